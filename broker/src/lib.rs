@@ -1,0 +1,1 @@
+//! Weir's RabbitMQ topology and wire messages.

@@ -1,0 +1,1 @@
+//! Weir's REST API, job placement and upkeep.

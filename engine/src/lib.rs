@@ -1,0 +1,1 @@
+//! BPMN semantics as a pure function of model, state, command and time.

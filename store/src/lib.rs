@@ -1,0 +1,1 @@
+//! Weir's state in Postgres: migrations, the commit path and the read models.

@@ -1,0 +1,1 @@
+//! A Weir node: load sensing, slots and job handlers.
