@@ -1,0 +1,62 @@
+//! Variable values, kept as the JSON text that they arrived in.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+/// Variables by name.
+pub type Variables = BTreeMap<String, Json>;
+
+/// The text of one JSON value. It is parsed only where an expression reads it, so numbers come
+/// back digit for digit and a step pays nothing for values that it only carries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Json(Arc<str>);
+
+impl Json {
+    pub fn null() -> Self {
+        Self("null".into())
+    }
+
+    /// Fails for values that JSON can't hold, such as a map whose keys aren't text.
+    pub fn from_value(value: &impl Serialize) -> serde_json::Result<Self> {
+        serde_json::to_string(value).map(|text| Self(text.into()))
+    }
+
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_str(&self.0)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<serde_json::Value> for Json {
+    fn from(value: serde_json::Value) -> Self {
+        Self(value.to_string().into())
+    }
+}
+
+/// The value itself in JSON, and its text in binary formats, which have no exact numbers.
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            let raw: &RawValue = self.parse().map_err(serde::ser::Error::custom)?;
+            raw.serialize(serializer)
+        } else {
+            serializer.serialize_str(&self.0)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            Box::<RawValue>::deserialize(deserializer).map(|raw| Self(raw.get().into()))
+        } else {
+            Arc::<str>::deserialize(deserializer).map(Self)
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What a step asks its caller to store. Effects are netted: something opened and closed within
+//! one step does not appear, and no id is both put and removed. Text in effects, unlike text in
+//! variables, never holds NUL, and names, types and keys are at most 255 characters long.
+
+use std::sync::Arc;
+
+use bpmn_defs::{NodeIndex, Variables};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    CallId, Command, IncidentId, InstanceId, JobId, PartId, Start, SubscriptionId, TaskId, TimerId, VisitId,
+};
+
+/// The result of running an instance to its next waits.
+#[derive(Debug, Default)]
+pub struct Step {
+    pub head: Vec<u8>,
+    pub parts: Changes<(PartId, Vec<u8>), PartId>,
+    pub status: Status,
+    /// The instance has ended, has an incident, or waits for a person or a message.
+    pub at_rest: bool,
+    /// A put replaces an earlier attempt of the same job. A finished attempt is `removed` unless
+    /// the step puts another.
+    pub jobs: Changes<Job, JobId>,
+    pub timers: Changes<Timer, TimerId>,
+    pub tasks: Changes<Task, TaskId>,
+    pub incidents: Changes<Incident, IncidentId>,
+    pub subscriptions: Changes<Subscription, SubscriptionId>,
+    /// Visits that ended in this step.
+    pub visits: Vec<Visit>,
+    /// Effects on other instances, to be delivered in this order.
+    pub sent: Vec<Sent>,
+}
+
+/// Rows to insert or replace, and rows to delete.
+#[derive(Debug)]
+pub struct Changes<T, Id> {
+    pub put: Vec<T>,
+    pub removed: Vec<Id>,
+}
+
+impl<T, Id> Default for Changes<T, Id> {
+    fn default() -> Self {
+        Self { put: Vec::new(), removed: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    #[default]
+    Active,
+    Completed,
+    Cancelled,
+}
+
+/// An attempt that is ready for a worker now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    pub id: JobId,
+    pub job_type: Arc<str>,
+    /// Counts from 1 and never goes back.
+    pub attempt: u32,
+    /// The instance's priority plus the element's. Higher goes first.
+    pub priority: i32,
+}
+
+/// A timer event, or the pause before a job's next attempt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Timer {
+    pub id: TimerId,
+    pub due_at: Timestamp,
+}
+
+/// An open user task.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    pub id: TaskId,
+    pub element_id: Arc<str>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub assignee: Option<String>,
+    pub candidate_users: Vec<String>,
+    pub candidate_groups: Vec<String>,
+    pub form_key: Option<String>,
+    /// The model's form fields as a JSON array, with their defaults evaluated.
+    pub form_fields: Option<bpmn_defs::Json>,
+    pub priority: i32,
+    pub due_at: Option<Timestamp>,
+    pub follow_up_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Incident {
+    pub id: IncidentId,
+    pub element_id: Arc<str>,
+    pub message: String,
+    pub created_at: Timestamp,
+}
+
+/// A wait for a message or a signal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subscription {
+    pub id: SubscriptionId,
+    pub kind: EventKind,
+    pub name: Arc<str>,
+    pub element_id: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EventKind {
+    Message,
+    Signal,
+}
+
+/// One entry of an instance's history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Visit {
+    pub id: VisitId,
+    pub element_id: Arc<str>,
+    pub status: Status,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// The node that ran the element's job.
+    pub node: Option<Arc<str>>,
+    /// The person who completed the task.
+    pub user: Option<String>,
+}
+
+/// An effect on other instances. It waits in the database, so its serialised form is part of the
+/// storage format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Sent {
+    /// Starts a called instance. `start.caller` is set.
+    Call { key: String, binding: Binding, start: Start },
+    /// A command for the instance that this instance's `call` started.
+    ToCalled { call: CallId, command: Command },
+    /// A command for an instance whose id is known: the caller.
+    To { instance: InstanceId, command: Command },
+    /// For every other instance that waits for the signal, and for signal start events. The engine
+    /// has already delivered it within the sending instance.
+    Signal { name: String, variables: Variables },
+}
+
+/// Which version of a called process runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Binding {
+    Latest,
+    /// The version that was deployed together with the caller.
+    Deployment,
+    Version(i32),
+    VersionTag(String),
+}
+
+/// A way into a process other than a plain start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StartEvent {
+    pub node: NodeIndex,
+    pub trigger: StartTrigger,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StartTrigger {
+    Event { kind: EventKind, name: String },
+    Timer { due_at: Timestamp },
+    Condition,
+}

@@ -1,0 +1,47 @@
+//! What readers and job handlers see of an instance.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bpmn_defs::{Json, Variables};
+
+use crate::{Incident, Status};
+
+#[derive(Clone, Debug)]
+pub struct View {
+    pub status: Status,
+    /// As [`crate::Step::at_rest`].
+    pub at_rest: bool,
+    /// The ids of the elements at which the instance waits.
+    pub active: Vec<Arc<str>>,
+    /// The variables of the process scope.
+    pub variables: Variables,
+    pub incidents: Vec<Incident>,
+    pub timing: Timing,
+}
+
+/// An instance's elapsed time, split so that the three sum to it. Where branches overlap, a moment
+/// counts as handler time if any handler ran, else as queue wait if any job was ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    pub queue_wait: Duration,
+    pub handler: Duration,
+    /// For people, events, timers and called instances.
+    pub waiting: Duration,
+}
+
+/// What a job's handler is given.
+#[derive(Clone, Debug)]
+pub struct JobInput {
+    pub element_id: Arc<str>,
+    pub business_key: Option<String>,
+    /// Every variable in scope, with input mappings and injected fields over them.
+    pub variables: Variables,
+    /// The evaluated arguments of a bean call.
+    pub arguments: Vec<Json>,
+    /// The JavaScript to run, for jobs of type [`SCRIPT_JOB_TYPE`].
+    pub script: Option<Arc<str>>,
+}
+
+/// The job type under which workers run a model's JavaScript.
+pub const SCRIPT_JOB_TYPE: &str = "weir.script";
