@@ -27,6 +27,7 @@ pub struct Step {
     pub tasks: Changes<Task, TaskId>,
     pub incidents: Changes<Incident, IncidentId>,
     pub subscriptions: Changes<Subscription, SubscriptionId>,
+    pub listening: crate::Listening,
     /// Visits that ended in this step.
     pub visits: Vec<Visit>,
     /// Effects on other instances, to be delivered in this order.

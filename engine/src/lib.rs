@@ -4,6 +4,7 @@
 //! numbered parts that a step asks for only when it needs them.
 
 mod command;
+mod correlation;
 mod effects;
 mod ids;
 mod view;
@@ -15,6 +16,7 @@ use bpmn_defs::{NodeIndex, Process};
 use jiff::Timestamp;
 
 pub use command::*;
+pub use correlation::*;
 pub use effects::*;
 pub use ids::*;
 pub use view::*;
