@@ -1,9 +1,15 @@
 //! BPMN 2.0 XML read into a validated model, and its expression language.
 
 pub mod expr;
+mod fault;
 mod json;
 pub mod model;
+mod reader;
 pub mod time;
+mod xml;
 
+pub use fault::Fault;
 pub use json::{Json, Variables};
 pub use model::{NodeIndex, Process};
+pub use reader::{Document, check_syntax, read};
+pub use xml::{MAX_FILE_BYTES, decode};

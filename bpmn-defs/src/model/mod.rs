@@ -1,16 +1,22 @@
-//! The validated, indexed form of a process.
+//! The validated, indexed form of a process. It knows no XML namespace and no vendor.
 
-/// A flow node's place among its process's flow nodes in document order. Stored state refers to
-/// nodes by it, so the numbering is part of the storage format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(transparent)]
-pub struct NodeIndex(pub u32);
+mod activity;
+mod call;
+mod event;
+mod formula;
+mod listener;
+mod node;
+mod process;
+mod user_task;
 
-/// One executable `<process>`.
-#[derive(Debug)]
-pub struct Process {
-    /// The element's `id`.
-    pub key: String,
-    pub name: Option<String>,
-    pub history_time_to_live_days: Option<u32>,
-}
+pub use activity::*;
+pub use call::*;
+pub use event::*;
+pub use formula::*;
+pub use listener::*;
+pub use node::*;
+pub use process::*;
+pub use user_task::*;
+
+/// The most characters in an id, a job type, or the name of a message or a signal.
+pub const MAX_NAME_CHARS: usize = 255;

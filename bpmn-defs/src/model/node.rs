@@ -1,0 +1,114 @@
+//! Flow nodes: what they all have, and their kinds.
+
+use std::sync::Arc;
+
+use super::{
+    Activity, ActivityKind, Boundary, FlowIndex, Listeners, NodeIndex, Parameter, Scope, StartEvent,
+    Subprocess, SubprocessKind, Throw, Trigger,
+};
+use crate::expr::Expression;
+use crate::time::RetryCycle;
+
+/// An event, an activity or a gateway.
+#[derive(Debug)]
+pub struct Node {
+    pub id: Arc<str>,
+    pub name: Option<String>,
+    /// The subprocess around it, or `None` at the top of the process.
+    pub parent: Option<NodeIndex>,
+    pub incoming: Vec<FlowIndex>,
+    /// In document order, the default flow among them.
+    pub outgoing: Vec<FlowIndex>,
+    pub default_flow: Option<FlowIndex>,
+    pub listeners: Listeners,
+    /// Local variables, set in order before the start listeners. In a loop, once per iteration.
+    pub inputs: Vec<Parameter>,
+    /// Variables of the enclosing scopes, set in order after the end listeners.
+    pub outputs: Vec<Parameter>,
+    /// For every job of this node, those of its listeners and expressions included.
+    pub jobs: JobPolicy,
+    pub kind: NodeKind,
+}
+
+impl Node {
+    pub fn activity(&self) -> Option<&Activity> {
+        match &self.kind {
+            NodeKind::Activity(activity) => Some(activity),
+            _ => None,
+        }
+    }
+
+    /// The content, if this is a subprocess of any kind.
+    pub fn scope(&self) -> Option<&Scope> {
+        self.subprocess().map(|subprocess| &subprocess.scope)
+    }
+
+    pub fn subprocess_kind(&self) -> Option<SubprocessKind> {
+        self.subprocess().map(|subprocess| subprocess.kind)
+    }
+
+    pub fn is_event_subprocess(&self) -> bool {
+        self.subprocess_kind() == Some(SubprocessKind::Event)
+    }
+
+    fn subprocess(&self) -> Option<&Subprocess> {
+        match &self.activity()?.kind {
+            ActivityKind::Subprocess(subprocess) => Some(subprocess),
+            _ => None,
+        }
+    }
+
+    /// What a start, catch or boundary event waits for.
+    pub fn trigger(&self) -> Option<&Trigger> {
+        match &self.kind {
+            NodeKind::Start(start) => start.trigger.as_ref(),
+            NodeKind::Catch(trigger) => Some(trigger),
+            NodeKind::Boundary(boundary) => Some(&boundary.trigger),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum NodeKind {
+    Start(StartEvent),
+    /// An intermediate catch event for a message, a signal, a timer or a condition.
+    Catch(Trigger),
+    /// The target of a link. A token passes straight through.
+    LinkCatch,
+    Boundary(Boundary),
+    /// An intermediate throw event.
+    Throw(Throw),
+    End(Throw),
+    Gateway(Gateway),
+    Activity(Box<Activity>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gateway {
+    Exclusive,
+    Parallel,
+    Inclusive,
+    /// Each outgoing flow leads to a [`NodeKind::Catch`].
+    EventBased,
+}
+
+/// How a node's jobs are ranked and retried.
+#[derive(Debug, Default)]
+pub struct JobPolicy {
+    /// The node's own priority, else the process's. `None` is [`DEFAULT_JOB_PRIORITY`].
+    pub priority: Option<Setting<i32>>,
+    pub retries: Option<Setting<RetryCycle>>,
+}
+
+pub const DEFAULT_JOB_PRIORITY: i32 = 0;
+
+/// A value that the model either states or computes.
+#[derive(Clone, Debug)]
+pub enum Setting<T> {
+    Fixed(T),
+    Computed(Expression),
+}
+
+/// The name of a message, a signal, a job type or a called process.
+pub type Name = Setting<Arc<str>>;

@@ -1,0 +1,103 @@
+//! A process, its scopes and its sequence flows.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, ActivityKind, Call, CallBinding, Formula, Listeners, Node, Parameter};
+use crate::expr::Expression;
+
+/// A flow node's place among its process's flow nodes in document order. Stored state refers to
+/// nodes by it, so the numbering is part of the storage format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct NodeIndex(pub u32);
+
+/// A sequence flow's place among its process's flows in document order. Part of the storage
+/// format, like [`NodeIndex`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FlowIndex(pub u32);
+
+/// One executable `<process>`. Index it with a [`NodeIndex`] or a [`FlowIndex`].
+#[derive(Debug, Default)]
+pub struct Process {
+    /// The element's `id`.
+    pub key: String,
+    pub name: Option<String>,
+    pub version_tag: Option<String>,
+    pub history_time_to_live_days: Option<u32>,
+    /// At any depth. A subprocess comes directly before its content.
+    pub nodes: Vec<Node>,
+    pub flows: Vec<Flow>,
+    pub scope: Scope,
+    pub listeners: Listeners,
+    pub node_by_id: HashMap<Arc<str>, NodeIndex>,
+}
+
+impl Process {
+    /// The content of a subprocess, or of the process itself for `None`, as in [`Node::parent`].
+    pub fn scope_of(&self, container: Option<NodeIndex>) -> Option<&Scope> {
+        container.map_or(Some(&self.scope), |node| self[node].scope())
+    }
+
+    /// Whether some call activity calls the version that was deployed together with this process.
+    pub fn binds_to_deployment(&self) -> bool {
+        self.nodes.iter().filter_map(Node::activity).any(|activity| {
+            matches!(activity.kind, ActivityKind::Call(Call { binding: CallBinding::Deployment, .. }))
+        })
+    }
+
+    /// The subprocesses around a node, innermost first.
+    pub fn ancestors(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+        std::iter::successors(self[node].parent, |&parent| self[parent].parent)
+    }
+}
+
+impl Index<NodeIndex> for Process {
+    type Output = Node;
+
+    fn index(&self, node: NodeIndex) -> &Node {
+        &self.nodes[node.0 as usize]
+    }
+}
+
+impl Index<FlowIndex> for Process {
+    type Output = Flow;
+
+    fn index(&self, flow: FlowIndex) -> &Flow {
+        &self.flows[flow.0 as usize]
+    }
+}
+
+/// What a process or a subprocess directly holds. Lists are in document order.
+#[derive(Debug, Default)]
+pub struct Scope {
+    /// Empty only in an embedded subprocess that begins at its `entries`.
+    pub start_events: Vec<NodeIndex>,
+    /// Where tokens are put when the scope is entered with no event: the plain start event, else
+    /// the only start event. In a subprocess without start events, every activity and gateway that
+    /// no flow enters (none if it is empty). Empty in a process with several triggered starts only.
+    pub entries: Vec<NodeIndex>,
+    /// Each has exactly one start event, and that has a trigger.
+    pub event_subprocesses: Vec<NodeIndex>,
+    /// Data objects with a value: variables that the scope starts with unless they are given.
+    pub data_objects: Vec<Parameter>,
+}
+
+/// A sequence flow. Both ends are in the same scope.
+#[derive(Debug)]
+pub struct Flow {
+    pub id: Arc<str>,
+    pub name: Option<String>,
+    pub source: NodeIndex,
+    pub target: NodeIndex,
+    /// Never set on a default flow, nor after a parallel or an event-based gateway.
+    pub condition: Option<Formula>,
+    /// While skipping is on (see [`super::Activity::skip`]), this decides in place of `condition`.
+    pub skip: Option<Expression>,
+    /// Run when a token takes the flow.
+    pub listeners: Vec<Action>,
+}

@@ -1,0 +1,49 @@
+//! Sequence flows, their conditions and the default flows.
+
+use super::Reader;
+use super::outline::{Outline, Placed};
+use crate::model::{Flow, FlowIndex, Gateway, NodeKind, Process};
+use crate::xml::Item;
+
+impl<'a> Reader<'a> {
+    pub(super) fn flows(&mut self, process: &mut Process, outline: &Outline<'a>) {
+        let defaults: Vec<_> = outline.nodes.iter().map(|node| node.element.attribute("default")).collect();
+        for &placed in &outline.flows {
+            let Some(mut flow) = self.flow(placed, outline) else { continue };
+            let index = FlowIndex(process.flows.len() as u32);
+            let source = &mut process.nodes[flow.source.0 as usize];
+            let takes_all = matches!(source.kind, NodeKind::Gateway(Gateway::Parallel | Gateway::EventBased));
+            let is_default = defaults[flow.source.0 as usize].is_some_and(|id| id.text == *flow.id);
+            if is_default && !takes_all {
+                source.default_flow = Some(index);
+            }
+            if (is_default || takes_all) && flow.condition.take().is_some() {
+                let place = if takes_all { "after this kind of gateway" } else { "on a default flow" };
+                self.warn(placed.element, format!("a condition {place} is never looked at"), "Remove it.");
+            }
+            source.outgoing.push(index);
+            process.nodes[flow.target.0 as usize].incoming.push(index);
+            process.flows.push(flow);
+        }
+        let all_connected = process.flows.len() == outline.flows.len();
+        for (node, default) in process.nodes.iter().zip(defaults) {
+            if let Some(default) = default.filter(|_| all_connected && node.default_flow.is_none()) {
+                self.dangling(default, "flow that may be this element's default");
+            }
+        }
+    }
+
+    fn flow(&mut self, Placed { element, parent }: Placed<'a>, outline: &Outline<'a>) -> Option<Flow> {
+        if let Some(id) = element.attribute("id") {
+            self.claim_id(id);
+        }
+        let [source, target] = ["sourceRef", "targetRef"]
+            .map(|end| self.required(element, end).and_then(|end| self.sibling(end, parent, outline)));
+        let id = self.id(element);
+        let condition = element.child("conditionExpression").and_then(|condition| self.condition(condition));
+        let skip = self.optional_expression(element.vendor("skipExpression"));
+        let listeners = self.take_listeners(element);
+        let name = element.attribute("name").map(Item::to_text);
+        Some(Flow { id, name, source: source?, target: target?, condition, skip, listeners })
+    }
+}

@@ -1,0 +1,124 @@
+//! BPMN XML to the model. Each submodule adds the methods for one kind of element to [`Reader`].
+//!
+//! Reading never stops at a fault: a part that is at fault gets a placeholder, and the model is
+//! thrown away at the end.
+
+mod activity;
+mod call;
+mod catch;
+mod data;
+mod definitions;
+mod flow;
+mod form;
+mod formula;
+mod leftovers;
+mod listener;
+mod loops;
+mod node;
+mod outline;
+mod process;
+mod service;
+mod structure;
+#[cfg(test)]
+mod tests;
+mod throw;
+mod user_task;
+mod values;
+mod wiring;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::fault::{Finding, locate};
+use crate::xml::{self, Item, Namespace};
+use crate::{Fault, Process};
+
+/// A file that would deploy.
+#[derive(Debug)]
+pub struct Document {
+    /// The executable processes, at least one, in document order.
+    pub processes: Vec<Process>,
+    pub warnings: Vec<Fault>,
+}
+
+/// Reads and validates a BPMN file. A refusal lists the faults in document order.
+pub fn read(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
+    let (text, root) = parse(bytes)?;
+    let mut reader = Reader::default();
+    let processes = reader.document(&root);
+    if reader.faults.is_empty() {
+        Ok(Document { processes, warnings: locate(&text, reader.warnings) })
+    } else {
+        Err(locate(&text, reader.faults))
+    }
+}
+
+/// Checks only that a file is well-formed XML with BPMN's `definitions` at its root.
+pub fn check_syntax(bytes: &[u8]) -> Result<(), Vec<Fault>> {
+    parse(bytes).map(drop)
+}
+
+fn parse(bytes: &[u8]) -> Result<(String, Item), Vec<Fault>> {
+    let text = xml::decode(bytes)?;
+    let root = xml::parse(&text).map_err(|finding| locate(&text, vec![finding]))?;
+    Ok((text, root))
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    faults: Vec<Finding>,
+    warnings: Vec<Finding>,
+    /// Topics that get one warning per file.
+    warned: HashSet<&'a str>,
+    ids: HashSet<&'a str>,
+    /// The children of `definitions`, by id.
+    definitions: HashMap<&'a str, &'a Item>,
+    /// Messages, signals, errors and escalations by offset: each is read once, however often it is used.
+    shared: HashMap<usize, Rc<definitions::Shared>>,
+}
+
+impl<'a> Reader<'a> {
+    fn document(&mut self, root: &'a Item) -> Vec<Process> {
+        for definition in root.children.iter().filter(|child| child.namespace == Namespace::Bpmn) {
+            if let Some(id) = definition.attribute("id") {
+                self.claim_id(id);
+                self.definitions.entry(&id.text).or_insert(definition);
+            }
+        }
+        let executable: Vec<_> = root
+            .all("process")
+            .filter(|process| self.flag(process.attribute("isExecutable"), true))
+            .collect();
+        if executable.is_empty() {
+            match root.child("process") {
+                Some(process) => self.refuse(
+                    process.attribute("isExecutable").unwrap_or(process),
+                    "no process in the file is executable",
+                    "Set isExecutable=\"true\" on the process that should run.",
+                ),
+                None => {
+                    self.refuse(root, "the file has no process", "Add a <process>, or a pool that has one.")
+                }
+            }
+        }
+        executable.into_iter().map(|process| self.process(process)).collect()
+    }
+
+    fn refuse(&mut self, at: &Item, message: impl Into<String>, remedy: impl Into<String>) {
+        self.faults.push(finding(at, message, remedy));
+    }
+
+    /// Refuses something that Weir can't run, and with it everything inside.
+    fn unsupported(&mut self, at: &Item, what: &str, remedy: &str) {
+        at.settle();
+        self.refuse(at, format!("Weir can't run {what}"), remedy);
+    }
+
+    fn warn(&mut self, at: &Item, message: impl Into<String>, remedy: impl Into<String>) {
+        self.warnings.push(finding(at, message, remedy));
+    }
+}
+
+fn finding(at: &Item, message: impl Into<String>, remedy: impl Into<String>) -> Finding {
+    Finding { element_id: at.owner.as_deref().map(str::to_owned), ..Finding::new(at.offset, message, remedy) }
+}

@@ -1,0 +1,72 @@
+//! What all flow nodes share, and the choice of their kind.
+
+use super::Reader;
+use super::outline::{Outline, Placed};
+use crate::model::{Gateway, JobPolicy, Node, NodeKind, Setting};
+use crate::xml::Item;
+
+/// Camunda ranks external tasks by `taskPriority` and all other jobs by `jobPriority`.
+pub struct Priorities {
+    job: Option<Setting<i32>>,
+    external: Option<Setting<i32>>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn node(&mut self, placed: Placed<'a>, outline: &Outline<'a>, inherited: &Priorities) -> Node {
+        let element = placed.element;
+        let kind = match element.name() {
+            "startEvent" => self.start_event(element),
+            "intermediateCatchEvent" => self.catch_event(element),
+            "boundaryEvent" => self.boundary_event(placed, outline),
+            "intermediateThrowEvent" => NodeKind::Throw(self.throw(placed, outline)),
+            "endEvent" => NodeKind::End(self.throw(placed, outline)),
+            "exclusiveGateway" => NodeKind::Gateway(Gateway::Exclusive),
+            "parallelGateway" => NodeKind::Gateway(Gateway::Parallel),
+            "inclusiveGateway" => NodeKind::Gateway(Gateway::Inclusive),
+            "eventBasedGateway" => NodeKind::Gateway(Gateway::EventBased),
+            _ => NodeKind::Activity(Box::new(self.activity(element))),
+        };
+        let (inputs, outputs) = self.mappings(element.extensions("inputOutput"));
+        Node {
+            id: self.id(element),
+            name: element.attribute("name").map(Item::to_text),
+            parent: placed.parent,
+            incoming: Vec::new(),
+            outgoing: Vec::new(),
+            default_flow: None,
+            listeners: self.listeners(element),
+            inputs,
+            outputs,
+            jobs: self.job_policy(element, inherited),
+            kind,
+        }
+    }
+
+    pub(super) fn priorities(&mut self, element: &Item) -> Priorities {
+        Priorities {
+            job: element.vendor("jobPriority").and_then(|priority| self.number(priority)),
+            external: element.vendor("taskPriority").and_then(|priority| self.number(priority)),
+        }
+    }
+
+    fn job_policy(&mut self, element: &'a Item, inherited: &Priorities) -> JobPolicy {
+        let implementation = element.child("messageEventDefinition").unwrap_or(element);
+        let own = self.priorities(element);
+        let external = self.priorities(implementation).external.or(own.external);
+        let priority = if implementation.vendor("topic").is_some() {
+            external.or_else(|| inherited.external.clone())
+        } else {
+            None
+        };
+        // In a loop, the inner cycle is that of the iterations, which are what Weir runs as jobs.
+        let holders = element.child("multiInstanceLoopCharacteristics").into_iter().chain([element]);
+        let cycles: Vec<_> = holders
+            .flat_map(|holder| holder.extensions("failedJobRetryTimeCycle"))
+            .filter_map(|cycle| self.retry_cycle(cycle.filled()?))
+            .collect();
+        JobPolicy {
+            priority: priority.or(own.job).or_else(|| inherited.job.clone()),
+            retries: cycles.into_iter().next(),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The `process` element.
+
+use super::Reader;
+use super::outline::Outline;
+use crate::model::{NodeIndex, Process, Scope};
+use crate::xml::Item;
+
+impl<'a> Reader<'a> {
+    pub(super) fn process(&mut self, element: &'a Item) -> Process {
+        let mut outline = Outline::default();
+        self.outline(element, None, &mut outline);
+        let priorities = self.priorities(element);
+        let nodes: Vec<_> =
+            outline.nodes.iter().map(|&node| self.node(node, &outline, &priorities)).collect();
+        let mut process = Process {
+            key: self.id(element).to_string(),
+            name: element.attribute("name").map(Item::to_text),
+            version_tag: element.vendor("versionTag").map(|tag| self.short(tag, &tag.text).to_string()),
+            history_time_to_live_days: element.vendor("historyTimeToLive").and_then(|ttl| self.days(ttl)),
+            node_by_id: nodes
+                .iter()
+                .zip(0..)
+                .map(|(node, index)| (node.id.clone(), NodeIndex(index)))
+                .collect(),
+            nodes,
+            flows: Vec::new(),
+            scope: Scope { data_objects: self.data_objects(element), ..Scope::default() },
+            listeners: self.listeners(element),
+        };
+        self.flows(&mut process, &outline);
+        self.wire(&mut process, &outline);
+        self.check_structure(&process, element, &outline);
+        self.leftovers(element);
+        process
+    }
+}

@@ -1,0 +1,144 @@
+//! How tasks, message events and listeners are implemented, and the job types that follow.
+
+use super::Reader;
+use crate::fault::quote;
+use crate::model::{Action, Formula, Job, Name, Parameter, ResultVariable, Service, Setting};
+use crate::xml::Item;
+
+const DMN_REMEDY: &str = "Evaluate the decision in a service, and call that by a topic or a class.";
+
+impl<'a> Reader<'a> {
+    pub(super) fn service_task(&mut self, task: &'a Item) -> Option<Service> {
+        if let Some(decision) = task.vendor("decisionRef") {
+            task.settle();
+            self.unsupported(decision, &format!("the DMN decision {}", quote(&decision.text)), DMN_REMEDY);
+            return None;
+        }
+        let faults = self.faults.len();
+        let service = self.service(task, task);
+        if service.is_none() {
+            if self.faults.len() == faults {
+                self.refuse(
+                    task,
+                    format!("the {} has no implementation that Weir can run", task.label()),
+                    "Give it an external topic, a class, a delegateExpression, an expression or a connector, \
+                     or make it a plain task.",
+                );
+            } else {
+                task.settle();
+            }
+        }
+        service
+    }
+
+    /// `element` carries the attributes. For a message event it is the event's definition, and
+    /// extensions may be on either.
+    pub(super) fn service(&mut self, element: &'a Item, node: &'a Item) -> Option<Service> {
+        let mut action = if let Some(kind) = element.vendor("type") {
+            job(self.typed_job(element, kind)?)
+        } else if let Some(connector) =
+            [element, node].iter().find_map(|at| at.extensions("connector").next())
+        {
+            self.connector(connector)?
+        } else {
+            self.delegate(element)?
+        };
+        let mut fields = self.fields(element.extensions("field"));
+        if !std::ptr::eq(element, node) {
+            fields.extend(self.fields(node.extensions("field")));
+        }
+        if let Action::Job(job) = &mut action {
+            job.fields.extend(fields);
+        }
+        Some(Service { action, result: self.result_variable(element) })
+    }
+
+    pub(super) fn script_task(&mut self, task: &'a Item) -> Option<Service> {
+        let result = self.result_variable(task);
+        let script = task.child("script").unwrap_or(task);
+        let formula = self.script(script, task.attribute("scriptFormat"), task.vendor("resource"))?;
+        Some(Service { action: Action::Evaluate(formula), result })
+    }
+
+    /// The `class`, `delegateExpression` or `expression` of a task or a listener.
+    pub(super) fn delegate(&mut self, element: &'a Item) -> Option<Action> {
+        // A listener is itself a vendor's element, so its attributes have no prefix.
+        let get = |name| element.vendor(name).or_else(|| element.attribute(name));
+        if let Some(class) = get("class") {
+            Some(job(Setting::Fixed(self.short(class, &class.text))))
+        } else if let Some(delegate) = get("delegateExpression") {
+            Some(job(Setting::Fixed(self.delegate_name(delegate)?)))
+        } else {
+            Some(Action::Evaluate(Formula::Expression(self.expression(get("expression")?)?)))
+        }
+    }
+
+    fn typed_job(&mut self, element: &Item, kind: &Item) -> Option<Name> {
+        let (what, remedy) = match kind.text.to_ascii_lowercase().as_str() {
+            "external" | "external-worker" => {
+                let topic = element.vendor("topic");
+                if topic.is_none() {
+                    self.refuse(
+                        kind,
+                        "the external task has no topic",
+                        "Set its topic, which is its job type.",
+                    );
+                }
+                return Some(self.name(topic?));
+            }
+            own @ ("http" | "mail" | "shell" | "camel" | "mule") => return Some(Setting::Fixed(own.into())),
+            "dmn" => ("a DMN decision".to_owned(), DMN_REMEDY),
+            "case" => ("a CMMN case".to_owned(), "Model the case as a process, and use a call activity."),
+            _ => (format!("a task of type {}", quote(&kind.text)), "Use an external topic or a class."),
+        };
+        self.unsupported(kind, &what, remedy);
+        None
+    }
+
+    fn connector(&mut self, connector: &'a Item) -> Option<Action> {
+        let (fields, outputs) = self.mappings(connector.all("inputOutput"));
+        let Some(id) = connector.text_child("connectorId") else {
+            self.refuse(connector, "the connector has no connectorId", "Set it: it is the job type.");
+            return None;
+        };
+        let job_type = Setting::Fixed(self.short(id, &id.text));
+        Some(Action::Job(Job { job_type, fields, connector_outputs: Some(outputs) }))
+    }
+
+    fn result_variable(&mut self, element: &Item) -> Option<ResultVariable> {
+        let local = self.flag(element.vendor("useLocalScopeForResultVariable"), false);
+        let name = element.vendor("resultVariable").or(element.vendor("resultVariableName"))?;
+        Some(ResultVariable { name: name.to_text(), local })
+    }
+
+    pub(super) fn fields(&mut self, fields: impl Iterator<Item = &'a Item>) -> Vec<Parameter> {
+        fields.filter_map(|field| self.field(field)).collect()
+    }
+
+    fn field(&mut self, field: &'a Item) -> Option<Parameter> {
+        let value =
+            match (field_text(field), field.attribute("expression").or(field.text_child("expression"))) {
+                (Some(text), None) => Formula::constant(text.to_text()),
+                (None, Some(expression)) => Formula::Expression(self.expression(expression)?),
+                (None, None) => Formula::constant(""),
+                (Some(_), Some(_)) => {
+                    self.refuse(
+                        field,
+                        "the field has both a string and an expression",
+                        "Remove one of them.",
+                    );
+                    return None;
+                }
+            };
+        Some(Parameter { name: self.required(field, "name")?.to_text(), value })
+    }
+}
+
+/// The fixed value of an injected field.
+pub fn field_text(field: &Item) -> Option<&Item> {
+    field.attribute("stringValue").or(field.text_child("string"))
+}
+
+fn job(job_type: Name) -> Action {
+    Action::Job(Job { job_type, fields: Vec::new(), connector_outputs: None })
+}

@@ -1,0 +1,232 @@
+//! BPMN's rules on what may stand where, checked on the finished graph.
+
+use std::collections::HashSet;
+
+use super::Reader;
+use super::outline::Outline;
+use super::wiring::{compensation_handlers, indices};
+use crate::fault::quote;
+use crate::model::{
+    Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Setting, SubprocessKind, Throw, Trigger,
+};
+use crate::xml::Item;
+
+impl<'a> Reader<'a> {
+    pub(super) fn check_structure(&mut self, process: &Process, element: &Item, outline: &Outline<'a>) {
+        self.check_scope(process, &process.scope, None, element, outline);
+        let is_handler = compensation_handlers(process);
+        // A flow that is at fault is missing from the graph, and would cause false alarms.
+        let all_connected = process.flows.len() == outline.flows.len();
+        for index in indices(process) {
+            let (node, element) = (&process[index], outline.node(index).element);
+            self.check_connections(node, element);
+            match &node.kind {
+                NodeKind::Activity(activity) => {
+                    self.check_distinct(process, activity.boundary_events.iter().copied(), outline);
+                    if let Some(scope) = node.scope() {
+                        self.check_scope(process, scope, node.subprocess_kind(), element, outline);
+                    }
+                }
+                NodeKind::Gateway(gateway) if all_connected => self.check_gateway(process, node, *gateway, element),
+                NodeKind::Boundary(boundary) => self.check_boundary(process, boundary, element),
+                NodeKind::Catch(trigger) if !awaits_outside(trigger) => self.refuse(
+                    element,
+                    "an intermediate event can't catch an error, an escalation, a cancellation or a compensation",
+                    "Use a boundary event or an event subprocess.",
+                ),
+                NodeKind::End(thrown) | NodeKind::Throw(thrown) => self.check_throw(process, node, thrown, element),
+                _ => {}
+            }
+            if !is_handler[index.0 as usize] && is_unreachable(process, index) {
+                self.warn(
+                    element,
+                    "nothing leads to this element, so it never runs",
+                    "Connect it or remove it.",
+                );
+            }
+        }
+    }
+
+    fn check_scope(
+        &mut self,
+        process: &Process,
+        scope: &Scope,
+        kind: Option<SubprocessKind>,
+        element: &Item,
+        outline: &Outline<'a>,
+    ) {
+        let is_embedded = matches!(kind, Some(SubprocessKind::Embedded | SubprocessKind::Transaction));
+        if scope.start_events.is_empty() && !is_embedded {
+            self.refuse(element, format!("the {} has no start event", element.label()), "Add one.");
+        }
+        let mut has_entry = false;
+        for &start in &scope.start_events {
+            let (trigger, at) = (process[start].trigger(), outline.node(start).element);
+            if (trigger.is_none() || kind.is_some()) && std::mem::replace(&mut has_entry, true) {
+                let remedy = "Keep one start event, and branch after it with a gateway.";
+                self.refuse(at, "another start event already begins this scope", remedy);
+            }
+            let fault = match (kind, trigger) {
+                (None, Some(trigger)) if !awaits_outside(trigger) => {
+                    Some(("a process can't start with this kind of event", "Put it in an event subprocess."))
+                }
+                (_, Some(_)) if is_embedded => Some((
+                    "a subprocess's start event can't have a trigger",
+                    "Use a plain start event, or make this an event subprocess (triggeredByEvent=\"true\").",
+                )),
+                (Some(SubprocessKind::Event), None | Some(Trigger::Cancel)) => Some((
+                    "an event subprocess can't start with this kind of event",
+                    "Start it with a message, signal, timer, condition, error, escalation or compensation.",
+                )),
+                _ => None,
+            };
+            if let Some((message, remedy)) = fault {
+                self.refuse(at, message, remedy);
+            }
+        }
+        self.check_distinct(process, scope.start_events.iter().copied(), outline);
+        let inner_starts = scope.event_subprocesses.iter().filter_map(|&inner| process[inner].scope());
+        self.check_distinct(
+            process,
+            inner_starts.filter_map(|inner| inner.start_events.first().copied()),
+            outline,
+        );
+    }
+
+    /// One message goes to one event, so events that wait together need different messages.
+    fn check_distinct(
+        &mut self,
+        process: &Process,
+        events: impl Iterator<Item = NodeIndex>,
+        outline: &Outline<'a>,
+    ) {
+        let mut names = HashSet::new();
+        for event in events {
+            if let Some(Trigger::Message(Setting::Fixed(name))) = process[event].trigger()
+                && !name.is_empty()
+                && !names.insert(name)
+            {
+                let message = format!("another event waits for the message {} at the same time", quote(name));
+                self.refuse(outline.node(event).element, message, "Use another message, or a signal.");
+            }
+        }
+    }
+
+    fn check_connections(&mut self, node: &Node, element: &Item) {
+        let (may_enter, may_leave, what) = match &node.kind {
+            NodeKind::Start(_) => (false, true, "a start event"),
+            NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {
+                (false, false, "a compensation boundary event")
+            }
+            NodeKind::Boundary(_) => (false, true, "a boundary event"),
+            NodeKind::End(_) => (true, false, "an end event"),
+            NodeKind::Throw(Throw::Link(_)) => (true, false, "a link throw event"),
+            _ if node.is_event_subprocess() => (false, false, "an event subprocess"),
+            _ => return,
+        };
+        for (allowed, flows, verb) in
+            [(may_enter, &node.incoming, "enter"), (may_leave, &node.outgoing, "leave")]
+        {
+            if !allowed && !flows.is_empty() {
+                self.refuse(
+                    element,
+                    format!("no sequence flow may {verb} {what}"),
+                    "Remove or reconnect the flow.",
+                );
+            }
+        }
+        if node.is_event_subprocess() && node.activity().is_some_and(|activity| activity.repeat.is_some()) {
+            self.unsupported(element, "a loop on an event subprocess", "Put a looping subprocess inside it.");
+        }
+    }
+
+    fn check_gateway(&mut self, process: &Process, node: &Node, gateway: Gateway, element: &Item) {
+        let mut flows =
+            node.outgoing.iter().filter(|&&flow| Some(flow) != node.default_flow).map(|&flow| &process[flow]);
+        match gateway {
+            Gateway::Exclusive | Gateway::EventBased if node.outgoing.is_empty() => {
+                self.refuse(element, "no flow leaves the gateway", "Connect it to what comes next.");
+            }
+            Gateway::Exclusive => {
+                if let Some(open) = flows.find(|flow| flow.condition.is_none())
+                    && flows.next().is_some()
+                {
+                    let message = format!(
+                        "the flow {} has no condition, so later ones are never taken",
+                        quote(&open.id)
+                    );
+                    self.warn(element, message, "Give it a condition, or make it the default flow.");
+                }
+            }
+            Gateway::EventBased => {
+                for flow in flows.filter(|flow| !matches!(process[flow.target].kind, NodeKind::Catch(_))) {
+                    self.refuse(
+                        element,
+                        format!(
+                            "the gateway leads to {}, which is not a catch event",
+                            quote(&process[flow.target].id)
+                        ),
+                        "Lead each flow to a message, signal, timer or conditional catch event.",
+                    );
+                }
+            }
+            Gateway::Parallel | Gateway::Inclusive => {}
+        }
+    }
+
+    fn check_boundary(&mut self, process: &Process, boundary: &Boundary, element: &Item) {
+        let host = &process[boundary.attached_to];
+        match (host.activity().filter(|_| !host.is_event_subprocess()), &boundary.trigger) {
+            (None, _) => self.refuse(
+                element,
+                format!("the event is attached to {}, which can't have boundary events", quote(&host.id)),
+                "Attach it to a task, an embedded subprocess or a call activity.",
+            ),
+            (_, Trigger::Cancel) if host.subprocess_kind() != Some(SubprocessKind::Transaction) => {
+                self.refuse(element, "only a transaction can have a cancel boundary event", USE_TRANSACTION);
+            }
+            (Some(activity), Trigger::Compensation) if activity.compensation_handler.is_none() => self.warn(
+                element,
+                "the compensation event has no handler, so it undoes nothing",
+                "Draw an association from it to the activity that undoes the work.",
+            ),
+            _ => {}
+        }
+    }
+
+    fn check_throw(&mut self, process: &Process, node: &Node, thrown: &Throw, element: &Item) {
+        let around = node.parent.and_then(|parent| process[parent].subprocess_kind());
+        match *thrown {
+            Throw::Cancel if around != Some(SubprocessKind::Transaction) => {
+                self.refuse(
+                    element,
+                    "a cancel end event must lie directly in a transaction",
+                    USE_TRANSACTION,
+                );
+            }
+            Throw::Compensation { activity: Some(target) } if process[target].activity().is_none() => self
+                .refuse(
+                    element,
+                    format!("{} is not an activity, and can't be compensated", quote(&process[target].id)),
+                    "Set activityRef to a task or a subprocess, or remove it to compensate them all.",
+                ),
+            _ => {}
+        }
+    }
+}
+
+const USE_TRANSACTION: &str = "Make the subprocess a transaction, or use an error event.";
+
+/// Whether the trigger comes from time, data or other instances, not from inner activities.
+fn awaits_outside(trigger: &Trigger) -> bool {
+    matches!(trigger, Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_) | Trigger::Condition(_))
+}
+
+fn is_unreachable(process: &Process, index: NodeIndex) -> bool {
+    let node = &process[index];
+    let needs_flow = !matches!(node.kind, NodeKind::Start(_) | NodeKind::Boundary(_) | NodeKind::LinkCatch);
+    needs_flow
+        && node.incoming.is_empty()
+        && !node.is_event_subprocess()
+        && process.scope_of(node.parent).is_some_and(|scope| scope.entries.binary_search(&index).is_err())
+}

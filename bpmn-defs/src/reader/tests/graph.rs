@@ -1,0 +1,100 @@
+//! Numbering, and the links that the engine relies on.
+
+use super::{document, flows, node, process};
+use crate::model::{FlowIndex, NodeIndex, NodeKind, Throw};
+use crate::{Process, read};
+
+fn ids<'a>(process: &'a Process, nodes: &[NodeIndex]) -> Vec<&'a str> {
+    nodes.iter().map(|&node| &*process[node].id).collect()
+}
+
+/// Stored instances refer to these numbers: if this test has to change, they need a migration.
+#[test]
+fn nodes_and_flows_are_numbered_in_document_order() {
+    let process = process(&format!(
+        r#"{}<dataObject id="data"/><textAnnotation id="note"/><endEvent id="end"/>
+        <subProcess id="outer"><task id="z"/>{}<subProcess id="inner"><task id="y"/></subProcess></subProcess>
+        <boundaryEvent id="edge" attachedToRef="outer"><errorEventDefinition/></boundaryEvent>
+        <parallelGateway id="fork"/>{}"#,
+        flows("outer>end"),
+        flows("z>inner"),
+        flows("start>fork fork>outer"),
+    ));
+    let nodes: Vec<_> = process.nodes.iter().map(|node| &*node.id).collect();
+    assert_eq!(nodes, ["start", "end", "outer", "z", "inner", "y", "edge", "fork"]);
+    let flows: Vec<_> = process.flows.iter().map(|flow| &*flow.id).collect();
+    assert_eq!(flows, ["outer-end", "z-inner", "start-fork", "fork-outer"]);
+    assert_eq!(process.ancestors(NodeIndex(5)).collect::<Vec<_>>(), [NodeIndex(4), NodeIndex(2)]);
+    assert_eq!(node(&process, "outer").incoming, [FlowIndex(3)]);
+    assert_eq!(node(&process, "outer").outgoing, [FlowIndex(0)]);
+    assert_eq!(ids(&process, &node(&process, "outer").scope().unwrap().entries), ["z"]);
+}
+
+#[test]
+fn scopes_know_their_starts_and_event_subprocesses() {
+    let process = process(
+        r#"<startEvent id="byMessage"><messageEventDefinition messageRef="tns:paid"/></startEvent>
+        <subProcess id="onError" triggeredByEvent="true">
+          <startEvent id="caught" isInterrupting="false"><errorEventDefinition errorRef="late"/></startEvent>
+        </subProcess>"#,
+    );
+    assert_eq!(ids(&process, &process.scope.start_events), ["start", "byMessage"]);
+    assert_eq!(ids(&process, &process.scope.entries), ["start"]);
+    assert_eq!(ids(&process, &process.scope.event_subprocesses), ["onError"]);
+    assert!(matches!(&node(&process, "caught").kind, NodeKind::Start(start) if start.interrupting));
+}
+
+#[test]
+fn links_and_compensation_handlers_are_resolved() {
+    let document = document(&format!(
+        r#"<task id="book"/><task id="undo" isForCompensation="true"/>
+        <boundaryEvent id="mark" attachedToRef="book"><compensateEventDefinition/></boundaryEvent>
+        <boundaryEvent id="fail" attachedToRef="book"><errorEventDefinition/></boundaryEvent>
+        <association sourceRef="mark" targetRef="undo"/>
+        <intermediateThrowEvent id="go"><linkEventDefinition name="A"/></intermediateThrowEvent>
+        <intermediateCatchEvent id="come"><linkEventDefinition name="A"/></intermediateCatchEvent>{}"#,
+        flows("start>book book>go"),
+    ));
+    assert_eq!(document.warnings, []);
+    let process = &document.processes[0];
+    let book = node(process, "book").activity().unwrap();
+    assert_eq!(book.compensation_handler, Some(process.node_by_id["undo"]));
+    assert_eq!(ids(process, &book.boundary_events), ["fail"]);
+    let come = process.node_by_id["come"];
+    assert!(matches!(node(process, "go").kind, NodeKind::Throw(Throw::Link(target)) if target == come));
+}
+
+#[test]
+fn a_default_flow_loses_its_condition_with_a_warning() {
+    let document = document(&format!(
+        r#"<exclusiveGateway id="g" default="else"/><endEvent id="end"/>{}
+        <sequenceFlow id="else" sourceRef="g" targetRef="end"><conditionExpression>${{x}}</conditionExpression></sequenceFlow>"#,
+        flows("start>g"),
+    ));
+    let process = &document.processes[0];
+    assert_eq!(node(process, "g").default_flow, Some(FlowIndex(1)));
+    assert!(process[FlowIndex(1)].condition.is_none());
+    assert_eq!(document.warnings[0].element_id.as_deref(), Some("else"));
+}
+
+#[test]
+fn pools_that_are_not_executable_are_passed_over() {
+    let file = |second: &str| {
+        format!(
+            r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">
+            <process id="drawn" isExecutable="false"><complexGateway id="g"/></process>
+            <process id="run" {second}><laneSet><lane id="lane"/></laneSet><startEvent id="s"/></process>
+            </definitions>"#
+        )
+    };
+    let processes = read(file("").as_bytes()).unwrap().processes;
+    assert_eq!(processes.iter().map(|process| &process.key).collect::<Vec<_>>(), ["run"]);
+    let faults = read(file(r#"isExecutable="false""#).as_bytes()).unwrap_err();
+    assert!(faults[0].remedy.contains(r#"isExecutable="true""#), "{faults:?}");
+}
+
+#[test]
+fn a_process_can_be_shared_between_threads() {
+    let process = process("");
+    std::thread::scope(|threads| assert_eq!(threads.spawn(|| process.nodes.len()).join().unwrap(), 1));
+}

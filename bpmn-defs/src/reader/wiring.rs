@@ -1,0 +1,139 @@
+//! The links between nodes that are not flows: scopes' starts, boundary events and compensation.
+
+use super::Reader;
+use super::definitions::look_up;
+use super::outline::Outline;
+use crate::model::{Activity, ActivityKind, Boundary, Node, NodeIndex, NodeKind, Process, Scope, Trigger};
+
+impl<'a> Reader<'a> {
+    pub(super) fn wire(&mut self, process: &mut Process, outline: &Outline<'a>) {
+        for index in indices(process) {
+            let parent = process[index].parent;
+            match &process[index].kind {
+                NodeKind::Start(start) => {
+                    let compensates = matches!(start.trigger, Some(Trigger::Compensation));
+                    edit_scope(process, parent, |scope| scope.start_events.push(index));
+                    let host = parent.and_then(|handler| process[handler].parent);
+                    if let Some((host, handler)) = host.zip(parent).filter(|_| compensates) {
+                        self.set_handler(process, host, handler, outline);
+                    }
+                }
+                NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {}
+                &NodeKind::Boundary(Boundary { attached_to, .. }) => {
+                    if let Some(host) = activity_mut(process, attached_to) {
+                        host.boundary_events.push(index);
+                    }
+                }
+                _ if process[index].is_event_subprocess() => {
+                    edit_scope(process, parent, |scope| scope.event_subprocesses.push(index));
+                }
+                _ => {}
+            }
+        }
+        self.associate_handlers(process, outline);
+        self.find_entries(process, outline);
+    }
+
+    fn associate_handlers(&mut self, process: &mut Process, outline: &Outline<'a>) {
+        for association in &outline.associations {
+            let ends = ["sourceRef", "targetRef"]
+                .map(|end| association.attribute(end).and_then(|end| look_up(&outline.node_by_id, end)));
+            let [Some(source), Some(target)] = ends else { continue };
+            for (event, handler) in [(source, target), (target, source)] {
+                let NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, attached_to, .. }) =
+                    process[event].kind
+                else {
+                    continue;
+                };
+                let node = &process[handler];
+                let stands_apart =
+                    node.incoming.is_empty() && node.outgoing.is_empty() && handler != attached_to;
+                if node.activity().is_some()
+                    && !node.is_event_subprocess()
+                    && node.parent == process[event].parent
+                    && stands_apart
+                {
+                    self.set_handler(process, attached_to, handler, outline);
+                } else {
+                    self.refuse(
+                        association,
+                        "the association does not lead to a compensation handler",
+                        "Lead it to another activity in the same scope, one that has no sequence flows.",
+                    );
+                }
+            }
+        }
+    }
+
+    fn set_handler(
+        &mut self,
+        process: &mut Process,
+        host: NodeIndex,
+        handler: NodeIndex,
+        outline: &Outline<'a>,
+    ) {
+        let earlier = activity_mut(process, host).and_then(|host| host.compensation_handler.replace(handler));
+        if earlier.is_some_and(|earlier| earlier != handler) {
+            self.refuse(
+                outline.node(host).element,
+                "the activity has more than one compensation handler",
+                "Keep one. It may be a subprocess with several steps.",
+            );
+        }
+    }
+
+    fn find_entries(&mut self, process: &mut Process, outline: &Outline<'a>) {
+        let handlers = compensation_handlers(process);
+        for index in indices(process) {
+            let node = &process[index];
+            let Some(scope) = process.scope_of(node.parent) else { continue };
+            let for_compensation =
+                self.flag(outline.node(index).element.attribute("isForCompensation"), false);
+            let is_entry = match &node.kind {
+                NodeKind::Start(start) => start.trigger.is_none() || scope.start_events.len() == 1,
+                NodeKind::Activity(_) | NodeKind::Gateway(_) => {
+                    scope.start_events.is_empty()
+                        && node.incoming.is_empty()
+                        && !(node.is_event_subprocess() || for_compensation || handlers[index.0 as usize])
+                }
+                _ => false,
+            };
+            if is_entry {
+                edit_scope(process, node.parent, |scope| scope.entries.push(index));
+            }
+        }
+    }
+}
+
+/// For each node, whether it is some activity's compensation handler.
+pub fn compensation_handlers(process: &Process) -> Vec<bool> {
+    let mut is_handler = vec![false; process.nodes.len()];
+    for handler in process.nodes.iter().filter_map(|node| node.activity()?.compensation_handler) {
+        is_handler[handler.0 as usize] = true;
+    }
+    is_handler
+}
+
+pub fn indices(process: &Process) -> impl Iterator<Item = NodeIndex> + use<> {
+    (0..process.nodes.len() as u32).map(NodeIndex)
+}
+
+fn activity_mut(process: &mut Process, node: NodeIndex) -> Option<&mut Activity> {
+    match process.nodes.get_mut(node.0 as usize)? {
+        Node { kind: NodeKind::Activity(activity), .. } => Some(activity),
+        _ => None,
+    }
+}
+
+fn edit_scope(process: &mut Process, container: Option<NodeIndex>, edit: impl FnOnce(&mut Scope)) {
+    match container {
+        None => edit(&mut process.scope),
+        Some(node) => {
+            if let Some(Activity { kind: ActivityKind::Subprocess(subprocess), .. }) =
+                activity_mut(process, node)
+            {
+                edit(&mut subprocess.scope);
+            }
+        }
+    }
+}
