@@ -1,1 +1,28 @@
-//! Weir's state in Postgres: migrations, the commit path and the read models.
+//! Weir's state in Postgres: migrations, the commit path and the read models. All SQL is here.
+
+mod commit;
+mod connect;
+mod definitions;
+mod deploy;
+mod error;
+mod ids;
+mod job_inputs;
+mod messages;
+mod migrate;
+pub mod query;
+mod relay;
+mod schema;
+mod sql;
+mod states;
+mod upkeep;
+
+pub use commit::*;
+pub use connect::Store;
+pub use definitions::{Definition, DefinitionRef, Version};
+pub use deploy::{DeployError, Deployment, Resource};
+pub use error::StoreError;
+pub use ids::{DefinitionId, DeploymentId, NodeId, Tenant};
+pub use job_inputs::LeasedJob;
+pub use messages::{Address, Receiver};
+pub use relay::Relay;
+pub use upkeep::Expired;

@@ -1,0 +1,30 @@
+//! The one path by which instances change: whatever is waiting is committed together.
+
+/// The statement for `writes::delete`.
+macro_rules! delete_from {
+    ($table:literal) => {
+        concat!(
+            "DELETE FROM ",
+            $table,
+            " t USING unnest($1, $2) AS d(instance_id, id) WHERE (t.instance_id, t.id) = (d.instance_id, d.id)"
+        )
+    };
+}
+
+mod committer;
+mod fences;
+pub(crate) mod idempotency;
+mod news;
+mod rank;
+mod request;
+mod transaction;
+mod write_events;
+mod write_instances;
+mod write_waits;
+mod writes;
+
+pub use committer::{Committer, OnOutage, Round};
+pub use idempotency::IdempotencyKey;
+pub use news::News;
+pub(crate) use request::Fence;
+pub use request::{Accepted, Action, CommitError, NewInstance, Refusal, Reply, Request};

@@ -1,0 +1,153 @@
+//! What the commit path takes, and what it answers.
+
+use std::time::Duration;
+
+use bpmn_defs::NodeIndex;
+use jiff::Timestamp;
+use weir_engine::{Command, InstanceId, JobOutcome, JobRun, Rejection, Start, TimerId, Variables};
+
+use crate::query::Instance;
+use crate::{Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, NodeId, StoreError, Tenant};
+
+/// An action, with whatever makes sure that it happens only once.
+#[derive(Debug)]
+pub struct Request {
+    pub(crate) action: Action,
+    pub(crate) fence: Fence,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    /// Starts all of them or none.
+    Start(Vec<NewInstance>),
+    /// With a tenant, another tenant's instance counts as unknown.
+    Command {
+        instance: InstanceId,
+        tenant: Option<Tenant>,
+        command: Command,
+    },
+    Signal {
+        tenant: Tenant,
+        name: String,
+        variables: Variables,
+    },
+    HoldMessage {
+        address: Address,
+        variables: Variables,
+        ttl: Duration,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct NewInstance {
+    pub definition: DefinitionRef,
+    pub start: Start,
+}
+
+/// A row that the action uses up in its own transaction. If the row is gone, the request is stale.
+#[derive(Debug)]
+pub(crate) enum Fence {
+    None,
+    Key(IdempotencyKey),
+    Lease {
+        node: NodeId,
+        lease: i64,
+    },
+    Timer {
+        timer: TimerId,
+        due_at: Timestamp,
+    },
+    StartTimer {
+        definition: DefinitionId,
+        node: NodeIndex,
+        due_at: Timestamp,
+        next: Option<Timestamp>,
+    },
+    Outbox(i64),
+    /// Unlike the others, it is used up only if the action is accepted.
+    HeldMessage(i64),
+}
+
+impl Request {
+    /// A request that is repeated with the same key is answered without being applied again.
+    pub fn new(action: Action, key: Option<IdempotencyKey>) -> Self {
+        Self { action, fence: key.map_or(Fence::None, Fence::Key) }
+    }
+
+    /// A job's result, which counts only while the job is still on that node under that lease.
+    pub fn finish_job(job: LeasedJob, attempt: u32, outcome: JobOutcome, run: JobRun) -> Self {
+        let command = Command::FinishJob { job: job.job, attempt, outcome, run };
+        Self::command(job.instance, command, Fence::Lease { node: job.node, lease: job.lease })
+    }
+
+    pub(crate) fn command(instance: InstanceId, command: Command, fence: Fence) -> Self {
+        Self { action: Action::Command { instance, tenant: None, command }, fence }
+    }
+
+    pub(crate) fn instance(&self) -> Option<InstanceId> {
+        match self.action {
+            Action::Command { instance, .. } => Some(instance),
+            _ => None,
+        }
+    }
+
+    /// How much of a batch it takes up: one per instance, and more for large variables.
+    pub fn weight(&self) -> usize {
+        const BYTES_PER_UNIT: usize = 16 << 10;
+        let of = |variables: &Variables| {
+            1 + variables.values().map(|value| value.as_str().len()).sum::<usize>() / BYTES_PER_UNIT
+        };
+        match &self.action {
+            Action::Start(starts) => starts.iter().map(|new| of(&new.start.variables)).sum::<usize>().max(1),
+            Action::Signal { variables, .. }
+            | Action::HoldMessage { variables, .. }
+            | Action::Command {
+                command:
+                    Command::FinishJob { outcome: JobOutcome::Completed { variables, .. }, .. }
+                    | Command::CompleteTask { variables, .. }
+                    | Command::SetVariables { variables }
+                    | Command::Trigger { variables, .. },
+                ..
+            } => of(variables),
+            Action::Command { .. } => 1,
+        }
+    }
+}
+
+pub type Reply = Result<Accepted, CommitError>;
+
+/// The request is committed.
+#[derive(Debug, Default)]
+pub struct Accepted {
+    /// The instances that it started or changed.
+    pub instances: Vec<InstanceId>,
+    /// A lone new instance as it was committed, which saves reading it back.
+    pub started: Option<Box<Instance>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CommitError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Why a request changed nothing.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("there is no instance {0}")]
+    UnknownInstance(InstanceId),
+    /// `item` counts the request's starts from 0.
+    #[error("{wanted} is not deployed")]
+    UnknownDefinition { item: usize, wanted: DefinitionRef },
+    #[error("{rejection}")]
+    NotStarted { item: usize, rejection: Rejection },
+    #[error(transparent)]
+    Rejected(Rejection),
+    /// The job moved or was cancelled, or somebody else has done this already.
+    #[error("the request is out of date")]
+    Stale,
+    #[error("this idempotency key was used for a different request")]
+    KeyReused,
+}

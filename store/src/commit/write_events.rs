@@ -1,0 +1,163 @@
+//! Writes what passes between instances: subscriptions, held messages, signals and the outbox.
+
+use diesel_async::AsyncPgConnection;
+use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
+use weir_engine::{Listening, Sent, Variables};
+
+use super::Action;
+use super::writes::{Writes, delete};
+use crate::messages::kind_name;
+use crate::sql::{json_list, sql};
+use crate::{StoreError, Tenant};
+
+impl Writes<'_> {
+    pub(super) async fn write_events(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        try_join5(
+            self.write_subscriptions(connection),
+            self.write_listeners(connection),
+            self.write_held_messages(connection),
+            self.write_outbox(connection),
+            self.send_signals(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn write_subscriptions(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.subscriptions.put);
+        let put = sql("
+            INSERT INTO subscriptions (instance_id, id, tenant, kind, name, element_id)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, subscription)| subscription.id.0)
+        .column(&rows, |(one, _)| one.definition.tenant.as_str())
+        .column(&rows, |(_, subscription)| kind_name(subscription.kind))
+        .column(&rows, |(_, subscription)| &*subscription.name)
+        .column(&rows, |(_, subscription)| &*subscription.element_id);
+        let removed = self.each(|step| &step.subscriptions.removed);
+        let removed = delete(connection, delete_from!("subscriptions"), removed, |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn write_listeners(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let (mut listening, mut ended) = (Vec::new(), Vec::new());
+        for one in &self.stepped {
+            match &one.step.listening {
+                Listening::Unchanged => {}
+                Listening::Keys(keys) => listening.push((one, keys)),
+                Listening::Ended => ended.push(one.id.0),
+            }
+        }
+        // A new instance's row may not be written yet, so its business key comes along.
+        let put = sql("
+            INSERT INTO listeners AS l (instance_id, keys)
+            SELECT n.id, array_remove(ARRAY[
+                       'i' || n.id, 'b' || coalesce(n.business_key, (SELECT business_key FROM instances WHERE id = n.id))
+                   ], NULL) || ARRAY(SELECT json_array_elements_text(keys::json))
+            FROM unnest($1, $2, $3) AS n(id, business_key, keys)
+            ON CONFLICT (instance_id) DO UPDATE SET keys = excluded.keys WHERE l.keys <> excluded.keys")
+        .column(&listening, |(one, _)| one.id.0)
+        .column(&listening, |(one, _)| one.start.and_then(|start| start.business_key.as_deref()))
+        .column(&listening, |(_, keys)| json_list(keys));
+        let unmatched = sql("INSERT INTO unmatched (instance_id) SELECT unnest($1)")
+            .column(&listening, |(one, _)| one.id.0);
+        let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
+        try_join3(
+            put.execute_if_any(connection),
+            unmatched.execute_if_any(connection),
+            removed.execute_if_any(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn write_held_messages(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let mut rows = Vec::new();
+        for event in &self.events {
+            if let Action::HoldMessage { address, variables, ttl } = event {
+                rows.push((address, address.keys(), rmp_serde::to_vec_named(variables)?, ttl.as_secs_f64()));
+            }
+        }
+        let put = sql("
+            WITH held AS (
+                INSERT INTO held_messages (tenant, name, keys, address, variables, expires_at)
+                SELECT tenant, name, ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
+                       variables, now() + make_interval(secs => ttl)
+                FROM unnest($1, $2, $3, $4, $5) AS n(tenant, name, keys, variables, ttl)
+                RETURNING id
+            )
+            INSERT INTO unmatched (message_id) SELECT id FROM held")
+        .column(&rows, |(address, ..)| address.tenant.as_str())
+        .column(&rows, |(address, ..)| &address.name)
+        .column(&rows, |(_, keys, ..)| json_list(keys))
+        .column(&rows, |(_, _, variables, _)| variables)
+        .column(&rows, |(.., ttl)| *ttl);
+        let removed =
+            sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);
+        try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)
+    }
+
+    async fn write_outbox(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let mut rows = Vec::new();
+        for (one, sent) in self.each(|step| &step.sent) {
+            if !matches!(sent, Sent::Signal { .. }) {
+                rows.push((Some(one), rmp_serde::to_vec_named(sent)?));
+            }
+        }
+        for sent in &self.not_started {
+            rows.push((None, rmp_serde::to_vec_named(sent)?));
+        }
+        sql("INSERT INTO outbox (instance_id, definition_id, body) SELECT * FROM unnest($1, $2, $3)")
+            .column(&rows, |(sender, _)| sender.map(|one| one.id.0))
+            .column(&rows, |(sender, _)| sender.map(|one| one.definition.id.0))
+            .column(&rows, |(_, body)| body)
+            .execute_if_any(connection)
+            .await
+    }
+
+    async fn send_signals(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let mut signals = Vec::new();
+        for (one, sent) in self.each(|step| &step.sent) {
+            if let Sent::Signal { name, variables } = sent {
+                signals.push(send_signal(
+                    connection,
+                    &one.definition.tenant,
+                    name,
+                    variables,
+                    Some(one.id.0),
+                ));
+            }
+        }
+        for event in &self.events {
+            if let Action::Signal { tenant, name, variables } = event {
+                signals.push(send_signal(connection, tenant, name, variables, None));
+            }
+        }
+        try_join_all(signals).await.map(drop)
+    }
+}
+
+/// Fixes who receives the signal now. The relay delivers it to each of them later.
+async fn send_signal(
+    connection: &AsyncPgConnection,
+    tenant: &Tenant,
+    name: &str,
+    variables: &Variables,
+    sender: Option<i64>,
+) -> Result<usize, StoreError> {
+    sql("
+        WITH signal AS (INSERT INTO signals (variables) VALUES ($3) RETURNING id)
+        INSERT INTO outbox (signal_id, instance_id, definition_id, receiver)
+        SELECT signal.id, r.* FROM signal, (
+            SELECT instance_id, NULL::integer, id FROM subscriptions
+            WHERE (name, kind, tenant) = ($2, 'signal', $1) AND instance_id IS DISTINCT FROM $4
+            UNION ALL
+            SELECT NULL, definition_id, node FROM start_events WHERE (tenant, kind, name) = ($1, 'signal', $2)
+        ) r")
+    .bind(tenant.as_str())
+    .bind(name)
+    .bind(rmp_serde::to_vec_named(variables)?)
+    .bind(sender)
+    .execute(connection)
+    .await
+}

@@ -1,0 +1,102 @@
+//! Writes instances' state, their read model and their history.
+
+use diesel_async::AsyncPgConnection;
+use futures_util::future::{try_join, try_join4};
+use weir_engine::Status;
+
+use super::writes::{Stepped, Writes, delete};
+use crate::StoreError;
+use crate::query::state_name;
+use crate::sql::sql;
+
+impl Writes<'_> {
+    pub(super) async fn write_instances(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        try_join4(
+            self.insert_started(connection),
+            self.update_stepped(connection),
+            self.write_parts(connection),
+            self.append_history(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn insert_started(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows: Vec<_> = self.stepped.iter().filter_map(|one| Some((one, one.start?))).collect();
+        sql("
+            WITH new AS (
+                SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+                AS n(id, definition_id, head, state, tenant, key, business_key, priority, parent_id, parent_call)
+            ), states AS (
+                INSERT INTO instance_states (id, started_at, definition_id, head)
+                SELECT id, $11, definition_id, head FROM new
+            )
+            INSERT INTO instances (id, started_at, ended_at, definition_id, state, tenant, key, business_key,
+                                   priority, parent_id, parent_call)
+            SELECT id, $11, CASE WHEN state <> 'active' THEN $11 END, definition_id, state, tenant, key,
+                   business_key, priority, parent_id, parent_call
+            FROM new")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(one, _)| one.definition.id.0)
+        .column(&rows, |(one, _)| &one.step.head)
+        .column(&rows, |(one, _)| state_name(one.step.status))
+        .column(&rows, |(one, _)| one.definition.tenant.as_str())
+        .column(&rows, |(one, _)| &*one.definition.process.key)
+        .column(&rows, |(_, start)| start.business_key.as_deref())
+        .column(&rows, |(_, start)| start.priority)
+        .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.instance.0))
+        .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.call.0))
+        .bind(self.now)
+        .execute_if_any(connection)
+        .await
+    }
+
+    async fn update_stepped(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows: Vec<&Stepped> = self.stepped.iter().filter(|one| one.start.is_none()).collect();
+        let ended: Vec<&Stepped> = rows.iter().copied().filter(|one| one.has_ended()).collect();
+        let states = sql(
+            "UPDATE instance_states s SET head = n.head FROM unnest($1, $2) AS n(id, head) WHERE s.id = n.id",
+        )
+        .column(&rows, |one| one.id.0)
+        .column(&rows, |one| &one.step.head);
+        let ends = sql("
+            UPDATE instances i SET state = n.state, ended_at = coalesce(ended_at, $3)
+            FROM unnest($1, $2) AS n(id, state) WHERE i.id = n.id")
+        .column(&ended, |one| one.id.0)
+        .column(&ended, |one| state_name(one.step.status))
+        .bind(self.now);
+        try_join(states.execute_if_any(connection), ends.execute_if_any(connection)).await.map(drop)
+    }
+
+    async fn write_parts(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.parts.put);
+        let put = sql("
+            INSERT INTO instance_parts (instance_id, id, content) SELECT * FROM unnest($1, $2, $3)
+            ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, (id, _))| id.0)
+        .column(&rows, |(_, (_, content))| content);
+        let removed =
+            delete(connection, delete_from!("instance_parts"), self.each(|step| &step.parts.removed), |id| {
+                id.0
+            });
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.visits);
+        sql("
+            INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8)")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, visit)| visit.id.0)
+        .column(&rows, |(_, visit)| visit.started_at)
+        .column(&rows, |(_, visit)| visit.ended_at.unwrap_or(self.now))
+        .column(&rows, |(_, visit)| visit.status == Status::Cancelled)
+        .column(&rows, |(_, visit)| &*visit.element_id)
+        .column(&rows, |(_, visit)| visit.node.as_deref())
+        .column(&rows, |(_, visit)| visit.user.as_deref())
+        .execute_if_any(connection)
+        .await
+    }
+}

@@ -1,0 +1,115 @@
+//! Writes what instances wait for: jobs, timers, user tasks and incidents.
+
+use diesel_async::AsyncPgConnection;
+use futures_util::future::{try_join, try_join4};
+use weir_engine::Json;
+
+use super::writes::{Writes, delete};
+use crate::StoreError;
+use crate::sql::{json_list, sql};
+
+impl Writes<'_> {
+    pub(super) async fn write_waits(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        try_join4(
+            self.write_jobs(connection),
+            self.write_timers(connection),
+            self.write_tasks(connection),
+            self.write_incidents(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn write_jobs(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.jobs.put);
+        let put = sql("
+            INSERT INTO jobs (instance_id, id, rank, attempt, job_type, ready_at)
+            SELECT *, $6 FROM unnest($1, $2, $3, $4, $5)")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, job)| job.id.0)
+        .column(&rows, |(one, job)| self.rank(one, job.priority))
+        .column(&rows, |(_, job)| job.attempt.cast_signed())
+        .column(&rows, |(_, job)| &*job.job_type)
+        .bind(self.now);
+        let mut cancelled = self.each(|step| &step.jobs.removed);
+        cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
+        let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn write_timers(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.timers.put);
+        let put = sql("
+            INSERT INTO timers (instance_id, id, due_at) SELECT * FROM unnest($1, $2, $3)
+            ON CONFLICT (instance_id, id) DO UPDATE SET due_at = excluded.due_at")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, timer)| timer.id.0)
+        .column(&rows, |(_, timer)| storable(timer.due_at));
+        let removed =
+            delete(connection, delete_from!("timers"), self.each(|step| &step.timers.removed), |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn write_tasks(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.tasks.put);
+        let put = sql("
+            INSERT INTO tasks (instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
+                               form_fields, priority, due_at, follow_up_at, created_at, candidate_users, candidate_groups)
+            SELECT instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
+                   form_fields, priority, due_at, follow_up_at, created_at,
+                   ARRAY(SELECT json_array_elements_text(users::json)),
+                   ARRAY(SELECT json_array_elements_text(groups::json))
+            FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+                 AS n(instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
+                      form_fields, priority, due_at, follow_up_at, created_at, users, groups)
+            ON CONFLICT (instance_id, id) DO UPDATE
+            SET (name, description, assignee, form_key, form_fields, priority, due_at, follow_up_at,
+                 candidate_users, candidate_groups)
+              = (excluded.name, excluded.description, excluded.assignee, excluded.form_key, excluded.form_fields,
+                 excluded.priority, excluded.due_at, excluded.follow_up_at, excluded.candidate_users,
+                 excluded.candidate_groups)")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, task)| task.id.0)
+        .column(&rows, |(one, _)| one.definition.tenant.as_str())
+        .column(&rows, |(one, _)| &*one.definition.process.key)
+        .column(&rows, |(_, task)| &*task.element_id)
+        .column(&rows, |(_, task)| task.name.as_deref())
+        .column(&rows, |(_, task)| task.description.as_deref())
+        .column(&rows, |(_, task)| task.assignee.as_deref())
+        .column(&rows, |(_, task)| task.form_key.as_deref())
+        .column(&rows, |(_, task)| task.form_fields.as_ref().map(Json::as_str))
+        .column(&rows, |(_, task)| task.priority)
+        .column(&rows, |(_, task)| task.due_at.map(storable))
+        .column(&rows, |(_, task)| task.follow_up_at.map(storable))
+        .column(&rows, |(_, task)| task.created_at)
+        .column(&rows, |(_, task)| json_list(&task.candidate_users))
+        .column(&rows, |(_, task)| json_list(&task.candidate_groups));
+        let removed =
+            delete(connection, delete_from!("tasks"), self.each(|step| &step.tasks.removed), |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn write_incidents(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.incidents.put);
+        let put = sql("
+            INSERT INTO incidents (instance_id, id, tenant, key, element_id, message, created_at)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
+            ON CONFLICT (instance_id, id) DO UPDATE SET message = excluded.message")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, incident)| incident.id.0)
+        .column(&rows, |(one, _)| one.definition.tenant.as_str())
+        .column(&rows, |(one, _)| &*one.definition.process.key)
+        .column(&rows, |(_, incident)| &*incident.element_id)
+        .column(&rows, |(_, incident)| &incident.message)
+        .column(&rows, |(_, incident)| incident.created_at);
+        let removed = self.each(|step| &step.incidents.removed);
+        let removed = delete(connection, delete_from!("incidents"), removed, |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+}
+
+/// An expression can yield a date before the earliest that Postgres stores.
+fn storable(time: jiff::Timestamp) -> jiff::Timestamp {
+    const YEAR_ONE: jiff::Timestamp = jiff::Timestamp::constant(-62_135_596_800, 0);
+    time.max(YEAR_ONE)
+}

@@ -1,0 +1,134 @@
+//! Everything that a batch writes. No two of its statements touch one row, so they go to Postgres
+//! together and their order doesn't matter.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use diesel_async::AsyncPgConnection;
+use futures_util::future::try_join4;
+use jiff::Timestamp;
+use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start, Status, Step};
+
+use super::rank::rank;
+use super::{Action, Fence, NewInstance, News, Refusal, Request, idempotency};
+use crate::sql::sql;
+use crate::{Definition, IdempotencyKey, StoreError};
+
+/// An instance and the step that it took.
+pub(super) struct Stepped<'a> {
+    pub id: InstanceId,
+    pub definition: Arc<Definition>,
+    pub started_at: Timestamp,
+    /// Present if this step is its first.
+    pub start: Option<&'a Start>,
+    pub step: Step,
+}
+
+pub(super) struct Writes<'a> {
+    pub now: Timestamp,
+    oldest_first: bool,
+    pub stepped: Vec<Stepped<'a>>,
+    /// Jobs whose rows their fence has taken.
+    pub deleted_jobs: HashSet<(InstanceId, JobId)>,
+    /// Signals and held messages that came from outside.
+    pub events: Vec<&'a Action>,
+    /// Word to callers whose called instance could not be started.
+    pub not_started: Vec<Sent>,
+    pub delivered_messages: Vec<i64>,
+    keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
+}
+
+impl<'a> Writes<'a> {
+    pub(super) fn new(now: Timestamp, oldest_first: bool) -> Self {
+        Self {
+            now,
+            oldest_first,
+            stepped: Vec::new(),
+            deleted_jobs: HashSet::new(),
+            events: Vec::new(),
+            not_started: Vec::new(),
+            delivered_messages: Vec::new(),
+            keys: Vec::new(),
+        }
+    }
+
+    pub(super) fn accept(&mut self, request: &'a Request, instances: &[InstanceId]) {
+        match &request.fence {
+            Fence::Key(key) => self.keys.push((key, instances.iter().map(|id| id.0).collect())),
+            Fence::HeldMessage(id) => self.delivered_messages.push(*id),
+            _ => {}
+        }
+    }
+
+    pub(super) fn tell_caller(&mut self, new: &NewInstance, refusal: &Refusal) {
+        if let Some(caller) = &new.start.caller {
+            let event = CallEvent::NotStarted { reason: refusal.to_string() };
+            let command = Command::Called { call: caller.call, event };
+            self.not_started.push(Sent::To { instance: caller.instance, command });
+        }
+    }
+
+    /// One list of every step, flattened, each item beside its instance.
+    pub(super) fn each<'s, T>(&'s self, list: impl Fn(&'s Step) -> &'s [T]) -> Vec<(&'s Stepped<'a>, &'s T)> {
+        self.stepped.iter().flat_map(|one| list(&one.step).iter().map(move |item| (one, item))).collect()
+    }
+
+    pub(super) fn rank(&self, instance: &Stepped, priority: i32) -> i64 {
+        rank(instance.started_at, self.now, priority, self.oldest_first)
+    }
+
+    pub(super) async fn write(&self, connection: &AsyncPgConnection) -> Result<News, StoreError> {
+        try_join4(
+            self.write_instances(connection),
+            self.write_waits(connection),
+            self.write_events(connection),
+            idempotency::record(connection, &self.keys),
+        )
+        .await?;
+        Ok(self.news())
+    }
+
+    fn news(&self) -> News {
+        let mut news = News::default();
+        if !self.events.is_empty() || !self.not_started.is_empty() {
+            news.note_relay_in(Duration::ZERO);
+        }
+        for instance in &self.stepped {
+            let step = &instance.step;
+            for job in &step.jobs.put {
+                news.note_ready(&job.job_type, self.rank(instance, job.priority));
+            }
+            for timer in &step.timers.put {
+                news.note_relay_in(timer.due_at.duration_since(self.now).try_into().unwrap_or_default());
+            }
+            if !step.sent.is_empty() || matches!(step.listening, Listening::Keys(_)) {
+                news.note_relay_in(Duration::ZERO);
+            }
+            if step.at_rest {
+                news.rested.push(instance.id);
+            }
+        }
+        news
+    }
+}
+
+/// Runs a statement that takes instance ids and ids within them.
+pub(super) async fn delete<Id: Sync>(
+    connection: &AsyncPgConnection,
+    statement: &'static str,
+    rows: Vec<(&Stepped<'_>, &Id)>,
+    number: fn(&Id) -> i64,
+) -> Result<(), StoreError> {
+    sql(statement)
+        .column(&rows, |(instance, _)| instance.id.0)
+        .column(&rows, |(_, id)| number(id))
+        .execute_if_any(connection)
+        .await
+}
+
+impl Stepped<'_> {
+    pub(super) fn has_ended(&self) -> bool {
+        self.step.status != Status::Active
+    }
+}

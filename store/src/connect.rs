@@ -1,0 +1,136 @@
+//! Connections to Postgres, in one pool for the job path and another for queries.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use diesel::{ConnectionError, ConnectionResult};
+use diesel_async::pooled_connection::deadpool::{Object, Pool};
+use diesel_async::pooled_connection::{AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod};
+use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
+use futures_util::FutureExt;
+use tokio_postgres::config::Host;
+use tokio_postgres::{Config, NoTls};
+
+use crate::StoreError;
+use crate::definitions::Definitions;
+use crate::error::root_cause;
+use crate::sql::sql;
+
+const POOL_SIZE: usize = 8;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A frozen process must not keep its locks, and an answered request must survive a crash even on
+/// a server whose default is not to wait for the disk.
+const EVERY_SESSION: &str = "
+    SET idle_in_transaction_session_timeout = '10s';
+    SET default_transaction_isolation = 'read committed';
+    SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";
+
+/// Queue tables swing between empty and huge, so statistics mislead. Every statement of the job
+/// path is right as index lookups in a nested loop, and is planned so once.
+const JOB_PATH_SESSION: &str = "
+    SET plan_cache_mode = force_generic_plan;
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off;
+    SET enable_hashjoin = off;
+    SET enable_mergejoin = off;
+    SET enable_material = off;
+    SET enable_memoize = off;
+    SET max_parallel_workers_per_gather = 0;";
+
+/// How selective a filter is depends on its value.
+const QUERY_SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET statement_timeout = '30s';";
+
+pub(crate) type Connection = Object<AsyncPgConnection>;
+
+/// A handle on one cluster's database. Clones share their connections and parsed models.
+#[derive(Clone)]
+pub struct Store {
+    config: Arc<Config>,
+    job_path: Pool<AsyncPgConnection>,
+    queries: Pool<AsyncPgConnection>,
+    pub(crate) definitions: Arc<Definitions>,
+}
+
+impl Store {
+    /// Fails if the server can't be reached. Follow it with `migrate` or `check_schema`.
+    pub async fn connect(url: &str) -> Result<Self, StoreError> {
+        let mut config: Config = url.parse().map_err(|error| StoreError::Url(root_cause(&error)))?;
+        if config.get_application_name().is_none() {
+            config.application_name("weir");
+        }
+        config.keepalives_idle(Duration::from_secs(10)).tcp_user_timeout(Duration::from_secs(20));
+        let config = Arc::new(config);
+        let store = Self {
+            job_path: pool(&config, JOB_PATH_SESSION)?,
+            queries: pool(&config, QUERY_SESSION)?,
+            definitions: Arc::default(),
+            config,
+        };
+        drop(store.job_path().await?);
+        Ok(store)
+    }
+
+    pub async fn cluster_id(&self) -> Result<String, StoreError> {
+        sql("SELECT id FROM cluster").row(&*self.job_path().await?).await
+    }
+
+    /// A pooled connection whose statements use index lookups only.
+    pub(crate) async fn job_path(&self) -> Result<Connection, StoreError> {
+        self.in_time(self.job_path.get()).await
+    }
+
+    pub(crate) async fn queries(&self) -> Result<Connection, StoreError> {
+        self.in_time(self.queries.get()).await
+    }
+
+    /// A connection outside the pools, for work that must not queue behind others.
+    pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
+        self.in_time(open(self.config.clone(), JOB_PATH_SESSION)).await
+    }
+
+    async fn in_time<T, E: std::error::Error + 'static>(
+        &self,
+        connecting: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, StoreError> {
+        let cause = match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(error)) => root_cause(&error),
+            Err(_) => format!("no connection within {CONNECT_TIMEOUT:?}"),
+        };
+        Err(StoreError::Unavailable(format!("{}: {cause}", self.server())))
+    }
+
+    /// Where the server is, without the credentials.
+    fn server(&self) -> String {
+        let host = match self.config.get_hosts().first() {
+            Some(Host::Tcp(name)) => name.clone(),
+            Some(Host::Unix(path)) => path.display().to_string(),
+            None => String::new(),
+        };
+        format!("{host}:{}", self.config.get_ports().first().unwrap_or(&5432))
+    }
+}
+
+fn pool(config: &Arc<Config>, session: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
+    let config = config.clone();
+    let mut manager = ManagerConfig::default();
+    manager.recycling_method = RecyclingMethod::Fast;
+    manager.custom_setup = Box::new(move |_| open(config.clone(), session).boxed());
+    Pool::builder(AsyncDieselConnectionManager::new_with_config("", manager))
+        .max_size(POOL_SIZE)
+        .build()
+        .map_err(|error| StoreError::Unsuitable(error.to_string()))
+}
+
+async fn open(config: Arc<Config>, session: &'static str) -> ConnectionResult<AsyncPgConnection> {
+    let (client, socket) =
+        config.connect(NoTls).await.map_err(|error| ConnectionError::BadConnection(root_cause(&error)))?;
+    let mut connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await?;
+    connection
+        .batch_execute(&format!("{EVERY_SESSION}{session}"))
+        .await
+        .map_err(ConnectionError::CouldntSetupConfiguration)?;
+    Ok(connection)
+}

@@ -1,0 +1,42 @@
+//! Deployed definitions.
+
+use diesel::prelude::*;
+use diesel_async::RunQueryDsl;
+use jiff::Timestamp;
+
+use super::{Cursor, Page, Paging};
+use crate::schema::definitions;
+use crate::{Store, StoreError, Tenant};
+
+#[derive(Debug, Queryable, Selectable)]
+#[diesel(table_name = definitions)]
+pub struct DefinitionRow {
+    pub id: i32,
+    pub key: String,
+    pub version: i32,
+    pub name: Option<String>,
+    pub version_tag: Option<String>,
+    pub history_ttl_days: Option<i64>,
+    pub deployment_id: i64,
+    pub deployed_at: Timestamp,
+}
+
+impl Store {
+    pub async fn list_definitions(
+        &self,
+        tenant: &Tenant,
+        key: Option<&str>,
+        paging: Paging,
+    ) -> Result<Page<DefinitionRow>, StoreError> {
+        let after = i32::try_from(paging.after.0).unwrap_or(i32::MAX);
+        let mut query = definitions::table
+            .filter(definitions::tenant.eq(tenant.as_str()).and(definitions::id.gt(after)))
+            .select(DefinitionRow::as_select())
+            .order(definitions::id)
+            .limit(paging.rows())
+            .into_boxed();
+        narrow!(query, definitions::key => key);
+        let rows = query.load(&mut self.queries().await?).await?;
+        Ok(paging.page(rows, |row| Cursor(row.id.into(), 0)))
+    }
+}

@@ -1,0 +1,74 @@
+//! An instance's visits: those that ended from their table, those still open from its state.
+
+use diesel::prelude::*;
+use diesel_async::RunQueryDsl;
+use jiff::Timestamp;
+use weir_engine::{InstanceId, Status, Visit, VisitId};
+
+use super::{Cursor, Page, Paging};
+use crate::schema::history;
+use crate::states::{State, with_parts};
+use crate::{Store, StoreError, Tenant};
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = history)]
+struct VisitRow {
+    id: i64,
+    started_at: Timestamp,
+    ended_at: Timestamp,
+    cancelled: bool,
+    element_id: String,
+    node: Option<String>,
+    person: Option<String>,
+}
+
+impl From<VisitRow> for Visit {
+    fn from(row: VisitRow) -> Self {
+        Self {
+            id: VisitId(row.id),
+            element_id: row.element_id.into(),
+            status: if row.cancelled { Status::Cancelled } else { Status::Completed },
+            started_at: row.started_at,
+            ended_at: Some(row.ended_at),
+            node: row.node.map(Into::into),
+            user: row.person,
+        }
+    }
+}
+
+impl Store {
+    /// In the order in which the visits began. `None` if there is no such instance.
+    pub async fn history(
+        &self,
+        tenant: &Tenant,
+        instance: InstanceId,
+        paging: Paging,
+    ) -> Result<Option<Page<Visit>>, StoreError> {
+        // Cursors count from 1, so that the default one precedes a visit with id 0.
+        let after = (paging.after.0 > 0).then(|| VisitId(paging.after.0 - 1));
+        let open = |state: &State| {
+            weir_engine::active_visits(&state.definition.process, &state.saved, after, paging.limit + 1)
+        };
+        let mut connection = self.queries().await?;
+        let mut snapshot = connection.build_transaction().repeatable_read().read_only();
+        let page = snapshot.run(async |connection| {
+            let mut states = self.load_states(connection, &[instance]).await?;
+            states.retain(|state| state.definition.tenant == *tenant);
+            let Some(mut visits) = with_parts(connection, &mut states, &open).await?.pop().transpose()?
+            else {
+                return Ok(None);
+            };
+            let ended: Vec<VisitRow> = history::table
+                .filter(history::instance_id.eq(instance.0).and(history::id.ge(paging.after.0)))
+                .select(VisitRow::as_select())
+                .order(history::id)
+                .limit(paging.rows())
+                .load(connection)
+                .await?;
+            visits.extend(ended.into_iter().map(Visit::from));
+            visits.sort_by_key(|visit| visit.id);
+            Ok(Some(paging.page(visits, |visit| Cursor(visit.id.0 + 1, 0))))
+        });
+        page.await
+    }
+}

@@ -1,0 +1,50 @@
+//! The read models. They have a pool of their own, and are written by the commits that change
+//! them, so a query sees every command that was answered before it.
+
+/// Narrows a boxed query by each value that is given.
+macro_rules! narrow {
+    ($query:ident, $($column:expr => $value:expr),+ $(,)?) => {
+        $(if let Some(value) = $value {
+            $query = $query.filter($column.eq(value));
+        })+
+    };
+}
+
+mod definitions;
+mod history;
+mod instances;
+mod waits;
+
+pub use definitions::DefinitionRow;
+pub(crate) use instances::state_name;
+pub use instances::{Instance, InstanceFilter};
+pub use waits::{IncidentRow, JobRow, TaskFilter, TaskRow, WaitFilter};
+
+/// A place in a list that is ordered by one id, or by an instance id and an id within it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor(pub i64, pub i64);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Paging {
+    /// The place of the previous page's last item.
+    pub after: Cursor,
+    pub limit: usize,
+}
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<Cursor>,
+}
+
+impl Paging {
+    /// One row more than the page holds shows whether another page follows.
+    fn rows(self) -> i64 {
+        self.limit as i64 + 1
+    }
+
+    fn page<T>(self, mut items: Vec<T>, place: impl Fn(&T) -> Cursor) -> Page<T> {
+        let has_more = items.len() > self.limit;
+        items.truncate(self.limit);
+        Page { next: items.last().filter(|_| has_more).map(place), items }
+    }
+}

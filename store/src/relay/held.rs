@@ -1,0 +1,132 @@
+//! Pairs held messages with the subscriptions that opened after them, or at the same time.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use diesel_async::AsyncPgConnection;
+use weir_engine::{Command, InstanceId, SubscriptionId};
+
+use super::{Due, PAGE, Row};
+use crate::commit::Fence;
+use crate::messages::subscribers;
+use crate::sql::sql;
+use crate::{Receiver, Request, Store, StoreError};
+
+/// A message that a subscription could take, found for a row of `unmatched`.
+struct Pair {
+    unmatched: i64,
+    message: i64,
+    instance: InstanceId,
+    subscription: SubscriptionId,
+}
+
+/// A row of `unmatched` is removed only once it finds nothing, so a delivery that loses a race is
+/// tried again with whoever is left.
+pub(super) async fn due(
+    store: &Store,
+    connection: &AsyncPgConnection,
+    taken: &HashSet<Row>,
+) -> Result<Due, StoreError> {
+    let page: Vec<(i64, Option<i64>, Option<i64>)> =
+        sql("SELECT id, instance_id, message_id FROM unmatched ORDER BY id LIMIT $1")
+            .bind(PAGE)
+            .rows(connection)
+            .await?;
+    let instances: Vec<(i64, i64)> =
+        page.iter().filter_map(|(id, instance, _)| Some((*id, (*instance)?))).collect();
+    let messages: Vec<(i64, i64)> =
+        page.iter().filter_map(|(id, _, message)| Some((*id, (*message)?))).collect();
+    let mut pairs = for_instances(connection, &instances).await?;
+    pairs.extend(for_messages(store, connection, &messages).await?);
+
+    let matched: HashSet<i64> = pairs.iter().map(|pair| pair.unmatched).collect();
+    let settled: Vec<i64> = page.iter().map(|row| row.0).filter(|id| !matched.contains(id)).collect();
+    sql("DELETE FROM unmatched WHERE id = ANY(ARRAY(SELECT id FROM unmatched WHERE id = ANY($1) FOR UPDATE SKIP LOCKED))")
+        .column(&settled, |id| *id)
+        .execute_if_any(connection)
+        .await?;
+
+    let chosen = choose(pairs, taken);
+    let payloads: Vec<(i64, Vec<u8>)> = sql("SELECT id, variables FROM held_messages WHERE id = ANY($1)")
+        .column(&chosen, |pair| pair.message)
+        .rows_if_any(connection)
+        .await?;
+    let payloads: HashMap<i64, Vec<u8>> = payloads.into_iter().collect();
+    let has_more = !chosen.is_empty() || (page.len() as i64 == PAGE && !settled.is_empty());
+    let mut due = Due { again_in: has_more.then_some(Duration::ZERO), ..Due::default() };
+    for Pair { message, instance, subscription, .. } in chosen {
+        if let Some(payload) = payloads.get(&message) {
+            let command = Command::Trigger { subscription, variables: rmp_serde::from_slice(payload)? };
+            let request = Request::command(instance, command, Fence::HeldMessage(message));
+            due.requests.push((Row::HeldMessage(message), request));
+        }
+    }
+    Ok(due)
+}
+
+/// Oldest message first, and one message per subscription and round.
+fn choose(mut pairs: Vec<Pair>, taken: &HashSet<Row>) -> Vec<Pair> {
+    pairs.sort_by_key(|pair| (pair.message, pair.instance, pair.subscription));
+    let (mut messages, mut subscriptions) = (HashSet::new(), HashSet::new());
+    pairs.retain(|pair| {
+        !taken.contains(&Row::HeldMessage(pair.message))
+            && !messages.contains(&pair.message)
+            && subscriptions.insert((pair.instance, pair.subscription))
+            && messages.insert(pair.message)
+    });
+    pairs
+}
+
+async fn for_instances(connection: &AsyncPgConnection, rows: &[(i64, i64)]) -> Result<Vec<Pair>, StoreError> {
+    // Several candidates each, or subscriptions that match the same messages would all pick the oldest.
+    let pairs: Vec<(i64, i64, i64, i64)> = sql("
+        SELECT u.id, m.id, u.instance_id, s.id
+        FROM unnest($1, $2) AS u(id, instance_id),
+        LATERAL (SELECT keys FROM listeners WHERE instance_id = u.instance_id OFFSET 0) l,
+        LATERAL (SELECT * FROM subscriptions WHERE instance_id = u.instance_id OFFSET 0) s,
+        LATERAL unnest(l.keys || ''::text) AS a(address),
+        LATERAL (
+            SELECT id FROM held_messages
+            WHERE (name, tenant, address) = (s.name, s.tenant, a.address) AND keys <@ l.keys AND expires_at > now()
+            ORDER BY address, id LIMIT 32
+        ) m
+        WHERE s.kind = 'message' AND EXISTS (SELECT FROM held_messages WHERE name = s.name OFFSET 0)")
+    .column(rows, |row| row.0)
+    .column(rows, |row| row.1)
+    .rows_if_any(connection)
+    .await?;
+    let pair = |(unmatched, message, instance, subscription)| Pair {
+        unmatched,
+        message,
+        instance: InstanceId(instance),
+        subscription: SubscriptionId(subscription),
+    };
+    Ok(pairs.into_iter().map(pair).collect())
+}
+
+async fn for_messages(
+    store: &Store,
+    connection: &AsyncPgConnection,
+    rows: &[(i64, i64)],
+) -> Result<Vec<Pair>, StoreError> {
+    let messages: Vec<(i64, i64, String, String, Vec<String>)> = sql("
+        SELECT u.id, m.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
+        JOIN held_messages m ON m.id = u.message_id WHERE expires_at > now()")
+    .column(rows, |row| row.0)
+    .column(rows, |row| row.1)
+    .rows_if_any(connection)
+    .await?;
+    let mut pairs = Vec::new();
+    if messages.is_empty() {
+        return Ok(pairs);
+    }
+    let queries = store.queries().await?;
+    for (unmatched, message, tenant, name, keys) in messages {
+        for receiver in subscribers(&queries, &tenant, &name, &keys, 1).await? {
+            if let Receiver::Waiting { instance, subscription, .. } = receiver {
+                pairs.push(Pair { unmatched, message, instance, subscription });
+            }
+        }
+    }
+    Ok(pairs)
+}
