@@ -78,8 +78,8 @@ pub struct Scope {
     /// Empty only in an embedded subprocess that begins at its `entries`.
     pub start_events: Vec<NodeIndex>,
     /// Where tokens are put when the scope is entered with no event: the plain start event, else
-    /// the only start event. In a subprocess without start events, every activity and gateway that
-    /// no flow enters (none if it is empty). Empty in a process with several triggered starts only.
+    /// the only start event, else the only timer. In a subprocess without start events, every activity
+    /// and gateway that no flow enters (none if it is empty). Empty if a process has none of these.
     pub entries: Vec<NodeIndex>,
     /// Each has exactly one start event, and that has a trigger.
     pub event_subprocesses: Vec<NodeIndex>,

@@ -11,7 +11,7 @@ impl<'a> Reader<'a> {
             repeat: self.repeat(element),
             boundary_events: Vec::new(),
             compensation_handler: None,
-            skip: self.optional_expression(element.vendor("skipExpression")),
+            skip: self.optional_expression(skip_expression(element)),
         }
     }
 
@@ -53,4 +53,9 @@ impl<'a> Reader<'a> {
         let scope = Scope { data_objects: self.data_objects(element), ..Scope::default() };
         ActivityKind::Subprocess(Subprocess { kind, scope })
     }
+}
+
+/// Flowable's schema also allows it with no prefix.
+pub fn skip_expression(element: &Item) -> Option<&Item> {
+    element.vendor("skipExpression").or(element.attribute("skipExpression"))
 }

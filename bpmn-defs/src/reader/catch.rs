@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         let events = definition.vendor("variableEvents");
         let kinds = ["create", "update", "delete"];
         let listed: Vec<_> =
-            events.map_or(kinds.to_vec(), |list| list.text.split(',').map(str::trim).collect());
+            events.map_or(kinds.to_vec(), |list| list.text.split(',').map(str::trim).filter(|kind| !kind.is_empty()).collect());
         if let Some(events) = events.filter(|_| !listed.iter().all(|event| kinds.contains(event))) {
             self.unexpected(events, "create, update or delete, separated by commas");
         }
@@ -147,10 +147,16 @@ impl<'a> Reader<'a> {
             }
             None => None,
         };
-        let code_variable = definition.vendor(&format!("{kind}CodeVariable"));
+        let code_variable =
+            definition.vendor(&format!("{kind}CodeVariable")).or(definition.vendor("errorVariableName"));
+        if code_variable.is_none() {
+            // Flowable's modeller writes these even with no variable for them to describe.
+            definition.vendor("errorVariableTransient");
+            definition.vendor("errorVariableLocalScope");
+        }
         CodeFilter {
             code,
-            code_variable: code_variable.or(definition.vendor("errorVariableName")).map(Item::to_text),
+            code_variable: code_variable.map(Item::to_text),
             message_variable: definition.vendor("errorMessageVariable").map(Item::to_text),
         }
     }

@@ -1,6 +1,7 @@
 //! Sequence flows, their conditions and the default flows.
 
 use super::Reader;
+use super::activity::skip_expression;
 use super::outline::{Outline, Placed};
 use crate::model::{Flow, FlowIndex, Gateway, NodeKind, Process};
 use crate::xml::Item;
@@ -9,7 +10,7 @@ impl<'a> Reader<'a> {
     pub(super) fn flows(&mut self, process: &mut Process, outline: &Outline<'a>) {
         let defaults: Vec<_> = outline.nodes.iter().map(|node| node.element.attribute("default")).collect();
         for &placed in &outline.flows {
-            let Some(mut flow) = self.flow(placed, outline) else { continue };
+            let Some(mut flow) = self.flow(placed, process, outline) else { continue };
             let index = FlowIndex(process.flows.len() as u32);
             let source = &mut process.nodes[flow.source.0 as usize];
             let takes_all = matches!(source.kind, NodeKind::Gateway(Gateway::Parallel | Gateway::EventBased));
@@ -33,17 +34,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn flow(&mut self, Placed { element, parent }: Placed<'a>, outline: &Outline<'a>) -> Option<Flow> {
-        if let Some(id) = element.attribute("id") {
+    fn flow(&mut self, Placed { element, parent }: Placed<'a>, process: &Process, outline: &Outline<'a>) -> Option<Flow> {
+        let id = element.attribute("id").map(|id| {
             self.claim_id(id);
-        }
+            self.short(id, &id.text)
+        });
         let [source, target] = ["sourceRef", "targetRef"]
             .map(|end| self.required(element, end).and_then(|end| self.sibling(end, parent, outline)));
-        let id = self.id(element);
         let condition = element.child("conditionExpression").and_then(|condition| self.condition(condition));
-        let skip = self.optional_expression(element.vendor("skipExpression"));
+        let skip = self.optional_expression(skip_expression(element));
         let listeners = self.take_listeners(element);
         let name = element.attribute("name").map(Item::to_text);
-        Some(Flow { id, name, source: source?, target: target?, condition, skip, listeners })
+        let (source, target) = (source?, target?);
+        let id = id.unwrap_or_else(|| format!("{}->{}", process[source].id, process[target].id).into());
+        Some(Flow { id, name, source, target, condition, skip, listeners })
     }
 }

@@ -22,8 +22,8 @@ impl<'a> Reader<'a> {
             self.unsupported(resource, &what, "Paste the script into the model.");
             None
         } else if source.text.is_empty() {
-            self.refuse(source, "the script is empty", "Write the script, or remove the element.");
-            None
+            self.warn(source, "the script is empty", "Write the script, or remove the element.");
+            Some(Formula::Constant(Json::null()))
         } else if is_javascript {
             Some(Formula::JavaScript(source.text.as_str().into()))
         } else {

@@ -77,7 +77,10 @@ impl<'a> Reader<'a> {
         let fields = self.fields(listener.all("field"));
         let mut action = self.delegate(listener);
         match &mut action {
-            Some(Action::Job(job)) => job.fields = fields,
+            Some(Action::Job(job)) => {
+                job.fields = fields;
+                self.note_job(job);
+            }
             None if self.faults.len() == faults => self.refuse(
                 listener,
                 "the listener has nothing to run",

@@ -9,14 +9,17 @@ impl<'a> Reader<'a> {
         if let Some(element) = activity.child("multiInstanceLoopCharacteristics") {
             return Some(Loop::MultiInstance(self.multi_instance(element)));
         }
-        activity
-            .child("standardLoopCharacteristics")
-            .map(|element| Loop::Standard(self.standard_loop(element)))
+        self.standard_loop(activity.child("standardLoopCharacteristics")?).map(Loop::Standard)
     }
 
     fn multi_instance(&mut self, element: &'a Item) -> MultiInstance {
         let cardinality = element.text_child("loopCardinality");
-        let collection = element.vendor("collection").or(element.text_child("loopDataInputRef"));
+        let nested = element.extensions("collection").next();
+        if let Some(parser) = nested.and_then(|nested| nested.vendor("class").or(nested.vendor("delegateExpression"))) {
+            self.unsupported(parser, "a collection handler", "Compute the list with a bean call: ${bean.list()}.");
+        }
+        let collection = (element.vendor("collection").or(element.text_child("loopDataInputRef")))
+            .or(nested.and_then(|nested| nested.text_child("expression")));
         let input_item =
             element.child("inputDataItem").and_then(|item| item.attribute("name").or(item.attribute("id")));
         let element_variable = element.vendor("elementVariable").or(input_item);
@@ -46,15 +49,21 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn standard_loop(&mut self, element: &'a Item) -> StandardLoop {
+    fn standard_loop(&mut self, element: &'a Item) -> Option<StandardLoop> {
+        let test_before = self.flag(element.attribute("testBefore"), false);
         let (condition, maximum) = (element.text_child("loopCondition"), element.attribute("loopMaximum"));
         if condition.is_none() && maximum.is_none() {
-            self.refuse(element, "the loop would never end", "Give it a loopCondition or a loopMaximum.");
+            self.warn(
+                element,
+                "the loop marker has no condition, so the activity runs once",
+                "Give it a loopCondition or a loopMaximum, or remove it.",
+            );
+            return None;
         }
-        StandardLoop {
+        Some(StandardLoop {
             condition: condition.and_then(|condition| self.condition(condition)),
-            test_before: self.flag(element.attribute("testBefore"), false),
+            test_before,
             maximum: maximum.and_then(|maximum| self.whole_number(maximum)),
-        }
+        })
     }
 }

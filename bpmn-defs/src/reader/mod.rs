@@ -26,7 +26,7 @@ mod user_task;
 mod values;
 mod wiring;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::fault::{Finding, locate};
@@ -38,6 +38,8 @@ use crate::{Fault, Process};
 pub struct Document {
     /// The executable processes, at least one, in document order.
     pub processes: Vec<Process>,
+    /// What workers have to serve, sorted. Types that an expression computes are not among them.
+    pub job_types: Vec<String>,
     pub warnings: Vec<Fault>,
 }
 
@@ -47,7 +49,7 @@ pub fn read(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
     let mut reader = Reader::default();
     let processes = reader.document(&root);
     if reader.faults.is_empty() {
-        Ok(Document { processes, warnings: locate(&text, reader.warnings) })
+        Ok(Document { processes, job_types: Vec::from_iter(reader.job_types), warnings: locate(&text, reader.warnings) })
     } else {
         Err(locate(&text, reader.faults))
     }
@@ -70,6 +72,7 @@ struct Reader<'a> {
     warnings: Vec<Finding>,
     /// Topics that get one warning per file.
     warned: HashSet<&'a str>,
+    job_types: BTreeSet<String>,
     ids: HashSet<&'a str>,
     /// The children of `definitions`, by id.
     definitions: HashMap<&'a str, &'a Item>,
@@ -85,16 +88,13 @@ impl<'a> Reader<'a> {
                 self.definitions.entry(&id.text).or_insert(definition);
             }
         }
-        let executable: Vec<_> = root
-            .all("process")
-            .filter(|process| self.flag(process.attribute("isExecutable"), true))
-            .collect();
+        let executable: Vec<_> = root.all("process").filter(|process| self.is_executable(process)).collect();
         if executable.is_empty() {
             match root.child("process") {
                 Some(process) => self.refuse(
                     process.attribute("isExecutable").unwrap_or(process),
                     "no process in the file is executable",
-                    "Set isExecutable=\"true\" on the process that should run.",
+                    "Set isExecutable=\"true\" on the process that should run, and give it a start event.",
                 ),
                 None => {
                     self.refuse(root, "the file has no process", "Add a <process>, or a pool that has one.")

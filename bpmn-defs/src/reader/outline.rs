@@ -57,6 +57,10 @@ impl<'a> Outline<'a> {
     }
 }
 
+pub fn is_flow_node(element: &Item) -> bool {
+    element.namespace == Namespace::Bpmn && FLOW_NODES.contains(&element.name())
+}
+
 pub fn link_name(definition: &Item) -> &str {
     definition.attribute("name").map_or("", |name| &name.text)
 }
@@ -72,7 +76,7 @@ impl<'a> Reader<'a> {
             match element.name() {
                 "sequenceFlow" => outline.flows.push(Placed { element, parent }),
                 "association" => outline.associations.push(element),
-                name if FLOW_NODES.contains(&name) => self.outline_node(Placed { element, parent }, outline),
+                _ if is_flow_node(element) => self.outline_node(Placed { element, parent }, outline),
                 _ => continue,
             }
             element.mark_read();

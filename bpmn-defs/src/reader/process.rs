@@ -1,11 +1,23 @@
 //! The `process` element.
 
 use super::Reader;
-use super::outline::Outline;
+use super::outline::{Outline, is_flow_node};
 use crate::model::{NodeIndex, Process, Scope};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
+    /// Modellers give a pool with nothing drawn in it an empty process, which is not meant to run.
+    pub(super) fn is_executable(&mut self, element: &Item) -> bool {
+        let is_drawn = element.children.iter().any(is_flow_node);
+        let flag = element.attribute("isExecutable");
+        let executable = self.flag(flag, is_drawn);
+        if let Some(flag) = flag.filter(|_| is_drawn && !executable) {
+            let remedy = "If it should run, set isExecutable=\"true\".";
+            self.warn(flag, "the process is not executable, so it is not deployed", remedy);
+        }
+        executable
+    }
+
     pub(super) fn process(&mut self, element: &'a Item) -> Process {
         let mut outline = Outline::default();
         self.outline(element, None, &mut outline);

@@ -41,7 +41,7 @@ impl<'a> Reader<'a> {
         {
             self.connector(connector)?
         } else {
-            self.delegate(element)?
+            self.delegate(element).or_else(|| self.activiti_connector(element))?
         };
         let mut fields = self.fields(element.extensions("field"));
         if !std::ptr::eq(element, node) {
@@ -49,14 +49,21 @@ impl<'a> Reader<'a> {
         }
         if let Action::Job(job) = &mut action {
             job.fields.extend(fields);
+            self.note_job(job);
         }
         Some(Service { action, result: self.result_variable(element) })
     }
 
     pub(super) fn script_task(&mut self, task: &'a Item) -> Option<Service> {
         let result = self.result_variable(task);
-        let script = task.child("script").unwrap_or(task);
-        let formula = self.script(script, task.attribute("scriptFormat"), task.vendor("resource"))?;
+        for input in task.extensions("in") {
+            self.unsupported(input, "an `in` parameter of a script", "Read the variable in the script.");
+        }
+        let (script, language) = (task.child("script").unwrap_or(task), task.attribute("scriptFormat"));
+        let formula = self.script(script, language, task.vendor("resource"))?;
+        if language.is_none() && matches!(&formula, Formula::Expression(text) if text.as_literal().is_some()) {
+            self.warn(script, "the script names no language, so it is taken as text", "Set its scriptFormat.");
+        }
         Some(Service { action: Action::Evaluate(formula), result })
     }
 
@@ -70,6 +77,12 @@ impl<'a> Reader<'a> {
             Some(job(Setting::Fixed(self.delegate_name(delegate)?)))
         } else {
             Some(Action::Evaluate(Formula::Expression(self.expression(get("expression")?)?)))
+        }
+    }
+
+    pub(super) fn note_job(&mut self, job: &Job) {
+        if let Setting::Fixed(job_type) = &job.job_type {
+            self.job_types.insert(job_type.to_string());
         }
     }
 
@@ -103,6 +116,14 @@ impl<'a> Reader<'a> {
         };
         let job_type = Setting::Fixed(self.short(id, &id.text));
         Some(Action::Job(Job { job_type, fields, connector_outputs: Some(outputs) }))
+    }
+
+    /// Activiti 7 names a connector's action, or a bean, where BPMN expects a technology.
+    fn activiti_connector(&mut self, task: &Item) -> Option<Action> {
+        let name = task.attribute("implementation").filter(|_| task.name() == "serviceTask")?;
+        let is_technology = name.text.contains(['#', ':'])
+            || ["webService", "other", "unspecified"].iter().any(|word| name.text.eq_ignore_ascii_case(word));
+        (!is_technology).then(|| job(Setting::Fixed(self.short(name, &name.text))))
     }
 
     fn result_variable(&mut self, element: &Item) -> Option<ResultVariable> {

@@ -78,6 +78,14 @@ impl<'a> Reader<'a> {
                     "an event subprocess can't start with this kind of event",
                     "Start it with a message, signal, timer, condition, error, escalation or compensation.",
                 )),
+                (_, Some(Trigger::Compensation))
+                    if process[start].parent.is_some_and(|handler| process[handler].parent.is_none()) =>
+                {
+                    Some((
+                        "a whole process can't be compensated, so this event would never fire",
+                        "Move the event subprocess into the embedded subprocess that it undoes.",
+                    ))
+                }
                 _ => None,
             };
             if let Some((message, remedy)) = fault {
@@ -166,7 +174,8 @@ impl<'a> Reader<'a> {
                             "the gateway leads to {}, which is not a catch event",
                             quote(&process[flow.target].id)
                         ),
-                        "Lead each flow to a message, signal, timer or conditional catch event.",
+                        "Lead each flow to a message, signal, timer or conditional catch event, or to a \
+                         receive task that has a message and no boundary event.",
                     );
                 }
             }

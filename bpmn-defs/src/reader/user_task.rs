@@ -11,7 +11,11 @@ impl<'a> Reader<'a> {
         let performer = element.child("humanPerformer").and_then(|performer| self.role(performer));
         let mut task = UserTask {
             name: element.attribute("name").map(|name| self.prose(name)),
-            description: element.text_child("documentation").map(|text| self.prose(text)),
+            description: element.text_child("documentation").map(|text| {
+                // It may hold any markup.
+                text.settle();
+                self.prose(text)
+            }),
             assignee: self.optional_expression(element.vendor("assignee").or(performer)),
             candidate_users: self.candidates(element.vendor("candidateUsers")),
             candidate_groups: self.candidates(element.vendor("candidateGroups")),

@@ -52,7 +52,8 @@ impl Reader<'_> {
                 "Shorten it.",
             );
         }
-        text.into()
+        // An overlong text is not kept, since every element that refers to it may copy it.
+        text.chars().take(MAX_NAME_CHARS).collect::<String>().into()
     }
 
     pub(super) fn expression(&mut self, item: &Item) -> Option<Expression> {
@@ -69,7 +70,7 @@ impl Reader<'_> {
             let message = format!("the expression {} is invalid: {}", quote(text), clip(&error.message, 300));
             self.refuse(item, message, sentence(&error.remedy));
         });
-        parsed.ok()
+        parsed.ok().inspect(|expression| self.job_types.extend(expression.bean_calls()))
     }
 
     /// A name or a description, which may mention `${` without meaning an expression.
@@ -99,7 +100,12 @@ impl Reader<'_> {
 
     pub(super) fn delegate_name(&mut self, item: &Item) -> Option<Arc<str>> {
         let expression = self.expression(item)?;
-        let name = expression.as_name().map(|name| self.short(item, name));
+        let inside = expression.source().get(2..).and_then(|rest| rest.strip_suffix('}')).map(str::trim);
+        let is_path = |path: &&str| {
+            expression.as_literal().is_none()
+                && path.chars().all(|letter| letter.is_alphanumeric() || "_$.".contains(letter))
+        };
+        let name = inside.filter(is_path).map(|name| self.short(item, name));
         if name.is_none() {
             self.refuse(
                 item,

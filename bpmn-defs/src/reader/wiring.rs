@@ -3,7 +3,7 @@
 use super::Reader;
 use super::definitions::look_up;
 use super::outline::Outline;
-use crate::model::{Activity, ActivityKind, Boundary, Node, NodeIndex, NodeKind, Process, Scope, Trigger};
+use crate::model::{Activity, ActivityKind, Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Trigger};
 
 impl<'a> Reader<'a> {
     pub(super) fn wire(&mut self, process: &mut Process, outline: &Outline<'a>) {
@@ -32,6 +32,8 @@ impl<'a> Reader<'a> {
         }
         self.associate_handlers(process, outline);
         self.find_entries(process, outline);
+        start_by_timer(process);
+        catch_for_receive_tasks(process);
     }
 
     fn associate_handlers(&mut self, process: &mut Process, outline: &Outline<'a>) {
@@ -101,6 +103,35 @@ impl<'a> Reader<'a> {
             if is_entry {
                 edit_scope(process, node.parent, |scope| scope.entries.push(index));
             }
+        }
+    }
+}
+
+/// As in Camunda 7, a process with no plain start event is started by hand at its only timer.
+fn start_by_timer(process: &mut Process) {
+    let starts = process.scope.start_events.iter().copied();
+    let timers: Vec<_> = starts.filter(|&start| matches!(process[start].trigger(), Some(Trigger::Timer(_)))).collect();
+    if process.scope.entries.is_empty() && timers.len() == 1 {
+        process.scope.entries = timers;
+    }
+}
+
+/// BPMN lets a bare receive task stand for a message event after an event-based gateway.
+fn catch_for_receive_tasks(process: &mut Process) {
+    for index in indices(process) {
+        let node = &process[index];
+        if let [flow] = node.incoming[..]
+            && matches!(process[process[flow].source].kind, NodeKind::Gateway(Gateway::EventBased))
+            && let Some(Activity {
+                kind: ActivityKind::Receive { message: Some(message) },
+                repeat: None,
+                boundary_events,
+                compensation_handler: None,
+                skip: None,
+            }) = node.activity()
+            && boundary_events.is_empty()
+        {
+            process.nodes[index.0 as usize].kind = NodeKind::Catch(Trigger::Message(message.clone()));
         }
     }
 }

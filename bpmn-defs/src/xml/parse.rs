@@ -120,7 +120,9 @@ impl Parser<'_> {
             let namespace = self.namespace(attribute.key, true, offset)?;
             if ![namespace, element.namespace].contains(&Namespace::Decoration) {
                 let item = self.item(namespace, attribute.key, offset)?;
-                element.attributes.push(Item { text: value.trim().to_owned(), ..item });
+                // An injected string may be a separator such as ", ".
+                let text = if item.name() == "stringValue" { &value } else { value.trim() };
+                element.attributes.push(Item { text: text.to_owned(), ..item });
             }
         }
         element.attributes.shrink_to_fit();
