@@ -1,6 +1,7 @@
 //! The `weir` command.
 
 mod commands;
+mod excerpt;
 pub mod servers;
 mod settings;
 pub mod shutdown;

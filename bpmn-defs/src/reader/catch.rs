@@ -123,8 +123,9 @@ impl<'a> Reader<'a> {
         let variable = definition.vendor("variableName").map(Item::to_text);
         let events = definition.vendor("variableEvents");
         let kinds = ["create", "update", "delete"];
-        let listed: Vec<_> =
-            events.map_or(kinds.to_vec(), |list| list.text.split(',').map(str::trim).filter(|kind| !kind.is_empty()).collect());
+        let listed: Vec<_> = events.map_or(kinds.to_vec(), |list| {
+            list.text.split(',').map(str::trim).filter(|kind| !kind.is_empty()).collect()
+        });
         if let Some(events) = events.filter(|_| !listed.iter().all(|event| kinds.contains(event))) {
             self.unexpected(events, "create, update or delete, separated by commas");
         }

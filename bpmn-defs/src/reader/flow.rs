@@ -34,7 +34,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn flow(&mut self, Placed { element, parent }: Placed<'a>, process: &Process, outline: &Outline<'a>) -> Option<Flow> {
+    fn flow(
+        &mut self,
+        Placed { element, parent }: Placed<'a>,
+        process: &Process,
+        outline: &Outline<'a>,
+    ) -> Option<Flow> {
         let id = element.attribute("id").map(|id| {
             self.claim_id(id);
             self.short(id, &id.text)

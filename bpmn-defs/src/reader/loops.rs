@@ -15,8 +15,14 @@ impl<'a> Reader<'a> {
     fn multi_instance(&mut self, element: &'a Item) -> MultiInstance {
         let cardinality = element.text_child("loopCardinality");
         let nested = element.extensions("collection").next();
-        if let Some(parser) = nested.and_then(|nested| nested.vendor("class").or(nested.vendor("delegateExpression"))) {
-            self.unsupported(parser, "a collection handler", "Compute the list with a bean call: ${bean.list()}.");
+        if let Some(parser) =
+            nested.and_then(|nested| nested.vendor("class").or(nested.vendor("delegateExpression")))
+        {
+            self.unsupported(
+                parser,
+                "a collection handler",
+                "Compute the list with a bean call: ${bean.list()}.",
+            );
         }
         let collection = (element.vendor("collection").or(element.text_child("loopDataInputRef")))
             .or(nested.and_then(|nested| nested.text_child("expression")));

@@ -49,7 +49,11 @@ pub fn read(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
     let mut reader = Reader::default();
     let processes = reader.document(&root);
     if reader.faults.is_empty() {
-        Ok(Document { processes, job_types: Vec::from_iter(reader.job_types), warnings: locate(&text, reader.warnings) })
+        Ok(Document {
+            processes,
+            job_types: Vec::from_iter(reader.job_types),
+            warnings: locate(&text, reader.warnings),
+        })
     } else {
         Err(locate(&text, reader.faults))
     }

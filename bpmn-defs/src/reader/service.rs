@@ -61,8 +61,13 @@ impl<'a> Reader<'a> {
         }
         let (script, language) = (task.child("script").unwrap_or(task), task.attribute("scriptFormat"));
         let formula = self.script(script, language, task.vendor("resource"))?;
-        if language.is_none() && matches!(&formula, Formula::Expression(text) if text.as_literal().is_some()) {
-            self.warn(script, "the script names no language, so it is taken as text", "Set its scriptFormat.");
+        if language.is_none() && matches!(&formula, Formula::Expression(text) if text.as_literal().is_some())
+        {
+            self.warn(
+                script,
+                "the script names no language, so it is taken as text",
+                "Set its scriptFormat.",
+            );
         }
         Some(Service { action: Action::Evaluate(formula), result })
     }

@@ -3,7 +3,9 @@
 use super::Reader;
 use super::definitions::look_up;
 use super::outline::Outline;
-use crate::model::{Activity, ActivityKind, Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Trigger};
+use crate::model::{
+    Activity, ActivityKind, Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Trigger,
+};
 
 impl<'a> Reader<'a> {
     pub(super) fn wire(&mut self, process: &mut Process, outline: &Outline<'a>) {
@@ -110,7 +112,8 @@ impl<'a> Reader<'a> {
 /// As in Camunda 7, a process with no plain start event is started by hand at its only timer.
 fn start_by_timer(process: &mut Process) {
     let starts = process.scope.start_events.iter().copied();
-    let timers: Vec<_> = starts.filter(|&start| matches!(process[start].trigger(), Some(Trigger::Timer(_)))).collect();
+    let timers: Vec<_> =
+        starts.filter(|&start| matches!(process[start].trigger(), Some(Trigger::Timer(_)))).collect();
     if process.scope.entries.is_empty() && timers.len() == 1 {
         process.scope.entries = timers;
     }

@@ -1,6 +1,6 @@
 //! The vendors' extensions, and what they become in the model.
 
-use super::{activity, file, node, process};
+use super::{activity, document, file, node, process};
 use crate::model::{
     Action, ActivityKind, BusinessKey, CallBinding, Collection, Formula, Job, Loop, NodeKind, Parameter,
     Setting, Throw, Transfer, Transferred,
@@ -15,7 +15,8 @@ pub const EVERYTHING: &str = r##"
   <a:failedJobRetryTimeCycle>R5/PT10S</a:failedJobRetryTimeCycle>
   <a:executionListener event="end" expression="${log.add(1)}"/></extensionElements></serviceTask>
 <sendTask id="bean" f:delegateExpression="#{ shipper }"/>
-<serviceTask id="http" f:type="http"><extensionElements><f:field name="requestUrl" stringValue="u"/></extensionElements></serviceTask>
+<serviceTask id="action" implementation="mailer.send"/>
+<serviceTask id="http" f:type="http"><extensionElements><f:field name="requestUrl" stringValue=", "/></extensionElements></serviceTask>
 <serviceTask id="connector"><extensionElements><c:connector><c:connectorId>http-connector</c:connectorId><c:inputOutput>
   <c:inputParameter name="headers"><c:map><c:entry key="a"><c:list><c:value>x</c:value><c:script scriptFormat="JavaScript">1</c:script></c:list></c:entry></c:map></c:inputParameter>
   <c:inputParameter name="nothing"/><c:outputParameter name="body">${response}</c:outputParameter>
@@ -53,6 +54,7 @@ fn implementations_become_job_types() {
         ("external", "ship"),
         ("class", "com.acme.Ship"),
         ("bean", "shipper"),
+        ("action", "mailer.send"),
         ("http", "http"),
         ("connector", "http-connector"),
     ] {
@@ -70,6 +72,7 @@ fn fields_mappings_and_data_objects_keep_their_shape() {
     let fields = &job(&process, "class").fields;
     assert_eq!(constant(&fields[0]), ("to", r#""${not} parsed""#));
     assert!(matches!(fields[1].value, Formula::Expression(_)));
+    assert_eq!(constant(&job(&process, "http").fields[0]), ("requestUrl", r#"", ""#));
     let connector = job(&process, "connector");
     let Formula::Map(entries) = &connector.fields[0].value else { panic!() };
     let Formula::List(items) = &entries[0].1 else { panic!() };
@@ -138,4 +141,14 @@ fn the_process_gives_its_settings_and_default_priorities() {
             "{id}"
         );
     }
+}
+
+#[test]
+fn a_document_lists_the_job_types_that_it_needs() {
+    let document = document(
+        "<serviceTask id='a' c:expression='${stock.reserve(1)}'/><sendTask id='b' c:delegateExpression='${beans.mail}'/>\
+         <sendTask id='c' c:type='external' c:topic='${computed}'/>\
+         <userTask id='d'><extensionElements><c:taskListener event='all' class='Audit'/></extensionElements></userTask>",
+    );
+    assert_eq!(document.job_types, ["Audit", "beans.mail", "stock.reserve"]);
 }

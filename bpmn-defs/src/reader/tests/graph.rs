@@ -1,8 +1,8 @@
 //! Numbering, and the links that the engine relies on.
 
-use super::{document, flows, node, process};
-use crate::model::{FlowIndex, NodeIndex, NodeKind, Throw};
-use crate::{Process, read};
+use super::{document, file, flows, node, process};
+use crate::model::{FlowIndex, NodeIndex, NodeKind, Throw, Trigger};
+use crate::{Document, Process, read};
 
 fn ids<'a>(process: &'a Process, nodes: &[NodeIndex]) -> Vec<&'a str> {
     nodes.iter().map(|&node| &*process[node].id).collect()
@@ -83,11 +83,16 @@ fn pools_that_are_not_executable_are_passed_over() {
         format!(
             r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">
             <process id="drawn" isExecutable="false"><complexGateway id="g"/></process>
+            <process id="blackBox"><laneSet/></process>
             <process id="run" {second}><laneSet><lane id="lane"/></laneSet><startEvent id="s"/></process>
             </definitions>"#
         )
     };
-    let processes = read(file("").as_bytes()).unwrap().processes;
+    let Document { processes, warnings, .. } = read(file("").as_bytes()).unwrap();
+    assert_eq!(
+        warnings.iter().map(|warning| warning.element_id.as_deref()).collect::<Vec<_>>(),
+        [Some("drawn")]
+    );
     assert_eq!(processes.iter().map(|process| &process.key).collect::<Vec<_>>(), ["run"]);
     let faults = read(file(r#"isExecutable="false""#).as_bytes()).unwrap_err();
     assert!(faults[0].remedy.contains(r#"isExecutable="true""#), "{faults:?}");
@@ -97,4 +102,28 @@ fn pools_that_are_not_executable_are_passed_over() {
 fn a_process_can_be_shared_between_threads() {
     let process = process("");
     std::thread::scope(|threads| assert_eq!(threads.spawn(|| process.nodes.len()).join().unwrap(), 1));
+}
+
+#[test]
+fn a_flow_with_no_id_is_named_after_its_ends() {
+    let process = process("<endEvent id='end'/><sequenceFlow sourceRef='start' targetRef='end'/>");
+    assert_eq!(&*process.flows[0].id, "start->end");
+}
+
+#[test]
+fn a_receive_task_after_an_event_based_gateway_is_a_message_event() {
+    let process = process(&format!(
+        "<eventBasedGateway id='g'/><receiveTask id='r' messageRef='paid'/>{}",
+        flows("start>g g>r")
+    ));
+    assert!(matches!(node(&process, "r").kind, NodeKind::Catch(Trigger::Message(_))));
+}
+
+#[test]
+fn a_process_with_no_plain_start_begins_at_its_timer() {
+    let starts = "<startEvent id='m'><messageEventDefinition messageRef='paid'/></startEvent>\
+        <startEvent id='t'><timerEventDefinition><timeCycle>R/P1D</timeCycle></timerEventDefinition></startEvent>";
+    let text = file(starts).replace(r#"<startEvent id="start"/>"#, "");
+    let process = &read(text.as_bytes()).unwrap().processes[0];
+    assert_eq!(ids(process, &process.scope.entries), ["t"]);
 }

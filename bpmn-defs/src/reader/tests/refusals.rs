@@ -44,7 +44,6 @@ fn what_weir_cannot_run_is_refused_by_name() {
 
 #[test]
 fn nothing_unknown_passes_in_silence() {
-    refused("<userTask id='x' c:asignee='ann'/>", "`c:asignee`");
     refused("<userTask id='x' assignee='ann'/>", "`assignee`");
     refused("<usertask id='x'/>", "`usertask`");
     refused("<task id='x' startQuantity='2'/>", "`startQuantity` set to `2`");
@@ -89,12 +88,12 @@ fn values_must_be_usable() {
     );
     refused(&catching("<timerEventDefinition><timeDate/></timerEventDefinition>"), "no time");
     refused("<serviceTask id='x'/>", "no implementation");
+    refused("<serviceTask id='x' implementation='##WebService'/>", "no implementation");
     refused("<serviceTask id='x' c:type='external'/>", "no topic");
     refused("<serviceTask id='x' c:delegateExpression='${a.b()}'/>", "name");
     refused(&format!("<serviceTask id='x' c:class='{}'/>", "a".repeat(256)), "255");
     refused("<userTask id='x' c:priority='high'/>", "whole number");
     refused("<task id='x'><multiInstanceLoopCharacteristics/></task>", "neither");
-    refused("<task id='x'><standardLoopCharacteristics/></task>", "never end");
     refused("<endEvent id='x'><errorEventDefinition/></endEvent>", "no code");
 }
 
@@ -106,6 +105,10 @@ fn elements_must_stand_where_bpmn_allows() {
     refused("<subProcess id='s' triggeredByEvent='true'><startEvent id='x'/></subProcess>", "can't start");
     refused(&format!("<endEvent id='x'/><task id='t'/>{}", flows("x>t")), "may leave an end event");
     refused(&format!("<eventBasedGateway id='x'/><task id='t'/>{}", flows("x>t")), "not a catch event");
+    refused(
+        "<subProcess id='s' triggeredByEvent='true'><startEvent id='x'><compensateEventDefinition/></startEvent></subProcess>",
+        "whole process",
+    );
     refused("<exclusiveGateway id='x'/>", "no flow leaves");
     refused("<endEvent id='x'><cancelEventDefinition/></endEvent>", "transaction");
     refused("<endEvent id='x'><timerEventDefinition/></endEvent>", "not allowed");
@@ -130,6 +133,14 @@ fn every_fault_is_listed_in_document_order() {
 fn doubtful_things_deploy_with_a_warning() {
     for (element, expected) in [
         ("<task id='x' c:assignee='ann'/>", "no effect"),
+        ("<userTask id='x' c:asignee='ann'/>", "`c:asignee` is ignored"),
+        (&extended("userTask", "<f:buttons><f:button code='ok'/></f:buttons><f:buttons/>"), "`f:buttons`"),
+        (&extended("userTask", "<a:formProperty id='a' colour='red'/>"), "`colour`"),
+        (&extended("task", "<a:taskListener event='create' class='A'/>"), "no effect"),
+        ("<task id='x'><standardLoopCharacteristics testBefore='true'/></task>", "runs once"),
+        ("<scriptTask id='x' scriptFormat='js'><script/></scriptTask>", "empty"),
+        ("<scriptTask id='x'><script>println 1</script></scriptTask>", "no language"),
+        ("<serviceTask id='x' f:expression='${1}' f:storeResultVariableAsTransient='true'/>", "stored"),
         ("<task id='x' xmlns:n='urn:new' n:a='1' n:b='2'/>", "namespace is unknown"),
         ("<task id='x'/><task id='y'/>", "never runs"),
         ("<endEvent id='x'><messageEventDefinition/></endEvent>", "sends nothing"),
