@@ -1,7 +1,10 @@
 //! The `weir` command.
 
+pub mod client;
 mod commands;
 mod excerpt;
+pub mod local;
+pub mod models;
 pub mod servers;
 mod settings;
 pub mod shutdown;

@@ -1,1 +1,44 @@
-//! End-to-end tests on real processes and servers.
+//! The harness of the end-to-end tests in `e2e/`: real `weir` processes on a real Postgres and RabbitMQ.
+//!
+//! All tests share one pair of servers, and each has a database of its own. Helpers panic on failure.
+
+mod api;
+mod cluster;
+mod handler;
+pub mod servers;
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply, id};
+pub use cluster::{Cluster, Dispatcher};
+pub use handler::Handler;
+pub use rustix::process::Signal;
+pub use weir::local::Process;
+pub use weir::models;
+
+/// Only a failing test waits this long, so it can be generous towards a busy machine.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Repeats `look` until what it sees `holds`, and returns that.
+pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
+    let started = Instant::now();
+    loop {
+        let seen = look().await;
+        if holds(&seen) {
+            return seen;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting; last saw {seen:#?}");
+        tokio::time::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(250)),
+        )
+        .await;
+    }
+}
+
+/// The `weir` binary, which Cargo builds one folder above the test binary.
+pub fn program() -> PathBuf {
+    let test = std::env::current_exe().expect("the test binary has a path");
+    test.ancestors().nth(2).expect("the test binary is in target/").join("weir-under-test")
+}

@@ -1,15 +1,18 @@
 //! One module per command. Each has an `Args` with a `run`, and its doc comment is the command's help.
 
 mod check;
+mod up;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Up(up::Args),
     Check(check::Args),
 }
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Up(args) => args.run().await,
             Self::Check(args) => args.run().await,
         }
     }

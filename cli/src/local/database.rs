@@ -1,0 +1,46 @@
+//! Databases that last for one benchmark or test.
+
+use anyhow::Context;
+use tokio_postgres::{Client, NoTls};
+use url::Url;
+
+pub async fn connect(url: &str) -> anyhow::Result<Client> {
+    let (client, connection) =
+        tokio_postgres::connect(url, NoTls).await.context("can't connect to Postgres")?;
+    tokio::spawn(connection);
+    Ok(client)
+}
+
+/// An empty database beside an existing one. Dropping it drops the database.
+pub struct ScratchDatabase {
+    pub url: String,
+    name: String,
+    neighbour: String,
+}
+
+impl ScratchDatabase {
+    pub async fn create(neighbour: &str) -> anyhow::Result<Self> {
+        let name = format!("weir_scratch_{:016x}", rand::random::<u64>());
+        let mut url = Url::parse(neighbour).context("the database URL is not a URL")?;
+        url.set_path(&name);
+        let created = connect(neighbour).await?.batch_execute(&format!("CREATE DATABASE {name}")).await;
+        created.context("can't create a scratch database")?;
+        Ok(Self { url: url.into(), name, neighbour: neighbour.into() })
+    }
+
+    fn remove(&self) -> anyhow::Result<()> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let statement = format!("DROP DATABASE {} WITH (FORCE)", self.name);
+            Ok(connect(&self.neighbour).await?.batch_execute(&statement).await?)
+        })
+    }
+}
+
+impl Drop for ScratchDatabase {
+    fn drop(&mut self) {
+        // On a thread of its own, since a runtime's thread can't block on a future.
+        if let Ok(Err(error)) = std::thread::scope(|scope| scope.spawn(|| self.remove()).join()) {
+            tracing::warn!("the database {} is left behind: {error:#}", self.name);
+        }
+    }
+}

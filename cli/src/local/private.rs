@@ -1,0 +1,58 @@
+//! The two servers of a local cluster: those that the user names, and private ones for the rest.
+
+use rustix::process::Signal;
+
+use super::{DataDir, Postgres, Process, RabbitMq};
+use crate::servers::Servers;
+
+#[derive(Default, clap::Args)]
+pub struct GivenServers {
+    /// Use this Postgres instead of a private one
+    #[arg(long, value_name = "URL")]
+    pub database_url: Option<String>,
+    /// Use this RabbitMQ instead of a private one
+    #[arg(long, value_name = "URL")]
+    pub amqp_url: Option<String>,
+}
+
+pub struct PrivateServers {
+    pub urls: Servers,
+    pub postgres: Option<Postgres>,
+    pub rabbitmq: Option<RabbitMq>,
+}
+
+impl PrivateServers {
+    pub async fn start(dir: &DataDir, given: &GivenServers) -> anyhow::Result<Self> {
+        let postgres = async {
+            match &given.database_url {
+                Some(url) => Ok((url.clone(), None)),
+                None => Postgres::start(dir).await.map(|server| (server.url.clone(), Some(server))),
+            }
+        };
+        let rabbitmq = async {
+            match &given.amqp_url {
+                Some(url) => Ok((url.clone(), None)),
+                None => RabbitMq::start(dir).await.map(|server| (server.url.clone(), Some(server))),
+            }
+        };
+        let ((database_url, postgres), (amqp_url, rabbitmq)) = tokio::try_join!(postgres, rabbitmq)?;
+        Ok(Self { urls: Servers { database_url, amqp_url }, postgres, rabbitmq })
+    }
+
+    /// Stops them without their saving anything, because their data is about to be removed.
+    pub fn discard(mut self) {
+        self.postgres.iter().for_each(|server| server.process.signal(Signal::QUIT));
+        self.rabbitmq.iter_mut().for_each(|server| server.process.kill());
+    }
+
+    pub fn processes(&mut self) -> impl Iterator<Item = &mut Process> {
+        let postgres = self.postgres.iter_mut().map(|server| &mut server.process);
+        postgres.chain(self.rabbitmq.iter_mut().map(|server| &mut server.process))
+    }
+}
+
+impl Drop for PrivateServers {
+    fn drop(&mut self) {
+        self.processes().for_each(|process| process.ask_to_stop());
+    }
+}

@@ -1,0 +1,96 @@
+//! One test's cluster.
+
+use std::ops::Deref;
+use std::process::Stdio;
+
+use tempfile::TempDir;
+use weir::local::{Launcher, Process, ScratchDatabase, secret, wait_for_worker};
+use weir::servers::Servers;
+
+use crate::{Api, program, servers};
+
+/// A database and a first dispatcher, to whose `Api` it dereferences. If the test fails, it prints
+/// every process's log.
+pub struct Cluster {
+    pub dispatcher: Dispatcher,
+    /// Has the servers' URLs and the token. Change it to start later processes differently.
+    pub launcher: Launcher,
+    _database: ScratchDatabase,
+    logs: TempDir,
+}
+
+/// Dropping it kills the process.
+pub struct Dispatcher {
+    pub process: Process,
+    pub api: Api,
+}
+
+impl Cluster {
+    /// A cluster with no workers yet.
+    pub async fn start() -> Self {
+        Self::on(servers::shared()).await
+    }
+
+    /// The same on servers of the test's own, which it may stop.
+    pub async fn on(servers: &Servers) -> Self {
+        let database = ScratchDatabase::create(&servers.database_url).await.expect("a database is created");
+        let logs = tempfile::tempdir().expect("a folder is created");
+        let launcher = Launcher {
+            program: program(),
+            servers: Servers { database_url: database.url.clone(), amqp_url: servers.amqp_url.clone() },
+            admin_token: secret(),
+            logs: Some(logs.path().into()),
+            variables: Vec::new(),
+        };
+        Self { dispatcher: Dispatcher::start(&launcher).await, launcher, _database: database, logs }
+    }
+
+    pub async fn another_dispatcher(&self) -> Dispatcher {
+        Dispatcher::start(&self.launcher).await
+    }
+
+    /// Starts a worker and waits until it has joined. Dropping it kills the process.
+    #[must_use]
+    pub async fn worker(&self, name: &str, flags: &[&str]) -> Process {
+        let mut worker = self.launcher.worker(name, flags).expect("the worker starts").disposable();
+        wait_for_worker(&mut worker).await.expect("the worker joins");
+        worker
+    }
+
+    /// A `weir` command that is a client of this cluster.
+    pub fn command(&self, arguments: &[&str]) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program());
+        command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).env_clear();
+        command.env("WEIR_URL", &self.url).env("WEIR_TOKEN", &self.token);
+        command
+    }
+}
+
+impl Dispatcher {
+    async fn start(launcher: &Launcher) -> Self {
+        let started = launcher.dispatcher("127.0.0.1:0").await.expect("the dispatcher starts");
+        Self {
+            api: Api::new(started.client.url(), &launcher.admin_token),
+            process: started.process.disposable(),
+        }
+    }
+}
+
+impl Deref for Cluster {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.dispatcher.api
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for log in std::fs::read_dir(self.logs.path()).into_iter().flatten().flatten() {
+                let text = std::fs::read_to_string(log.path()).unwrap_or_default();
+                eprintln!("---- {}\n{text}", log.file_name().display());
+            }
+        }
+    }
+}
