@@ -1,1 +1,11 @@
-//! Weir's REST API, job placement and upkeep.
+//! The dispatcher: Weir's REST API, job placement, timers and upkeep. It keeps nothing that it
+//! could lose, so any number may run on one database.
+
+mod api;
+mod commits;
+mod hub;
+mod relay;
+mod server;
+mod upkeep;
+
+pub use server::{Config, Dispatcher, StartError};

@@ -70,6 +70,17 @@ diesel::table! {
 }
 
 diesel::table! {
+    comments (instance_id, id) {
+        instance_id -> BigInt,
+        id -> BigInt,
+        task_id -> Nullable<BigInt>,
+        created_at -> Timestamptz,
+        person -> Text,
+        content -> Text,
+    }
+}
+
+diesel::table! {
     tasks (instance_id, id) {
         instance_id -> BigInt,
         id -> BigInt,

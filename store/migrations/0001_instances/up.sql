@@ -159,6 +159,16 @@ CREATE TABLE history (
     PRIMARY KEY (instance_id, id)
 );
 
+CREATE TABLE comments (
+    instance_id bigint NOT NULL,
+    id          bigint GENERATED ALWAYS AS IDENTITY,
+    task_id     bigint,
+    created_at  timestamptz NOT NULL,
+    person      text NOT NULL,
+    content     text NOT NULL,
+    PRIMARY KEY (instance_id, id)
+);
+
 CREATE TABLE subscriptions (
     instance_id bigint NOT NULL,
     id          bigint NOT NULL,

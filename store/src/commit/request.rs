@@ -14,6 +14,14 @@ use crate::{Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, Nod
 pub struct Request {
     pub(crate) action: Action,
     pub(crate) fence: Fence,
+    pub(crate) comment: Option<Box<Comment>>,
+}
+
+/// Kept with the instance if the request is accepted.
+#[derive(Debug)]
+pub(crate) struct Comment {
+    pub person: String,
+    pub content: String,
 }
 
 #[derive(Debug)]
@@ -44,6 +52,13 @@ pub struct NewInstance {
     pub start: Start,
 }
 
+impl NewInstance {
+    /// An instance that begins at one of its definition's start events.
+    pub fn at(definition: DefinitionId, event: NodeIndex, start: Start) -> Self {
+        Self { definition: DefinitionRef::Id(definition), start: Start { at: Some(event), ..start } }
+    }
+}
+
 /// A row that the action uses up in its own transaction. If the row is gone, the request is stale.
 #[derive(Debug)]
 pub(crate) enum Fence {
@@ -71,7 +86,15 @@ pub(crate) enum Fence {
 impl Request {
     /// A request that is repeated with the same key is answered without being applied again.
     pub fn new(action: Action, key: Option<IdempotencyKey>) -> Self {
-        Self { action, fence: key.map_or(Fence::None, Fence::Key) }
+        Self::fenced(action, key.map_or(Fence::None, Fence::Key))
+    }
+
+    pub fn with_comment(self, person: &str, content: Option<String>) -> Self {
+        Self { comment: content.map(|content| Box::new(Comment { person: person.into(), content })), ..self }
+    }
+
+    pub(crate) fn fenced(action: Action, fence: Fence) -> Self {
+        Self { action, fence, comment: None }
     }
 
     /// A job's result, which counts only while the job is still on that node under that lease.
@@ -81,7 +104,7 @@ impl Request {
     }
 
     pub(crate) fn command(instance: InstanceId, command: Command, fence: Fence) -> Self {
-        Self { action: Action::Command { instance, tenant: None, command }, fence }
+        Self::fenced(Action::Command { instance, tenant: None, command }, fence)
     }
 
     pub(crate) fn instance(&self) -> Option<InstanceId> {

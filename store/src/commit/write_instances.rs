@@ -1,7 +1,7 @@
 //! Writes instances' state, their read model and their history.
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::{try_join, try_join4};
+use futures_util::future::{try_join, try_join5};
 use weir_engine::Status;
 
 use super::writes::{Stepped, Writes, delete};
@@ -11,11 +11,12 @@ use crate::sql::sql;
 
 impl Writes<'_> {
     pub(super) async fn write_instances(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        try_join4(
+        try_join5(
             self.insert_started(connection),
             self.update_stepped(connection),
             self.write_parts(connection),
             self.append_history(connection),
+            self.append_comments(connection),
         )
         .await
         .map(drop)
@@ -96,6 +97,19 @@ impl Writes<'_> {
         .column(&rows, |(_, visit)| &*visit.element_id)
         .column(&rows, |(_, visit)| visit.node.as_deref())
         .column(&rows, |(_, visit)| visit.user.as_deref())
+        .execute_if_any(connection)
+        .await
+    }
+
+    async fn append_comments(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        sql("
+            INSERT INTO comments (instance_id, task_id, person, content, created_at)
+            SELECT *, $5 FROM unnest($1, $2, $3, $4)")
+        .column(&self.commented, |(instance, ..)| instance.0)
+        .column(&self.commented, |(_, task, _)| task.map(|task| task.0))
+        .column(&self.commented, |(.., comment)| &comment.person)
+        .column(&self.commented, |(.., comment)| &comment.content)
+        .bind(self.now)
         .execute_if_any(connection)
         .await
     }

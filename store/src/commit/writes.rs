@@ -8,9 +8,10 @@ use std::time::Duration;
 use diesel_async::AsyncPgConnection;
 use futures_util::future::try_join4;
 use jiff::Timestamp;
-use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start, Status, Step};
+use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId};
 
 use super::rank::rank;
+use super::request::Comment;
 use super::{Action, Fence, NewInstance, News, Refusal, Request, idempotency};
 use crate::sql::sql;
 use crate::{Definition, IdempotencyKey, StoreError};
@@ -36,6 +37,7 @@ pub(super) struct Writes<'a> {
     /// Word to callers whose called instance could not be started.
     pub not_started: Vec<Sent>,
     pub delivered_messages: Vec<i64>,
+    pub commented: Vec<(InstanceId, Option<TaskId>, &'a Comment)>,
     keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
 }
 
@@ -49,6 +51,7 @@ impl<'a> Writes<'a> {
             events: Vec::new(),
             not_started: Vec::new(),
             delivered_messages: Vec::new(),
+            commented: Vec::new(),
             keys: Vec::new(),
         }
     }
@@ -58,6 +61,12 @@ impl<'a> Writes<'a> {
             Fence::Key(key) => self.keys.push((key, instances.iter().map(|id| id.0).collect())),
             Fence::HeldMessage(id) => self.delivered_messages.push(*id),
             _ => {}
+        }
+        if let (Some(comment), Action::Command { instance, command, .. }) =
+            (&request.comment, &request.action)
+        {
+            let task = if let Command::CompleteTask { task, .. } = command { Some(*task) } else { None };
+            self.commented.push((*instance, task, comment));
         }
     }
 

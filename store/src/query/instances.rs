@@ -30,7 +30,7 @@ pub struct Instance {
 #[derive(Debug, Default)]
 pub struct InstanceFilter {
     pub key: Option<String>,
-    pub state: Option<String>,
+    pub state: Option<&'static str>,
     pub business_key: Option<String>,
     pub parent: Option<InstanceId>,
 }
@@ -97,7 +97,7 @@ impl Store {
             .into_boxed();
         narrow!(query,
             instances::key => &filter.key,
-            instances::state => &filter.state,
+            instances::state => filter.state,
             instances::business_key => &filter.business_key,
             instances::parent_id => filter.parent.map(|id| id.0),
         );
@@ -107,7 +107,7 @@ impl Store {
         let page = Paging { limit, ..paging }.page(ids, |id| Cursor(id.0, 0));
         let mut items = self.instances_by_id(&mut connection, &page.items).await?;
         // One may have ended since the index was read.
-        items.retain(|item| filter.state.as_ref().is_none_or(|state| state == state_name(item.view.status)));
+        items.retain(|item| filter.state.is_none_or(|state| state == state_name(item.view.status)));
         Ok(Page { items, next: page.next })
     }
 

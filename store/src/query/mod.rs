@@ -10,11 +10,13 @@ macro_rules! narrow {
     };
 }
 
+mod comments;
 mod definitions;
 mod history;
 mod instances;
 mod waits;
 
+pub use comments::CommentRow;
 pub use definitions::DefinitionRow;
 pub(crate) use instances::state_name;
 pub use instances::{Instance, InstanceFilter};

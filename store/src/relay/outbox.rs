@@ -40,7 +40,7 @@ pub(super) async fn due(
     for row in rows {
         let id = row.0;
         if let Some(action) = page.action(row).await? {
-            due.requests.push((Row::Outbox(id), Request { action, fence: Fence::Outbox(id) }));
+            due.requests.push((Row::Outbox(id), Request::fenced(action, Fence::Outbox(id))));
         }
     }
     Ok(due)
@@ -86,8 +86,8 @@ impl Page<'_> {
             }
             (None, None, Some(definition), Some((signal, node))) => {
                 let variables = self.signal(signal).await?;
-                let start = Start { at: Some(NodeIndex(node as u32)), variables, ..Start::default() };
-                Action::Start(vec![NewInstance { definition: DefinitionRef::Id(definition), start }])
+                let start = Start { variables, ..Start::default() };
+                Action::Start(vec![NewInstance::at(definition, NodeIndex(node as u32), start)])
             }
             _ => return Err(StoreError::Corrupt(format!("outbox row {id} has no receiver"))),
         }))

@@ -11,7 +11,7 @@ use weir_engine::{Command, InstanceId, Start, TimerId};
 use super::{Due, Row, limit};
 use crate::commit::Fence;
 use crate::sql::sql;
-use crate::{Action, DefinitionId, DefinitionRef, NewInstance, Request, Store, StoreError};
+use crate::{Action, DefinitionId, NewInstance, Request, Store, StoreError};
 
 /// The timers that are due come with the next one that isn't, which says how long to sleep.
 pub(super) async fn due(connection: &AsyncPgConnection, taken: &HashSet<Row>) -> Result<Due, StoreError> {
@@ -63,10 +63,9 @@ pub(super) async fn due_starts(
         if let Some(next) = next {
             due.look_again_at(next, now);
         }
-        let start = Start { at: Some(node), ..Start::default() };
-        let action = Action::Start(vec![NewInstance { definition: DefinitionRef::Id(definition), start }]);
+        let action = Action::Start(vec![NewInstance::at(definition, node, Start::default())]);
         due.requests
-            .push((row, Request { action, fence: Fence::StartTimer { definition, node, due_at, next } }));
+            .push((row, Request::fenced(action, Fence::StartTimer { definition, node, due_at, next })));
     }
     Ok(due)
 }

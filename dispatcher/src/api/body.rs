@@ -1,0 +1,88 @@
+//! Request bodies, and the idempotency key that a request may carry.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use weir_store::IdempotencyKey;
+
+use super::{Caller, Name, Problem};
+
+pub const MAX_BYTES: usize = 64 << 20;
+
+/// A JSON body. An empty one counts as `{}`.
+pub struct Body<T> {
+    pub content: T,
+    pub key: Option<IdempotencyKey>,
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let (mut parts, body) = request.into_parts();
+        let key = KeyHeader::from_request_parts(&mut parts, state).await?;
+        let bytes = read_bytes(Request::from_parts(parts, body)).await?;
+        Ok(Self { content: parse(&bytes)?, key: key.for_content([&*bytes]) })
+    }
+}
+
+pub async fn read_bytes(request: Request) -> Result<Bytes, Problem> {
+    Bytes::from_request(request, &()).await.map_err(|error| unreadable(error.status(), error.body_text()))
+}
+
+pub fn unreadable(status: StatusCode, cause: String) -> Problem {
+    match status {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            Problem::new(status, "too_large", format!("a request may hold at most {} MiB", MAX_BYTES >> 20))
+        }
+        _ => Problem::malformed("malformed_body", cause),
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+    if is_garbled {
+        return Err(Problem::malformed("malformed_json", "the body is not UTF-8"));
+    }
+    let text = if text.trim_ascii().is_empty() { "{}" } else { &text };
+    // Tracking the path costs time, so only a body that failed pays for it.
+    serde_json::from_str(text).map_err(|error| {
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)) {
+            Err(located) if error.is_data() => Problem::invalid("invalid_request", located.to_string()),
+            _ => Problem::malformed("malformed_json", format!("the body is not JSON: {error}")),
+        }
+    })
+}
+
+/// The `Idempotency-Key` header, bound to the caller's tenant and the request's path.
+pub struct KeyHeader(Option<(IdempotencyKey, String)>);
+
+impl<S: Sync> FromRequestParts<S> for KeyHeader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Some(value) = parts.headers.get("idempotency-key") else { return Ok(Self(None)) };
+        let key = str::from_utf8(value.as_bytes()).ok().filter(|key| !key.is_empty());
+        let Some(Name(key)) = key.and_then(|key| Name::try_from(key.to_owned()).ok()) else {
+            return Err(Problem::malformed(
+                "malformed_header",
+                "an Idempotency-Key takes 1 to 255 characters",
+            ));
+        };
+        let tenant = Caller::from_request_parts(parts, state).await?.tenant;
+        Ok(Self(Some((IdempotencyKey { tenant, key, fingerprint: Vec::new() }, parts.uri.path().into()))))
+    }
+}
+
+impl KeyHeader {
+    pub fn for_content<'a>(self, pieces: impl IntoIterator<Item = &'a [u8]>) -> Option<IdempotencyKey> {
+        let (key, path) = self.0?;
+        let digest = pieces.into_iter().fold(Sha256::new_with_prefix(path), |digest, piece| {
+            digest.chain_update((piece.len() as u64).to_be_bytes()).chain_update(piece)
+        });
+        Some(IdempotencyKey { fingerprint: digest.finalize().to_vec(), ..key })
+    }
+}

@@ -1,0 +1,47 @@
+//! What people said when they completed a task or cancelled an instance.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_store::query::CommentRow;
+
+use super::ids::{Id, InnerId, PathId};
+use super::paging::{Listing, NoFields, PageParams};
+use super::{AppState, Caller, List, Problem, Routes, Time};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_comments))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Comment {
+    task_id: Option<InnerId>,
+    user: String,
+    text: String,
+    created_at: Time,
+}
+
+impl From<CommentRow> for Comment {
+    fn from(row: CommentRow) -> Self {
+        let task_id = row.task_id.map(|task| InnerId::new(row.instance_id, task));
+        Self { task_id, user: row.person, text: row.content, created_at: Time(row.created_at) }
+    }
+}
+
+/// Lists an instance's comments, oldest first.
+#[utoipa::path(
+    get, path = "/instances/{id}/comments", params(("id" = String, Path), PageParams),
+    responses((status = OK, body = List<Comment>)),
+)]
+async fn list_comments(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+    Listing(_none, paging): Listing<NoFields>,
+) -> Result<Json<List<Comment>>, Problem> {
+    let instance = app.read(&caller, id.instance()).await?;
+    Ok(Json(List::of(app.store.list_comments(&instance, paging).await?)))
+}

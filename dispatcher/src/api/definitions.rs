@@ -1,0 +1,63 @@
+//! Deployed versions of processes.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use weir_store::query::DefinitionRow;
+
+use super::ids::Id;
+use super::paging::{Listing, PageParams};
+use super::{AppState, Caller, List, Name, Problem, Routes, Time};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_definitions))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    id: Id,
+    key: String,
+    version: i32,
+    name: Option<String>,
+    version_tag: Option<String>,
+    /// In days.
+    history_time_to_live: Option<i64>,
+    deployment_id: Id,
+    deployed_at: Time,
+}
+
+impl From<DefinitionRow> for Definition {
+    fn from(row: DefinitionRow) -> Self {
+        Self {
+            id: Id(row.id.into()),
+            key: row.key,
+            version: row.version,
+            name: row.name,
+            version_tag: row.version_tag,
+            history_time_to_live: row.history_ttl_days,
+            deployment_id: Id(row.deployment_id),
+            deployed_at: Time(row.deployed_at),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    key: Option<Name>,
+}
+
+/// Lists every version, oldest first.
+#[utoipa::path(get, path = "/definitions", params(Filter, PageParams), responses((status = OK, body = List<Definition>)))]
+async fn list_definitions(
+    State(app): AppState,
+    caller: Caller,
+    Listing(filter, paging): Listing<Filter>,
+) -> Result<Json<List<Definition>>, Problem> {
+    let key = filter.key.map(String::from);
+    Ok(Json(List::of(app.store.list_definitions(&caller.tenant, key.as_deref(), paging).await?)))
+}

@@ -1,0 +1,59 @@
+//! The path that an instance took.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_store::Refusal;
+
+use super::ids::{Id, PathId};
+use super::instance::Stage;
+use super::paging::{Listing, NoFields, PageParams};
+use super::{AppState, Caller, List, Problem, Routes, Time};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_history))
+}
+
+/// One visit of a flow node.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Visit {
+    element_id: String,
+    state: Stage,
+    started_at: Time,
+    ended_at: Option<Time>,
+    /// The worker that ran its job.
+    node: Option<String>,
+    /// The person who completed it.
+    user: Option<String>,
+}
+
+impl From<weir_engine::Visit> for Visit {
+    fn from(visit: weir_engine::Visit) -> Self {
+        Self {
+            element_id: visit.element_id.to_string(),
+            state: visit.status.into(),
+            started_at: Time(visit.started_at),
+            ended_at: visit.ended_at.map(Time),
+            node: visit.node.map(|name| name.to_string()),
+            user: visit.user,
+        }
+    }
+}
+
+/// Lists an instance's visits in the order in which they began.
+#[utoipa::path(
+    get, path = "/instances/{id}/history", params(("id" = String, Path), PageParams),
+    responses((status = OK, body = List<Visit>)),
+)]
+async fn list_history(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+    Listing(_none, paging): Listing<NoFields>,
+) -> Result<Json<List<Visit>>, Problem> {
+    let page = app.store.history(&caller.tenant, id.instance(), paging).await?;
+    Ok(Json(List::of(page.ok_or(Refusal::UnknownInstance(id.instance()))?)))
+}

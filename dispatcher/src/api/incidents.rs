@@ -1,0 +1,77 @@
+//! Failures that wait for an operator.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use weir_engine::{Command, IncidentId};
+use weir_store::query::{IncidentRow, WaitFilter};
+
+use super::ids::{Id, InnerId, PathId};
+use super::instance::{Instance, Wait};
+use super::paging::{Listing, NoFields, PageParams};
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_incidents)).routes(routes!(retry_incident))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Incident {
+    id: InnerId,
+    instance_id: Id,
+    /// Of the instance's process.
+    key: String,
+    element_id: String,
+    message: String,
+    created_at: Time,
+}
+
+impl From<IncidentRow> for Incident {
+    fn from(IncidentRow { instance_id, id, key, element_id, message, created_at }: IncidentRow) -> Self {
+        let id = InnerId::new(instance_id, id);
+        Self { id, instance_id: Id(instance_id), key, element_id, message, created_at: Time(created_at) }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Filter {
+    instance_id: Option<Id>,
+    key: Option<Name>,
+    element_id: Option<Name>,
+}
+
+/// Lists open incidents, those of the oldest instance first.
+#[utoipa::path(get, path = "/incidents", params(Filter, PageParams), responses((status = OK, body = List<Incident>)))]
+async fn list_incidents(
+    State(app): AppState,
+    caller: Caller,
+    Listing(filter, paging): Listing<Filter>,
+) -> Result<Json<List<Incident>>, Problem> {
+    let filter = WaitFilter {
+        instance: filter.instance_id.map(Id::instance),
+        key: filter.key.map(Into::into),
+        element_id: filter.element_id.map(Into::into),
+    };
+    Ok(Json(List::of(app.store.list_incidents(&caller.tenant, &filter, paging).await?)))
+}
+
+/// Closes an incident and tries again what failed, with the instance's present variables.
+#[utoipa::path(
+    post, path = "/incidents/{id}/retry", params(("id" = String, Path), Wait),
+    responses((status = OK, body = Instance)),
+)]
+async fn retry_incident(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    Query(wait): Query<Wait>,
+    Body { key, .. }: Body<NoFields>,
+) -> Result<Json<Instance>, Problem> {
+    let command = Command::RetryIncident { incident: IncidentId(id.number) };
+    app.apply(&caller, caller.command(id.instance, command, key), wait).await
+}

@@ -1,0 +1,113 @@
+//! Reading, editing and ending instances.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use weir_engine::{Command, Variables};
+use weir_store::query::InstanceFilter;
+
+use super::ids::{Id, PathId};
+use super::instance::{Instance, Wait};
+use super::paging::{Listing, PageParams};
+use super::values::Remark;
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_instances))
+        .routes(routes!(get_instance))
+        .routes(routes!(set_variables))
+        .routes(routes!(finish_instance))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Filter {
+    key: Option<Name>,
+    #[param(inline)]
+    state: Option<StateFilter>,
+    business_key: Option<Name>,
+    parent_id: Option<Id>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum StateFilter {
+    Active,
+    Suspended,
+    Completed,
+    Cancelled,
+}
+
+/// Lists running and ended instances, oldest first.
+#[utoipa::path(get, path = "/instances", params(Filter, PageParams), responses((status = OK, body = List<Instance>)))]
+async fn list_instances(
+    State(app): AppState,
+    caller: Caller,
+    Listing(filter, paging): Listing<Filter>,
+) -> Result<Json<List<Instance>>, Problem> {
+    let filter = InstanceFilter {
+        key: filter.key.map(Into::into),
+        state: filter.state.map(|state| match state {
+            StateFilter::Active => "active",
+            StateFilter::Suspended => "suspended",
+            StateFilter::Completed => "completed",
+            StateFilter::Cancelled => "cancelled",
+        }),
+        business_key: filter.business_key.map(Into::into),
+        parent: filter.parent_id.map(Id::instance),
+    };
+    Ok(Json(List::of(app.store.list_instances(&caller.tenant, &filter, paging).await?)))
+}
+
+/// Reads an instance, also after it has ended.
+#[utoipa::path(get, path = "/instances/{id}", params(("id" = String, Path), Wait), responses((status = OK, body = Instance)))]
+async fn get_instance(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+    Query(wait): Query<Wait>,
+) -> Result<Json<Instance>, Problem> {
+    app.show(&caller, id.instance(), None, wait).await
+}
+
+/// Sets the named process variables and leaves the others.
+#[utoipa::path(
+    patch, path = "/instances/{id}/variables", params(("id" = String, Path), Wait),
+    request_body = Object, responses((status = OK, body = Instance)),
+)]
+async fn set_variables(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+    Query(wait): Query<Wait>,
+    Body { content: variables, key }: Body<Variables>,
+) -> Result<Json<Instance>, Problem> {
+    app.apply(&caller, caller.command(id.instance(), Command::SetVariables { variables }, key), wait).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Finish {
+    /// Kept among the instance's comments.
+    reason: Option<Remark>,
+}
+
+/// Cancels an instance with its jobs, timers, tasks and called instances.
+#[utoipa::path(
+    post, path = "/instances/{id}/finish", params(("id" = String, Path)),
+    request_body = Finish, responses((status = OK, body = Instance)),
+)]
+async fn finish_instance(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+    Body { content, key }: Body<Finish>,
+) -> Result<Json<Instance>, Problem> {
+    let request = caller.command(id.instance(), Command::Cancel, key);
+    let request = request.with_comment(&caller.user, content.reason.map(|reason| reason.0));
+    app.apply(&caller, request, Wait::default()).await
+}

@@ -1,0 +1,68 @@
+//! Jobs that are waiting for a worker, or are on one.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use weir_store::query::JobRow;
+
+use super::ids::{Id, InnerId};
+use super::paging::{Listing, PageParams};
+use super::{AppState, Caller, List, Name, Problem, Routes, Time};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_jobs))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Job {
+    id: InnerId,
+    instance_id: Id,
+    r#type: String,
+    attempt: i32,
+    state: JobState,
+    ready_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum JobState {
+    /// On no node yet.
+    Ready,
+    /// Queued or running on a node.
+    Placed,
+}
+
+impl From<JobRow> for Job {
+    fn from(row: JobRow) -> Self {
+        Self {
+            id: InnerId::new(row.instance_id, row.id),
+            instance_id: Id(row.instance_id),
+            r#type: row.job_type,
+            attempt: row.attempt,
+            state: if row.node_id.is_some() { JobState::Placed } else { JobState::Ready },
+            ready_at: Time(row.ready_at),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Filter {
+    instance_id: Option<Id>,
+    r#type: Option<Name>,
+}
+
+/// Lists unfinished jobs, those of the oldest instance first.
+#[utoipa::path(get, path = "/jobs", params(Filter, PageParams), responses((status = OK, body = List<Job>)))]
+async fn list_jobs(
+    State(app): AppState,
+    caller: Caller,
+    Listing(filter, paging): Listing<Filter>,
+) -> Result<Json<List<Job>>, Problem> {
+    let (instance, job_type) = (filter.instance_id.map(Id::instance), filter.r#type.map(String::from));
+    Ok(Json(List::of(app.store.list_jobs(&caller.tenant, instance, job_type.as_deref(), paging).await?)))
+}

@@ -1,0 +1,170 @@
+//! Delivering a message to the one receiver that it is for, or holding it until there is one.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_engine::{Command, MAX_CORRELATION_BYTES, Rejection, Start, Status, Variables, correlation_key};
+use weir_store::{Accepted, Action, Address, CommitError, NewInstance, Receiver, Refusal, Request};
+
+use super::ids::Id;
+use super::values::{Period, null_as_default};
+use super::{App, AppState, Body, Caller, Name, Problem, Routes};
+use crate::commits::NotCommitted;
+
+const DEFAULT_TTL: Duration = Duration::from_secs(3_600);
+const LONGEST_TTL: Duration = Duration::from_secs(366 * 86_400);
+const MAX_CORRELATION_KEYS: usize = 32;
+/// How many of the receivers an ambiguous message's refusal names.
+const RECEIVERS_SHOWN: i64 = 10;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(send_message))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Message {
+    name: Name,
+    instance_id: Option<Id>,
+    business_key: Option<Name>,
+    /// Process variables that the receiving instance must have, with these values.
+    #[serde(default, deserialize_with = "null_as_default")]
+    #[schema(value_type = Option<Object>)]
+    correlation_keys: Variables,
+    /// Set in the receiving instance.
+    #[serde(default, deserialize_with = "null_as_default")]
+    #[schema(value_type = Option<Object>)]
+    variables: Variables,
+    /// How long it is held if nothing waits for it yet: one hour by default. With 0 it is refused.
+    ttl: Option<Period>,
+    /// If several wait for it, deliver it to one of them instead of refusing it.
+    #[serde(default, deserialize_with = "null_as_default")]
+    any: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    /// False if the message is held.
+    delivered: bool,
+    /// The instance that received it, or that it started.
+    instance_id: Option<Id>,
+}
+
+fn receipt(accepted: Accepted) -> (StatusCode, Json<Receipt>) {
+    let instance_id = accepted.instances.first().map(|id| Id(id.0));
+    let status = if instance_id.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
+    (status, Json(Receipt { delivered: instance_id.is_some(), instance_id }))
+}
+
+/// Sends a message to the instance that waits for it, or else to its start event.
+#[utoipa::path(
+    post, path = "/messages", request_body = Message,
+    responses(
+        (status = OK, description = "Delivered", body = Receipt),
+        (status = ACCEPTED, description = "Held", body = Receipt),
+    ),
+)]
+async fn send_message(
+    State(app): AppState,
+    caller: Caller,
+    Body { content: message, key }: Body<Message>,
+) -> Result<(StatusCode, Json<Receipt>), Problem> {
+    let address = message.address(&caller)?;
+    loop {
+        let action = message.action(&app, &caller, &address).await;
+        // The first delivery may be the very reason why a repeat finds no receiver.
+        if let (Err(_), Some(key)) = (&action, &key)
+            && let Some(reply) = app.store.replay(key).await?
+        {
+            return Ok(receipt(reply?));
+        }
+        match app.commits.commit(Request::new(action?, key.clone())).await {
+            // The receiver stopped waiting a moment ago, so look again.
+            Err(NotCommitted::Failed(CommitError::Refused(Refusal::Rejected(
+                Rejection::NotOpen(_) | Rejection::Ended,
+            )))) if !app.stopping.is_cancelled() => {}
+            reply => return Ok(receipt(reply?)),
+        }
+    }
+}
+
+impl Message {
+    fn address(&self, caller: &Caller) -> Result<Address, Problem> {
+        let invalid = |detail| Problem::invalid("invalid_request", detail);
+        if self.ttl.is_some_and(|Period(ttl)| ttl > LONGEST_TTL) {
+            return Err(invalid("ttl: expected at most 366 days".into()));
+        }
+        if self.correlation_keys.len() > MAX_CORRELATION_KEYS {
+            return Err(invalid(format!("correlationKeys: expected at most {MAX_CORRELATION_KEYS}")));
+        }
+        let correlation = self.correlation_keys.iter().map(|(name, value)| {
+            correlation_key(name, value).ok_or_else(|| {
+                invalid(format!(
+                    "correlationKeys.{name}: expected text, a number or a boolean of at most {MAX_CORRELATION_BYTES} bytes"
+                ))
+            })
+        });
+        Ok(Address {
+            tenant: caller.tenant.clone(),
+            name: self.name.0.clone(),
+            instance: self.instance_id.map(Id::instance),
+            business_key: self.business_key.clone().map(Into::into),
+            correlation: correlation.collect::<Result<_, _>>()?,
+        })
+    }
+
+    async fn action(&self, app: &App, caller: &Caller, address: &Address) -> Result<Action, Problem> {
+        let variables = self.variables.clone();
+        match app.store.receivers(address, if self.any { 1 } else { RECEIVERS_SHOWN }).await?.as_slice() {
+            [] => self.hold(app, caller, address).await,
+            &[Receiver::Waiting { instance, subscription, .. }] => Ok(Action::Command {
+                instance,
+                tenant: None,
+                command: Command::Trigger { subscription, variables },
+            }),
+            &[Receiver::StartEvent { definition, node }] => {
+                let (business_key, user) = (address.business_key.clone(), Some(caller.user.clone()));
+                let start = Start { business_key, variables, user, ..Start::default() };
+                Ok(Action::Start(vec![NewInstance::at(definition, node, start)]))
+            }
+            several => Err(ambiguous(&address.name, several)),
+        }
+    }
+
+    async fn hold(&self, app: &App, caller: &Caller, address: &Address) -> Result<Action, Problem> {
+        if let Some(instance) = address.instance
+            && app.read(caller, instance).await?.view.status != Status::Active
+        {
+            return Err(Refusal::Rejected(Rejection::Ended).into());
+        }
+        match self.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl) {
+            Duration::ZERO => Err(Problem::conflict(
+                "no_receiver",
+                format!("nothing waits for this {:?} message", address.name),
+            )),
+            ttl => {
+                Ok(Action::HoldMessage { address: address.clone(), variables: self.variables.clone(), ttl })
+            }
+        }
+    }
+}
+
+fn ambiguous(name: &str, receivers: &[Receiver]) -> Problem {
+    let choices = receivers.iter().map(|receiver| match receiver {
+        Receiver::Waiting { instance, element_id, .. } => {
+            json!({ "instanceId": Id(instance.0), "elementId": element_id })
+        }
+        Receiver::StartEvent { definition, .. } => json!({ "definitionId": Id(definition.0.into()) }),
+    });
+    let detail = format!(
+        "several receivers wait for this {name:?} message; narrow it with instanceId, businessKey or correlationKeys, or set `any`"
+    );
+    Problem::conflict("ambiguous_message", detail).with("choices", choices.collect::<Vec<_>>())
+}

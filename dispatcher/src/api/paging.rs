@@ -1,0 +1,90 @@
+//! Query strings, and lists that come in pages.
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use weir_store::query::{Cursor, Page, Paging};
+
+use super::Problem;
+use super::ids::InnerId;
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1_000;
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        read(parts, |_| true).map(Self)
+    }
+}
+
+/// A list route's filters and its page. A filter that `F` doesn't know must be refused, not
+/// ignored: the caller would take the whole list for the matches.
+pub struct Listing<F>(pub F, pub Paging);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PageParams {
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFields {}
+
+impl<F: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<F> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let is_paging = |name: &str| matches!(name, "limit" | "cursor");
+        let PageParams { limit, cursor } = read(parts, is_paging)?;
+        let limit = limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(malformed(format!("limit: expected 1 to {MAX_LIMIT}, found {limit}")));
+        }
+        let after = match cursor.filter(|text| !text.is_empty()).map(|text| text.parse()) {
+            None => Cursor::default(),
+            Some(Ok(InnerId { instance, number })) => Cursor(instance.0, number),
+            Some(Err(_)) => return Err(malformed("cursor: expected the `next` of an earlier page".into())),
+        };
+        Ok(Self(read(parts, |name| !is_paging(name))?, Paging { after, limit }))
+    }
+}
+
+fn read<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<T, Problem> {
+    let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs.filter(|(name, _)| wanted(name)))
+        .finish();
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
+        query.as_bytes(),
+    )))
+    .map_err(|error| malformed(error.to_string()))
+}
+
+fn malformed(detail: String) -> Problem {
+    Problem::malformed("malformed_query", detail)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the following page, if there is one.
+    #[schema(required)]
+    pub next: Option<InnerId>,
+}
+
+impl<T> List<T> {
+    pub fn of<R: Into<T>>(page: Page<R>) -> Self {
+        let next = page.next.map(|Cursor(first, second)| InnerId::new(first, second));
+        Self { items: page.items.into_iter().map(Into::into).collect(), next }
+    }
+}

@@ -1,0 +1,39 @@
+//! The routes that supervisors and Prometheus call. They need no token.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use utoipa_axum::routes;
+
+use super::{AppState, Problem, Routes};
+
+/// A probe that hangs tells its caller nothing.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(prometheus))
+}
+
+/// Whether the process is alive.
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = str)))]
+async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// Whether the dispatcher can reach Postgres and RabbitMQ.
+#[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, body = str)))]
+async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
+    // The cause names the server, which a caller without a token has no need to know.
+    if !matches!(tokio::time::timeout(PATIENCE, app.store.check_writable()).await, Ok(Ok(()))) {
+        return Err(Problem::unavailable("database_unavailable", "Postgres is unavailable"));
+    }
+    Ok("ready\n")
+}
+
+/// Metrics in Prometheus's text format.
+#[utoipa::path(get, path = "/metrics", security(()), responses((status = OK, body = str)))]
+async fn prometheus(State(app): AppState) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render())
+}

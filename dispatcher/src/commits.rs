@@ -1,0 +1,74 @@
+//! The API's bounded queue in front of the group commit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::timeout;
+use weir_store::{Accepted, CommitError, Committer, OnOutage, Reply, Request, Store};
+
+use crate::hub::Hub;
+
+/// In units of [`Request::weight`]: about a second of work, and at most 256 MiB of variables.
+const CAPACITY: u32 = 16_384;
+const PATIENCE_FOR_ROOM: Duration = Duration::from_secs(10);
+/// Longer than a frozen process can keep an instance locked.
+const PATIENCE_FOR_COMMIT: Duration = Duration::from_secs(30);
+
+type Tag = (oneshot::Sender<Reply>, OwnedSemaphorePermit);
+
+#[derive(Clone)]
+pub struct Commits {
+    queue: mpsc::UnboundedSender<(Request, Tag)>,
+    room: Arc<Semaphore>,
+}
+
+#[derive(Debug)]
+pub enum NotCommitted {
+    Overloaded,
+    /// It may still be committed.
+    Unanswered,
+    Failed(CommitError),
+}
+
+impl Commits {
+    /// The loop ends once every handle is dropped and every request has its reply.
+    pub fn start(store: Store, hub: Hub) -> Self {
+        let (queue, requests) = mpsc::unbounded_channel();
+        tokio::spawn(run(Committer::new(store, OnOutage::Fail), requests, hub));
+        Self { queue, room: Arc::new(Semaphore::new(CAPACITY as usize)) }
+    }
+
+    pub async fn commit(&self, request: Request) -> Result<Accepted, NotCommitted> {
+        let weight = u32::try_from(request.weight()).map_or(CAPACITY, |weight| weight.min(CAPACITY));
+        let Ok(Ok(room)) = timeout(PATIENCE_FOR_ROOM, self.room.clone().acquire_many_owned(weight)).await
+        else {
+            return Err(NotCommitted::Overloaded);
+        };
+        let (reply, replied) = oneshot::channel();
+        self.queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
+        match timeout(PATIENCE_FOR_COMMIT, replied).await {
+            Ok(Ok(reply)) => reply.map_err(NotCommitted::Failed),
+            _ => Err(NotCommitted::Unanswered),
+        }
+    }
+}
+
+async fn run(mut committer: Committer<Tag>, mut requests: mpsc::UnboundedReceiver<(Request, Tag)>, hub: Hub) {
+    loop {
+        tokio::select! {
+            biased;
+            Some((request, tag)) = requests.recv() => committer.push(request, tag),
+            () = committer.ready(), if !committer.is_empty() => {}
+            else => return,
+        }
+        while let Ok((request, tag)) = requests.try_recv() {
+            committer.push(request, tag);
+        }
+        let round = committer.run_once().await;
+        for ((waiter, _room), reply) in round.replies {
+            let _ = waiter.send(reply);
+        }
+        hub.announce(round.news);
+    }
+}

@@ -1,0 +1,114 @@
+//! Passes the news of commits to whoever in this dispatcher is waiting for it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use weir_engine::InstanceId;
+use weir_store::News;
+
+#[derive(Clone, Default)]
+pub struct Hub(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    board: Mutex<Board>,
+    announced: Notify,
+    relay_sooner: Notify,
+}
+
+#[derive(Default)]
+struct Board {
+    /// Of this dispatcher's own commits, not yet taken by placement.
+    announced: News,
+    relay_at: Option<Instant>,
+    watched: HashMap<InstanceId, Vec<Arc<Notify>>>,
+}
+
+impl Hub {
+    /// News of a commit that this dispatcher made.
+    pub fn announce(&self, news: News) {
+        if !news.is_empty() {
+            self.hear(&news);
+            self.board().announced.merge(news);
+            self.0.announced.notify_one();
+        }
+    }
+
+    /// Everything announced since the last call, for placement to act on and pass on. Cancel safe.
+    pub async fn announced(&self) -> News {
+        loop {
+            let news = std::mem::take(&mut self.board().announced);
+            if !news.is_empty() {
+                return news;
+            }
+            self.0.announced.notified().await;
+        }
+    }
+
+    /// News of a commit made anywhere in the cluster.
+    pub fn hear(&self, news: &News) {
+        let mut board = self.board();
+        news.rested.iter().filter_map(|id| board.watched.get(id)).flatten().for_each(|it| it.notify_one());
+        if let Some(at) = news.relay_in.and_then(|delay| Instant::now().checked_add(delay))
+            && board.relay_at.is_none_or(|known| at < known)
+        {
+            board.relay_at = Some(at);
+            self.0.relay_sooner.notify_one();
+        }
+    }
+
+    /// Returns when the relay is known to have work, or after `poll`.
+    pub async fn relay_due(&self, poll: Duration) {
+        let latest = Instant::now() + poll;
+        loop {
+            let at = {
+                let mut board = self.board();
+                let at = board.relay_at.map_or(latest, |at| at.min(latest));
+                if at <= Instant::now() {
+                    board.relay_at = None;
+                    return;
+                }
+                at
+            };
+            let _ = tokio::time::timeout_at(at, self.0.relay_sooner.notified()).await;
+        }
+    }
+
+    pub fn watch(&self, instance: InstanceId) -> Watch {
+        let rested = Arc::new(Notify::new());
+        self.board().watched.entry(instance).or_default().push(rested.clone());
+        Watch { hub: self.clone(), instance, rested }
+    }
+
+    fn board(&self) -> MutexGuard<'_, Board> {
+        self.0.board.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An interest in one instance coming to rest. News can be lost, so its holder also polls.
+pub struct Watch {
+    hub: Hub,
+    instance: InstanceId,
+    rested: Arc<Notify>,
+}
+
+impl Watch {
+    pub async fn rested(&self) {
+        self.rested.notified().await;
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let watched = &mut self.hub.board().watched;
+        if let Some(watchers) = watched.get_mut(&self.instance) {
+            watchers.retain(|watcher| !Arc::ptr_eq(watcher, &self.rested));
+            if watchers.is_empty() {
+                watched.remove(&self.instance);
+            }
+        }
+    }
+}

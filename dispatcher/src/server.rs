@@ -1,0 +1,96 @@
+//! Starting and stopping a dispatcher.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use metrics_exporter_prometheus::PrometheusHandle;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use weir_store::{Store, StoreError};
+
+use crate::api::{self, AdminToken, App};
+use crate::commits::Commits;
+use crate::hub::Hub;
+use crate::{relay, upkeep};
+
+/// How long requests in flight get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub struct Config {
+    pub database_url: String,
+    pub amqp_url: String,
+    /// A host and a port.
+    pub listen: String,
+    pub admin_token: String,
+    pub metrics: PrometheusHandle,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("the admin token must be printable ASCII with no spaces, and not empty")]
+    UnusableToken,
+    #[error("can't listen on {address}: {cause}")]
+    Listen { address: String, cause: std::io::Error },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// A dispatcher whose background work is running, and that has its port.
+pub struct Dispatcher {
+    app: Arc<App>,
+    listener: TcpListener,
+    address: SocketAddr,
+    services: JoinSet<()>,
+}
+
+impl Dispatcher {
+    /// Connects to both servers and applies migrations.
+    pub async fn start(config: Config) -> Result<Self, StartError> {
+        let admin_token = AdminToken::new(&config.admin_token).ok_or(StartError::UnusableToken)?;
+        let cant_listen = |cause| StartError::Listen { address: config.listen.clone(), cause };
+        let listener = TcpListener::bind(&config.listen).await.map_err(cant_listen)?;
+        let address = listener.local_addr().map_err(cant_listen)?;
+        let store = Store::connect(&config.database_url).await?;
+        store.migrate().await?;
+
+        let hub = Hub::default();
+        let mut services = JoinSet::new();
+        services.spawn(relay::run(store.clone(), hub.clone()));
+        services.spawn(upkeep::run(store.clone()));
+        let app = App {
+            commits: Commits::start(store.clone(), hub.clone()),
+            store,
+            hub,
+            admin_token,
+            metrics: config.metrics,
+            stopping: CancellationToken::new(),
+        };
+        Ok(Self { app: Arc::new(app), listener, address, services })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `stop` resolves, then answers the requests in flight.
+    pub async fn serve(mut self, stop: impl Future<Output = ()>) -> std::io::Result<()> {
+        let stopping = self.app.stopping.clone();
+        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let serving = axum::serve(listener, api::router(self.app))
+            .with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let stopped = async {
+            stop.await;
+            stopping.cancel();
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            result = serving.into_future() => result,
+            () = stopped => Ok(()),
+            // Without its timers a dispatcher would look well and leave instances stuck.
+            Some(Err(panic)) = self.services.join_next() => Err(std::io::Error::other(panic)),
+        }
+    }
+}
