@@ -5,6 +5,7 @@ mod commands;
 mod excerpt;
 pub mod local;
 pub mod models;
+mod metrics;
 pub mod servers;
 mod settings;
 pub mod shutdown;

@@ -8,8 +8,9 @@ use diesel_async::pooled_connection::deadpool::{Object, Pool};
 use diesel_async::pooled_connection::{AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod};
 use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 use futures_util::FutureExt;
-use tokio_postgres::config::Host;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Config, NoTls};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::StoreError;
 use crate::definitions::Definitions;
@@ -56,6 +57,8 @@ pub struct Store {
 impl Store {
     /// Fails if the server can't be reached. Follow it with `migrate` or `check_schema`.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
+        // The driver's name for it is `require`, under which Weir verifies the certificate anyway.
+        let url = url.trim().replace("sslmode=verify-full", "sslmode=require");
         let mut config: Config = url.parse().map_err(|error| StoreError::Url(root_cause(&error)))?;
         if config.get_application_name().is_none() {
             config.application_name("weir");
@@ -125,9 +128,16 @@ fn pool(config: &Arc<Config>, session: &'static str) -> Result<Pool<AsyncPgConne
 }
 
 async fn open(config: Arc<Config>, session: &'static str) -> ConnectionResult<AsyncPgConnection> {
-    let (client, socket) =
-        config.connect(NoTls).await.map_err(|error| ConnectionError::BadConnection(root_cause(&error)))?;
-    let mut connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await?;
+    let refused = |error| ConnectionError::BadConnection(root_cause(&error));
+    let mut connection = if config.get_ssl_mode() == SslMode::Require {
+        let (tls, _unreadable) = MakeRustlsConnect::with_native_certs()
+            .map_err(|_| ConnectionError::BadConnection("no CA certificates: set SSL_CERT_FILE".into()))?;
+        let (client, socket) = config.connect(tls).await.map_err(refused)?;
+        AsyncPgConnection::try_from_client_and_connection(client, socket).await?
+    } else {
+        let (client, socket) = config.connect(NoTls).await.map_err(refused)?;
+        AsyncPgConnection::try_from_client_and_connection(client, socket).await?
+    };
     connection
         .batch_execute(&format!("{EVERY_SESSION}{session}"))
         .await

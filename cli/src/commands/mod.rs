@@ -6,6 +6,11 @@ mod up;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Up(up::Args),
+mod dispatcher;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Dispatcher(dispatcher::Args),
     Check(check::Args),
 }
 
@@ -13,6 +18,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Up(args) => args.run().await,
+            Self::Dispatcher(args) => args.run().await,
             Self::Check(args) => args.run().await,
         }
     }
