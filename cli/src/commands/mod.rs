@@ -1,15 +1,12 @@
 //! One module per command. Each has an `Args` with a `run`, and its doc comment is the command's help.
 
 mod check;
+mod dispatcher;
 mod up;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Up(up::Args),
-mod dispatcher;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
     Dispatcher(dispatcher::Args),
     Check(check::Args),
 }
