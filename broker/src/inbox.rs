@@ -1,0 +1,104 @@
+//! A process's own queue, declared again whenever it or its connection is lost.
+
+use std::marker::PhantomData;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt};
+use lapin::options::{BasicAckOptions, BasicConsumeOptions, QueueBindOptions, QueueDeclareOptions};
+use lapin::types::FieldTable;
+use lapin::{Acker, Consumer};
+use serde::de::DeserializeOwned;
+
+use crate::server::Link;
+use crate::{Address, Broker, BrokerError, decode};
+
+/// Receives messages of type `T`.
+pub struct Inbox<T> {
+    broker: Broker,
+    address: Address,
+    state: State,
+    message: PhantomData<fn() -> T>,
+}
+
+enum State {
+    Open(Box<Subscription>),
+    Reopening(BoxFuture<'static, Subscription>),
+}
+
+struct Subscription {
+    consumer: Consumer,
+    _link: Link,
+}
+
+pub enum Received<T> {
+    Message(T, Receipt),
+    /// The queue is gone, with whatever it held.
+    Lost,
+    /// There is a new, empty queue.
+    Reopened,
+}
+
+/// Acknowledges a message to a node. Those to dispatchers need none.
+pub struct Receipt(Acker);
+
+impl Receipt {
+    /// Acknowledges this message and all before it.
+    pub async fn ack(self) {
+        // This fails only if the queue is gone, which the inbox reports.
+        let _ = self.0.ack(BasicAckOptions { multiple: true }).await;
+    }
+}
+
+impl<T: DeserializeOwned> Inbox<T> {
+    /// Fails if RabbitMQ can't be used now. Later outages are ridden out.
+    pub async fn open(broker: &Broker, address: Address) -> Result<Self, BrokerError> {
+        let state = State::Open(Box::new(broker.attempt(subscribe(broker, address)).await?));
+        Ok(Self { broker: broker.clone(), address, state, message: PhantomData })
+    }
+
+    /// Waits for the next event. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Received<T> {
+        loop {
+            let delivery = match &mut self.state {
+                State::Open(subscription) => subscription.consumer.next().await,
+                State::Reopening(subscription) => {
+                    self.state = State::Open(Box::new(subscription.await));
+                    return Received::Reopened;
+                }
+            };
+            let Some(Ok(delivery)) = delivery else {
+                tracing::warn!("lost the queue on RabbitMQ; reconnecting");
+                let (broker, address) = (self.broker.clone(), self.address);
+                let reopen = async move { broker.persist(|| subscribe(&broker, address)).await };
+                self.state = State::Reopening(reopen.boxed());
+                return Received::Lost;
+            };
+            match decode(&delivery.data) {
+                Ok(message) => return Received::Message(message, Receipt(delivery.acker)),
+                // The next acknowledgement covers it.
+                Err(error) => tracing::warn!("dropped a message that is not Weir's: {error}"),
+            }
+        }
+    }
+}
+
+async fn subscribe(broker: &Broker, address: Address) -> lapin::Result<Subscription> {
+    let link = broker.link("inbox").await?;
+    let (channel, none) = (&link.channel, FieldTable::default);
+    let name = match address {
+        Address::Node(node) => broker.node_queue(node),
+        Address::Dispatchers => String::new(),
+    };
+    let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
+    let queue = channel.queue_declare(name.into(), exclusive, none()).await?.name().clone();
+    let no_ack = address == Address::Dispatchers;
+    if no_ack {
+        let exchange = broker.reports_exchange().into();
+        channel.queue_bind(queue.clone(), exchange, "".into(), QueueBindOptions::default(), none()).await?;
+    }
+    // No prefetch limit: dispatchers keep the queue shallow, and a node can only order or give
+    // back the jobs that it has in hand.
+    let options = BasicConsumeOptions { no_ack, ..Default::default() };
+    let consumer = channel.basic_consume(queue, "".into(), options, none()).await?;
+    Ok(Subscription { consumer, _link: link })
+}

@@ -1,0 +1,96 @@
+//! Publishing that never makes its caller wait, and reconnects by itself.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use lapin::BasicProperties;
+use lapin::options::BasicPublishOptions;
+use serde::Serialize;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+use crate::server::Link;
+use crate::{Address, Broker, BrokerError, encode};
+
+/// Messages that may wait for a slow connection: a few for each node of a large cluster.
+const CAPACITY: usize = 4096;
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+
+type Letter = (Address, Vec<u8>);
+
+/// Sends messages in order, each at most once.
+pub struct Outbox {
+    letters: mpsc::Sender<Letter>,
+    open: Arc<AtomicBool>,
+    publisher: JoinHandle<()>,
+}
+
+impl Outbox {
+    /// Fails if RabbitMQ can't be used now. Later outages are ridden out.
+    pub async fn open(broker: &Broker) -> Result<Self, BrokerError> {
+        let link = broker.attempt(broker.link("outbox")).await?;
+        let (letters, waiting) = mpsc::channel(CAPACITY);
+        let open = Arc::new(AtomicBool::new(true));
+        let publisher = tokio::spawn(publish_all(broker.clone(), link, waiting, open.clone()));
+        Ok(Self { letters, open, publisher })
+    }
+
+    /// False while RabbitMQ is unreachable or blocks publishers.
+    pub fn is_open(&self) -> bool {
+        self.open.load(Ordering::Relaxed) && self.letters.capacity() > 0
+    }
+
+    /// Drops the message if too many wait already.
+    pub fn send(&self, to: Address, message: &impl Serialize) {
+        match encode(message) {
+            Ok(bytes) => drop(self.letters.try_send((to, bytes))),
+            Err(error) => tracing::error!("a message could not be encoded: {error}"),
+        }
+    }
+
+    /// Gives waiting messages a moment to leave.
+    pub async fn close(self) {
+        let Self { letters, mut publisher, .. } = self;
+        drop(letters);
+        if tokio::time::timeout(CHECK_EVERY, &mut publisher).await.is_err() {
+            publisher.abort();
+        }
+    }
+}
+
+async fn publish_all(
+    broker: Broker,
+    mut link: Link,
+    mut waiting: mpsc::Receiver<Letter>,
+    open: Arc<AtomicBool>,
+) {
+    let mut check = tokio::time::interval(CHECK_EVERY);
+    check.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        let connected = tokio::select! {
+            letter = waiting.recv() => match letter {
+                Some(letter) => publish(&broker, &link, letter).await.is_ok(),
+                None => break,
+            },
+            _ = check.tick() => link.channel.status().connected(),
+        };
+        open.store(connected && !link.connection.status().blocked(), Ordering::Relaxed);
+        if !connected {
+            link = broker.persist(|| broker.link("outbox")).await;
+            // What piled up describes a time that has passed.
+            while waiting.try_recv().is_ok() {}
+            open.store(true, Ordering::Relaxed);
+        }
+    }
+    let _ = link.connection.close(200, "stopping".into()).await;
+}
+
+async fn publish(broker: &Broker, link: &Link, (to, bytes): Letter) -> lapin::Result<()> {
+    let (exchange, key) = match to {
+        Address::Node(node) => (String::new(), broker.node_queue(node)),
+        Address::Dispatchers => (broker.reports_exchange(), String::new()),
+    };
+    let (options, properties) = (BasicPublishOptions::default(), BasicProperties::default());
+    link.channel.basic_publish(exchange.into(), key.into(), options, &bytes, properties).await.map(drop)
+}

@@ -1,0 +1,74 @@
+//! The job types that a node says it serves.
+
+use std::cmp::Reverse;
+
+/// Built-in job types start with this.
+const BUILT_IN_PREFIX: &str = "weir.";
+
+/// A job type in which each `*` stands for any text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TypePattern(String);
+
+impl TypePattern {
+    pub fn new(pattern: impl Into<String>) -> Self {
+        Self(pattern.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn matches(&self, job_type: &str) -> bool {
+        let Some((head, rest)) = self.0.split_once('*') else {
+            return self.0 == job_type;
+        };
+        // A catch-all must not swallow a misspelt built-in, or one that only newer nodes have.
+        if job_type.starts_with(BUILT_IN_PREFIX) && !head.starts_with(BUILT_IN_PREFIX) {
+            return false;
+        }
+        let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+        job_type
+            .strip_prefix(head)
+            .and_then(|text| text.strip_suffix(tail))
+            .and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1)))
+            .is_some()
+    }
+
+    /// Greater for the more specific pattern: an exact name, then more literal text, then fewer stars.
+    pub fn specificity(&self) -> impl Ord + use<> {
+        let stars = self.0.matches('*').count();
+        (stars == 0, self.0.len() - stars, Reverse(stars))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stars_stand_for_any_text() {
+        for (pattern, job_type, expected) in [
+            ("mail", "mail", true),
+            ("mail", "mail.send", false),
+            ("*", "mail", true),
+            ("com.acme.*", "com.acme.Bill", true),
+            ("com.acme.*", "com.acmeXBill", false),
+            ("*.send", "mail.send", true),
+            ("a*b*c", "a-b-b-c", true),
+            ("a*b*c", "a-c", false),
+            ("ab*ba", "aba", false),
+            ("ü**ß", "üß", true),
+            ("*", "weir.noop", false),
+            ("w*", "weir.nop", false),
+            ("weir.custom.*", "weir.custom.a", true),
+        ] {
+            assert_eq!(TypePattern::new(pattern).matches(job_type), expected, "{pattern} on {job_type}");
+        }
+    }
+
+    #[test]
+    fn exact_names_and_longer_literals_are_more_specific() {
+        let ascending = ["*", "com.*", "com.*.B*", "com.acme.*", "com.acme.Bill*", "com.acme.Bill"];
+        assert!(ascending.map(|text| TypePattern::new(text).specificity()).is_sorted_by(|a, b| a < b));
+    }
+}

@@ -1,0 +1,125 @@
+//! Connections to RabbitMQ, and the names that one cluster uses on it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use lapin::options::ExchangeDeclareOptions;
+use lapin::types::FieldTable;
+use lapin::uri::{AMQPScheme, AMQPUri};
+use lapin::{Channel, Connection, ConnectionProperties, ExchangeKind};
+
+use crate::NodeId;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// RabbitMQ's default of a minute would hide a cut cable for two.
+const HEARTBEAT_SECONDS: u16 = 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BrokerError {
+    #[error("the AMQP URL is not usable: {0}. Expected amqp://USER:PASSWORD@HOST:PORT/VHOST")]
+    Url(String),
+    #[error("can't use RabbitMQ at {server}: {cause}. Check that it is running, and --amqp-url")]
+    Unavailable { server: String, cause: String },
+}
+
+/// Who a message is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Address {
+    Node(NodeId),
+    /// Every dispatcher gets a copy.
+    Dispatchers,
+}
+
+/// One cluster's part of a RabbitMQ virtual host.
+#[derive(Clone)]
+pub struct Broker {
+    uri: AMQPUri,
+    cluster: Arc<str>,
+}
+
+/// A channel on a connection of its own, so that a blocked publisher never stalls a consumer.
+pub(crate) struct Link {
+    pub connection: Connection,
+    pub channel: Channel,
+}
+
+impl Broker {
+    /// Checks the URL without connecting.
+    pub fn new(url: &str, cluster: &str) -> Result<Self, BrokerError> {
+        let mut uri: AMQPUri = url.parse().map_err(BrokerError::Url)?;
+        if uri.scheme == AMQPScheme::AMQPS {
+            return Err(BrokerError::Url("TLS (amqps) is not supported".into()));
+        }
+        uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
+        Ok(Self { uri, cluster: cluster.into() })
+    }
+
+    pub(crate) fn node_queue(&self, node: NodeId) -> String {
+        format!("weir.{}.node.{node}", self.cluster)
+    }
+
+    pub(crate) fn reports_exchange(&self) -> String {
+        format!("weir.{}.reports", self.cluster)
+    }
+
+    /// Connects and declares the exchange, which a restarted RabbitMQ has forgotten.
+    pub(crate) async fn link(&self, role: &str) -> lapin::Result<Link> {
+        let name = format!("weir.{} {role}", self.cluster);
+        let properties = ConnectionProperties::default().with_connection_name(name.into());
+        let connection = Connection::connect_uri(self.uri.clone(), properties).await?;
+        let channel = connection.create_channel().await?;
+        let (exchange, options) = (self.reports_exchange().into(), ExchangeDeclareOptions::default());
+        channel.exchange_declare(exchange, ExchangeKind::Fanout, options, FieldTable::default()).await?;
+        Ok(Link { connection, channel })
+    }
+
+    /// Makes one attempt to set something up on the server, within a time limit.
+    pub(crate) async fn attempt<T>(
+        &self,
+        set_up: impl Future<Output = lapin::Result<T>>,
+    ) -> Result<T, BrokerError> {
+        let cause = match tokio::time::timeout(CONNECT_TIMEOUT, set_up).await {
+            Ok(Ok(done)) => return Ok(done),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no answer within {CONNECT_TIMEOUT:?}"),
+        };
+        let server = format!("{}:{}", self.uri.authority.host, self.uri.authority.port);
+        Err(BrokerError::Unavailable { server, cause })
+    }
+
+    /// Repeats [`Self::attempt`], with backoff, until it succeeds.
+    pub(crate) async fn persist<T, F>(&self, set_up: impl Fn() -> F) -> T
+    where
+        F: Future<Output = lapin::Result<T>>,
+    {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(100))
+            .with_max_delay(Duration::from_secs(2))
+            .with_max_times(10)
+            .with_jitter();
+        loop {
+            match (|| self.attempt(set_up())).retry(backoff).await {
+                Ok(done) => {
+                    tracing::info!("connected to RabbitMQ again");
+                    return done;
+                }
+                Err(error) => tracing::warn!("{error}"),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_url_is_refused_without_its_password() {
+        for url in ["amqp:/u:hunter2@h", "http://u:hunter2@h", "amqp://u:hunter2@h:x", "amqps://u:hunter2@h"]
+        {
+            let error = Broker::new(url, "c").err().expect(url).to_string();
+            assert!(error.contains("AMQP URL") && !error.contains("hunter2"), "{error}");
+        }
+    }
+}
