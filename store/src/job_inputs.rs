@@ -27,10 +27,7 @@ impl Store {
         let held: Vec<i64> = sql("
             SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
             JOIN jobs USING (instance_id, id, node_id, lease)")
-        .column(jobs, |job| job.instance.0)
-        .column(jobs, |job| job.job.0)
-        .column(jobs, |job| job.node.0)
-        .column(jobs, |job| job.lease)
+        .leased(jobs)
         .rows(&connection)
         .await?;
 

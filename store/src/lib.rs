@@ -1,5 +1,6 @@
 //! Weir's state in Postgres: migrations, the commit path and the read models. All SQL is here.
 
+pub mod cluster;
 mod commit;
 mod connect;
 mod definitions;

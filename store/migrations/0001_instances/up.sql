@@ -102,7 +102,7 @@ CREATE TABLE jobs (
     job_type    text COLLATE "C" NOT NULL,
     PRIMARY KEY (instance_id, id)
 ) WITH (vacuum_truncate = false);
-CREATE INDEX jobs_ready ON jobs (job_type, rank) WHERE node_id IS NULL;
+CREATE INDEX jobs_ready ON jobs (job_type, rank, instance_id) WHERE node_id IS NULL;
 
 CREATE TABLE timers (
     instance_id bigint NOT NULL,

@@ -38,6 +38,14 @@ pub struct Page<T> {
     pub next: Option<Cursor>,
 }
 
+impl<T> Page<T> {
+    /// A page of a short list that was read whole. Its cursor counts items.
+    pub fn of_all(all: Vec<T>, paging: Paging) -> Self {
+        let skipped = usize::try_from(paging.after.0).unwrap_or(0).min(all.len());
+        paging.page(all.into_iter().skip(skipped).collect(), |_| Cursor((skipped + paging.limit) as i64, 0))
+    }
+}
+
 impl Paging {
     /// One row more than the page holds shows whether another page follows.
     fn rows(self) -> i64 {

@@ -1,0 +1,25 @@
+//! The jobs that no node has yet.
+
+use crate::sql::sql;
+use crate::{Store, StoreError};
+
+/// The ready jobs of one type.
+#[derive(Clone, Debug)]
+pub struct Backlog {
+    pub job_type: String,
+    pub jobs: i64,
+    pub oldest_seconds: f64,
+}
+
+impl Store {
+    /// Largest first. It reads every ready job, so it is for people and scrapes, not for placement.
+    pub async fn backlog(&self) -> Result<Vec<Backlog>, StoreError> {
+        let rows = sql("
+            SELECT job_type, count(*), greatest(0, date_part('epoch', now() - min(ready_at)))
+            FROM jobs WHERE node_id IS NULL GROUP BY job_type ORDER BY count(*) DESC, job_type")
+        .rows(&*self.queries().await?)
+        .await?;
+        let backlog = |(job_type, jobs, oldest_seconds)| Backlog { job_type, jobs, oldest_seconds };
+        Ok(rows.into_iter().map(backlog).collect())
+    }
+}

@@ -1,0 +1,106 @@
+//! A worker's own row in the table of nodes.
+
+use diesel_async::{AsyncConnection, AsyncPgConnection};
+use futures_util::future::try_join;
+
+use super::line::Line;
+use super::{Balancing, NODE_TIMEOUT, NodeState, settings};
+use crate::sql::sql;
+use crate::{NodeId, Store, StoreError};
+
+pub struct NewNode<'a> {
+    pub name: &'a str,
+    pub slots: u32,
+    pub weight: f64,
+    pub serves: Vec<&'a str>,
+    pub state: NodeState,
+}
+
+/// What a heartbeat finds.
+#[derive(Clone, Debug)]
+pub struct Beat {
+    pub state: NodeState,
+    /// How many jobs were ever placed on the node.
+    pub placed: i64,
+    pub balancing: Balancing,
+}
+
+/// One incarnation of a node. Its connection holds an advisory lock, by which a worker that starts
+/// under the same name can tell a running predecessor from one that was just killed.
+pub struct Membership {
+    id: NodeId,
+    line: Line,
+}
+
+impl Store {
+    /// `None` if a node of that name is running.
+    pub async fn join(&self, node: &NewNode<'_>) -> Result<Option<Membership>, StoreError> {
+        let mut line = Line::new(self.clone());
+        let mut connection = line.take().await?;
+        let id = connection.transaction(async |connection| register(connection, node).await).await?;
+        line.hand_back(connection);
+        Ok(id.map(|id| Membership { id, line }))
+    }
+}
+
+async fn register(connection: &AsyncPgConnection, node: &NewNode<'_>) -> Result<Option<NodeId>, StoreError> {
+    // An id that a crash took back could be given out twice.
+    sql("SET LOCAL synchronous_commit = on").execute(connection).await?;
+    sql("
+        UPDATE nodes SET state = 'lost'
+        WHERE name = $1 AND state IN ('active', 'draining')
+          AND (heartbeat_at < now() - make_interval(secs => $2)
+               OR pg_try_advisory_xact_lock(hashtext('weir node'), id::integer))")
+    .bind(node.name)
+    .bind(NODE_TIMEOUT.as_secs_f64())
+    .execute(connection)
+    .await?;
+    let ids: Vec<i64> = sql("
+        WITH node AS (
+            INSERT INTO nodes (name, slots, weight, serves, state) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT DO NOTHING RETURNING id)
+        INSERT INTO leases (node_id) SELECT id FROM node RETURNING node_id")
+    .bind(node.name)
+    .bind(node.slots.cast_signed())
+    .bind(node.weight)
+    .column(&node.serves, |pattern| *pattern)
+    .bind(node.state.as_str())
+    .rows(connection)
+    .await?;
+    let Some(&id) = ids.first() else { return Ok(None) };
+    show_presence(connection, NodeId(id)).await?;
+    Ok(Some(NodeId(id)))
+}
+
+async fn show_presence(connection: &AsyncPgConnection, node: NodeId) -> Result<(), StoreError> {
+    let lock = sql("SELECT pg_advisory_lock_shared(hashtext('weir node'), $1::integer)");
+    lock.bind(node.0).execute(connection).await.map(drop)
+}
+
+impl Membership {
+    pub fn id(&self) -> NodeId {
+        self.id
+    }
+
+    /// Records that the node is alive, and the state that it has chosen, if any. A node that has
+    /// ended stays so. Cancel safe.
+    pub async fn beat(&mut self, state: Option<NodeState>, report: &[u8]) -> Result<Beat, StoreError> {
+        let was_connected = self.line.is_connected();
+        let connection = self.line.take().await?;
+        if !was_connected {
+            show_presence(&connection, self.id).await?;
+        }
+        let beat = sql("
+            UPDATE nodes SET heartbeat_at = now(), state = coalesce($2, state), report = $3
+            WHERE id = $1 AND state IN ('active', 'draining')
+            RETURNING state, coalesce((SELECT placed FROM leases WHERE node_id = $1), 0)")
+        .bind(self.id.0)
+        .bind(state.map(NodeState::as_str))
+        .bind(report)
+        .rows::<(String, i64)>(&connection);
+        let (mut found, balancing) = try_join(beat, settings::read(&connection)).await?;
+        self.line.hand_back(connection);
+        let (state, placed) = found.pop().unwrap_or_default();
+        Ok(Beat { state: NodeState::named(&state), placed, balancing })
+    }
+}

@@ -1,0 +1,130 @@
+//! Making placed jobs ready again. Only their node does so, or its end.
+//!
+//! These statements skip locked jobs instead of waiting, so that they can't deadlock with a commit.
+
+use std::sync::Arc;
+
+use crate::sql::{Statement, sql};
+use crate::{LeasedJob, News, NodeId, Store, StoreError};
+
+/// Frees the jobs that `$chosen` selects from `jobs j`. Returns each type with its lowest rank,
+/// and on every row how many jobs were freed and how many chosen.
+macro_rules! release {
+    ($chosen:literal, $changes:literal) => {
+        concat!(
+            "WITH chosen AS MATERIALIZED (SELECT j.ctid, j.job_type, j.rank ",
+            $chosen,
+            "), free AS (
+                SELECT ctid FROM jobs WHERE ctid = ANY(ARRAY(SELECT ctid FROM chosen)) FOR NO KEY UPDATE SKIP LOCKED),
+            freed AS (
+                UPDATE jobs SET node_id = NULL, lease = NULL",
+            $changes,
+            " WHERE ctid = ANY(ARRAY(SELECT ctid FROM free)) RETURNING 1)
+            SELECT job_type, min(rank), (SELECT count(*) FROM freed), (SELECT count(*) FROM chosen)
+            FROM chosen GROUP BY job_type"
+        )
+    };
+}
+
+#[derive(Debug, Default)]
+pub struct Released {
+    pub jobs: usize,
+    /// Some were locked, and need another try.
+    pub incomplete: bool,
+    pub news: News,
+}
+
+impl Store {
+    /// Gives back jobs that their node has not started. With `hop`, that counts towards their hop limit.
+    pub async fn give_back(&self, jobs: &[LeasedJob], hop: bool) -> Result<Released, StoreError> {
+        let statement = sql(release!(
+            "FROM unnest($1, $2, $3, $4) AS l(instance_id, id, node_id, lease)
+             JOIN jobs j USING (instance_id, id, node_id, lease)",
+            ", hops = hops + $5"
+        ));
+        self.release(statement.leased(jobs).bind(i16::from(hop))).await
+    }
+
+    /// Gives back the node's jobs up to a lease, but for those that it holds: the rest never reached it.
+    /// It reads the whole table, which is cheaper than an index that every job would pay for.
+    pub async fn give_back_strays(
+        &self,
+        node: NodeId,
+        through: i64,
+        held: &[LeasedJob],
+    ) -> Result<Released, StoreError> {
+        // A crash of Postgres may have taken back leases that the node has seen.
+        sql("UPDATE leases SET placed = $2 WHERE node_id = $1 AND placed < $2")
+            .bind(node.0)
+            .bind(through)
+            .execute(&*self.job_path().await?)
+            .await?;
+        let statement = sql(release!(
+            "FROM jobs j WHERE node_id = $5 AND lease <= $6
+             AND (instance_id, id, node_id, lease) NOT IN (SELECT * FROM unnest($1, $2, $3, $4))",
+            ""
+        ));
+        self.release(statement.leased(held).bind(node.0).bind(through)).await
+    }
+
+    /// Frees the jobs of nodes that have stopped or were lost. `None` if there are no such nodes.
+    pub async fn vacate_ended_nodes(&self) -> Result<Option<Released>, StoreError> {
+        // Deleting a count waits for a placement in progress and refuses any later one.
+        let ended: Vec<i64> = sql("
+            WITH ended AS (SELECT id FROM nodes WHERE state IN ('stopped', 'lost') AND NOT vacated),
+            closed AS (DELETE FROM leases WHERE node_id IN (SELECT id FROM ended)),
+            forgotten AS (DELETE FROM nodes WHERE vacated AND heartbeat_at < now() - interval '10 minutes')
+            SELECT id FROM ended")
+        .rows(&*self.job_path().await?)
+        .await?;
+        if ended.is_empty() {
+            return Ok(None);
+        }
+        let statement = sql(release!(
+            "FROM jobs j WHERE node_id = ANY($1)",
+            ", rescues = rescues + (rescues < $2 AND node_id IN (SELECT id FROM nodes WHERE state = 'lost'))::integer"
+        ));
+        let released =
+            self.release(statement.bind(ended.clone()).bind(SUSPECT_RESCUES.cast_signed())).await?;
+        if !released.incomplete {
+            let vacated = sql("UPDATE nodes SET vacated = true WHERE id = ANY($1)").bind(ended);
+            vacated.execute(&*self.job_path().await?).await?;
+        }
+        Ok(Some(released))
+    }
+
+    /// Counts a crash against a suspect job before it starts, as its node could not afterwards.
+    pub async fn blame_in_advance(&self, job: LeasedJob) -> Result<(), StoreError> {
+        sql("UPDATE jobs SET rescues = rescues + 1 WHERE (instance_id, id) = ($1, $2)")
+            .bind(job.instance.0)
+            .bind(job.job.0)
+            .execute(&*self.job_path().await?)
+            .await
+            .map(drop)
+    }
+
+    async fn release(&self, statement: Statement<'_>) -> Result<Released, StoreError> {
+        let rows: Vec<(String, i64, i64, i64)> = statement.rows(&*self.job_path().await?).await?;
+        let (freed, chosen) = rows.first().map_or((0, 0), |row| (row.2, row.3));
+        let ready = rows.into_iter().map(|(job_type, rank, ..)| (Arc::from(job_type), rank)).collect();
+        Ok(Released {
+            jobs: freed as usize,
+            incomplete: freed < chosen,
+            news: News { ready, ..News::default() },
+        })
+    }
+}
+
+/// A job that this many nodes were lost with may be what kills them. From then on only its own
+/// starts count against it, and no longer the company that it keeps.
+pub const SUSPECT_RESCUES: u16 = 2;
+
+impl<'a> Statement<'a> {
+    /// Binds instance, job, node and lease as the next four columns.
+    pub(crate) fn leased(self, jobs: &'a [LeasedJob]) -> Self {
+        self.column(jobs, |job| job.instance.0)
+            .column(jobs, |job| job.job.0)
+            .column(jobs, |job| job.node.0)
+            .column(jobs, |job| job.lease)
+    }
+}
