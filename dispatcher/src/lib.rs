@@ -4,8 +4,10 @@
 mod api;
 mod commits;
 mod hub;
+mod placement;
 mod relay;
 mod server;
 mod upkeep;
 
+pub use placement::policy;
 pub use server::{Config, Dispatcher, StartError};

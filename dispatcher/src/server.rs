@@ -9,11 +9,13 @@ use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use weir_broker::BrokerError;
 use weir_store::{Store, StoreError};
 
 use crate::api::{self, AdminToken, App};
 use crate::commits::Commits;
 use crate::hub::Hub;
+use crate::placement::Placement;
 use crate::{relay, upkeep};
 
 /// How long requests in flight get to finish at shutdown.
@@ -36,6 +38,8 @@ pub enum StartError {
     Listen { address: String, cause: std::io::Error },
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Broker(#[from] BrokerError),
 }
 
 /// A dispatcher whose background work is running, and that has its port.
@@ -61,6 +65,7 @@ impl Dispatcher {
         services.spawn(relay::run(store.clone(), hub.clone()));
         services.spawn(upkeep::run(store.clone()));
         let app = App {
+            placement: Placement::start(store.clone(), &config.amqp_url, hub.clone(), &mut services).await?,
             commits: Commits::start(store.clone(), hub.clone()),
             store,
             hub,

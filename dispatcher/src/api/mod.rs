@@ -1,6 +1,7 @@
 //! The REST API. Each route is registered once, for both the router and the OpenAPI document.
 
 mod auth;
+mod balancing;
 mod body;
 mod comments;
 mod definitions;
@@ -12,6 +13,7 @@ mod instance;
 mod instances;
 mod jobs;
 mod messages;
+mod nodes;
 mod paging;
 mod probes;
 mod problem;
@@ -42,12 +44,14 @@ pub use values::{Name, Time};
 
 use crate::commits::Commits;
 use crate::hub::Hub;
+use crate::placement::Placement;
 
 /// What every handler shares.
 pub struct App {
     pub store: Store,
     pub commits: Commits,
     pub hub: Hub,
+    pub placement: Arc<Placement>,
     pub admin_token: AdminToken,
     pub metrics: PrometheusHandle,
     pub stopping: CancellationToken,
@@ -77,6 +81,8 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(jobs::routes())
         .merge(messages::routes())
         .merge(signals::routes())
+        .merge(nodes::routes())
+        .merge(balancing::routes())
         .route_layer(middleware::from_fn_with_state(app.clone(), auth::require_token));
     let (router, mut document) =
         Routes::with_openapi(Document::openapi()).nest("/v1", v1).merge(probes::routes()).split_for_parts();

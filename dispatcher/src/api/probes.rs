@@ -29,11 +29,17 @@ async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
     if !matches!(tokio::time::timeout(PATIENCE, app.store.check_writable()).await, Ok(Ok(()))) {
         return Err(Problem::unavailable("database_unavailable", "Postgres is unavailable"));
     }
+    if !app.placement.is_connected() {
+        return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
+    }
     Ok("ready\n")
 }
 
 /// Metrics in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", security(()), responses((status = OK, body = str)))]
 async fn prometheus(State(app): AppState) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render())
+    (
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        app.metrics.render() + &app.placement.gauges().await,
+    )
 }

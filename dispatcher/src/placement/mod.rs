@@ -1,0 +1,85 @@
+//! Gives ready jobs to nodes, and takes them from nodes that are lost.
+
+mod fronts;
+mod gauges;
+mod placer;
+pub mod policy;
+mod rescuer;
+mod roster;
+mod round;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use weir_broker::{Address, Broker, Bulletin, Inbox, NodeId, Order, Outbox, Report};
+use weir_store::{News, Store};
+
+use crate::StartError;
+use crate::hub::Hub;
+use placer::Placer;
+pub use roster::{NodeStatus, Standing, average_load};
+
+/// A dispatcher's part in placement, as its API sees it.
+pub struct Placement {
+    store: Store,
+    outbox: Outbox,
+    /// Tells this dispatcher's bulletins from those of others.
+    sender: u64,
+    has_inbox: AtomicBool,
+    reports: Mutex<HashMap<NodeId, Report>>,
+    cluster_changed: Notify,
+    gauges: gauges::Cache,
+}
+
+impl Placement {
+    /// Fails if RabbitMQ is out of reach now. Later outages are ridden out.
+    pub(crate) async fn start(
+        store: Store,
+        amqp_url: &str,
+        hub: Hub,
+        services: &mut JoinSet<()>,
+    ) -> Result<Arc<Self>, StartError> {
+        let broker = Broker::new(amqp_url, &store.cluster_id().await?)?;
+        let inbox = Inbox::open(&broker, Address::Dispatchers).await?;
+        let placement = Arc::new(Self {
+            store,
+            outbox: Outbox::open(&broker).await?,
+            sender: rand::random(),
+            has_inbox: AtomicBool::new(true),
+            reports: Mutex::default(),
+            cluster_changed: Notify::new(),
+            gauges: gauges::Cache::default(),
+        });
+        services.spawn(Placer::new(placement.clone(), inbox, hub.clone()).run());
+        services.spawn(rescuer::run(placement.clone(), hub));
+        Ok(placement)
+    }
+
+    /// Whether RabbitMQ takes and delivers messages.
+    pub fn is_connected(&self) -> bool {
+        self.outbox.is_open() && self.has_inbox.load(Ordering::Relaxed)
+    }
+
+    /// Has every dispatcher read the nodes and settings again now, instead of within a second.
+    pub fn announce_change(&self) {
+        self.cluster_changed.notify_one();
+        self.broadcast(News::default(), true);
+    }
+
+    /// The same for a node.
+    pub fn refresh_node(&self, node: weir_store::NodeId) {
+        self.outbox.send(Address::Node(NodeId(node.0)), &Order::Refresh);
+    }
+
+    fn broadcast(&self, news: News, cluster_changed: bool) {
+        let bulletin = Bulletin::Dispatcher { sender: self.sender, news, cluster_changed };
+        self.outbox.send(Address::Dispatchers, &bulletin);
+    }
+
+    fn reports(&self) -> MutexGuard<'_, HashMap<NodeId, Report>> {
+        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

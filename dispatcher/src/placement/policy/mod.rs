@@ -1,0 +1,195 @@
+//! Which node gets which job. No I/O and no clock, so simulations drive it as the dispatcher does.
+//! Times are seconds.
+
+mod adaptive;
+mod classic;
+mod seat;
+mod speed;
+mod strategy;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use weir_broker::{LoadScale, NodeId, Report, TypePattern};
+
+use seat::Seat;
+pub use strategy::Strategy;
+
+/// Nodes report at least once a second. One that has missed two reports gets no jobs.
+const SILENCE: f64 = 2.5;
+/// The most jobs of one type that a round looks at.
+const ROUND_LIMIT: usize = 4096;
+
+/// What a node said of itself when it registered, and the count of jobs placed on it since.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: NodeId,
+    pub slots: u32,
+    pub weight: f64,
+    pub serves: Vec<TypePattern>,
+    pub placed: i64,
+}
+
+impl Member {
+    pub fn serves(&self, job_type: &str) -> bool {
+        self.serves.iter().any(|pattern| pattern.matches(job_type))
+    }
+}
+
+/// A job that waits for a node.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub job_type: Arc<str>,
+    pub instance: i64,
+    pub attempt: u32,
+}
+
+/// Jobs for one node. It holds only while the node's count of placements is still `placed`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub node: NodeId,
+    pub placed: i64,
+    /// Indexes into the candidates.
+    pub jobs: Vec<usize>,
+}
+
+/// Asks a heavy node for its waiting jobs of a type, but for `keep`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recall {
+    pub node: NodeId,
+    pub job_type: Arc<str>,
+    pub keep: u32,
+}
+
+/// A row of the cluster table.
+struct Node {
+    member: Member,
+    report: Report,
+    heard: f64,
+    /// Advances by 1/weight with each job. Between equals, the lowest goes first.
+    turn: f64,
+    /// The expected duration of the jobs last placed, which stands for all that are on their way.
+    last_cost: f64,
+    probed: f64,
+    recalled: f64,
+}
+
+/// A dispatcher's table of the nodes that are up.
+pub struct Cluster {
+    pub strategy: Strategy,
+    pub scale: LoadScale,
+    nodes: BTreeMap<NodeId, Node>,
+    /// The turn of the latest placement. No node lags behind it, or it could save up turns.
+    turn: f64,
+    random: SmallRng,
+}
+
+impl Cluster {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            strategy: Strategy::default(),
+            scale: LoadScale::default(),
+            nodes: BTreeMap::new(),
+            turn: 0.0,
+            random: SmallRng::seed_from_u64(seed),
+        }
+    }
+
+    /// Makes these the nodes, keeping what is known of those that stay.
+    pub fn set_members(&mut self, members: impl IntoIterator<Item = Member>) {
+        let mut known = std::mem::take(&mut self.nodes);
+        for member in members {
+            let never = f64::NEG_INFINITY;
+            let node = match known.remove(&member.id) {
+                Some(node) => Node { member, ..node },
+                None => Node {
+                    member,
+                    report: Report::default(),
+                    heard: never,
+                    turn: 0.0,
+                    last_cost: speed::UNKNOWN_DURATION,
+                    probed: never,
+                    recalled: never,
+                },
+            };
+            self.nodes.insert(node.member.id, node);
+        }
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.nodes.values().map(|node| &node.member)
+    }
+
+    pub fn knows(&self, node: NodeId) -> bool {
+        self.nodes.contains_key(&node)
+    }
+
+    /// Takes in a member's report, unless a newer one has come.
+    pub fn observe(&mut self, report: Report, now: f64) {
+        let Some(node) = self.nodes.get_mut(&report.node) else { return };
+        if report.sequence > node.report.sequence || now - node.heard > SILENCE {
+            node.member.placed = node.member.placed.max(report.received);
+            (node.report, node.heard) = (report, now);
+        }
+    }
+
+    /// Takes in the database's count of the jobs placed on a node, by any dispatcher. Returns
+    /// whether that is news.
+    pub fn set_placed(&mut self, node: NodeId, placed: i64) -> bool {
+        let node = self.nodes.get_mut(&node);
+        node.is_some_and(|node| std::mem::replace(&mut node.member.placed, placed) != placed)
+    }
+
+    /// For each type, how many of its first waiting jobs [`Self::assign`] could use.
+    pub fn demand<'a>(&mut self, job_types: impl Iterator<Item = &'a str>, now: f64) -> Vec<usize> {
+        let strategy = self.strategy;
+        let seats = seats(&mut self.nodes, self.scale, self.turn, now);
+        job_types
+            .map(|job_type| match strategy {
+                Strategy::Adaptive => adaptive::demand(&seats, job_type, now),
+                _ => classic::demand(strategy, &seats, job_type),
+            })
+            .map(|demand| demand.min(ROUND_LIMIT))
+            .collect()
+    }
+
+    /// Chooses nodes for candidates, which come most urgent first. The others go on waiting.
+    pub fn assign(&mut self, candidates: &[Candidate], now: f64) -> Vec<Assignment> {
+        let mut seats = seats(&mut self.nodes, self.scale, self.turn, now);
+        match self.strategy {
+            Strategy::Adaptive => adaptive::assign(&mut seats, candidates, now),
+            strategy => classic::assign(strategy, &mut seats, candidates, &mut self.random),
+        }
+        let turns = seats.iter().filter_map(|seat| seat.last_turn);
+        self.turn = turns.fold(self.turn, f64::max);
+        seats.into_iter().filter_map(Seat::into_assignment).collect()
+    }
+
+    /// The waiting jobs of heavy nodes that others would finish sooner.
+    pub fn recalls(&mut self, now: f64) -> Vec<Recall> {
+        if self.strategy != Strategy::Adaptive || !self.nodes.values().any(|node| adaptive::offers(node, now))
+        {
+            return Vec::new();
+        }
+        adaptive::recalls(&mut seats(&mut self.nodes, self.scale, self.turn, now), now)
+    }
+}
+
+impl Node {
+    fn is_available(&self, now: f64) -> bool {
+        self.report.accepting && now - self.heard <= SILENCE
+    }
+}
+
+fn seats(nodes: &mut BTreeMap<NodeId, Node>, scale: LoadScale, turn: f64, now: f64) -> Vec<Seat<'_>> {
+    nodes
+        .values_mut()
+        .filter(|node| node.is_available(now))
+        .map(|node| Seat::new(node, scale, turn))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,50 @@
+//! Finds nodes that have gone silent, and frees the jobs of those that have ended.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use weir_store::StoreError;
+use weir_store::cluster::NODE_TIMEOUT;
+
+use super::Placement;
+use crate::hub::Hub;
+
+const EVERY: Duration = Duration::from_millis(500);
+/// A round that comes this late may have waited for the database, and heartbeats with it.
+const LATE: Duration = Duration::from_secs(3);
+
+pub(super) async fn run(placement: Arc<Placement>, hub: Hub) {
+    let mut watch = Watch { since: Instant::now(), last: Instant::now() };
+    loop {
+        if let Err(error) = run_once(&placement, &hub, &mut watch).await {
+            watch.since = Instant::now();
+            if !error.is_unavailable() {
+                tracing::warn!(%error, "can't look for lost nodes");
+            }
+        }
+        tokio::time::sleep(EVERY).await;
+    }
+}
+
+/// A time in which the database has answered without a break.
+struct Watch {
+    since: Instant,
+    last: Instant,
+}
+
+async fn run_once(placement: &Placement, hub: &Hub, watch: &mut Watch) -> Result<(), StoreError> {
+    if let Some(released) = placement.store.vacate_ended_nodes().await? {
+        metrics::counter!("weir_jobs_rescued_total").increment(released.jobs as u64);
+        placement.announce_change();
+        hub.announce(released.news);
+    }
+    if std::mem::replace(&mut watch.last, Instant::now()).elapsed() > LATE {
+        watch.since = watch.last;
+    }
+    if watch.since.elapsed() > NODE_TIMEOUT {
+        for node in placement.store.lose_silent_nodes().await? {
+            tracing::warn!(node, "a node is lost; its jobs move to the others");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! The cluster table as operators see it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use weir_broker::{NodeId, Report, decode};
+use weir_store::StoreError;
+use weir_store::cluster::{NodeRow, NodeState};
+
+use super::Placement;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Standing {
+    Active,
+    /// It takes no jobs, and still has some.
+    Draining,
+    Drained,
+    Stopped,
+    /// Its heartbeat ceased.
+    Lost,
+}
+
+pub struct NodeStatus {
+    pub row: NodeRow,
+    pub report: Report,
+}
+
+impl NodeStatus {
+    /// Jobs that wait for a slot, or are on their way to the node.
+    pub fn queued(&self) -> i64 {
+        i64::from(self.report.queued()) + (self.row.placed - self.report.received).max(0)
+    }
+
+    pub fn standing(&self) -> Standing {
+        let report = &self.report;
+        let is_empty = !report.accepting && self.queued() == 0 && report.running() + report.committing == 0;
+        match self.row.state {
+            NodeState::Active => Standing::Active,
+            NodeState::Draining if is_empty => Standing::Drained,
+            NodeState::Draining => Standing::Draining,
+            NodeState::Stopped => Standing::Stopped,
+            NodeState::Lost => Standing::Lost,
+        }
+    }
+}
+
+/// Of the active nodes.
+pub fn average_load(nodes: &[NodeStatus]) -> f64 {
+    let loads =
+        || nodes.iter().filter(|node| node.row.state == NodeState::Active).map(|node| node.report.load);
+    loads().fold(0.0, |sum, load| sum + load) / loads().count().max(1) as f64
+}
+
+impl Placement {
+    /// In the order of their names.
+    pub async fn nodes(&self) -> Result<Vec<NodeStatus>, StoreError> {
+        let rows = self.store.nodes().await?;
+        let heard = self.reports();
+        let status = |row: NodeRow| {
+            let stored: Report = decode(&row.report).unwrap_or_default();
+            let newer = heard.get(&NodeId(row.id.0)).filter(|heard| heard.sequence >= stored.sequence);
+            let mut report = newer.cloned().unwrap_or(stored);
+            if row.state.has_ended() {
+                report = Report { totals: report.totals, ..Report::default() };
+            }
+            NodeStatus { row, report }
+        };
+        Ok(rows.into_iter().map(status).collect())
+    }
+}
