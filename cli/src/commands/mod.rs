@@ -3,11 +3,13 @@
 mod check;
 mod dispatcher;
 mod up;
+mod worker;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Up(up::Args),
     Dispatcher(dispatcher::Args),
+    Worker(worker::Args),
     Check(check::Args),
 }
 
@@ -16,6 +18,7 @@ impl Command {
         match self {
             Self::Up(args) => args.run().await,
             Self::Dispatcher(args) => args.run().await,
+            Self::Worker(args) => args.run().await,
             Self::Check(args) => args.run().await,
         }
     }

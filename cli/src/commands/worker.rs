@@ -1,0 +1,74 @@
+use std::num::NonZero;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use axum::routing::get;
+use tokio::net::TcpListener;
+use weir_worker::{Config, Handlers, Worker};
+
+use crate::servers::Servers;
+use crate::{metrics, shutdown, terminal};
+
+/// Run one node, which serves jobs until Ctrl-C or SIGTERM
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    servers: Servers,
+    /// The node's name, unique in the cluster [default: the host's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// How many jobs run at once
+    #[arg(long, value_name = "N", default_value_t = 32)]
+    slots: u32,
+    /// The node's capacity relative to the others
+    #[arg(long, value_name = "W", default_value_t = 1.0)]
+    weight: f64,
+    /// Serve a job type with a built-in, a URL or exec:PROGRAM. TYPE may hold `*`
+    #[arg(long, value_name = "TYPE=HANDLER")]
+    handler: Vec<String>,
+    /// How long a URL or a program may take over one attempt
+    #[arg(long, value_name = "SECONDS", default_value = "3600")]
+    handler_timeout: NonZero<u32>,
+    /// Serve Prometheus metrics at this host and port
+    #[arg(long, value_name = "ADDR")]
+    metrics_listen: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let timeout = Duration::from_secs(self.handler_timeout.get().into());
+        // Not parsed by clap, whose messages would repeat a URL's secrets.
+        let handlers = (self.handler.iter())
+            .try_fold(Handlers::default(), |handlers, rule| handlers.with_rule(rule.parse()?, timeout))
+            .map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
+        if let Some(address) = &self.metrics_listen {
+            serve_metrics(address).await?;
+        }
+        let name = self.name.or_else(weir_worker::host_name).unwrap_or_default();
+        let Servers { database_url, amqp_url } = self.servers;
+        let config = Config {
+            database_url,
+            amqp_url,
+            name: name.clone(),
+            slots: self.slots,
+            weight: self.weight,
+            handlers,
+        };
+        let stop = shutdown::on_signal()?;
+        let Some(worker) = stop.run_until_cancelled(Worker::start(config)).await.transpose()? else {
+            return Ok(());
+        };
+        terminal::print(format_args!("worker {} is ready", terminal::line(&name)))?;
+        Ok(worker.run(stop).await?)
+    }
+}
+
+async fn serve_metrics(address: &str) -> anyhow::Result<()> {
+    let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+    terminal::print(format_args!("metrics on http://{}/metrics", listener.local_addr()?))?;
+    let handle = metrics::install()?;
+    let router = Router::new().route("/metrics", get(async move || handle.render()));
+    tokio::spawn(axum::serve(listener, router).into_future());
+    Ok(())
+}

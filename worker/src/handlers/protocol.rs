@@ -1,0 +1,91 @@
+//! The JSON that URL and `exec:` handlers take and give.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use weir_engine::{JobOutcome, Json, Variables};
+
+use super::Job;
+
+pub(super) const MAX_ANSWER: usize = 16 << 20;
+/// How much of a handler's own words goes into a failure's message, in characters.
+const EXCERPT: usize = 500;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Question<'a> {
+    id: &'a str,
+    r#type: &'a str,
+    attempt: u32,
+    instance_id: &'a str,
+    element_id: &'a str,
+    business_key: Option<&'a str>,
+    variables: &'a Variables,
+    arguments: &'a [Json],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+struct Answer {
+    variables: Option<Variables>,
+    result: Option<Json>,
+    bpmn_error: Option<BpmnError>,
+}
+
+#[derive(Deserialize)]
+struct BpmnError {
+    code: String,
+    message: Option<String>,
+}
+
+pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
+    let question = Question {
+        id: &job.id,
+        r#type: &job.job_type,
+        attempt: job.attempt,
+        instance_id: &job.instance_id,
+        element_id: &job.input.element_id,
+        business_key: job.input.business_key.as_deref(),
+        variables: &job.input.variables,
+        arguments: &job.input.arguments,
+    };
+    serde_json::to_vec(&question).map_err(|error| format!("the job can't be written as JSON: {error}"))
+}
+
+/// An empty answer completes the job with no variables.
+pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {
+    if answer.len() > MAX_ANSWER {
+        return Err(format!("the handler's answer is larger than {} MiB", MAX_ANSWER >> 20));
+    }
+    let answer = answer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(answer).trim_ascii();
+    let Answer { variables, result, bpmn_error } = serde_json::from_slice(if answer.is_empty() {
+        b"{}"
+    } else {
+        answer
+    })
+    .map_err(|error| {
+        format!(
+            "expected the handler to answer {{\"variables\": ..}} or {{\"bpmnError\": ..}}: {}; found: {}",
+            excerpt(error.to_string().as_bytes()),
+            excerpt(answer)
+        )
+    })?;
+    let variables = variables.unwrap_or_default();
+    Ok(match bpmn_error {
+        Some(BpmnError { code, message }) => JobOutcome::BpmnError { code, message, variables },
+        None => JobOutcome::Completed { variables, result },
+    })
+}
+
+pub(super) fn excerpt(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.trim_ascii()).chars().take(EXCERPT).collect()
+}
+
+pub(super) async fn within(
+    limit: Duration,
+    call: impl Future<Output = Result<JobOutcome, String>>,
+) -> Result<JobOutcome, String> {
+    let late =
+        |_| Err(format!("the handler gave no answer within {limit:?}, the worker's --handler-timeout"));
+    tokio::time::timeout(limit, call).await.unwrap_or_else(late)
+}

@@ -1,0 +1,85 @@
+//! `TYPE=HANDLER`, as operators write it.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use rustix::fs::{Access, access};
+use url::Url;
+
+use super::{Handler, Handlers, built_in, exec, http};
+
+#[derive(Clone)]
+pub struct HandlerRule {
+    pattern: String,
+    target: Target,
+}
+
+#[derive(Clone)]
+enum Target {
+    BuiltIn(Handler),
+    Url(Url),
+    Program(PathBuf),
+}
+
+/// No message repeats a URL, which may hold a secret.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    #[error("expected TYPE=HANDLER, such as 'com.acme.*=http://127.0.0.1:9000/jobs'")]
+    Shape,
+    #[error(
+        "the handler for {0:?} must be weir.noop, weir.sleep, weir.burn, an http(s):// URL or exec:PROGRAM"
+    )]
+    Unknown(String),
+    #[error("the URL for {0:?} is not valid: {1}")]
+    Url(String, url::ParseError),
+    #[error("{0:?} is not a program that can be run; exec: takes a path or a name on PATH, and no arguments")]
+    Program(String),
+    #[error("can't set up an HTTP client: {0}")]
+    Client(#[from] reqwest::Error),
+}
+
+impl FromStr for HandlerRule {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        let (pattern, handler) = text.split_once('=').ok_or(RuleError::Shape)?;
+        let (pattern, handler) = (pattern.trim().to_owned(), handler.trim());
+        let scheme = handler.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest));
+        let target = match scheme.as_ref().map(|(scheme, rest)| (scheme.as_str(), *rest)) {
+            _ if pattern.is_empty() || pattern.contains('\0') => return Err(RuleError::Shape),
+            Some(("http" | "https", _)) => {
+                Target::Url(handler.parse().map_err(|error| RuleError::Url(pattern.clone(), error))?)
+            }
+            Some(("exec", program)) => Target::Program(
+                find_program(program.trim()).ok_or_else(|| RuleError::Program(program.into()))?,
+            ),
+            _ => match built_in::all().into_iter().find(|(name, _)| *name == handler) {
+                Some((_, handler)) => Target::BuiltIn(handler),
+                None => return Err(RuleError::Unknown(pattern)),
+            },
+        };
+        Ok(Self { pattern, target })
+    }
+}
+
+/// A mistyped program should stop the worker, not fail every job.
+fn find_program(name: &str) -> Option<PathBuf> {
+    let can_run = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+    if name.contains('/') {
+        return Some(name.into()).filter(can_run);
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(can_run)
+}
+
+impl Handlers {
+    /// `timeout` limits each attempt of a URL or a program.
+    pub fn with_rule(self, rule: HandlerRule, timeout: Duration) -> Result<Self, RuleError> {
+        let handler = match rule.target {
+            Target::BuiltIn(handler) => handler,
+            Target::Url(url) => http::handler(url, timeout)?,
+            Target::Program(path) => exec::handler(path.into(), timeout),
+        };
+        Ok(self.serve(&rule.pattern, handler))
+    }
+}

@@ -1,0 +1,127 @@
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+fn job(variables: Value) -> Job {
+    let input = JobInput {
+        element_id: "task".into(),
+        business_key: None,
+        variables: serde_json::from_str(&variables.to_string()).unwrap(),
+        arguments: Vec::new(),
+        script: None,
+    };
+    Job { id: "7-1".into(), job_type: "mail".into(), attempt: 2, instance_id: "7".into(), input }
+}
+
+fn with_rules(rules: &[&str], timeout: Duration) -> Handlers {
+    let add = |handlers: Handlers, rule: &&str| handlers.with_rule(rule.parse().unwrap(), timeout).unwrap();
+    rules.iter().fold(Handlers::default(), add)
+}
+
+fn failure(outcome: JobOutcome) -> (String, bool) {
+    match outcome {
+        JobOutcome::Failed { message, retry } => (message, retry),
+        other => panic!("expected a failure, found {other:?}"),
+    }
+}
+
+#[test]
+fn the_most_specific_pattern_wins_in_any_order() {
+    for rules in [["*=weir.sleep", "com.*=weir.noop"], [" com.* = weir.noop ", "*=weir.sleep"]] {
+        let handlers = with_rules(&rules, Duration::MAX);
+        let does_nothing = |job_type| handlers.of(job_type).map(Handler::does_nothing);
+        assert_eq!(["com.acme", "mail", "weir.nop"].map(does_nothing), [Some(true), Some(false), None]);
+        assert_eq!(does_nothing("weir.noop"), Some(true));
+    }
+}
+
+#[test]
+fn a_bad_rule_is_refused_without_its_secrets() {
+    for (rule, expected) in [
+        ("mail", "TYPE=HANDLER"),
+        ("=weir.noop", "TYPE=HANDLER"),
+        ("mail=weir.nop", "must be weir.noop"),
+        ("mail=ftp://u:hunter2@host", "must be weir.noop"),
+        ("mail=http://u:hunter2@host:x", "invalid port"),
+        ("mail=exec:./no-such-program", "not a program"),
+        ("mail=exec:sh -c true", "no arguments"),
+    ] {
+        let error = rule.parse::<HandlerRule>().err().expect(rule).to_string();
+        assert!(error.contains(expected) && !error.contains("hunter2"), "{rule}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
+    let handlers = Handlers::default();
+    for handler in ["weir.sleep", "weir.burn"].map(|name| handlers.of(name).unwrap()) {
+        for ms in [json!(5), json!("5"), json!(5.5)] {
+            let began = std::time::Instant::now();
+            assert!(matches!(handler.call(job(json!({"ms": ms}))).await, JobOutcome::Completed { .. }));
+            assert!(began.elapsed() >= Duration::from_millis(5));
+        }
+        for variables in [json!({}), json!({"ms": -1}), json!({"ms": "NaN"}), json!({"ms": 1e300})] {
+            let (message, retry) = failure(handler.call(job(variables)).await);
+            assert!(message.contains("`ms`") && !retry, "{message}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_panic_is_a_failed_attempt() {
+    let handler = Handler::new(async |_| -> Result<JobOutcome, String> { panic!("on purpose") });
+    assert!(failure(handler.call(job(json!({}))).await).1);
+}
+
+#[test]
+fn answers_are_read_exactly_or_refused_with_the_cause() {
+    let outcome = |text: &str| protocol::outcome(text.as_bytes());
+    for empty in ["", "{}\n", "\u{feff}{\"variables\": null, \"other\": 1}"] {
+        assert!(
+            matches!(outcome(empty), Ok(JobOutcome::Completed { variables, .. }) if variables.is_empty())
+        );
+    }
+    let exact = outcome(r#"{"variables": {"n": 12345678901234567890123.10}}"#);
+    let Ok(JobOutcome::Completed { variables, .. }) = exact else { panic!("{exact:?}") };
+    assert_eq!(variables["n"].as_str(), "12345678901234567890123.10");
+    let error = outcome(r#"{"bpmnError": {"code": "NO_STOCK"}}"#);
+    assert!(matches!(error, Ok(JobOutcome::BpmnError { code, .. }) if code == "NO_STOCK"));
+    for wrong in ["OK", r#"{"variables": [1]}"#, r#"{"bpmnError": {}}"#] {
+        assert!(outcome(wrong).unwrap_err().ends_with(wrong));
+    }
+}
+
+async fn run_script(body: &str, timeout: Duration, variables: Value) -> JobOutcome {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a handler");
+    std::fs::write(&path, format!("#!/bin/sh\n{body}")).unwrap();
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
+    let handlers = with_rules(&[&format!("mail=exec:{}", path.display())], timeout);
+    handlers.of("mail").unwrap().call(job(variables)).await
+}
+
+/// One test, because a script can't be run while another thread's fork has it open for writing.
+#[tokio::test]
+async fn programs_get_the_job_on_standard_input_and_are_kept_within_limits() {
+    let patient = Duration::from_secs(120);
+    let large = json!({"text": "$(x) ".repeat(100_000)});
+    let echo =
+        run_script(r#"printf '{"variables": {"job": '; cat; printf '}}'"#, patient, large.clone()).await;
+    let JobOutcome::Completed { variables, .. } = echo else { panic!("{echo:?}") };
+    let expected = json!({"id": "7-1", "type": "mail", "attempt": 2, "instanceId": "7", "elementId": "task",
+                          "businessKey": null, "variables": large, "arguments": []});
+    assert_eq!(variables["job"].parse::<Value>().unwrap(), expected);
+    assert!(matches!(run_script("true", patient, large).await, JobOutcome::Completed { .. }));
+
+    for (script, timeout, expected) in [
+        ("seq 10000 >&2; echo no stock >&2; exit 3", patient, "10000\nno stock"),
+        ("yes", patient, "larger than 16 MiB"),
+        ("sleep 600", Duration::from_millis(50), "no answer within 50ms"),
+    ] {
+        let (message, retry) = failure(run_script(script, timeout, json!({})).await);
+        assert!(message.contains(expected) && retry, "{message}");
+    }
+}

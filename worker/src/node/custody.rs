@@ -1,0 +1,116 @@
+//! The jobs that a node answers for, from their arrival until they are committed or given back.
+//!
+//! RabbitMQ may lose orders, and a dispatcher may die between recording a placement and sending
+//! it. The node notices by the numbers of its leases, and gives back what never reached it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use weir_broker::{Receipt, Ticket};
+use weir_engine::{InstanceId, JobId};
+use weir_store::{LeasedJob, NodeId};
+
+use crate::table::Leases;
+
+/// How long an order may take from its record in the database to the node.
+const TRANSIT: Duration = Duration::from_millis(1500);
+/// RabbitMQ closes a channel whose message stays unacknowledged for 30 minutes. Postgres has the
+/// job in any case, so a long one need not hold on to its message.
+const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(60);
+
+pub struct Custody {
+    node: NodeId,
+    leases: Leases,
+    held: BTreeMap<i64, LeasedJob>,
+    /// Each with the highest lease that had arrived by then.
+    receipts: VecDeque<(Receipt, i64, Instant)>,
+    /// The database's count of placements at recent heartbeats.
+    promised: VecDeque<(i64, Instant)>,
+    /// The database may have jobs down as the node's that it doesn't hold.
+    pub in_doubt: bool,
+}
+
+impl Custody {
+    pub fn new(node: NodeId) -> Self {
+        let (leases, held, receipts, promised) = Default::default();
+        Self { node, leases, held, receipts, promised, in_doubt: false }
+    }
+
+    pub fn leased(&self, ticket: &Ticket) -> LeasedJob {
+        let (instance, job) = (InstanceId(ticket.instance), JobId(ticket.job));
+        LeasedJob { instance, job, node: self.node, lease: ticket.lease }
+    }
+
+    /// False for a duplicate, or a ticket that was given up.
+    pub fn admit(&mut self, ticket: &Ticket) -> bool {
+        let is_new = self.leases.admit(ticket.lease);
+        if is_new {
+            self.held.insert(ticket.lease, self.leased(ticket));
+        }
+        // After a crash of Postgres a lease's number can be given out again, for another job.
+        self.in_doubt |= !is_new;
+        is_new
+    }
+
+    pub fn let_go(&mut self, lease: i64) {
+        self.held.remove(&lease);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    pub fn received(&self) -> i64 {
+        self.leases.count()
+    }
+
+    /// Takes in the database's count of placements, and gives up on those that are overdue.
+    pub fn expect(&mut self, placed: i64, now: Instant) {
+        self.promised.push_back((placed, now));
+        while let Some((due, _)) = self.promised.pop_front_if(|(_, since)| now - *since >= TRANSIT) {
+            self.in_doubt |= due > self.leases.through();
+            self.leases.give_up_through(due);
+        }
+    }
+
+    /// The lease up to which nothing is awaited, and the jobs in hand.
+    pub fn inventory(&self) -> (i64, Vec<LeasedJob>) {
+        (self.leases.through(), self.held.values().copied().collect())
+    }
+
+    /// Call it after admitting the message's tickets.
+    pub fn keep(&mut self, receipt: Receipt) {
+        let highest = self.held.last_key_value().map_or(0, |(lease, _)| *lease);
+        self.receipts.push_back((receipt, highest, Instant::now()));
+    }
+
+    /// The latest receipt whose jobs, and those of all before it, are settled.
+    pub fn settled_receipt(&mut self) -> Option<Receipt> {
+        let lowest = self.held.first_key_value().map_or(i64::MAX, |(lease, _)| *lease);
+        let is_due = |(_, highest, since): &mut (Receipt, i64, Instant)| {
+            *highest < lowest || since.elapsed() > LONGEST_UNACKNOWLEDGED
+        };
+        std::iter::from_fn(|| self.receipts.pop_front_if(is_due)).last().map(|(receipt, ..)| receipt)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_that_is_overdue_is_given_up_and_one_on_its_way_is_not() {
+        let ticket = |lease| Ticket { lease, ..Ticket::default() };
+        let (mut custody, start) = (Custody::new(NodeId(1)), Instant::now());
+        custody.expect(3, start);
+        assert!(custody.admit(&ticket(1)) && custody.admit(&ticket(3)));
+        custody.expect(4, start + TRANSIT / 2);
+        assert!(!custody.in_doubt);
+
+        custody.expect(4, start + TRANSIT);
+        let (through, held) = custody.inventory();
+        assert!(custody.in_doubt);
+        assert_eq!((through, held.iter().map(|job| job.lease).collect()), (3, vec![1, 3]));
+        assert!(!custody.admit(&ticket(2)) && custody.admit(&ticket(4)));
+    }
+}

@@ -1,0 +1,97 @@
+//! When a node sends its table to the dispatchers.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use weir_broker::{Address, Bulletin, NodeId, Outbox, Report, encode};
+use weir_store::News;
+
+use super::Node;
+use crate::table::{LOOK_EVERY, has_drifted};
+
+/// A change waits this long for the commit that usually follows it, so that one report tells both.
+const LINGER: Duration = Duration::from_millis(3);
+
+pub struct Reporter {
+    outbox: Outbox,
+    last: Report,
+    news: News,
+    /// When a change must be sent at the latest.
+    due: Option<Instant>,
+    looked: Instant,
+}
+
+impl Reporter {
+    pub fn new(outbox: Outbox) -> Self {
+        Self { outbox, last: Report::default(), news: News::default(), due: None, looked: Instant::now() }
+    }
+
+    pub fn now(&mut self) {
+        self.due = Some(Instant::now());
+    }
+
+    pub fn soon(&mut self) {
+        self.due.get_or_insert_with(|| Instant::now() + LINGER);
+    }
+
+    pub fn tell(&mut self, news: News) {
+        self.news.merge(news);
+        self.now();
+    }
+
+    fn next_look(&self, is_busy: bool) -> Option<Instant> {
+        self.due.or_else(|| is_busy.then(|| self.looked + Duration::from_secs_f64(LOOK_EVERY)))
+    }
+
+    /// An idle node reports only with its heartbeats.
+    pub fn look_due(&self, is_busy: bool) -> impl Future<Output = ()> + use<> {
+        let at = self.next_look(is_busy);
+        async move {
+            match at {
+                Some(at) => tokio::time::sleep_until(at).await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    pub async fn close(self) {
+        self.outbox.close().await;
+    }
+}
+
+impl Node {
+    pub(super) fn report_if_due(&mut self) {
+        let now = Instant::now();
+        if self.reporter.next_look(!self.table.is_empty()).is_none_or(|at| at > now) {
+            return;
+        }
+        let report = self.report();
+        let reporter = &mut self.reporter;
+        reporter.looked = now;
+        if reporter.due.take().is_some() || has_drifted(&report, &reporter.last) {
+            let news = std::mem::take(&mut reporter.news);
+            reporter.outbox.send(Address::Dispatchers, &Bulletin::Node { report: report.clone(), news });
+            reporter.last = report;
+        }
+    }
+
+    /// Leaves the table for the next heartbeat to store, where it outlasts the node.
+    pub(super) fn record_report(&mut self) {
+        let report = encode(&self.report()).unwrap_or_default();
+        self.pulse.send_if_modified(|pulse| {
+            pulse.report = report;
+            false
+        });
+    }
+
+    fn report(&mut self) -> Report {
+        Report {
+            node: NodeId(self.id.0),
+            sequence: self.reporter.last.sequence + 1,
+            accepting: self.has_queue && self.has_database && !self.is_draining(),
+            received: self.custody.received(),
+            committing: self.committing,
+            ..self.table.report(self.now())
+        }
+    }
+}

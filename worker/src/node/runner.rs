@@ -1,0 +1,120 @@
+//! Runs one job in its slot, with no transaction open.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use backon::{ConstantBuilder, Retryable};
+use tokio::sync::{Mutex, mpsc, oneshot};
+use weir_engine::{JobInput, JobOutcome};
+use weir_store::cluster::SUSPECT_RESCUES;
+use weir_store::{LeasedJob, Store, StoreError};
+
+use super::results::Attempt;
+use crate::handlers::hopeless;
+use crate::{Handler, Job, table};
+
+/// How many nodes may be lost with a job before it becomes an incident.
+const MOST_RESCUES: u16 = SUSPECT_RESCUES + 3;
+/// A suspect that has not brought the node down by now lets the next one start.
+const SUSPECT_HEAD_START: Duration = Duration::from_secs(5);
+const THROUGH_OUTAGE: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(250)).without_max_times();
+const MOST_INPUTS_AT_ONCE: usize = 256;
+
+type Loaded = Result<Option<JobInput>, StoreError>;
+type Question = (LeasedJob, oneshot::Sender<Loaded>);
+
+pub struct Runner {
+    store: Store,
+    questions: mpsc::UnboundedSender<Question>,
+    /// Jobs that may have killed other nodes start one at a time, so that only the culprit is blamed.
+    suspects: Mutex<()>,
+}
+
+impl Runner {
+    /// The future serves the runner's reads of the database.
+    pub fn new(store: Store) -> (Arc<Self>, impl Future<Output = ()>) {
+        let (questions, asked) = mpsc::unbounded_channel();
+        let loading = load_inputs(store.clone(), asked);
+        (Arc::new(Self { store, questions, suspects: Mutex::default() }), loading)
+    }
+
+    /// There is no outcome if the job was cancelled or moved while it waited.
+    pub async fn run(
+        self: Arc<Self>,
+        handler: Option<Handler>,
+        job: table::Job,
+        leased: LeasedJob,
+    ) -> (Attempt, Option<JobOutcome>) {
+        let (number, rescues) = (job.ticket.attempt, job.ticket.rescues);
+        let unrun = |outcome| (Attempt { job: leased, number, took: Duration::ZERO }, outcome);
+        let Some(handler) = handler else {
+            return unrun(Some(hopeless(format_args!("this node has no handler for {}", job.job_type))));
+        };
+        if rescues >= MOST_RESCUES {
+            let message =
+                format_args!("{rescues} workers died while they had this job, which may be the cause");
+            return unrun(Some(hopeless(message)));
+        }
+        let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
+        let input = match self.input(leased).await {
+            Ok(Some(input)) => input,
+            Ok(None) => return unrun(None),
+            Err(error) => return unrun(Some(hopeless(error))),
+        };
+        if turn.is_some()
+            && let Err(error) = self.store.blame_in_advance(leased).await
+        {
+            tracing::warn!(%error, "can't note the start of a job that may kill its node");
+        }
+
+        let (id, instance_id) = (format!("{}-{}", leased.instance, leased.job), leased.instance.to_string());
+        let began = Instant::now();
+        let mut call = std::pin::pin!(handler.call(Job {
+            id,
+            job_type: job.job_type,
+            attempt: number,
+            instance_id,
+            input
+        }));
+        let early = match turn {
+            Some(_turn) => tokio::time::timeout(SUSPECT_HEAD_START, &mut call).await.ok(),
+            None => None,
+        };
+        let outcome = match early {
+            Some(outcome) => outcome,
+            None => call.await,
+        };
+        (Attempt { job: leased, number, took: began.elapsed() }, Some(outcome))
+    }
+
+    async fn input(&self, job: LeasedJob) -> Loaded {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.questions.send((job, answer));
+        answered.await.unwrap_or(Ok(None))
+    }
+}
+
+/// Reads the inputs of all jobs that are about to start together. An outage uses up no attempt.
+async fn load_inputs(store: Store, mut asked: mpsc::UnboundedReceiver<Question>) {
+    let mut questions = Vec::new();
+    while asked.recv_many(&mut questions, MOST_INPUTS_AT_ONCE).await > 0 {
+        let (jobs, answers): (Vec<_>, Vec<_>) = questions.drain(..).unzip();
+        let inputs = match load(&store, &jobs).await {
+            Ok(inputs) => inputs,
+            // One job must not fail the others.
+            Err(_) => {
+                let alone =
+                    jobs.chunks(1).map(async |job| load(&store, job).await?.pop().unwrap_or(Ok(None)));
+                futures_util::future::join_all(alone).await
+            }
+        };
+        for (answer, input) in answers.into_iter().zip(inputs) {
+            let _ = answer.send(input);
+        }
+    }
+}
+
+async fn load(store: &Store, jobs: &[LeasedJob]) -> Result<Vec<Loaded>, StoreError> {
+    (|| store.job_inputs(jobs)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
+}

@@ -1,0 +1,87 @@
+//! A job's way through a slot: start, finish, commit.
+
+use std::time::Duration;
+
+use metrics::{Counter, Histogram, counter, histogram};
+use weir_engine::JobOutcome;
+use weir_store::News;
+
+use super::Node;
+use super::results::{Attempt, Fate};
+use crate::handlers::completed;
+use crate::table::Ending;
+
+pub struct Meters {
+    queue_wait: Histogram,
+    handler: Histogram,
+    completed: Counter,
+    failed: Counter,
+}
+
+impl Meters {
+    pub fn new() -> Self {
+        Self {
+            queue_wait: histogram!("weir_job_queue_wait_seconds"),
+            handler: histogram!("weir_job_handler_seconds"),
+            completed: counter!("weir_job_attempts_total", "outcome" => "completed"),
+            failed: counter!("weir_job_attempts_total", "outcome" => "failed"),
+        }
+    }
+}
+
+impl Node {
+    /// Starts what there is room for, and passes on what has finished.
+    pub(super) fn fill_slots(&mut self) {
+        let now = self.now();
+        while let Some(job) = self.table.start_next(now) {
+            self.meters.queue_wait.record(f64::from(job.ticket.waited) + now - job.arrived);
+            let leased = self.custody.leased(&job.ticket);
+            match self.site.handlers.of(&job.job_type) {
+                // With no effects it needs neither inputs nor a check: the commit's fence is enough.
+                Some(handler) if handler.does_nothing() => {
+                    let attempt = Attempt { job: leased, number: job.ticket.attempt, took: Duration::ZERO };
+                    self.finish((attempt, Some(completed())));
+                }
+                handler => drop(self.running.spawn(self.runner.clone().run(handler.cloned(), job, leased))),
+            }
+        }
+        if !self.finished.is_empty() {
+            let _ = self.results.send(std::mem::take(&mut self.finished));
+        }
+    }
+
+    /// Frees the slot at once. The result commits meanwhile.
+    pub(super) fn finish(&mut self, (attempt, outcome): (Attempt, Option<JobOutcome>)) {
+        let ending = match &outcome {
+            None => Ending::Skipped,
+            Some(JobOutcome::Failed { message, .. }) => {
+                let (instance, job) = (attempt.job.instance.0, attempt.job.job.0);
+                tracing::warn!(instance, job, attempt = attempt.number, cause = ?message, "an attempt failed");
+                Ending::Failed
+            }
+            Some(_) => Ending::Succeeded { took: attempt.took.as_secs_f64() },
+        };
+        self.table.finish(attempt.job.lease, ending, self.now());
+        self.reporter.soon();
+        match outcome {
+            Some(outcome) => {
+                self.meters.handler.record(attempt.took);
+                self.committing += 1;
+                self.finished.push((attempt, outcome));
+            }
+            None => self.custody.let_go(attempt.job.lease),
+        }
+    }
+
+    pub(super) fn settle(&mut self, fates: Vec<(i64, Fate)>, news: News) {
+        let count = |wanted| fates.iter().filter(|(_, fate)| *fate == wanted).count() as u64;
+        let (completed, failed) = (count(Fate::Completed), count(Fate::Failed));
+        self.table.totals.completed += completed;
+        self.table.totals.failed += failed;
+        self.meters.completed.increment(completed);
+        self.meters.failed.increment(failed);
+        self.committing -= fates.len() as u32;
+        fates.iter().for_each(|(lease, _)| self.custody.let_go(*lease));
+        self.reporter.tell(news);
+    }
+}

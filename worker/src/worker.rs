@@ -1,0 +1,117 @@
+//! Starting and stopping a worker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use tokio_util::sync::CancellationToken;
+use weir_broker::{Broker, BrokerError};
+use weir_store::cluster::NodeState;
+use weir_store::{Store, StoreError};
+
+use crate::Handlers;
+use crate::node::{End, Node};
+
+pub const MAX_SLOTS: u32 = 10_000;
+const MAX_NAME: usize = 255;
+/// A worker may start beside the first dispatcher, which has yet to create the schema.
+const SCHEMA_PATIENCE: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(250)).with_max_times(120);
+
+pub struct Config {
+    pub database_url: String,
+    pub amqp_url: String,
+    /// Unique among the cluster's running workers.
+    pub name: String,
+    /// How many jobs run at once.
+    pub slots: u32,
+    /// The node's capacity relative to others.
+    pub weight: f64,
+    pub handlers: Handlers,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkerError {
+    #[error("a worker's name takes 1 to {MAX_NAME} characters, and no control characters")]
+    Name,
+    #[error("a worker takes 1 to {MAX_SLOTS} slots, not {0}")]
+    Slots(u32),
+    #[error("a worker's weight must be from 0.001 to 1000, not {0}")]
+    Weight(f64),
+    #[error("a worker named {0:?} is already running in this cluster; give this one another --name")]
+    NameTaken(String),
+    #[error("can't read this machine's load: {0}")]
+    Machine(#[from] sysinfo::Error),
+    #[error("the worker hit a bug: {0}")]
+    Panic(#[from] tokio::task::JoinError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Broker(#[from] BrokerError),
+}
+
+/// What all incarnations of a worker share.
+pub(crate) struct Site {
+    pub name: Arc<str>,
+    pub slots: u32,
+    pub weight: f64,
+    pub handlers: Handlers,
+    pub store: Store,
+    pub broker: Broker,
+}
+
+/// A node that has joined its cluster.
+pub struct Worker {
+    site: Arc<Site>,
+    node: Node,
+}
+
+impl Worker {
+    /// Fails if a server is out of reach now. Later outages are ridden out.
+    pub async fn start(config: Config) -> Result<Self, WorkerError> {
+        let Config { database_url, amqp_url, name, slots, weight, handlers } = config;
+        if !(1..=MAX_NAME).contains(&name.chars().count()) || name.contains(char::is_control) {
+            return Err(WorkerError::Name);
+        } else if !(1..=MAX_SLOTS).contains(&slots) {
+            return Err(WorkerError::Slots(slots));
+        } else if !(0.001..=1000.0).contains(&weight) {
+            return Err(WorkerError::Weight(weight));
+        }
+        let store = Store::connect(&database_url).await?;
+        let is_unmigrated = |error: &StoreError| matches!(error, StoreError::NotMigrated);
+        if store.check_schema().await.is_err_and(|error| is_unmigrated(&error)) {
+            tracing::info!("waiting for a dispatcher to create the schema");
+        }
+        (|| store.check_schema()).retry(SCHEMA_PATIENCE).when(is_unmigrated).await?;
+        let broker = Broker::new(&amqp_url, &store.cluster_id().await?)?;
+        let site = Arc::new(Site { name: name.into(), slots, weight, handlers, store, broker });
+        let node = Node::join(site.clone(), NodeState::Active).await?;
+        Ok(Self { site, node })
+    }
+
+    /// Runs jobs until `stop` is cancelled. Then it gives back those that it has not started, and
+    /// returns once the others are committed.
+    pub async fn run(self, stop: CancellationToken) -> Result<(), WorkerError> {
+        let Self { site, mut node } = self;
+        while let End::Lost { was } = tokio::spawn(node.run(stop.clone())).await?? {
+            tracing::warn!("the cluster gave this node up as lost and moved its jobs; joining again");
+            match stop.run_until_cancelled(rejoin(&site, was)).await {
+                Some(joined) => node = joined?,
+                None => break,
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn rejoin(site: &Arc<Site>, state: NodeState) -> Result<Node, WorkerError> {
+    loop {
+        match Node::join(site.clone(), state).await {
+            Err(outage @ (WorkerError::Store(StoreError::Unavailable(_)) | WorkerError::Broker(_))) => {
+                tracing::warn!("{outage}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            joined => return joined,
+        }
+    }
+}
