@@ -2,76 +2,42 @@
 
 use std::io::IsTerminal;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use bpmn_defs::Fault;
 
 use crate::terminal;
 
-/// Characters shown before and from the fault's place. Exported files may be one line of megabytes.
-const BEFORE: usize = 40;
-const FROM: usize = 80;
+/// A longer line is not drawn: an exported file may be one line of megabytes.
+const MAX_LINE_BYTES: usize = 4096;
 
-/// One block of text for each fault. `faults` are in document order, as the reader gives them.
+/// One block of text for each fault.
 pub fn render(path: &str, content: &[u8], level: Level, faults: &[Fault]) -> Vec<String> {
-    if faults.is_empty() {
-        return Vec::new();
-    }
     let coloured = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
-    let text = bpmn_defs::decode(content).unwrap_or_default();
-    let blocks = faults.iter().zip(offsets(&text, faults)).map(|(fault, offset)| {
-        let place = Origin::path(terminal::line(path)).line(fault.line as usize);
-        let element = fault.element_id.as_ref().map(|id| format!("in element `{}`", terminal::line(id)));
-        let mut group = Group::with_title(level.clone().primary_title(terminal::line(&fault.message)))
-            .element(place.char_column(fault.column as usize));
-        if let Some(offset) = offset {
-            let (before, from) = window(&text, offset);
-            let marked = AnnotationKind::Primary.span(before.len()..before.len() + name_length(&from));
-            let snippet = Snippet::source(before + &from).line_start(fault.line as usize);
-            group = group.element(snippet.annotation(marked.label(element)));
-        }
-        renderer.render(&[group.element(Level::HELP.message(terminal::line(&fault.remedy)))])
-    });
-    blocks.collect()
-}
-
-/// Where each fault is in `text`, found in one pass.
-fn offsets(text: &str, faults: &[Fault]) -> Vec<Option<usize>> {
-    let mut next = (1, 1);
-    let mut places = text
-        .char_indices()
-        .map(|(offset, character)| {
-            let place = next;
-            next = if character == '\n' { (place.0 + 1, 1) } else { (place.0, place.1 + 1) };
-            (offset, place)
-        })
-        .peekable();
-    let offset_of = |fault: &Fault| {
-        while places.next_if(|&(_, place)| place < (fault.line, fault.column)).is_some() {}
-        places.peek().map(|&(offset, _)| offset)
+    let text = if faults.is_empty() { String::new() } else { bpmn_defs::decode(content).unwrap_or_default() };
+    let lines: Vec<_> = text.lines().collect();
+    let block = |fault: &Fault| {
+        let line =
+            lines.get((fault.line as usize).wrapping_sub(1)).filter(|line| line.len() <= MAX_LINE_BYTES);
+        let group = Group::with_title(level.clone().primary_title(terminal::line(&fault.message)))
+            .elements(place(terminal::line(path), line.copied(), fault))
+            .element(Level::HELP.message(terminal::line(&fault.remedy)));
+        renderer.render(&[group])
     };
-    faults.iter().map(offset_of).collect()
+    faults.iter().map(block).collect()
 }
 
-/// The line's text before `offset` and from it on.
-fn window(text: &str, offset: usize) -> (String, String) {
-    let (before, from) = text.split_at(offset);
-    let before: String = shown(before.chars().rev(), BEFORE).chars().rev().collect();
-    (before.trim_start().to_owned(), shown(from.chars(), FROM))
-}
-
-fn shown(characters: impl Iterator<Item = char>, limit: usize) -> String {
-    let mut line = characters
-        .take_while(|&character| character != '\n')
-        .map(|character| if terminal::is_unsafe(character) { ' ' } else { character });
-    let mut shown: String = line.by_ref().take(limit).collect();
-    shown.extend(line.next().map(|_| '…'));
-    shown
-}
-
-/// The length of the tag's or the attribute's name that `markup` begins with.
-fn name_length(markup: &str) -> usize {
-    markup.find([' ', '=', '>']).unwrap_or(markup.len())
+fn place(path: String, line: Option<&str>, fault: &Fault) -> Vec<Element<'static>> {
+    let (number, column) = (fault.line as usize, fault.column as usize);
+    let element = fault.element_id.as_ref().map(|id| format!("in element `{}`", terminal::line(id)));
+    let line = line.unwrap_or_default().replace(terminal::is_unsafe, " ");
+    let Some((start, _)) = line.char_indices().nth(column.wrapping_sub(1)) else {
+        let origin = Origin::path(path).line(number).char_column(column).into();
+        return [origin].into_iter().chain(element.map(|text| Level::NOTE.message(text).into())).collect();
+    };
+    let name_end = line[start..].find([' ', '=', '>']).map_or(line.len(), |length| start + length);
+    let mark = AnnotationKind::Primary.span(start..name_end).label(element);
+    vec![Snippet::source(line).path(path).line_start(number).annotation(mark).into()]
 }
 
 #[cfg(test)]
@@ -93,7 +59,7 @@ mod tests {
         for expected in [
             "Weir can't run `startQuantity` set to `2`",
             "order.bpmn:3:25",
-            "3 | <task name='审批' id='t' startQuantity='2'/>",
+            "3 |  <task name='审批' id='t' startQuantity='2'/>",
             "^^^^^^^^^^^^^ in element `t`",
             "Remove it, or set it to 1.",
         ] {
@@ -102,11 +68,19 @@ mod tests {
     }
 
     #[test]
-    fn a_long_line_is_cut_around_each_fault() {
-        let filler = format!("<!--{}-->", "é\u{9b}".repeat(50_000));
-        let blocks = rendered(&format!("{filler}<complexGateway id='a'/>{filler}<complexGateway id='b'/>"));
-        assert_eq!(blocks.len(), 2);
-        assert!(blocks[1].contains("order.bpmn:2:200075") && blocks[1].contains("<complexGateway id='b'/>"));
-        assert!(blocks.iter().all(|block| block.len() < 700 && !block.contains('\u{9b}')), "{blocks:?}");
+    fn a_very_long_line_gives_only_the_place() {
+        let filler = format!("<!--{}-->", "é".repeat(100_000));
+        let blocks = rendered(&format!("{filler}<complexGateway id='a'/>"));
+        assert!(
+            blocks[0].contains("order.bpmn:2:100044") && blocks[0].contains("in element `a`"),
+            "{blocks:?}"
+        );
+        assert!(blocks[0].len() < 400);
+    }
+
+    #[test]
+    fn the_file_cannot_send_commands_to_the_terminal() {
+        let blocks = rendered("<complexGateway id='a\u{9b}2J' name='\u{202e}'/>");
+        assert!(!blocks[0].contains(['\u{9b}', '\u{202e}']), "{blocks:?}");
     }
 }

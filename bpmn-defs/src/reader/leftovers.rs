@@ -23,7 +23,7 @@ const INERT_EXTENSIONS: &str = "async asyncBefore asyncAfter asyncLeave asyncLea
     fallbackToDefaultTenant properties modelerTemplate modelerTemplateVersion modelerTemplateIcon \
     diagramRelationId isStartableInTasklist history historyLevel includeInHistory localization \
     formRefBinding formRefVersion formFieldValidation sameDeployment extensionId element-name sourceType \
-    targetType task-candidates-type work-form-field-validation packageName metaData";
+    targetType task-candidates-type work-form-field-validation fourEyeGroup packageName metaData";
 
 /// Attributes that Weir runs at the one value that they have by default.
 const DEFAULTS: [(&str, &str); 11] = [

@@ -79,10 +79,36 @@ impl<'a> Reader<'a> {
         if let Some(class) = get("class") {
             Some(job(Setting::Fixed(self.short(class, &class.text))))
         } else if let Some(delegate) = get("delegateExpression") {
-            Some(job(Setting::Fixed(self.delegate_name(delegate)?)))
+            self.delegate_expression(delegate)
         } else {
             Some(Action::Evaluate(Formula::Expression(self.expression(get("expression")?)?)))
         }
+    }
+
+    /// `${name}` gives the job type. A call that would find the delegate, `${beans.get(kind)}`, is
+    /// itself the job.
+    fn delegate_expression(&mut self, item: &Item) -> Option<Action> {
+        let expression = self.expression(item)?;
+        let inside = item.text.get(2..).and_then(|rest| rest.strip_suffix('}')).map(str::trim);
+        let is_path =
+            |path: &&str| path.chars().all(|letter| letter.is_alphanumeric() || "_$.".contains(letter));
+        if let Some(name) = inside.filter(is_path).filter(|_| expression.as_literal().is_none()) {
+            return Some(job(Setting::Fixed(self.short(item, name))));
+        }
+        if let [job_type] = &expression.bean_calls()[..] {
+            self.warn(
+                item,
+                format!("the call runs as a job of type {}, and gets no injected fields", quote(job_type)),
+                "Have that job's handler do the work of the delegate that the call would return.",
+            );
+            return Some(Action::Evaluate(Formula::Expression(expression)));
+        }
+        self.refuse(
+            item,
+            format!("the delegate expression {} is neither a name nor a call", quote(&item.text)),
+            "Write ${name}, which gives the job type. To choose one at run time, use an external topic.",
+        );
+        None
     }
 
     pub(super) fn note_job(&mut self, job: &Job) {

@@ -98,24 +98,6 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn delegate_name(&mut self, item: &Item) -> Option<Arc<str>> {
-        let expression = self.expression(item)?;
-        let inside = expression.source().get(2..).and_then(|rest| rest.strip_suffix('}')).map(str::trim);
-        let is_path = |path: &&str| {
-            expression.as_literal().is_none()
-                && path.chars().all(|letter| letter.is_alphanumeric() || "_$.".contains(letter))
-        };
-        let name = inside.filter(is_path).map(|name| self.short(item, name));
-        if name.is_none() {
-            self.refuse(
-                item,
-                format!("the delegate expression {} is not a single name", quote(&item.text)),
-                "Write ${name}, which gives the job type, or call a method: expression=\"${bean.method()}\".",
-            );
-        }
-        name
-    }
-
     fn setting<T>(
         &mut self,
         item: &Item,

@@ -90,7 +90,7 @@ fn values_must_be_usable() {
     refused("<serviceTask id='x'/>", "no implementation");
     refused("<serviceTask id='x' implementation='##WebService'/>", "no implementation");
     refused("<serviceTask id='x' c:type='external'/>", "no topic");
-    refused("<serviceTask id='x' c:delegateExpression='${a.b()}'/>", "name");
+    refused("<serviceTask id='x' c:delegateExpression='${x ? a : b}'/>", "name");
     refused(&format!("<serviceTask id='x' c:class='{}'/>", "a".repeat(256)), "255");
     refused("<userTask id='x' c:priority='high'/>", "whole number");
     refused("<task id='x'><multiInstanceLoopCharacteristics/></task>", "neither");
@@ -138,6 +138,7 @@ fn doubtful_things_deploy_with_a_warning() {
         (&extended("userTask", "<a:formProperty id='a' colour='red'/>"), "`colour`"),
         (&extended("task", "<a:taskListener event='create' class='A'/>"), "no effect"),
         ("<task id='x'><standardLoopCharacteristics testBefore='true'/></task>", "runs once"),
+        ("<serviceTask id='x' c:delegateExpression='${beans.get(kind)}'/>", "job of type `beans.get`"),
         ("<scriptTask id='x' scriptFormat='js'><script/></scriptTask>", "empty"),
         ("<scriptTask id='x'><script>println 1</script></scriptTask>", "no language"),
         ("<serviceTask id='x' f:expression='${1}' f:storeResultVariableAsTransient='true'/>", "stored"),
