@@ -1,11 +1,12 @@
 //! Text to a tree of [`Item`]s, within fixed limits.
 
 use std::cell::Cell;
+use std::error::Error;
 use std::fmt::Display;
 
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
-use quick_xml::name::{QName, ResolveResult};
+use quick_xml::name::{NamespaceError, QName, ResolveResult};
 use quick_xml::{NsReader, XmlVersion};
 
 use super::namespace::BPMN_URI;
@@ -17,6 +18,8 @@ use crate::model::MAX_NAME_CHARS;
 const MAX_DEPTH: usize = 128;
 /// Elements and attributes together. Diagrams are not kept, and don't count.
 const MAX_ITEMS: usize = 1_000_000;
+/// On one element. Bounds the cost of looking one up.
+const MAX_ATTRIBUTES: usize = 256;
 
 /// The `definitions` element of a well-formed BPMN document.
 pub fn parse(source: &str) -> Result<Item, Finding> {
@@ -46,7 +49,7 @@ impl Parser<'_> {
             let offset = self.reader.buffer_position() as usize;
             let event = self.reader.read_event();
             match event
-                .map_err(|error| malformed(offset.max(self.reader.error_position() as usize), error))?
+                .map_err(|error| unreadable(offset.max(self.reader.error_position() as usize), error))?
             {
                 Event::Start(tag) => self.open_element(&tag, offset)?,
                 Event::End(_) => self.close_element(),
@@ -110,7 +113,7 @@ impl Parser<'_> {
             let offset = attribute.key.0.as_ptr().addr().saturating_sub(self.source.as_ptr().addr());
             let value = attribute
                 .normalized_value(XmlVersion::Implicit1_0)
-                .map_err(|error| malformed(offset, error))?;
+                .map_err(|error| unreadable(offset, error))?;
             if let Some(character) = value.chars().find(|&character| is_forbidden(character)) {
                 return Err(forbidden_character(offset, character));
             }
@@ -124,6 +127,14 @@ impl Parser<'_> {
                 let text = if item.name() == "stringValue" { &value } else { value.trim() };
                 element.attributes.push(Item { text: text.to_owned(), ..item });
             }
+        }
+        if element.attributes.len() > MAX_ATTRIBUTES {
+            let message = format!("{} has more than {MAX_ATTRIBUTES} attributes", element.label());
+            return Err(Finding::new(
+                element.offset,
+                message,
+                "Move your own settings into extension elements.",
+            ));
         }
         element.attributes.shrink_to_fit();
         Ok(())
@@ -208,7 +219,7 @@ fn check_root(root: &Item) -> Result<(), Finding> {
 }
 
 fn resolve(reference: &BytesRef, offset: usize) -> Result<String, Finding> {
-    match reference.resolve_char_ref().map_err(|error| malformed(offset, error))? {
+    match reference.resolve_char_ref().map_err(|error| unreadable(offset, error))? {
         Some(character) if is_forbidden(character) => Err(forbidden_character(offset, character)),
         Some(character) => Ok(character.into()),
         None => resolve_xml_entity(reference).map(str::to_owned).ok_or_else(|| {
@@ -228,6 +239,15 @@ fn forbidden_character(offset: usize, character: char) -> Finding {
         format!("XML does not allow the control character U+{:04X}", u32::from(character)),
         "Remove it. If this is an archive, give the BPMN files inside it.",
     )
+}
+
+fn unreadable(offset: usize, error: quick_xml::Error) -> Finding {
+    if let quick_xml::Error::Namespace(NamespaceError::TooManyBindings(limit)) = error {
+        let message = format!("more than {limit} namespaces are declared");
+        return Finding::new(offset, message, "Remove the xmlns attributes that nothing uses.");
+    }
+    // The error itself names only its category.
+    malformed(offset, error.source().unwrap_or(&error))
 }
 
 fn malformed(offset: usize, cause: impl Display) -> Finding {

@@ -60,6 +60,8 @@ fn prefixes_entities_cdata_and_comments_read_alike() {
 #[test]
 fn what_is_not_well_formed_bpmn_is_named() {
     let whole = file("");
+    let task_with =
+        |name| format!("<task{}/>", (0..300).map(|n| format!(" {name}{n}='x'")).collect::<String>());
     for (text, expected) in [
         (String::new(), "no XML element"),
         ("{\"a\": 1}".to_owned(), "not XML"),
@@ -68,9 +70,11 @@ fn what_is_not_well_formed_bpmn_is_named() {
         (format!("<!DOCTYPE d [<!ENTITY e SYSTEM 'secret.txt'>]>{whole}"), "DTD"),
         (whole.replace("</definitions>", ""), "ends before `definitions`"),
         (format!("{whole}{whole}"), "follows the end"),
-        (file("<task id='t'></tusk>"), "malformed"),
-        (file("<task id='t' id='u'/>"), "malformed"),
-        (file("<task id='t' name='A & B'/>"), "malformed"),
+        (file("<task id='t'></tusk>"), "`</tusk>`"),
+        (file("<task id='t' id='u'/>"), "duplicated attribute"),
+        (file("<task id='t' name='A & B'/>"), "`;`"),
+        (file(&task_with("xmlns:n")), "128 namespaces"),
+        (file(&task_with("a")), "256 attributes"),
         (file("<task id='t' name='&#1;'/>"), "U+0001"),
         (file("<documentation>&nbsp;</documentation>"), "`nbsp`"),
         (file("<task id='t' x:y='z'/>"), "prefix `x`"),
@@ -93,7 +97,7 @@ fn the_deepest_nesting_that_is_allowed_is_read() {
 #[test]
 fn columns_count_characters_and_lines_end_in_any_way() {
     for ending in ["\n", "\r\n", "\r"] {
-        let text = file("<task id='审批' c:nope='1'/>").replace('\n', ending);
+        let text = file("<task id='审批' nope='1'/>").replace('\n', ending);
         let fault = refusal(format!("\u{feff}{text}"));
         assert_eq!((fault.line, fault.column, fault.element_id.as_deref()), (3, 15, Some("审批")));
     }
