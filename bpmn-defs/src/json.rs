@@ -24,11 +24,22 @@ impl Json {
         serde_json::to_string(value).map(|text| Self(text.into()))
     }
 
+    /// The caller knows that `text` is one JSON value with no white space around it.
+    pub(crate) fn from_valid(text: &str) -> Self {
+        Self(text.into())
+    }
+
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
         serde_json::from_str(&self.0)
     }
 
     pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<str> for Json {
+    fn as_ref(&self) -> &str {
         &self.0
     }
 }

@@ -1,6 +1,7 @@
 //! What an expression can see and change.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::{Json, Variables};
 
@@ -25,7 +26,7 @@ pub trait Environment {
 pub struct NotLoaded;
 
 /// Which variables a read or a write means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     /// The nearest scope that has the variable. A new one goes to the process.
     Visible,
@@ -34,7 +35,7 @@ pub enum Scope {
 }
 
 /// A fact about the execution or its task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Property {
     ExecutionId,
     ProcessInstanceId,
@@ -62,8 +63,34 @@ pub enum Property {
     TaskFormKey,
 }
 
+impl Property {
+    pub const ALL: [Self; 21] = [
+        Self::ExecutionId,
+        Self::ProcessInstanceId,
+        Self::ProcessDefinitionId,
+        Self::ProcessDefinitionKey,
+        Self::BusinessKey,
+        Self::TenantId,
+        Self::ActivityId,
+        Self::ActivityName,
+        Self::TransitionId,
+        Self::EventName,
+        Self::AuthenticatedUser,
+        Self::TaskId,
+        Self::TaskName,
+        Self::TaskDescription,
+        Self::TaskAssignee,
+        Self::TaskOwner,
+        Self::TaskPriority,
+        Self::TaskDueDate,
+        Self::TaskFollowUpDate,
+        Self::TaskCreateTime,
+        Self::TaskFormKey,
+    ];
+}
+
 /// A side effect of an expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
     SetVariable { scope: Scope, name: String, value: Json },
     RemoveVariable { scope: Scope, name: String },
@@ -72,7 +99,7 @@ pub enum Change {
 }
 
 /// A change to the current user task.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TaskChange {
     Assignee(Option<String>),
     Owner(Option<String>),

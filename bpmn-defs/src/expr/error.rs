@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::NotLoaded;
+use super::{NotLoaded, Value};
 use crate::Json;
+use crate::time::TimeError;
 
 /// Text that is not a valid expression.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}; {remedy}")]
+#[error("{message}. {remedy}")]
 pub struct ParseError {
     /// In bytes from the start of the text.
     pub offset: usize,
@@ -36,6 +37,24 @@ pub struct BeanCall {
     /// `bean.method`.
     pub job_type: String,
     pub arguments: Vec<Json>,
+}
+
+impl ParseError {
+    pub(super) fn new(offset: usize, message: impl Into<String>, remedy: &str) -> Self {
+        Self { offset, message: message.into(), remedy: remedy.into() }
+    }
+}
+
+pub(super) type Evaluated<T = Value> = Result<T, EvalError>;
+
+pub(super) fn fail<T>(message: impl Into<String>) -> Evaluated<T> {
+    Err(EvalError::Failed(message.into()))
+}
+
+impl From<TimeError> for EvalError {
+    fn from(error: TimeError) -> Self {
+        Self::Failed(error.to_string())
+    }
 }
 
 impl From<NotLoaded> for EvalError {

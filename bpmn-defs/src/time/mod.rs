@@ -1,68 +1,44 @@
 //! Timer syntax: ISO 8601 dates, durations and cycles, Quartz cron, and retry cycles.
+//!
+//! A time that names no zone is in UTC, so that every node reads it alike.
 
-use std::time::Duration;
+mod cron;
+mod cycle;
+mod iso;
+mod retry;
+mod schedule;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
+
+pub(crate) use iso::{parse_date, parse_duration, print_date, zone};
+pub use retry::RetryCycle;
+pub use schedule::{Schedule, TimerKind};
+
+use crate::fault::quote;
 
 /// Text that is not a valid time. The message names the text, the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct TimeError(String);
 
-/// Which child of a `timerEventDefinition` holds the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimerKind {
-    Date,
-    Duration,
-    Cycle,
-}
-
-/// When a timer fires. To keep one in state, keep its text and its anchor: the time at which it was set.
-#[derive(Clone, Debug)]
-pub struct Schedule;
-
-impl Schedule {
-    pub fn parse(_kind: TimerKind, _text: &str) -> Result<Self, TimeError> {
-        Ok(Self)
-    }
-
-    /// The first due time, which may be in the past. `None` if the timer never fires.
-    pub fn first(&self, _anchor: Timestamp) -> Option<Timestamp> {
-        todo!()
-    }
-
-    /// The first due time after both `previous` and `now`. Always `None` for a date or a duration.
-    pub fn next(&self, _anchor: Timestamp, _previous: Timestamp, _now: Timestamp) -> Option<Timestamp> {
-        todo!()
+impl TimeError {
+    fn new(text: &str, fault: &str, example: &str) -> Self {
+        Self(format!("{} {fault}; write it like {example}", quote(text)))
     }
 }
 
 /// A task's due or follow-up date: a date, or a duration from `now`.
-pub fn due_date(_text: &str, _now: Timestamp) -> Result<Timestamp, TimeError> {
-    todo!()
+pub fn due_date(text: &str, now: Timestamp) -> Result<Timestamp, TimeError> {
+    let due = Schedule::parse(TimerKind::Date, text)?.first(now);
+    due.ok_or_else(|| TimeError::new(text, "never comes", "P2D or 2030-01-31T09:00:00Z"))
 }
 
 /// A `historyTimeToLive` in days: `30` or `P30D`.
-pub fn history_days(_text: &str) -> Result<u32, TimeError> {
-    Ok(0)
-}
-
-/// A `failedJobRetryTimeCycle`: `R3/PT5M`, or a list such as `PT1M,PT5M,PT1H`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RetryCycle;
-
-impl RetryCycle {
-    pub fn parse(_text: &str) -> Result<Self, TimeError> {
-        Ok(Self)
-    }
-
-    /// How often the job runs before its failure is an incident: 3 for `R3/PT5M`, 4 for a list of three.
-    pub fn attempts(&self) -> u32 {
-        todo!()
-    }
-
-    /// The wait after the job's `failures`-th failure, counted from 1. `None` once no attempt is left.
-    pub fn delay(&self, _failures: u32) -> Option<Duration> {
-        todo!()
-    }
+pub fn history_days(text: &str) -> Result<u32, TimeError> {
+    let text = text.trim();
+    let days = text.strip_prefix('P').and_then(|rest| rest.strip_suffix('D')).unwrap_or(text);
+    let days = days.parse::<i32>().ok().and_then(|days| u32::try_from(days).ok());
+    days.ok_or_else(|| TimeError::new(text, "is not a number of days", "30 or P30D"))
 }

@@ -1,0 +1,127 @@
+//! The walk over the syntax tree.
+
+use super::error::{Evaluated, fail};
+use super::host::Host;
+use super::limits::{Work, check_size};
+use super::operators::Operator;
+use super::session::Session;
+use super::syntax::Node;
+use super::{Environment, Property, Replay, Scope, Value};
+use crate::fault::quote;
+
+pub(super) struct Evaluator<'a> {
+    pub session: Session<'a>,
+    pub work: Work,
+}
+
+/// What a variable that was never set gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unset {
+    Fails,
+    IsNull,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new(environment: &'a mut dyn Environment, replay: &'a mut Replay) -> Self {
+        Self { session: Session::new(environment, replay), work: Work::default() }
+    }
+
+    pub(super) fn evaluate(&mut self, node: &Node) -> Evaluated {
+        let value = self.compute(node, Unset::Fails)?;
+        self.work.add(value.bytes()).map(|()| value)
+    }
+
+    pub(super) fn evaluate_all(&mut self, nodes: &[Node]) -> Evaluated<Vec<Value>> {
+        nodes.iter().map(|node| self.evaluate(node)).collect()
+    }
+
+    fn compute(&mut self, node: &Node, unset: Unset) -> Evaluated {
+        match node {
+            Node::Text(text) => Value::from_text(text),
+            Node::Template(parts) => self.template(parts),
+            Node::Constant(value) => Ok(value.clone()),
+            Node::Name(name) => self.name(name, unset),
+            Node::List(items) => Value::from_items(self.evaluate_all(items)?.iter().map(Value::to_json)),
+            Node::Map(pairs) => self.map(pairs),
+            Node::Not(operand) => Ok((!self.evaluate(operand)?.truth()?).into()),
+            Node::Negative(operand) => Ok(self.evaluate(operand)?.number()?.negated().into()),
+            Node::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
+            Node::Optional(inner) => self.compute(inner, Unset::IsNull),
+            Node::Chain(first, rest) => self.chain(first, rest),
+            Node::Choice(arms, otherwise) => self.choice(arms, otherwise),
+            Node::Function(function, arguments) => {
+                let arguments = self.evaluate_all(arguments)?;
+                function.apply(&mut self.session, &arguments)
+            }
+            Node::Path(base, steps) => self.path(base, steps, unset),
+        }
+    }
+
+    fn template(&mut self, parts: &[Node]) -> Evaluated {
+        let mut text = String::new();
+        for part in parts {
+            match part {
+                Node::Text(literal) => text.push_str(literal),
+                _ => text.push_str(&self.evaluate(part)?.text()),
+            }
+            check_size(text.len())?;
+        }
+        Value::from_text(&text)
+    }
+
+    fn map(&mut self, pairs: &[(Node, Node)]) -> Evaluated {
+        let entries = pairs
+            .iter()
+            .map(|(key, value)| Ok((self.evaluate(key)?.to_text(), self.evaluate(value)?.to_json())));
+        Value::from_entries(entries.collect::<Evaluated<Vec<_>>>()?)
+    }
+
+    fn chain(&mut self, first: &Node, rest: &[(Operator, Node)]) -> Evaluated {
+        let mut left = self.evaluate(first)?;
+        for (operator, right) in rest {
+            left = match operator.short_circuit(&left)? {
+                Some(decided) => decided,
+                None => operator.apply(&left, &self.evaluate(right)?)?,
+            };
+            self.work.add(left.bytes())?;
+        }
+        Ok(left)
+    }
+
+    fn choice(&mut self, arms: &[(Node, Node)], otherwise: &Node) -> Evaluated {
+        for (condition, value) in arms {
+            if self.evaluate(condition)?.truth()? {
+                return self.evaluate(value);
+            }
+        }
+        self.evaluate(otherwise)
+    }
+
+    fn name(&mut self, name: &str, unset: Unset) -> Evaluated {
+        if let Some(host) = self.host(name)? {
+            return host.to_value(&mut self.session);
+        }
+        match self.session.variable(Scope::Visible, name)? {
+            Some(json) => Ok(Some(json).into()),
+            None => self.unset(name, unset),
+        }
+    }
+
+    /// Where there is no task, `task` is a name like any other.
+    pub(super) fn host(&mut self, name: &str) -> Evaluated<Option<Host>> {
+        Ok(match Host::named(name) {
+            Some(Host::Task) if self.session.property(Property::TaskId)?.is_null() => None,
+            host => host,
+        })
+    }
+
+    pub(super) fn unset(&mut self, name: &str, unset: Unset) -> Evaluated {
+        match (name, unset) {
+            ("authenticatedUserId", _) => self.session.property(Property::AuthenticatedUser),
+            ("currentTenantId", _) => self.session.property(Property::TenantId),
+            (_, Unset::IsNull) => Ok(Value::NULL),
+            ("task", Unset::Fails) => fail("there is no task here, and no variable named `task`"),
+            (_, Unset::Fails) => fail(format!("the variable {} is not set", quote(name))),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The methods that models call on Java's values, and on Spin's and Jackson's JSON nodes.
+//!
+//! Each type's `call` gives `None` for a method that it does not have.
+
+mod date;
+pub(super) mod edit;
+pub(super) mod list;
+mod map;
+mod node;
+mod number;
+mod pattern;
+mod text;
+
+use super::Value;
+use super::error::{Evaluated, fail};
+use super::limits::Work;
+use super::view::{View, entry, items};
+use crate::fault::quote;
+
+/// Called on an unknown name, these mean a variable that is not set. Taking them for a bean's
+/// methods would leave the instance waiting for a job that nobody serves.
+const VALUE_METHODS: &str = "after asText before boolValue booleanValue compareTo concat contains containsKey \
+    doubleValue elements endsWith equals equalsIgnoreCase hasProp indexOf intValue isBlank isEmpty keySet length \
+    longValue numberValue prop size startsWith stringValue substring toLowerCase toString toUpperCase trim";
+
+pub(super) fn may_be_of_bean(method: &str) -> bool {
+    !VALUE_METHODS.split(' ').any(|known| known == method)
+}
+
+/// `value.key` or `value[key]`. What a list or a map lacks is null.
+pub(super) fn member(value: &Value, key: &Value) -> Evaluated {
+    let found = match value.view() {
+        _ if key.is_null() => None,
+        View::Map(json) => entry(json, &key.text()),
+        View::List(json) if matches!(&*key.text(), "length" | "size") => {
+            return Ok(Value::from_integer(items(json).count()));
+        }
+        View::List(json) => usize::try_from(key.to_integer()?).ok().and_then(|index| items(json).nth(index)),
+        other => {
+            let missing = || fail(format!("{} has no property {}", other.describe(), quote(&key.text())));
+            return date::call(value, &getter(&key.text()), &[])?.map_or_else(missing, Ok);
+        }
+    };
+    Ok(found.map_or(Value::NULL, Value::from_part))
+}
+
+pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value], work: &mut Work) -> Evaluated {
+    let mut result = match receiver.view() {
+        View::Text(text) => text::call(&text, method, arguments, work)?,
+        View::List(json) => list::call(json, method, arguments)?,
+        View::Map(json) => map::call(json, method, arguments)?,
+        _ => None,
+    };
+    // JSON has no dates, and forms send numbers as text, so text has their methods too.
+    for call in [node::call, number::call, date::call] {
+        if result.is_none() {
+            result = call(receiver, method, arguments)?;
+        }
+    }
+    result.map_or_else(
+        || {
+            fail(format!(
+                "{} has no method {} with {} argument(s)",
+                receiver.view().describe(),
+                quote(method),
+                arguments.len()
+            ))
+        },
+        Ok,
+    )
+}
+
+/// A method of null gives null, as in JUEL.
+pub(super) fn call_on_null(method: &str) -> Value {
+    node::is_of_type(&View::Null, method).map_or(Value::NULL, Value::from)
+}
+
+/// The member that a call stands for: `get(key)`, `prop(key)`, or a Java getter.
+pub(super) fn key_read_by(method: &str, arguments: &[Value]) -> Option<Value> {
+    match (method, arguments) {
+        ("get" | "prop" | "path", [key]) => Some(key.clone()),
+        (_, []) => Value::from_text(&accessed(method, "get").or_else(|| accessed(method, "is"))?).ok(),
+        _ => None,
+    }
+}
+
+/// `dueDate` gives `getDueDate`.
+pub(super) fn getter(property: &str) -> String {
+    let mut letters = property.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    "get".chars().chain(first).chain(letters).collect()
+}
+
+/// `getDueDate` gives `dueDate`, and `getURL` gives `URL`, by the rule of JavaBeans.
+pub(super) fn accessed(method: &str, prefix: &str) -> Option<String> {
+    let name = method.strip_prefix(prefix)?;
+    let mut letters = name.chars();
+    let first = letters.next().filter(|first| first.is_uppercase())?;
+    let is_acronym = letters.as_str().starts_with(char::is_uppercase);
+    Some(if is_acronym { name.into() } else { first.to_lowercase().chain(letters).collect() })
+}
+
+/// A position from 0 up to, but not including, `end`.
+fn index(value: &Value, end: usize) -> Evaluated<usize> {
+    let index = value.to_integer()?;
+    let valid = usize::try_from(index).ok().filter(|index| *index < end);
+    valid.map_or_else(|| fail(format!("the index {index} is out of range")), Ok)
+}
+
+/// Java's answer to a search.
+fn position(found: Option<usize>) -> Value {
+    found.map_or_else(|| Value::from_integer(-1), Value::from_integer)
+}

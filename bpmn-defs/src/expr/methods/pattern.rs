@@ -1,0 +1,110 @@
+//! The methods of `java.lang.String` that take a regular expression. Matching never backtracks.
+
+use std::ops::Range;
+
+use regex_lite::{Captures, Regex, RegexBuilder};
+
+use crate::expr::Value;
+use crate::expr::error::{Evaluated, fail};
+use crate::expr::limits::{Work, check_size};
+use crate::fault::quote;
+
+/// A search takes up to the text's length times the compiled pattern's size.
+const COMPILED_SIZES: [usize; 5] = [1 << 9, 1 << 11, 1 << 13, 1 << 15, 1 << 17];
+/// For each byte of text, this much of the pattern takes as long as going through one byte.
+const PATTERN_BYTES_PER_WORK: usize = 8;
+
+pub(super) fn call(
+    text: &str,
+    method: &str,
+    arguments: &[Value],
+    work: &mut Work,
+) -> Evaluated<Option<Value>> {
+    Ok(Some(match (method, arguments) {
+        ("matches", [pattern]) => {
+            compile(&format!("^(?:{})$", pattern.text()), text, work)?.is_match(text).into()
+        }
+        ("replaceAll", [pattern, with]) => replace(text, &pattern.text(), &with.text(), usize::MAX, work)?,
+        ("replaceFirst", [pattern, with]) => replace(text, &pattern.text(), &with.text(), 1, work)?,
+        ("split", [pattern]) => split(text, &pattern.text(), 0, work)?,
+        ("split", [pattern, limit]) => split(text, &pattern.text(), limit.to_integer()?, work)?,
+        _ => return Ok(None),
+    }))
+}
+
+fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Regex> {
+    let mut cause = String::new();
+    for size in COMPILED_SIZES {
+        work.add(size + pattern.len())?;
+        match RegexBuilder::new(pattern).size_limit(size).build() {
+            Ok(regex) => {
+                return work.add(text.len().saturating_mul(size / PATTERN_BYTES_PER_WORK)).map(|()| regex);
+            }
+            Err(error) => cause = error.to_string(),
+        }
+    }
+    fail(format!("can't use the regular expression {}: {cause}", quote(pattern)))
+}
+
+/// Each search may read all the text that is left, however early it matches.
+fn search_cost(text: &str, from: usize) -> usize {
+    (text.len() - from) / 4
+}
+
+fn replace(text: &str, pattern: &str, replacement: &str, limit: usize, work: &mut Work) -> Evaluated {
+    let (mut result, mut from) = (String::new(), 0);
+    for groups in compile(pattern, text, work)?.captures_iter(text).take(limit) {
+        let Some(found) = groups.get(0) else { continue };
+        work.add(search_cost(text, from) + replacement.len())?;
+        result.push_str(&text[from..found.start()]);
+        expand(replacement, &groups, &mut result)?;
+        from = found.end();
+    }
+    Value::from_text(&(result + &text[from..]))
+}
+
+/// Java's replacement syntax: `$1` is a group, and a backslash quotes what follows.
+fn expand(replacement: &str, groups: &Captures, result: &mut String) -> Evaluated<()> {
+    let mut characters = replacement.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => result.extend(characters.next()),
+            '$' => {
+                let group =
+                    characters.next().and_then(|digit| digit.to_digit(10)).map(|digit| digit as usize);
+                let Some(group) = group.filter(|group| *group < groups.len()) else {
+                    return fail(format!(
+                        "a `$` in {} names no group; write `\\$` for the sign",
+                        quote(replacement)
+                    ));
+                };
+                result.push_str(groups.get(group).map_or("", |group| group.as_str()));
+            }
+            _ => result.push(character),
+        }
+        check_size(result.len())?;
+    }
+    Ok(())
+}
+
+/// A positive `limit` is the most parts to give. Zero drops empty parts at the end.
+fn split(text: &str, pattern: &str, limit: i64, work: &mut Work) -> Evaluated {
+    let is_plain =
+        !pattern.is_empty() && !pattern.contains(|character| r"\.[]{}()*+?^$|".contains(character));
+    let regex = if is_plain { None } else { Some(compile(pattern, text, work)?) };
+    let separators: Box<dyn Iterator<Item = Range<usize>>> = match &regex {
+        Some(regex) => {
+            Box::new(regex.find_iter(text).map(|found| found.range()).filter(|range| range.end > 0))
+        }
+        None => Box::new(text.match_indices(pattern).map(|(start, _)| start..start + pattern.len())),
+    };
+    let (mut parts, mut from) = (Vec::new(), 0);
+    for separator in separators.take(usize::try_from(limit.saturating_sub(1)).unwrap_or(usize::MAX)) {
+        work.add(size_of::<&str>() + if is_plain { 0 } else { search_cost(text, from) })?;
+        parts.push(&text[from..separator.start]);
+        from = separator.end;
+    }
+    parts.push(&text[from..]);
+    while limit == 0 && !text.is_empty() && parts.pop_if(|last| last.is_empty()).is_some() {}
+    Value::from_texts(parts)
+}

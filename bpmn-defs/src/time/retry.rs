@@ -1,0 +1,50 @@
+//! How often, and after what pauses, a failed job runs again.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+use super::cycle::repetitions;
+use super::{TimeError, iso};
+
+/// A `failedJobRetryTimeCycle`: `R3/PT5M`, or a list such as `PT1M,PT5M,PT1H`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RetryCycle {
+    attempts: u32,
+    /// Never empty. The last one repeats.
+    delays: Vec<Duration>,
+}
+
+impl RetryCycle {
+    pub fn parse(text: &str) -> Result<Self, TimeError> {
+        Self::read(text.trim())
+            .ok_or_else(|| TimeError::new(text, "is not a retry cycle", "R3/PT5M or PT1M,PT5M,PT1H"))
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        if let Some((count, period)) = text.split_once('/') {
+            let attempts = repetitions(count.trim())?.unwrap_or(u32::MAX).max(1);
+            return Some(Self { attempts, delays: vec![delay(period)?] });
+        }
+        let delays: Vec<Duration> = text.split(',').map(delay).collect::<Option<_>>()?;
+        Some(Self { attempts: u32::try_from(delays.len() + 1).ok()?, delays })
+    }
+
+    /// How often the job runs before its failure is an incident: 3 for `R3/PT5M`, 4 for a list of three.
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// The wait after the job's `failures`-th failure, counted from 1. `None` once no attempt is left.
+    pub fn delay(&self, failures: u32) -> Option<Duration> {
+        let delay = self.delays.get(failures.saturating_sub(1) as usize).or(self.delays.last());
+        delay.copied().filter(|_| failures < self.attempts)
+    }
+}
+
+/// Also reads `10s`: Camunda deploys a retry cycle unchecked, so working models hold such slips.
+fn delay(text: &str) -> Option<Duration> {
+    let span = iso::parse_duration(&text.trim().parse::<Span>().ok()?.to_string()).ok()?;
+    iso::add(Timestamp::UNIX_EPOCH, &TimeZone::UTC, span)?.as_duration().try_into().ok()
+}
