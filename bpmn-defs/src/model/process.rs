@@ -43,11 +43,16 @@ impl Process {
         container.map_or(Some(&self.scope), |node| self[node].scope())
     }
 
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.nodes.iter().filter_map(Node::activity).filter_map(|activity| match &activity.kind {
+            ActivityKind::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+
     /// Whether some call activity calls the version that was deployed together with this process.
     pub fn binds_to_deployment(&self) -> bool {
-        self.nodes.iter().filter_map(Node::activity).any(|activity| {
-            matches!(activity.kind, ActivityKind::Call(Call { binding: CallBinding::Deployment, .. }))
-        })
+        self.calls().any(|call| matches!(call.binding, CallBinding::Deployment))
     }
 
     /// The subprocesses around a node, innermost first.

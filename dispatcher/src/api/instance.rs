@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 use utoipa::{IntoParams, ToSchema};
 use weir_engine::{Command, InstanceId, Status, Variables};
+use weir_store::query::Called;
 use weir_store::{Action, IdempotencyKey, Refusal, Request, query};
 
 use super::ids::{Id, InnerId};
@@ -17,6 +18,8 @@ use super::{App, Caller, Problem, Time};
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// Polling only makes up for lost news, and thousands of requests may be waiting.
 const FIRST_POLL: Duration = Duration::from_millis(250);
+/// No news tells a caller that an instance below it has come to rest.
+const FIRST_POLL_OF_CALLER: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, ToSchema)]
@@ -114,8 +117,8 @@ impl From<query::Instance> for Instance {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
-    /// Answer only once the instance has ended, has an incident, or waits for a person or a
-    /// message, but after this long at the latest. At most 10 minutes are waited.
+    /// Answer only once the instance has ended, or it or one that it called has an incident or waits
+    /// for a person or a message, but after this long at the latest. At most 10 minutes are waited.
     wait: Option<Period>,
 }
 
@@ -137,7 +140,8 @@ impl App {
             Some(instance) => instance,
             None => self.read(caller, id).await?,
         };
-        let mut poll = FIRST_POLL;
+        let calls_others = watch.is_some() && instance.definition.process.calls().next().is_some();
+        let mut poll = if calls_others { FIRST_POLL_OF_CALLER } else { FIRST_POLL };
         while let Some((watch, deadline)) = &watch
             && !instance.view.at_rest
             && Instant::now() < *deadline
@@ -145,9 +149,13 @@ impl App {
         {
             let _ = timeout_at((Instant::now() + poll).min(*deadline), watch.rested()).await;
             poll = LONGEST_POLL.min(poll * 2);
+            let is_held_up = calls_others && matches!(self.store.called_by(id).await, Ok(Called::AtRest));
             // The request is committed, so a failed look must not make it seem to have failed.
             if let Ok(current) = self.read(caller, id).await {
                 instance = current;
+            }
+            if is_held_up {
+                break;
             }
         }
         Ok(Json(instance.into()))

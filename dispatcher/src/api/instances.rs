@@ -6,11 +6,12 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Command, Variables};
-use weir_store::query::InstanceFilter;
+use weir_store::query::{Called, InstanceFilter};
 
 use super::ids::{Id, PathId};
 use super::instance::{Instance, Wait};
 use super::paging::{Listing, PageParams};
+use super::settling::settle;
 use super::values::Remark;
 use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes};
 
@@ -109,5 +110,7 @@ async fn finish_instance(
 ) -> Result<Json<Instance>, Problem> {
     let request = caller.command(id.instance(), Command::Cancel, key);
     let request = request.with_comment(&caller.user, content.reason.map(|reason| reason.0));
-    app.apply(&caller, request, Wait::default()).await
+    let instance = app.apply(&caller, request, Wait::default()).await?;
+    settle(async || Ok(app.store.called_by(id.instance()).await? == Called::None)).await;
+    Ok(instance)
 }

@@ -17,6 +17,7 @@ mod nodes;
 mod paging;
 mod probes;
 mod problem;
+mod settling;
 mod signals;
 mod starts;
 mod tasks;

@@ -9,6 +9,7 @@ use utoipa_axum::routes;
 use weir_engine::Variables;
 use weir_store::{Action, Request};
 
+use super::settling::settle;
 use super::values::null_as_default;
 use super::{AppState, Body, Caller, Name, Problem, Routes};
 
@@ -27,17 +28,27 @@ struct Signal {
 
 #[derive(Serialize, ToSchema)]
 struct Broadcast {
-    name: String,
+    /// False if some receivers are still to get it.
+    delivered: bool,
 }
 
-/// Sends a signal to everything that waits for it now. Each receives it shortly after the answer.
-#[utoipa::path(post, path = "/signals", request_body = Signal, responses((status = ACCEPTED, body = Broadcast)))]
+/// Sends a signal to everything that waits for it now.
+#[utoipa::path(
+    post, path = "/signals", request_body = Signal,
+    responses(
+        (status = OK, description = "Delivered", body = Broadcast),
+        (status = ACCEPTED, description = "Still being delivered", body = Broadcast),
+    ),
+)]
 async fn send_signal(
     State(app): AppState,
     caller: Caller,
     Body { content: Signal { name: Name(name), variables }, key }: Body<Signal>,
 ) -> Result<(StatusCode, Json<Broadcast>), Problem> {
-    let action = Action::Signal { tenant: caller.tenant, name: name.clone(), variables };
-    app.commits.commit(Request::new(action, key)).await?;
-    Ok((StatusCode::ACCEPTED, Json(Broadcast { name })))
+    app.commits.commit(Request::new(Action::Signal { tenant: caller.tenant, name, variables }, key)).await?;
+    let delivered = match app.store.last_pending_signal(i64::MAX).await {
+        Ok(Some(last)) => settle(async || Ok(app.store.last_pending_signal(last).await?.is_none())).await,
+        pending => pending.is_ok(),
+    };
+    Ok((if delivered { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(Broadcast { delivered })))
 }

@@ -14,12 +14,14 @@ mod comments;
 mod definitions;
 mod history;
 mod instances;
+mod reach;
 mod waits;
 
 pub use comments::CommentRow;
 pub use definitions::DefinitionRow;
 pub(crate) use instances::state_name;
 pub use instances::{Instance, InstanceFilter};
+pub use reach::Called;
 pub use waits::{IncidentRow, JobRow, TaskFilter, TaskRow, WaitFilter};
 
 /// A place in a list that is ordered by one id, or by an instance id and an id within it.
