@@ -1,0 +1,73 @@
+use futures_util::future::join_all;
+use reqwest::multipart::{Form, Part};
+use weir_tests::Cluster;
+
+use super::*;
+
+async fn deploy(api: &Api, content: impl Into<reqwest::Body>) -> Reply {
+    Reply::to(
+        api.request(Method::POST, "/deployments").header("Content-Type", "application/xml").body(content),
+    )
+    .await
+}
+
+async fn deploy_files(api: &Api, files: &[(&'static str, &str)]) -> Reply {
+    let form = files.iter().fold(Form::new(), |form, (name, content)| {
+        form.part("file", Part::text(content.to_string()).file_name(*name))
+    });
+    Reply::to(api.request(Method::POST, "/deployments").multipart(form)).await
+}
+
+#[tokio::test]
+async fn only_a_changed_file_makes_a_version_and_instances_keep_theirs() {
+    let cluster = Cluster::start().await;
+    let (old, new) = (model("order", &[APPROVE]), model("order", &[APPROVE, r#"<userTask id="audit"/>"#]));
+    let first = deploy(&cluster, old.clone()).await;
+    let again = deploy(&cluster, old.clone()).await;
+    assert_eq!((first.status, again.status), (201, 200));
+    assert_eq!(first.body, again.body);
+
+    let running = cluster.start_instance("order", json!({})).await;
+    assert_eq!(deploy(&cluster, new).await.body["definitions"][0]["version"], 2);
+    assert_eq!(complete(&cluster, &running).await["state"], "completed");
+    let latest = cluster.start_instance("order", json!({})).await;
+    assert_eq!(complete(&cluster, &latest).await["active"], json!(["audit"]));
+    assert_eq!(cluster.post("/instances", json!({ "key": "order", "version": 1 })).await["version"], 1);
+
+    assert_eq!(deploy(&cluster, old).await.body["definitions"][0]["version"], 3, "going back is a change");
+}
+
+#[tokio::test]
+async fn a_faulty_file_is_located_and_nothing_beside_it_is_stored() {
+    let cluster = Cluster::start().await;
+    let good = model("good", &[APPROVE]);
+    let dangling = model("bad", &[APPROVE]).replace(r#"targetRef="approve""#, r#"targetRef="nowhere""#);
+    let refused = deploy_files(&cluster, &[("good.bpmn", &good), ("bad.bpmn", &dangling)]).await;
+    assert_problem(&refused, 422, "invalid_model", "nowhere");
+    let error = &refused.body["errors"][0];
+    assert_eq!(
+        json!([error["file"], error["line"], error["elementId"]]),
+        json!(["bad.bpmn", 3, "to-approve"])
+    );
+
+    assert_problem(
+        &deploy_files(&cluster, &[("a", &good), ("b", &good)]).await,
+        422,
+        "invalid_model",
+        "also defines",
+    );
+    for unreadable in ["", "{}", &good[..good.len() / 2]] {
+        assert_problem(&deploy(&cluster, unreadable.to_owned()).await, 422, "invalid_model", "line");
+    }
+    assert!(cluster.list("/definitions").await.is_empty());
+}
+
+#[tokio::test]
+async fn deployments_at_the_same_time_get_consecutive_versions() {
+    let cluster = Cluster::start().await;
+    let other = cluster.another_dispatcher().await;
+    let apis = [&*cluster, &other.api];
+    let version = |number: usize| model("order", &[&format!(r#"<userTask id="task{number}"/>"#)]);
+    join_all((0..6).map(|number| deploy(apis[number % 2], version(number)))).await;
+    assert_eq!(each(&cluster.list("/definitions?key=order").await, "version"), json!([1, 2, 3, 4, 5, 6]));
+}

@@ -1,0 +1,91 @@
+use futures_util::future::{join, join_all};
+use weir_tests::Cluster;
+
+use super::*;
+
+async fn cluster_with(elements: &[&str]) -> Cluster {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", elements)).await;
+    cluster
+}
+
+fn wait() -> String {
+    catch("wait", &event("message", "first"))
+}
+
+#[tokio::test]
+async fn a_message_finds_its_instance_by_id_business_key_or_variable() {
+    let cluster = cluster_with(&[&wait()]).await;
+    let mut orders = Vec::new();
+    for number in 0..4 {
+        let start =
+            json!({ "key": "order", "businessKey": format!("b{number}"), "variables": { "number": number } });
+        orders.push(id(&cluster.post("/instances", start).await));
+    }
+    let unaddressed = cluster.try_post("/messages", json!({ "name": "first" })).await;
+    assert_problem(&unaddressed, 409, "ambiguous_message", "several");
+    let contradictory =
+        json!({ "name": "first", "businessKey": "b0", "correlationKeys": { "number": 1 }, "ttl": 0 });
+    assert_problem(&cluster.try_post("/messages", contradictory).await, 409, "no_receiver", "first");
+
+    let addresses = [
+        json!({ "instanceId": orders[0] }),
+        json!({ "businessKey": "b1" }),
+        json!({ "correlationKeys": { "number": 2.0 } }),
+        json!({}),
+    ];
+    for (order, mut message) in orders.iter().zip(addresses) {
+        (message["name"], message["variables"]) = (json!("first"), json!({ "for": order }));
+        assert_eq!(cluster.try_post("/messages", message).await.status, 200);
+        let received = instance(&cluster, order).await;
+        assert_eq!(json!([received["state"], received["variables"]["for"]]), json!(["completed", order]));
+    }
+}
+
+#[tokio::test]
+async fn early_messages_are_held_in_order_until_they_expire() {
+    let cluster = cluster_with(&[&wait(), &catch("again", &event("message", "first"))]).await;
+    for (turn, ttl) in [(0, "1ms"), (1, "1h"), (2, "1h"), (3, "1h")] {
+        let variables = json!({ "last": turn, turn.to_string(): true });
+        let message = json!({ "name": "first", "businessKey": "b", "ttl": ttl, "variables": variables });
+        assert_eq!(cluster.try_post("/messages", message).await.status, 202);
+    }
+    tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    let order = id(&cluster.post("/instances", json!({ "key": "order", "businessKey": "b" })).await);
+    assert_eq!(cluster.completed(&order).await["variables"], json!({ "1": true, "2": true, "last": 2 }));
+}
+
+#[tokio::test]
+async fn a_message_that_races_its_subscription_is_never_lost() {
+    let cluster = cluster_with(&[&wait()]).await;
+    let other = cluster.another_dispatcher().await;
+    let race = async |number: usize| {
+        let key = number.to_string();
+        let message = json!({ "name": "first", "businessKey": key, "variables": { "for": key } });
+        let start = json!({ "key": "order", "businessKey": key });
+        join(cluster.post("/instances", start), other.api.post("/messages", message)).await
+    };
+    for round in 0..20 {
+        join_all((0..10).map(|number| race(round * 10 + number))).await;
+    }
+    cluster.all_ended().await;
+    let orders = cluster.list("/instances").await;
+    assert_eq!(orders.len(), 200);
+    assert!(orders.iter().all(|order| order["variables"]["for"] == order["businessKey"]));
+}
+
+#[tokio::test]
+async fn a_message_starts_the_latest_version_once_per_key() {
+    let cluster = Cluster::start().await;
+    let process = started_by("order", &event("message", "first"));
+    cluster.deploy(&process).await;
+    cluster.deploy(&process.replace("approve", "review")).await;
+    let message = json!({ "name": "first", "businessKey": "b" });
+    let first = post_once(&cluster, "/messages", "once", &message).await;
+    assert_eq!(post_once(&cluster, "/messages", "once", &message).await.body, first.body);
+    let orders = cluster.list("/instances?businessKey=b").await;
+    assert_eq!(
+        json!([each(&orders, "id"), each(&orders, "version")]),
+        json!([[first.body["instanceId"]], [2]])
+    );
+}

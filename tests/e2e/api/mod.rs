@@ -1,0 +1,72 @@
+//! The REST API, on models that need no worker.
+
+mod calls;
+mod deployments;
+mod lists;
+mod messages;
+mod refusals;
+mod signals;
+mod starts;
+mod tasks;
+mod timers;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+use weir_tests::{Api, Reply, id, models};
+
+const APPROVE: &str = r#"<userTask id="approve"/>"#;
+
+/// A chain whose file also declares the messages and signals `first` and `second`.
+fn model(key: &str, elements: &[&str]) -> String {
+    with_events(&models::chain(key, elements))
+}
+
+fn with_events(model: &str) -> String {
+    let declare = |name| {
+        format!(r#"<message id="message-{name}" name="{name}"/><signal id="signal-{name}" name="{name}"/>"#)
+    };
+    model.replace("<process ", &format!("{}{}<process ", declare("first"), declare("second")))
+}
+
+/// `kind` is `message` or `signal`.
+fn event(kind: &str, name: &str) -> String {
+    format!(r#"<{kind}EventDefinition {kind}Ref="{kind}-{name}"/>"#)
+}
+
+fn catch(id: &str, definition: &str) -> String {
+    format!(r#"<intermediateCatchEvent id="{id}">{definition}</intermediateCatchEvent>"#)
+}
+
+/// A process that begins at this event and then waits for a person.
+fn started_by(key: &str, definition: &str) -> String {
+    let start = format!(r#"<startEvent id="start">{definition}</startEvent>"#);
+    model(key, &[APPROVE]).replace(r#"<startEvent id="start"/>"#, &start)
+}
+
+async fn post_once(api: &Api, path: &str, key: &str, body: &Value) -> Reply {
+    Reply::to(api.request(Method::POST, path).header("Idempotency-Key", key).json(body)).await
+}
+
+async fn instance(api: &Api, instance: &str) -> Value {
+    api.get(&format!("/instances/{instance}")).await
+}
+
+/// The path that completes the instance's first open task.
+async fn completion(api: &Api, instance: &str) -> String {
+    format!("/tasks/{}/complete", id(&api.list(&format!("/tasks?instanceId={instance}")).await[0]))
+}
+
+async fn complete(api: &Api, instance: &str) -> Value {
+    api.post(&completion(api, instance).await, json!({})).await
+}
+
+fn each(items: &[Value], field: &str) -> Value {
+    items.iter().map(|item| item[field].clone()).collect()
+}
+
+#[track_caller]
+fn assert_problem(reply: &Reply, status: u16, code: &str, detail: &str) {
+    assert_eq!((reply.status, reply.body["code"].as_str()), (status, Some(code)), "{reply:#?}");
+    assert_eq!(reply.headers["content-type"], "application/problem+json");
+    assert!(reply.body["detail"].as_str().unwrap().contains(detail), "{reply:#?}");
+}

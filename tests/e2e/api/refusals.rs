@@ -1,0 +1,101 @@
+use weir_tests::Cluster;
+
+use super::*;
+
+#[tokio::test]
+async fn every_documented_route_under_v1_needs_the_token() {
+    let cluster = Cluster::start().await;
+    let anonymous =
+        |method, path: &str| reqwest::Client::new().request(method, format!("{}{path}", cluster.url));
+    let document = Reply::to(anonymous(Method::GET, "/openapi.json")).await.body;
+    let paths = document["paths"].as_object().unwrap();
+    assert!(paths.contains_key("/v1/instances/{id}"));
+    for (path, operations) in paths {
+        for method in operations.as_object().unwrap().keys() {
+            let request = || anonymous(method.to_uppercase().parse().unwrap(), path);
+            if path.starts_with("/v1/") {
+                assert_problem(&Reply::to(request()).await, 401, "token_required", "Bearer");
+                assert_problem(
+                    &Reply::to(request().bearer_auth("guess")).await,
+                    401,
+                    "invalid_token",
+                    "not valid",
+                );
+            } else {
+                assert_eq!(Reply::to(request()).await.status, 200, "{path}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[APPROVE])).await;
+    let long = json!({ "key": "order", "businessKey": "x".repeat(256) }).to_string();
+    for (path, body, status, code, detail) in [
+        ("/instances", r#"{"key": "order""#, 400, "malformed_json", "line 1 column 15"),
+        ("/instances", "", 422, "invalid_request", "missing field `key`"),
+        ("/instances", r#"{"key": "order", "vars": {}}"#, 422, "invalid_request", "`vars`"),
+        ("/instances", r#"{"key": "order", "variables": []}"#, 422, "invalid_request", "variables"),
+        ("/instances", r#"{"key": "order", "businessKey": "\u0000"}"#, 422, "invalid_request", "NUL"),
+        ("/instances", &long, 422, "invalid_request", "255"),
+        ("/instances", r#"{"key": "odrer"}"#, 404, "unknown_definition", "odrer"),
+        ("/instances", r#"{"key": "order", "version": 2}"#, 404, "unknown_definition", "version 2"),
+        ("/instances?wait=soon", r#"{"key": "order"}"#, 400, "malformed_query", "wait"),
+        ("/instances/7/finish", "", 404, "unknown_instance", "7"),
+        ("/tasks/seven/complete", "", 404, "unknown_id", "seven"),
+        ("/nothing", "", 404, "no_such_route", "/v1/nothing"),
+    ] {
+        let reply = Reply::to(cluster.request(Method::POST, path).body(body.to_owned())).await;
+        assert_problem(&reply, status, code, detail);
+    }
+    for (query, detail) in [
+        ("limit=1001", "1000"),
+        ("cursor=x", "cursor"),
+        ("state=done", "completed"),
+        ("kye=a", "kye"),
+        ("key=%00", "NUL"),
+    ] {
+        let reply = Reply::to(cluster.request(Method::GET, &format!("/instances?{query}"))).await;
+        assert_problem(&reply, 400, "malformed_query", detail);
+    }
+    assert!(cluster.list("/instances").await.is_empty());
+}
+
+#[tokio::test]
+async fn json_is_read_as_windows_tools_save_it() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[APPROVE])).await;
+    let text = "\u{feff}{\r\n\"key\": \"order\", \"businessKey\": \"Köln\", \"variables\": null}\r\n";
+    for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        let reply = Reply::to(cluster.request(Method::POST, "/instances").body(bytes)).await;
+        assert_eq!(reply.body["businessKey"], "Köln");
+    }
+}
+
+#[tokio::test]
+async fn a_dispatcher_that_cannot_start_names_the_cause_and_no_password() {
+    let cluster = Cluster::start().await;
+    let servers = &cluster.launcher.servers;
+    let taken = cluster.url.trim_start_matches("http://");
+    let mut wrong_password = reqwest::Url::parse(&servers.database_url).unwrap();
+    wrong_password.set_password(Some("hunter2")).unwrap();
+    for (variable, value, cause) in [
+        ("WEIR_ADMIN_TOKEN", "two words", "admin token"),
+        ("WEIR_LISTEN", taken, "can't listen on"),
+        ("WEIR_DATABASE_URL", wrong_password.as_str(), "password authentication failed"),
+        ("WEIR_DATABASE_URL", "postgres://weir:hunter2@%2Fnowhere/weir", "Postgres is unavailable: /nowhere"),
+        ("WEIR_DATABASE_URL", "mysql://weir:hunter2@127.0.0.1/weir", "database URL is not valid"),
+    ] {
+        let mut command = cluster.command(&["dispatcher"]);
+        command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
+        command.env("WEIR_ADMIN_TOKEN", "token").env("WEIR_LISTEN", "127.0.0.1:0").env(variable, value);
+        let output = command.output().await.unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success() && said.contains(cause) && !said.contains("hunter2"),
+            "{value}: {said}"
+        );
+    }
+}

@@ -1,0 +1,34 @@
+use weir_tests::{Cluster, until};
+
+use super::*;
+
+pub fn timer(kind: &str, value: &str) -> String {
+    format!("<timerEventDefinition><{kind}>{value}</{kind}></timerEventDefinition>")
+}
+
+#[tokio::test]
+async fn each_timer_fires_once_among_several_dispatchers() {
+    let cluster = Cluster::start().await;
+    let _others = (cluster.another_dispatcher().await, cluster.another_dispatcher().await);
+    cluster.deploy(&model("order", &[&catch("pause", &timer("timeDuration", "PT0.3S")), APPROVE])).await;
+    cluster.deploy(&started_by("report", &timer("timeCycle", "R3/PT0.3S"))).await;
+    let orders = cluster.start_batch("order", vec![json!({}); 300]).await;
+
+    let tasks = until(async || cluster.list("/tasks?key=order").await, |tasks| tasks.len() >= 300).await;
+    assert_eq!(each(&tasks, "instanceId"), json!(orders));
+    until(async || cluster.list("/instances?key=report").await.len(), |reports| *reports >= 3).await;
+    // A later timer shows that a fourth start would have been due.
+    cluster.post("/instances?wait=2m", json!({ "key": "order" })).await;
+    assert_eq!(cluster.list("/instances?key=report").await.len(), 3);
+}
+
+#[tokio::test]
+async fn a_timer_outlives_the_dispatcher_that_set_it() {
+    let mut cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&catch("pause", &timer("timeDuration", "PT1S"))])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    cluster.dispatcher.process.kill();
+    cluster.dispatcher = cluster.another_dispatcher().await;
+    let ended = cluster.completed(&order).await;
+    assert!(ended["timing"]["waitingMs"].as_f64() >= Some(1_000.0), "{ended}");
+}
