@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bpmn_defs::expr::Change;
 use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +25,47 @@ pub struct Start {
 }
 
 /// The call activity that an instance answers to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Caller {
     pub instance: InstanceId,
     pub call: CallId,
     /// How many callers stand above the called instance.
     pub depth: u32,
+    /// What the callers catch, innermost first. Any other error is an incident where it is thrown.
+    pub catchers: Vec<Catcher>,
+    /// The variables that the call's output mappings read, or `None` for all.
+    pub returns: Option<Vec<String>>,
+}
+
+/// An error or escalation event around a call activity.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Catcher {
+    pub kind: RaisedKind,
+    /// `None` catches all.
+    pub code: Option<Arc<str>>,
+    pub interrupting: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RaisedKind {
+    Error,
+    Escalation,
+}
+
+/// An error or an escalation on its way to the event that catches it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Raised {
+    pub kind: RaisedKind,
+    pub code: Option<String>,
+    pub message: Option<String>,
+}
+
+/// What a new instance is called, as its expressions see it.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity<'a> {
+    pub instance: InstanceId,
+    pub definition: i64,
+    pub tenant: &'a str,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,8 +100,16 @@ pub enum Command {
         call: CallId,
         event: CallEvent,
     },
-    /// Ends the instance as cancelled, with everything that it waits for.
+    /// Moves on the oldest token that waits at this receive task, with or without a message.
+    Proceed {
+        element_id: String,
+        variables: Variables,
+    },
+    /// Ends the instance as cancelled at once, with everything that it waits for. Listeners that
+    /// need a job, or that fail, are passed over.
     Cancel,
+    /// The call activity was interrupted. The instance ends as cancelled once its listeners have run.
+    Interrupt,
 }
 
 /// How one attempt at a job ended.
@@ -75,6 +119,11 @@ pub enum JobOutcome {
     Completed {
         variables: Variables,
         result: Option<Json>,
+    },
+    /// A script's value, and what it changed, in order.
+    Scripted {
+        changes: Vec<Change>,
+        result: Json,
     },
     BpmnError {
         code: String,
@@ -100,6 +149,12 @@ pub struct JobRun {
 pub enum CallEvent {
     Completed {
         variables: Variables,
+    },
+    /// `ended` if the called instance has stopped, because the catcher interrupts.
+    Raised {
+        raised: Raised,
+        variables: Variables,
+        ended: bool,
     },
     /// The called instance was cancelled by somebody other than its caller.
     Cancelled,

@@ -28,6 +28,8 @@ pub struct Step {
     pub incidents: Changes<Incident, IncidentId>,
     pub subscriptions: Changes<Subscription, SubscriptionId>,
     pub listening: crate::Listening,
+    /// The new business key, if the model set or cleared it.
+    pub business_key: Option<Option<String>>,
     /// Visits that ended in this step.
     pub visits: Vec<Visit>,
     /// Effects on other instances, to be delivered in this order.

@@ -6,20 +6,33 @@
 mod command;
 mod correlation;
 mod effects;
+mod elements;
 mod ids;
+mod inspect;
+mod ledger;
+pub mod limits;
+mod run;
+mod start_events;
+mod state;
+mod text;
 mod view;
 
 use std::collections::BTreeMap;
 
+use bpmn_defs::Process;
 pub use bpmn_defs::{Json, Variables};
-use bpmn_defs::{NodeIndex, Process};
 use jiff::Timestamp;
 
 pub use command::*;
 pub use correlation::*;
 pub use effects::*;
 pub use ids::*;
+pub use inspect::*;
+pub use start_events::*;
 pub use view::*;
+
+use crate::run::Run;
+use crate::state::State;
 
 /// An instance's saved state, with those of its parts that the caller has loaded.
 #[derive(Clone, Debug, Default)]
@@ -40,65 +53,26 @@ pub enum LoadError {
 
 /// Creates an instance and runs it to its first waits.
 pub fn start(
-    _process: &Process,
-    _id: InstanceId,
-    _start: &Start,
-    _now: Timestamp,
+    process: &Process,
+    identity: Identity,
+    start: &Start,
+    now: Timestamp,
 ) -> Result<Step, Rejection> {
-    todo!()
+    let mut run = Run::new(process, State::new(identity, now.into()));
+    elements::process::start(&mut run, start)?;
+    run.work().expect("a new instance has all its parts at hand");
+    Ok(run.finish())
 }
 
 /// Applies commands in order. Each has a verdict, and a rejected one changes nothing.
 pub fn step(
-    _process: &Process,
-    _saved: &Saved,
-    _commands: &[&Command],
-    _now: Timestamp,
+    process: &Process,
+    saved: &Saved,
+    commands: &[&Command],
+    now: Timestamp,
 ) -> Result<(Step, Vec<Verdict>), LoadError> {
-    todo!()
-}
-
-/// The instance as its users see it at `now`.
-pub fn view(_process: &Process, _saved: &Saved, _now: Timestamp) -> Result<View, LoadError> {
-    todo!()
-}
-
-/// Visits that have begun and not ended, in id order, from those above `after`.
-pub fn active_visits(
-    _process: &Process,
-    _saved: &Saved,
-    _after: Option<VisitId>,
-    _limit: usize,
-) -> Result<Vec<Visit>, LoadError> {
-    todo!()
-}
-
-/// What each job's handler is given, or `None` for a job that no longer exists.
-pub fn job_inputs(
-    _process: &Process,
-    _saved: &Saved,
-    _jobs: &[JobId],
-) -> Result<Vec<Option<JobInput>>, LoadError> {
-    todo!()
-}
-
-/// The events that start instances of a process deployed at `deployed_at`.
-pub fn start_events(_process: &Process, _deployed_at: Timestamp) -> Result<Vec<StartEvent>, Rejection> {
-    todo!()
-}
-
-/// When the timer start event that was due at `fired` is due next, if ever.
-pub fn next_start_timer(
-    _process: &Process,
-    _node: NodeIndex,
-    _deployed_at: Timestamp,
-    _fired: Timestamp,
-    _now: Timestamp,
-) -> Option<Timestamp> {
-    todo!()
-}
-
-/// The conditional start events whose conditions hold for these variables.
-pub fn started_by_condition(_process: &Process, _variables: &Variables, _now: Timestamp) -> Vec<NodeIndex> {
-    todo!()
+    let mut run = Run::new(process, State::load(saved)?);
+    run.state.advance_clock(now);
+    let verdicts = run.apply_all(commands)?;
+    Ok((run.finish(), verdicts))
 }

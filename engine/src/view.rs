@@ -1,8 +1,10 @@
 //! What readers and job handlers see of an instance.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bpmn_defs::expr::Property;
 use bpmn_defs::{Json, Variables};
 
 use crate::{Incident, Status};
@@ -40,7 +42,16 @@ pub struct JobInput {
     /// The evaluated arguments of a bean call.
     pub arguments: Vec<Json>,
     /// The JavaScript to run, for jobs of type [`SCRIPT_JOB_TYPE`].
-    pub script: Option<Arc<str>>,
+    pub script: Option<Script>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub source: Arc<str>,
+    /// Of `execution` and `task`. Those that are absent read as null.
+    pub properties: BTreeMap<Property, Json>,
+    /// Which of the job's variables are in the element's own scope.
+    pub locals: BTreeSet<String>,
 }
 
 /// The job type under which workers run a model's JavaScript.

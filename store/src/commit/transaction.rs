@@ -7,7 +7,7 @@ use std::time::Instant;
 use diesel_async::{AsyncConnection, AsyncPgConnection};
 use futures_util::future::try_join3;
 use jiff::Timestamp;
-use weir_engine::{Command, InstanceId};
+use weir_engine::{Command, Identity, InstanceId};
 
 use super::writes::{Stepped, Writes};
 use super::{Accepted, Action, Fence, NewInstance, News, Refusal, Reply, Request, fences, idempotency};
@@ -265,7 +265,9 @@ fn start_one<'a>(
     let definition = definitions
         .get(&new.definition)
         .ok_or_else(|| Refusal::UnknownDefinition { item, wanted: new.definition.clone() })?;
-    let step = weir_engine::start(&definition.process, id, &new.start, now)
+    let identity =
+        Identity { instance: id, definition: definition.id.0.into(), tenant: definition.tenant.as_str() };
+    let step = weir_engine::start(&definition.process, identity, &new.start, now)
         .map_err(|rejection| Refusal::NotStarted { item, rejection })?;
     Ok(Stepped { id, definition: definition.clone(), started_at: now, start: Some(&new.start), step })
 }

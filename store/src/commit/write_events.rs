@@ -48,16 +48,18 @@ impl Writes<'_> {
                 Listening::Ended => ended.push(one.id.0),
             }
         }
-        // A new instance's row may not be written yet, so its business key comes along.
+        // The instance's row may not be written yet, so a new business key comes along.
         let put = sql("
             INSERT INTO listeners AS l (instance_id, keys)
             SELECT n.id, array_remove(ARRAY[
-                       'i' || n.id, 'b' || coalesce(n.business_key, (SELECT business_key FROM instances WHERE id = n.id))
+                       'i' || n.id, 'b' || CASE WHEN is_new THEN n.business_key
+                                           ELSE (SELECT business_key FROM instances WHERE id = n.id) END
                    ], NULL) || ARRAY(SELECT json_array_elements_text(keys::json))
-            FROM unnest($1, $2, $3) AS n(id, business_key, keys)
+            FROM unnest($1, $2, $3, $4) AS n(id, is_new, business_key, keys)
             ON CONFLICT (instance_id) DO UPDATE SET keys = excluded.keys WHERE l.keys <> excluded.keys")
         .column(&listening, |(one, _)| one.id.0)
-        .column(&listening, |(one, _)| one.start.and_then(|start| start.business_key.as_deref()))
+        .column(&listening, |(one, _)| one.new_business_key().is_some())
+        .column(&listening, |(one, _)| one.new_business_key().flatten())
         .column(&listening, |(_, keys)| json_list(keys));
         let unmatched = sql("INSERT INTO unmatched (instance_id) SELECT unnest($1)")
             .column(&listening, |(one, _)| one.id.0);

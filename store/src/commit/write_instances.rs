@@ -43,7 +43,7 @@ impl Writes<'_> {
         .column(&rows, |(one, _)| state_name(one.step.status))
         .column(&rows, |(one, _)| one.definition.tenant.as_str())
         .column(&rows, |(one, _)| &*one.definition.process.key)
-        .column(&rows, |(_, start)| start.business_key.as_deref())
+        .column(&rows, |(one, _)| one.new_business_key().flatten())
         .column(&rows, |(_, start)| start.priority)
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.instance.0))
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.call.0))
@@ -54,19 +54,24 @@ impl Writes<'_> {
 
     async fn update_stepped(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows: Vec<&Stepped> = self.stepped.iter().filter(|one| one.start.is_none()).collect();
-        let ended: Vec<&Stepped> = rows.iter().copied().filter(|one| one.has_ended()).collect();
+        let changed: Vec<&Stepped> =
+            rows.iter().copied().filter(|one| one.has_ended() || one.new_business_key().is_some()).collect();
         let states = sql(
             "UPDATE instance_states s SET head = n.head FROM unnest($1, $2) AS n(id, head) WHERE s.id = n.id",
         )
         .column(&rows, |one| one.id.0)
         .column(&rows, |one| &one.step.head);
-        let ends = sql("
-            UPDATE instances i SET state = n.state, ended_at = coalesce(ended_at, $3)
-            FROM unnest($1, $2) AS n(id, state) WHERE i.id = n.id")
-        .column(&ended, |one| one.id.0)
-        .column(&ended, |one| state_name(one.step.status))
+        let summaries = sql("
+            UPDATE instances i
+            SET state = n.state, ended_at = coalesce(ended_at, CASE WHEN n.state <> 'active' THEN $5 END),
+                business_key = CASE WHEN is_new THEN n.business_key ELSE i.business_key END
+            FROM unnest($1, $2, $3, $4) AS n(id, state, is_new, business_key) WHERE i.id = n.id")
+        .column(&changed, |one| one.id.0)
+        .column(&changed, |one| state_name(one.step.status))
+        .column(&changed, |one| one.new_business_key().is_some())
+        .column(&changed, |one| one.new_business_key().flatten())
         .bind(self.now);
-        try_join(states.execute_if_any(connection), ends.execute_if_any(connection)).await.map(drop)
+        try_join(states.execute_if_any(connection), summaries.execute_if_any(connection)).await.map(drop)
     }
 
     async fn write_parts(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {

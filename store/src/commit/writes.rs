@@ -137,6 +137,11 @@ pub(super) async fn delete<Id: Sync>(
 }
 
 impl Stepped<'_> {
+    /// The business key, if this step gave the instance one or none.
+    pub(super) fn new_business_key(&self) -> Option<Option<&str>> {
+        self.step.business_key.as_ref().or(self.start.map(|start| &start.business_key)).map(Option::as_deref)
+    }
+
     pub(super) fn has_ended(&self) -> bool {
         self.step.status != Status::Active
     }

@@ -66,7 +66,7 @@ impl Instance {
         Some(Self {
             id,
             definition: definition.clone(),
-            business_key: start.business_key.clone(),
+            business_key: step.business_key.as_ref().unwrap_or(&start.business_key).clone(),
             priority: start.priority,
             parent: start.caller.as_ref().map(|caller| caller.instance),
             started_at: now,

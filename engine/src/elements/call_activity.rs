@@ -1,0 +1,131 @@
+//! Call activities. The called instance lives on its own, and the two talk by commands.
+
+use bpmn_defs::Variables;
+use bpmn_defs::model::{ActivityKind, BusinessKey, Call, CallBinding, Transfer};
+
+use super::{activity_of, armed_event, raise, transfer};
+use crate::limits::MAX_CALL_DEPTH;
+use crate::run::{Evaluation, Progress, Run, Stop};
+use crate::state::{Flag, Stage, Stowed, TokenId, Wait};
+use crate::text::check_name;
+use crate::{Binding, CallEvent, CallId, Caller, InstanceId, LoadError, Raised, RaisedKind, Sent, Start};
+
+pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
+    let depth = run.state.head.caller.as_ref().map_or(0, |caller| caller.depth) + 1;
+    if depth > MAX_CALL_DEPTH {
+        return Err(
+            format!("calls nest at most {MAX_CALL_DEPTH} deep; make sure that the recursion ends").into()
+        );
+    }
+    let (key, binding, business_key, variables) = run.evaluate(id, |it| {
+        let key = it.name("the key of the called process", &model.key)?.to_string();
+        Ok((key, binding(it, model)?, business_key(it, model)?, transfer::gather(it, &model.inputs)?))
+    })?;
+    let call = CallId(run.new_id(id));
+    let (catchers, returns) = (raise::catchers(run, id), transfer::sources(&model.outputs));
+    let caller = Some(Caller { instance: InstanceId(run.state.head.id), call, depth, catchers, returns });
+    let (user, priority) = (run.user.clone(), run.state.head.priority);
+    run.spend(
+        variables.values().map(|value| value.as_str().len()).sum::<usize>() / crate::limits::INLINE_BYTES,
+    );
+    run.sent.push(Sent::Call {
+        key,
+        binding,
+        start: Start { at: None, business_key, variables, user, priority, caller },
+    });
+    run.wait(id, Wait::Call(call));
+    Ok(())
+}
+
+fn binding(evaluation: &mut Evaluation, model: &Call) -> Result<Binding, Stop> {
+    Ok(match &model.binding {
+        CallBinding::Latest => Binding::Latest,
+        CallBinding::Deployment => Binding::Deployment,
+        CallBinding::Version(number) => Binding::Version(evaluation.integer("the called version", number)?),
+        CallBinding::VersionTag(tag) => {
+            Binding::VersionTag(evaluation.name("the version tag", tag)?.to_string())
+        }
+    })
+}
+
+fn business_key(evaluation: &mut Evaluation, model: &Call) -> Result<Option<String>, Stop> {
+    let key = match &model.business_key {
+        None => None,
+        Some(BusinessKey::Inherit) => evaluation.run.state.head.business_key.clone(),
+        Some(BusinessKey::Given(expression)) => evaluation.text(Some(expression))?,
+    };
+    key.iter().try_for_each(|key| check_name("the business key", key))?;
+    Ok(key)
+}
+
+/// After an incident here, a retry calls again.
+pub(crate) fn hear(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), LoadError> {
+    let failure = match event {
+        CallEvent::Completed { variables } => {
+            run.state.tokens[id].returned = Some(Stowed::new(variables.clone(), &mut run.state.parts));
+            run.resume(id, Stage::Returned);
+            return Ok(());
+        }
+        CallEvent::Raised { raised, variables, ended } => return pass_on(run, id, raised, variables, *ended),
+        CallEvent::Cancelled => "the called instance was cancelled; retry to call it again".to_owned(),
+        CallEvent::NotStarted { reason } => format!("the called process did not start: {reason}"),
+    };
+    run.end_wait(id);
+    run.raise_incident(id, &failure);
+    Ok(())
+}
+
+fn outputs<'a>(run: &Run<'a>, id: TokenId) -> &'a [Transfer] {
+    match activity_of(run, id).map(|activity| &activity.kind) {
+        Some(ActivityKind::Call(call)) => &call.outputs,
+        _ => &[],
+    }
+}
+
+pub(crate) fn take_outputs(run: &mut Run, id: TokenId) -> Progress {
+    run.each(id, outputs(run, id), Stage::Disarm, |run, output| {
+        let token = &run.state.tokens[id];
+        let returned = token.returned.as_ref().map(|returned| returned.read(&run.state.parts)).transpose()?;
+        // Nobody can correct an instance that has ended, so a retry falls back on the caller's variables.
+        let is_opaque = !token.flags.has(Flag::Retried);
+        run.evaluate(id, |it| {
+            (it.overlay.variables, it.overlay.is_opaque) = (returned.unwrap_or_default(), is_opaque);
+            transfer::bring_back(it, output)
+        })
+    })
+}
+
+/// The called instance has not come to its end, so outputs that can't be computed are left out.
+fn pass_on(
+    run: &mut Run,
+    id: TokenId,
+    raised: &Raised,
+    variables: &Variables,
+    ended: bool,
+) -> Result<(), LoadError> {
+    if ended {
+        run.end_wait(id);
+    }
+    for output in outputs(run, id) {
+        let mapped = run.evaluate(id, |it| {
+            (it.overlay.variables, it.overlay.is_opaque) = (variables.clone(), true);
+            match transfer::bring_back(it, output) {
+                Err(Stop::Job(_)) => Ok(()),
+                other => other,
+            }
+        });
+        if let Err(Stop::Load(error)) = mapped {
+            return Err(error);
+        }
+    }
+    raise::raise(run, id, raised, &Variables::new())?;
+    // The event that the called instance counted on may have ceased to wait since it started.
+    let is_left = run.state.tokens.get(id).is_some_and(|token| ended && !token.is_terminating());
+    if is_left && raised.kind == RaisedKind::Error {
+        run.raise_incident(id, &raise::uncaught(raised));
+    } else if is_left {
+        armed_event::disarm(run, id)?;
+        run.resume(id, Stage::EndListeners);
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Waiting for a message, a signal, a timer or a condition, wherever the event stands.
+
+use bpmn_defs::Variables;
+use bpmn_defs::model::{Name, NodeKind, Trigger};
+
+use super::{armed_event, event_based_gateway, node_of, timer_event};
+use crate::run::{Progress, Run};
+use crate::state::{Role, Stage, TokenId, Wait};
+use crate::{EventKind, LoadError, SubscriptionId};
+
+pub(crate) fn listen(run: &mut Run, id: TokenId) -> Progress {
+    match run.process[node_of(run, id)].trigger() {
+        Some(Trigger::Message(name)) => subscribe(run, id, EventKind::Message, name),
+        Some(Trigger::Signal(name)) => subscribe(run, id, EventKind::Signal, name),
+        Some(Trigger::Timer(timer)) => timer_event::set(run, id, timer),
+        _ => run.goto(id, Stage::Watch),
+    }
+}
+
+pub(super) fn subscribe(run: &mut Run, id: TokenId, kind: EventKind, name: &Name) -> Progress {
+    let name = run.evaluate(id, |it| it.name("the name of the message or signal", name))?;
+    if kind == EventKind::Signal {
+        run.state.alert(id);
+    }
+    let rests = kind == EventKind::Message && !is_beside_work(run, id);
+    let subscription = SubscriptionId(run.new_id(id));
+    run.wait(id, Wait::Subscription { id: subscription, kind, name, rests });
+    Ok(())
+}
+
+/// Whether the instance can go on without this event.
+pub(super) fn is_beside_work(run: &Run, id: TokenId) -> bool {
+    matches!(run.process[node_of(run, id)].kind, NodeKind::Boundary(_) | NodeKind::Start(_))
+}
+
+/// The event that a token waits for has come. If it can come again, the token keeps its wait.
+pub(crate) fn occur(run: &mut Run, id: TokenId, variables: &Variables) -> Result<(), LoadError> {
+    let (host, event) = (run.state.tokens.parent(id), node_of(run, id));
+    let receiver = if run.state.tokens[id].role != Role::Armed {
+        run.resume(id, Stage::Disarm);
+        id
+    } else if is_beside_work(run, id) {
+        armed_event::fire(run, host, event)?
+    } else {
+        event_based_gateway::decide(run, host, event)?;
+        host
+    };
+    run.set_admitted(receiver, variables);
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Compensation: completed activities are undone one at a time, the latest first.
+
+use std::mem::take;
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::{NodeKind, Throw};
+
+use super::{activity_of, armed_event, node_of, transaction};
+use crate::LoadError;
+use crate::run::{Progress, Run};
+use crate::state::{Flag, Locals, Parts, Pile, Role, Stage, Token, TokenId, Undo, Wait, encode};
+
+/// Parts of a long record to load in one round trip.
+const READ_AHEAD: usize = 16;
+
+/// Notes a completed activity in its scope, if there is anything to undo.
+pub(super) fn record(run: &mut Run, id: TokenId) {
+    let Some(activity) = activity_of(run, id) else { return };
+    let (node, tokens) = (node_of(run, id), &mut run.state.tokens);
+    let token = &mut tokens[id];
+    let has_work = activity.compensation_handler.is_some() || !token.undo.is_empty();
+    if !has_work || token.role == Role::Loop || token.flags.set(Flag::Recorded, true) {
+        return;
+    }
+    let is_iteration = token.role == Role::Iteration;
+    let keeps_locals = is_iteration || run.process[node].scope().is_some();
+    let locals = if keeps_locals { take(&mut token.locals) } else { Locals::default() };
+    let undo = Undo { node, locals, inner: take(&mut token.undo) };
+    let scope = tokens.parent(if is_iteration { tokens.parent(id) } else { id });
+    push(run, scope, undo);
+}
+
+fn push(run: &mut Run, onto: TokenId, undo: Undo) {
+    let weight = encode(&undo).len();
+    run.state.tokens[onto].undo.push(undo, weight, &mut run.state.parts);
+}
+
+/// From within an event subprocess, it also reaches the activities around that.
+pub(super) fn throw(run: &mut Run, id: TokenId, only: Option<NodeIndex>) -> Progress {
+    let scope = run.state.tokens.parent(id);
+    if run.node(scope).is_some_and(|node| node.is_event_subprocess()) {
+        claim(run, id, run.state.tokens.parent(scope), only)?;
+    }
+    claim(run, id, scope, only)?;
+    run.goto(id, Stage::Compensate)
+}
+
+/// Moves a scope's records to the thrower, so that nothing is compensated twice.
+pub(super) fn claim(
+    run: &mut Run,
+    id: TokenId,
+    scope: TokenId,
+    only: Option<NodeIndex>,
+) -> Result<(), LoadError> {
+    for undo in take(&mut run.state.tokens[scope].undo).into_vec(&mut run.state.parts)? {
+        push(run, if only.is_none_or(|node| node == undo.node) { id } else { scope }, undo);
+    }
+    Ok(())
+}
+
+pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
+    run.rewind_lineage(id);
+    if transaction::is_cancelling(run, id) && armed_event::must_await_turn(run, id) {
+        return Ok(());
+    }
+    let Some(Undo { node, locals, inner }) =
+        run.state.tokens[id].undo.pop(READ_AHEAD, &mut run.state.parts)?
+    else {
+        return match run.process[node_of(run, id)].kind {
+            NodeKind::Activity(_) => Ok(run.remove(id)?),
+            NodeKind::End(Throw::Cancel) => transaction::leave_cancelled(run, id),
+            _ => run.goto(id, Stage::EndListeners),
+        };
+    };
+    run.wait(id, Wait::Children);
+    let handler = run.process[node].activity().and_then(|activity| activity.compensation_handler);
+    let stage = if handler.is_some() { Stage::Inside } else { Stage::Compensate };
+    let undoing = run.spawn(Token { locals, undo: inner, ..Token::new(id, node, Role::Undoing, stage) });
+    if let Some(handler) = handler {
+        run.spawn(Token::new(undoing, handler, Role::Walker, Stage::Begin));
+    }
+    Ok(())
+}
+
+/// Frees records that will never be used.
+pub(crate) fn discard(records: Pile<Undo>, parts: &mut Parts) -> Result<(), LoadError> {
+    if records.is_empty() {
+        return Ok(());
+    }
+    let mut level = vec![records];
+    while !level.is_empty() {
+        parts.require(level.iter().flat_map(Pile::parts))?;
+        for records in take(&mut level) {
+            for Undo { locals, inner, .. } in records.into_vec(parts)? {
+                locals.release(parts);
+                level.push(inner);
+            }
+        }
+    }
+    Ok(())
+}

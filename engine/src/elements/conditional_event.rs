@@ -1,0 +1,82 @@
+//! Conditional events. One that can occur again does so each time its condition turns true, or, if
+//! it names a variable, at each change of that variable while the condition holds.
+
+use bpmn_defs::model::{Condition, Formula, Trigger};
+use bpmn_defs::{Process, Variables};
+
+use super::catch_event;
+use crate::LoadError;
+use crate::run::{Progress, Run, Stop, VariableChange, VariableEvent};
+use crate::state::{Flag, Stage, Token, TokenId, Wait, Watched};
+
+fn condition_of<'a>(process: &'a Process, token: &Token) -> Option<&'a Condition> {
+    match process[token.node.filter(|_| token.stage == Stage::Watch)?].trigger()? {
+        Trigger::Condition(condition) => Some(condition),
+        _ => None,
+    }
+}
+
+pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
+    let Some(condition) = condition_of(run.process, &run.state.tokens[id]) else {
+        unreachable!("only a conditional event watches");
+    };
+    run.state.alert(id);
+    note_reads(&mut run.state.head.watched, condition);
+    let holds = run.evaluate(id, |it| match it.holds(&condition.test) {
+        // To wait for a variable to appear is what these events are for.
+        Err(Stop::Incident(_)) if it.missed => Ok(false),
+        other => other,
+    });
+    run.state.head.watched.all |= matches!(holds, Err(Stop::Job(_))) && condition.variable.is_none();
+    let holds = holds?;
+    let flags = &mut run.state.tokens[id].flags;
+    let held = flags.set(Flag::Held, holds);
+    if !flags.set(Flag::Stale, false) {
+        run.wait(id, Wait::Condition);
+    }
+    if holds && (!held || condition.variable.is_some()) {
+        catch_event::occur(run, id, &Variables::new())?;
+    }
+    Ok(())
+}
+
+fn note_reads(watched: &mut Watched, condition: &Condition) {
+    match (&condition.variable, &condition.test) {
+        (Some(name), _) => watched.names.extend([name.clone()]),
+        (None, Formula::Expression(expression)) => match expression.variables_read() {
+            Some(names) => watched.names.extend(names.into_iter().map(str::to_owned)),
+            None => watched.all = true,
+        },
+        (None, _) => {}
+    }
+}
+
+/// Has the events that can see the latest changes evaluate their conditions, outermost first.
+pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
+    let process = run.process;
+    while let Some(change) = run.changes.pop() {
+        if run.state.tokens.get(change.scope).is_none() {
+            continue;
+        }
+        let hears = |token: &Token| condition_of(process, token).is_some_and(|it| concerns(it, &change));
+        for id in run.state.alerted(change.scope, hears)?.into_iter().rev() {
+            run.spend(1);
+            let token = &mut run.state.tokens[id];
+            if matches!(token.wait, Some(Wait::Condition)) {
+                run.wake(id);
+            } else if token.job.is_some() {
+                token.flags.set(Flag::Stale, true);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn concerns(condition: &Condition, change: &VariableChange) -> bool {
+    condition.variable.as_ref().is_none_or(|name| *name == change.name)
+        && match change.event {
+            VariableEvent::Create => condition.on_create,
+            VariableEvent::Update => condition.on_update,
+            VariableEvent::Delete => condition.on_delete,
+        }
+}

@@ -1,0 +1,70 @@
+//! The inclusive join: it fires once no other token is on its way to an empty incoming flow.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::{FlowIndex, Gateway, NodeKind};
+
+use super::parallel_gateway::{Arrivals, arrivals, fuse};
+use super::reach::Graph;
+use crate::LoadError;
+use crate::run::{Progress, Run};
+use crate::state::{Flag, TokenId, Wait};
+
+pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
+    run.wait(id, Wait::Join);
+    let scope = run.state.tokens.parent(id);
+    run.state.tokens[scope].flags.set(Flag::Merging, true);
+    note_move(run, scope);
+    Ok(())
+}
+
+/// Any move in a scope may be the one that its joins were waiting for.
+pub(crate) fn note_move(run: &mut Run, scope: TokenId) {
+    if run.state.tokens[scope].flags.has(Flag::Merging) {
+        run.state.head.agenda.merges.insert(scope, run.lineage);
+    }
+}
+
+/// Fires one of a scope's joins that is ready. Its token's next move brings up the others.
+pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
+    run.state.load_pages([scope.page()])?;
+    let process = run.process;
+    let gateways: BTreeSet<NodeIndex> = (run.state.tokens.children(scope))
+        .filter_map(|(_, token)| token.node.filter(|_| matches!(token.wait, Some(Wait::Join))))
+        .filter(|&node| matches!(process[node].kind, NodeKind::Gateway(Gateway::Inclusive)))
+        .collect();
+    if gateways.is_empty() && run.state.tokens.get(scope).is_some() {
+        run.state.tokens[scope].flags.set(Flag::Merging, false);
+    }
+    for gateway in gateways {
+        run.spend(process.nodes.len() / 32);
+        let arrivals = arrivals(run, scope, gateway);
+        if is_ready(run, scope, gateway, &arrivals) {
+            note_move(run, scope);
+            return fuse(run, arrivals);
+        }
+    }
+    Ok(())
+}
+
+/// As in BPMN 2.0.2, a token that could as well come by a flow that has one already belongs to a
+/// later firing, as long as it has to go round a loop to come at all.
+fn is_ready(run: &Run, scope: TokenId, gateway: NodeIndex, arrivals: &Arrivals) -> bool {
+    let (filled, empty): (Vec<FlowIndex>, Vec<FlowIndex>) =
+        run.process[gateway].incoming.iter().partition(|flow| arrivals.contains_key(flow));
+    let graph = LazyCell::new(|| Graph::new(run.process, gateway));
+    let to_empty = LazyCell::new(|| graph.upstream(&empty));
+    let to_filled = LazyCell::new(|| graph.upstream(&filled));
+    let straight_to_empty = LazyCell::new(|| graph.without_loops().upstream(&empty));
+    let mut others = run.state.tokens.children(scope).map(|(_, token)| token);
+    !others.any(|token| match token.node {
+        _ if token.is_auxiliary() || token.is_terminating() => false,
+        Some(node) if node == gateway => token.via.is_some_and(|flow| empty.contains(&flow)),
+        Some(node) => {
+            to_empty.contains(&node) && (!to_filled.contains(&node) || straight_to_empty.contains(&node))
+        }
+        None => false,
+    })
+}

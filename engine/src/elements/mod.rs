@@ -1,0 +1,99 @@
+//! What each BPMN element does within the lifecycle that all share.
+
+pub mod armed_event;
+pub mod call_activity;
+pub mod catch_event;
+pub mod compensation;
+pub mod conditional_event;
+mod event_based_gateway;
+pub mod inclusive_gateway;
+pub mod multi_instance;
+pub mod parallel_gateway;
+pub mod process;
+pub mod raise;
+mod reach;
+pub mod receive_task;
+pub mod sequence_flow;
+mod service_task;
+mod signal_event;
+pub mod standard_loop;
+pub mod subprocess;
+mod throw_event;
+pub mod timer_event;
+mod transaction;
+mod transfer;
+pub mod user_task;
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::{Activity, ActivityKind, Gateway, NodeKind};
+
+use crate::run::{Evaluation, Progress, Run, Stop};
+use crate::state::{Flag, Stage, TokenId};
+
+/// A token comes to a node by a sequence flow.
+pub(crate) fn arrive(run: &mut Run, id: TokenId) -> Progress {
+    let node = &run.process[node_of(run, id)];
+    match node.kind {
+        NodeKind::Gateway(Gateway::Parallel) if node.incoming.len() > 1 => parallel_gateway::join(run, id),
+        NodeKind::Gateway(Gateway::Inclusive) if node.incoming.len() > 1 => inclusive_gateway::join(run, id),
+        _ => run.goto(id, Stage::Begin),
+    }
+}
+
+/// An element's own work, between its start and its end listeners.
+pub(crate) fn execute(run: &mut Run, id: TokenId) -> Progress {
+    let Some(node) = run.node(id) else { return process::enter(run) };
+    match &node.kind {
+        NodeKind::Activity(activity) => perform(run, id, activity),
+        NodeKind::Catch(_) if !run.state.tokens[id].flags.has(Flag::Triggered) => run.goto(id, Stage::Listen),
+        NodeKind::Throw(thrown) | NodeKind::End(thrown) => throw_event::throw(run, id, thrown),
+        NodeKind::Gateway(Gateway::EventBased) => event_based_gateway::arm(run, id, node),
+        NodeKind::Start(_)
+        | NodeKind::Catch(_)
+        | NodeKind::LinkCatch
+        | NodeKind::Boundary(_)
+        | NodeKind::Gateway(_) => run.goto(id, Stage::EndListeners),
+    }
+}
+
+fn perform(run: &mut Run, id: TokenId, activity: &Activity) -> Progress {
+    if let Some(skip) = &activity.skip
+        && !run.state.tokens[id].flags.has(Flag::Unskipped)
+    {
+        if run.evaluate(id, |it| Ok(is_skipping(it)? && it.expression(skip)?.to_condition()?))? {
+            return run.goto(id, Stage::Disarm);
+        }
+        run.state.tokens[id].flags.set(Flag::Unskipped, true);
+    }
+    match &activity.kind {
+        ActivityKind::Pass => run.goto(id, Stage::Disarm),
+        ActivityKind::Service(service) => service_task::perform(run, id, service),
+        ActivityKind::User(task) => user_task::create(run, id, task),
+        ActivityKind::Receive { message } => receive_task::receive(run, id, message.as_ref()),
+        ActivityKind::Call(call) => call_activity::call(run, id, call),
+        ActivityKind::Subprocess(subprocess) => subprocess::enter(run, id, &subprocess.scope.entries),
+    }
+}
+
+/// Skip expressions count only while a variable turns them on.
+fn is_skipping(evaluation: &Evaluation) -> Result<bool, Stop> {
+    for name in ["_ACTIVITI_SKIP_EXPRESSION_ENABLED", "_FLOWABLE_SKIP_EXPRESSION_ENABLED"] {
+        if evaluation
+            .run
+            .state
+            .variable(evaluation.token, name)?
+            .is_some_and(|value| value.as_str() == "true")
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn node_of(run: &Run, id: TokenId) -> NodeIndex {
+    run.state.tokens[id].node.expect("only the process's own token is at no node")
+}
+
+fn activity_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a Activity> {
+    run.node(id)?.activity()
+}

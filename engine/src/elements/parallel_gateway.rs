@@ -1,0 +1,73 @@
+//! The parallel join: one token from each incoming flow.
+
+use std::collections::BTreeMap;
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::FlowIndex;
+
+use super::node_of;
+use crate::run::{Progress, Run};
+use crate::state::{Stage, TokenId, Wait};
+use crate::{LoadError, Status};
+
+/// The oldest token that waits on each flow into a gateway.
+pub(super) type Arrivals = BTreeMap<FlowIndex, TokenId>;
+
+pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
+    run.wait(id, Wait::Join);
+    let (scope, gateway) = (run.state.tokens.parent(id), node_of(run, id));
+    let arrivals = arrivals(run, scope, gateway);
+    if arrivals.len() == run.process[gateway].incoming.len() {
+        fuse(run, arrivals)?;
+    }
+    Ok(())
+}
+
+pub(super) fn arrivals(run: &Run, scope: TokenId, gateway: NodeIndex) -> Arrivals {
+    let mut arrivals = Arrivals::new();
+    for (id, token) in run.state.tokens.children(scope) {
+        if let (Some(Wait::Join), Some(flow)) =
+            (&token.wait, token.via.filter(|_| token.node == Some(gateway)))
+        {
+            arrivals.entry(flow).or_insert(id);
+        }
+    }
+    arrivals
+}
+
+/// One of the tokens passes the gateway, and the others end.
+pub(super) fn fuse(run: &mut Run, arrivals: Arrivals) -> Result<(), LoadError> {
+    let mut tokens = arrivals.into_values();
+    let Some(survivor) = tokens.next() else { return Ok(()) };
+    run.resume(survivor, Stage::Begin);
+    for id in tokens {
+        let mut after = std::mem::take(&mut run.state.tokens[id].after);
+        run.state.tokens[survivor].after.append(&mut after);
+        run.end_wait(id);
+        run.remove(id)?;
+    }
+    Ok(())
+}
+
+/// An instance that waits for nothing but its own joins would be stuck in silence.
+pub(crate) fn report_deadlock(run: &mut Run) -> Result<(), LoadError> {
+    if run.state.head.status != Status::Active || run.state.head.open.outward > 0 {
+        return Ok(());
+    }
+    run.state.load_all()?;
+    let stuck = run.state.tokens.iter().find(|(_, token)| matches!(token.wait, Some(Wait::Join)));
+    if let Some((id, _)) = stuck {
+        let gateway = node_of(run, id);
+        let arrivals = arrivals(run, run.state.tokens.parent(id), gateway);
+        let empty = run.process[gateway].incoming.iter().filter(|flow| !arrivals.contains_key(flow));
+        let empty: Vec<&str> = empty.map(|&flow| &*run.process[flow].id).collect();
+        let message = format!(
+            "the join waits for a token on `{}`, and none can come any more; \
+             merge paths that exclude each other with an exclusive or an inclusive gateway",
+            empty.join("`, `")
+        );
+        run.end_wait(id);
+        run.raise_incident(id, &message);
+    }
+    Ok(())
+}

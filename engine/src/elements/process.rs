@@ -1,0 +1,104 @@
+//! The beginning and the end of an instance.
+
+use bpmn_defs::expr::Value;
+use bpmn_defs::model::{ActivityKind, Node, NodeKind};
+use bpmn_defs::{NodeIndex, Variables};
+
+use super::{compensation, subprocess};
+use crate::run::{Progress, Run, json};
+use crate::state::{TokenId, Trail, Wait};
+use crate::text::check_name;
+use crate::{CallEvent, Command, LoadError, Rejection, Sent, Start, Status};
+
+pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
+    let process = run.process;
+    let at = start.at.or(process.scope.entries.first().copied());
+    let event = at.filter(|at| process.scope.start_events.contains(at)).map(|at| &process[at].kind);
+    let Some(NodeKind::Start(event)) = event else {
+        return Err(Rejection::Invalid(format!(
+            "the process `{}` has no plain start event; send the message or the signal that starts it",
+            process.key
+        )));
+    };
+    start
+        .business_key
+        .iter()
+        .filter(|key| !key.is_empty())
+        .try_for_each(|key| check_name("the business key", key))
+        .map_err(Rejection::Invalid)?;
+    run.check_variables(&start.variables).map_err(Rejection::Invalid)?;
+    run.set_admitted(TokenId::ROOT, &start.variables);
+    if let Some(name) = &event.initiator
+        && (start.user.is_some() || !start.variables.contains_key(name))
+    {
+        run.store(TokenId::ROOT, name, json(start.user.as_deref()));
+    }
+
+    let is_user_task =
+        |node: &Node| node.activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
+    let head = &mut run.state.head;
+    head.start = at;
+    head.business_key = start.business_key.clone();
+    head.priority = start.priority;
+    head.caller = start.caller.clone().map(Box::new);
+    head.trail = process.nodes.iter().any(is_user_task).then(Trail::default);
+    let key_field = event.form.business_key_field.as_ref().filter(|_| start.business_key.is_none());
+    if let Some(key) = key_field.and_then(|field| start.variables.get(field)) {
+        run.set_business_key(Some(Value::from_json(key).to_text())).map_err(Rejection::Invalid)?;
+    }
+    run.user = start.user.clone();
+    run.schedule(TokenId::ROOT);
+    Ok(())
+}
+
+pub(super) fn enter(run: &mut Run) -> Progress {
+    let start: Option<NodeIndex> = run.state.head.start.take();
+    subprocess::enter(run, TokenId::ROOT, start.as_slice())
+}
+
+pub(crate) fn complete(run: &mut Run) -> Progress {
+    tell_caller(run, |variables| CallEvent::Completed { variables })?;
+    Ok(end(run, Status::Completed)?)
+}
+
+pub(crate) fn cancel(run: &mut Run) -> Result<(), LoadError> {
+    if !run.state.tokens[TokenId::ROOT].is_terminating() {
+        send_to_caller(run, CallEvent::Cancelled);
+    }
+    run.hasty = true;
+    run.terminate(vec![TokenId::ROOT])
+}
+
+/// Only the process's variables stay.
+pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
+    let state = &mut run.state;
+    state.head.status = status;
+    state.head.watched = Default::default();
+    state.head.trail.take().into_iter().for_each(|trail| trail.release(&mut state.parts));
+    let root = &mut state.tokens[TokenId::ROOT];
+    root.wait = Some(Wait::Children);
+    compensation::discard(std::mem::take(&mut root.undo), &mut state.parts)
+}
+
+/// Sends the caller, if any, news with the variables that it maps back.
+pub(super) fn tell_caller(
+    run: &mut Run,
+    event: impl FnOnce(Variables) -> CallEvent,
+) -> Result<(), LoadError> {
+    if let Some(caller) = &run.state.head.caller {
+        let wanted =
+            |name: &str| caller.returns.as_ref().is_none_or(|names| names.iter().any(|it| it == name));
+        let variables = run.state.variables(TokenId::ROOT, 1, wanted)?;
+        send_to_caller(run, event(variables));
+    }
+    Ok(())
+}
+
+fn send_to_caller(run: &mut Run, event: CallEvent) {
+    if let Some(caller) = &run.state.head.caller {
+        run.sent.push(Sent::To {
+            instance: caller.instance,
+            command: Command::Called { call: caller.call, event },
+        });
+    }
+}

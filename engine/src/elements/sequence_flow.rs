@@ -1,0 +1,119 @@
+//! How a token leaves a node: conditions, default flows, splits and links.
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::{Flow, FlowIndex, Gateway, Node, NodeKind, Throw};
+
+use super::{compensation, inclusive_gateway, is_skipping};
+use crate::Status;
+use crate::limits::MAX_SCOPE_TOKENS;
+use crate::run::{Evaluation, Progress, Run, Stop};
+use crate::state::{Flag, Role, Stage, Token, TokenId};
+
+pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
+    let process = run.process;
+    let listeners = run.state.tokens[id].via.map_or(&[][..], |flow| &process[flow].listeners);
+    run.notify(id, listeners, Stage::Arrive)
+}
+
+pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
+    // What the element kept for itself is of no concern to the flows around it.
+    compensation::record(run, id);
+    std::mem::take(&mut run.state.tokens[id].locals).release(&mut run.state.parts);
+
+    let (process, scope) = (run.process, run.state.tokens.parent(id));
+    let awaited = run.state.tokens[id].via;
+    let chosen;
+    let flows = match &awaited {
+        Some(_) => awaited.as_slice(),
+        None if has_choice(run, node) => {
+            chosen = run.evaluate(id, |it| choose(it, node))?;
+            &chosen
+        }
+        None => &node.outgoing,
+    };
+    if flows.len() > 1 {
+        check_room(run, scope, flows.len() - 1)?;
+    }
+    run.end_visit(id, Status::Completed);
+    inclusive_gateway::note_move(run, scope);
+    match (flows, &node.kind) {
+        (_, NodeKind::Throw(Throw::Link(target))) => move_to(run, id, *target, None),
+        (&[flow], _) => {
+            move_to(run, id, process[flow].target, Some(flow))?;
+            run.state.tokens[id].flags.set(Flag::Triggered, awaited.is_some());
+            Ok(())
+        }
+        _ => {
+            for &flow in flows.iter().rev() {
+                let after = run.state.tokens[id].after.clone();
+                let branch = Token::new(scope, process[flow].target, Role::Walker, Stage::Take);
+                run.spawn(Token { via: Some(flow), after, ..branch });
+            }
+            Ok(run.remove(id)?)
+        }
+    }
+}
+
+fn move_to(run: &mut Run, id: TokenId, node: NodeIndex, via: Option<FlowIndex>) -> Progress {
+    run.vacate(id)?;
+    let token = &mut run.state.tokens[id];
+    (token.node, token.via, token.role) = (Some(node), via, Role::Walker);
+    run.goto(id, Stage::Take)
+}
+
+pub(super) fn check_room(run: &mut Run, scope: TokenId, more: usize) -> Progress {
+    if run.state.tokens.len() + more <= MAX_SCOPE_TOKENS {
+        return Ok(());
+    }
+    let present = run.state.tokens.children(scope).count();
+    run.spend(present / 100);
+    if present + more <= MAX_SCOPE_TOKENS {
+        return Ok(());
+    }
+    Err(Stop::Incident(format!(
+        "a process or subprocess holds at most {MAX_SCOPE_TOKENS} tokens; \
+         let branches end or join, or use a multi-instance activity"
+    )))
+}
+
+fn has_choice(run: &Run, node: &Node) -> bool {
+    let is_guarded = |flow: &Flow| flow.condition.is_some() || flow.skip.is_some();
+    match node.kind {
+        NodeKind::Gateway(Gateway::Parallel) => false,
+        NodeKind::Gateway(Gateway::Exclusive) if node.outgoing.len() > 1 => true,
+        _ => node.default_flow.is_some() || node.outgoing.iter().any(|&flow| is_guarded(&run.process[flow])),
+    }
+}
+
+fn choose(evaluation: &mut Evaluation, node: &Node) -> Result<Vec<FlowIndex>, Stop> {
+    let process = evaluation.run.process;
+    let mut chosen = Vec::new();
+    let mut needs_default = true;
+    for &index in node.outgoing.iter().filter(|&&flow| Some(flow) != node.default_flow) {
+        let verdict = verdict(evaluation, &process[index])?;
+        if verdict != Some(false) {
+            chosen.push(index);
+            // An activity's plain flows are always taken, and have no say about its default flow.
+            needs_default &= verdict.is_none() && node.activity().is_some();
+            if matches!(node.kind, NodeKind::Gateway(Gateway::Exclusive)) {
+                break;
+            }
+        }
+    }
+    chosen.extend(node.default_flow.filter(|_| needs_default));
+    if chosen.is_empty() {
+        return Err(Stop::Incident(format!(
+            "no condition holds on the flows that leave `{}`, and it has no default flow",
+            node.id
+        )));
+    }
+    Ok(chosen)
+}
+
+/// `None` for a flow without a condition.
+fn verdict(evaluation: &mut Evaluation, flow: &Flow) -> Result<Option<bool>, Stop> {
+    match &flow.skip {
+        Some(skip) if is_skipping(evaluation)? => Ok(Some(evaluation.expression(skip)?.to_condition()?)),
+        _ => flow.condition.as_ref().map(|condition| evaluation.holds(condition)).transpose(),
+    }
+}

@@ -1,0 +1,23 @@
+//! Standard loops: one iteration after another while a condition holds.
+
+use bpmn_defs::model::StandardLoop;
+
+use super::multi_instance::{progress, spawn_iteration};
+use crate::run::{Progress, Run, json};
+use crate::state::{Stage, TokenId, Wait};
+
+/// The condition sees the number of iterations so far as `loopCounter`.
+pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progress {
+    let done = progress(run, id).started;
+    run.store(id, "loopCounter", json(done));
+    let goes_on = model.maximum.is_none_or(|maximum| done < maximum)
+        && match &model.condition {
+            Some(condition) if model.test_before || done > 0 => run.evaluate(id, |it| it.holds(condition))?,
+            _ => true,
+        };
+    if !goes_on {
+        return run.goto(id, Stage::Disarm);
+    }
+    run.wait(id, Wait::Children);
+    spawn_iteration(run, id).map(drop)
+}

@@ -1,0 +1,172 @@
+//! User tasks. People see one only once its `create` and `assignment` listeners have run.
+
+use std::collections::HashSet;
+
+use bpmn_defs::expr::{Expression, TaskChange};
+use bpmn_defs::model::{ActivityKind, DEFAULT_TASK_PRIORITY, FormField, MAX_NAME_CHARS, UserTask};
+use bpmn_defs::time::due_date;
+use bpmn_defs::{Json, Variables};
+use serde::Serialize;
+
+use super::{activity_of, armed_event, node_of};
+use crate::limits::{MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
+use crate::run::{Evaluation, Progress, Run, Stop, composed};
+use crate::state::{Micros, Stage, Stowed, TaskState, TokenId};
+use crate::text::{abridge, check_name};
+use crate::{Task, TaskId};
+
+pub(super) fn create(run: &mut Run, id: TokenId, model: &UserTask) -> Progress {
+    let mut task = run.evaluate(id, |it| {
+        let priority = model.priority.as_ref().map(|priority| it.integer("the task's priority", priority));
+        Ok(TaskState {
+            priority: priority.transpose()?.unwrap_or(DEFAULT_TASK_PRIORITY),
+            name: it.text(model.name.as_ref())?,
+            description: it.text(model.description.as_ref())?,
+            assignee: it.text(model.assignee.as_ref())?,
+            candidate_users: names(it, &model.candidate_users)?,
+            candidate_groups: names(it, &model.candidate_groups)?,
+            due: date(it, model.due.as_ref())?,
+            follow_up: date(it, model.follow_up.as_ref())?,
+            form_key: it.text(model.form.key.as_ref())?,
+            form_fields: form_fields(it, &model.form.fields)?,
+            ..TaskState::default()
+        })
+    })?;
+    (task.id, task.created) = (run.new_id(id), run.now());
+    keep(run, id, task)?;
+    run.goto(id, Stage::TaskCreate)
+}
+
+fn names(evaluation: &mut Evaluation, expressions: &[Expression]) -> Result<Vec<String>, Stop> {
+    let mut names = Vec::new();
+    for expression in expressions {
+        names.extend(evaluation.expression(expression)?.to_names());
+    }
+    Ok(names)
+}
+
+fn date(evaluation: &mut Evaluation, expression: Option<&Expression>) -> Result<Option<Micros>, Stop> {
+    let text = evaluation.text(expression)?;
+    Ok(text.map(|text| due_date(&text, evaluation.run.now().into())).transpose()?.map(Micros::from))
+}
+
+fn form_fields(evaluation: &mut Evaluation, fields: &[FormField]) -> Result<Option<Json>, Stop> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Shown<'a> {
+        #[serde(flatten)]
+        field: &'a FormField,
+        default_value: Option<Json>,
+    }
+    let mut shown = Vec::new();
+    for field in fields {
+        let default_value = match field.default.as_ref().map(|default| evaluation.expression(default)) {
+            // A form may well offer a variable that nobody has set yet.
+            Some(Err(Stop::Incident(_))) if evaluation.missed => Some(evaluation.settle_as_null()),
+            other => other.transpose()?.map(|value| value.to_json()),
+        };
+        shown.push(Shown { field, default_value });
+    }
+    (!shown.is_empty()).then(|| composed(&shown)).transpose()
+}
+
+/// Brings a task within the limits, and stores it with its token.
+fn keep(run: &mut Run, id: TokenId, mut task: TaskState) -> Progress {
+    task.name = task.name.map(|name| abridge(&name, MAX_NAME_CHARS));
+    task.description = task.description.map(|text| abridge(&text, MAX_DESCRIPTION_CHARS));
+    for (what, name) in
+        [("the assignee", &task.assignee), ("the owner", &task.owner), ("the form key", &task.form_key)]
+    {
+        name.iter().try_for_each(|name| check_name(what, name))?;
+    }
+    for candidates in [&mut task.candidate_users, &mut task.candidate_groups] {
+        let mut seen = HashSet::new();
+        candidates.retain(|name| seen.insert(name.clone()));
+        candidates.iter().try_for_each(|name| check_name("a candidate's name", name))?;
+        if candidates.len() > MAX_CANDIDATES {
+            return Err(
+                format!("a task has at most {MAX_CANDIDATES} candidate users and as many groups").into()
+            );
+        }
+    }
+    let task = Stowed::new(task, &mut run.state.parts);
+    run.state.tokens[id].task.replace(task).into_iter().for_each(|old| old.release(&mut run.state.parts));
+    Ok(())
+}
+
+fn task_of(run: &Run, id: TokenId) -> Result<TaskState, Stop> {
+    run.state.task(id)?.ok_or_else(|| Stop::Incident("`task` exists only at a user task".to_owned()))
+}
+
+/// What a listener does to its task.
+pub(crate) fn change(run: &mut Run, id: TokenId, change: TaskChange) -> Progress {
+    let mut task = task_of(run, id)?;
+    let named = |name: Option<String>| name.filter(|name| !name.is_empty());
+    match change {
+        TaskChange::Assignee(name) => task.assignee = named(name),
+        TaskChange::Owner(name) => task.owner = named(name),
+        TaskChange::Name(name) => task.name = name,
+        TaskChange::Description(text) => task.description = text,
+        TaskChange::Priority(priority) => task.priority = priority,
+        TaskChange::DueDate(date) => task.due = date.map(Micros::from),
+        TaskChange::FollowUpDate(date) => task.follow_up = date.map(Micros::from),
+        TaskChange::AddCandidateUser(name) => task.candidate_users.push(name),
+        TaskChange::AddCandidateGroup(name) => task.candidate_groups.push(name),
+        TaskChange::RemoveCandidateUser(name) => task.candidate_users.retain(|other| *other != name),
+        TaskChange::RemoveCandidateGroup(name) => task.candidate_groups.retain(|other| *other != name),
+    }
+    keep(run, id, task)
+}
+
+/// Runs the next of the task listeners of the token's stage.
+pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
+    let Some(ActivityKind::User(model)) = activity_of(run, id).map(|activity| &activity.kind) else {
+        unreachable!("only a user task has task listeners");
+    };
+    let (listeners, token) = (&model.listeners, &run.state.tokens[id]);
+    match token.stage {
+        Stage::TaskCreate => run.notify(id, &listeners.create, Stage::TaskAssignment),
+        Stage::TaskAssignment
+            if token.cursor == 0 && token.memo.is_none() && task_of(run, id)?.assignee.is_none() =>
+        {
+            run.goto(id, Stage::TaskOpen)
+        }
+        Stage::TaskAssignment => run.notify(id, &listeners.assignment, Stage::TaskOpen),
+        Stage::TaskComplete => {
+            // The person was in time, however long the listeners take.
+            armed_event::disarm(run, id)?;
+            run.notify(id, &listeners.complete, Stage::EndListeners)
+        }
+        _ => run.notify(id, &listeners.delete, Stage::Farewell),
+    }
+}
+
+pub(crate) fn open(run: &mut Run, id: TokenId) -> Progress {
+    let task = task_of(run, id)?;
+    let row = Task {
+        id: TaskId(task.id),
+        element_id: run.process[node_of(run, id)].id.clone(),
+        name: task.name,
+        description: task.description,
+        assignee: task.assignee,
+        candidate_users: task.candidate_users,
+        candidate_groups: task.candidate_groups,
+        form_key: task.form_key,
+        form_fields: task.form_fields,
+        priority: task.priority,
+        due_at: task.due.map(Into::into),
+        follow_up_at: task.follow_up.map(Into::into),
+        created_at: task.created.into(),
+    };
+    run.wait_for_task(id, row);
+    Ok(())
+}
+
+pub(crate) fn complete(run: &mut Run, id: TokenId, variables: &Variables, user: Option<&str>) {
+    run.user = user.map(|user| abridge(user, MAX_NAME_CHARS));
+    if let Some(visit) = &mut run.state.tokens[id].visit {
+        visit.user = run.user.clone();
+    }
+    run.resume(id, Stage::TaskComplete);
+    run.set_admitted(id, variables);
+}

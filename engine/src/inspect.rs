@@ -1,0 +1,117 @@
+//! Reads an instance without changing it.
+
+use std::sync::Arc;
+
+use bpmn_defs::Process;
+use bpmn_defs::expr::Property;
+use bpmn_defs::model::{ActivityKind, Gateway, NodeKind, Throw};
+use jiff::Timestamp;
+
+use crate::run::{Facts, element_id, local_scope, shown_incident, shown_visit};
+use crate::state::{Role, State, Token, TokenId, Wait, page_of};
+use crate::{JobId, JobInput, LoadError, Saved, Script, View, Visit, VisitId};
+
+/// The instance as its users see it at `now`.
+pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, LoadError> {
+    let mut state = State::load(saved)?;
+    state.advance_clock(now);
+    let variables = state.variables(TokenId::ROOT, 1, |_| true)?;
+    state.load_all()?;
+    let tokens = || state.tokens.iter().map(|(_, token)| token);
+    Ok(View {
+        status: state.head.status,
+        at_rest: state.is_at_rest(),
+        active: tokens()
+            .filter(|token| is_active(process, token))
+            .map(|token| element_id(process, token))
+            .collect(),
+        variables,
+        incidents: tokens().filter_map(|token| shown_incident(process, token)).collect(),
+        timing: state.head.clock.timing(),
+    })
+}
+
+fn is_active(process: &Process, token: &Token) -> bool {
+    let Some(node) = token.node.filter(|_| token.visit.is_some() && !token.is_terminating()) else {
+        return false;
+    };
+    if token.role == Role::Loop && !token.wait.as_ref().is_some_and(Wait::is_outward) {
+        return false;
+    }
+    match &process[node].kind {
+        NodeKind::Activity(activity) => !matches!(activity.kind, ActivityKind::Subprocess(_)),
+        NodeKind::Catch(_) | NodeKind::Gateway(Gateway::EventBased) => true,
+        NodeKind::Throw(thrown) | NodeKind::End(thrown) => matches!(thrown, Throw::Message(_)),
+        _ => false,
+    }
+}
+
+/// Visits that have begun and not ended, in id order, from those above `after`.
+pub fn active_visits(
+    process: &Process,
+    saved: &Saved,
+    after: Option<VisitId>,
+    limit: usize,
+) -> Result<Vec<Visit>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_all()?;
+    let visits = state.tokens.iter().filter_map(|(_, token)| shown_visit(process, token));
+    let mut visits: Vec<Visit> = visits.filter(|visit| Some(visit.id) > after).collect();
+    visits.sort_unstable_by_key(|visit| visit.id);
+    visits.truncate(limit);
+    Ok(visits)
+}
+
+/// What each job's handler is given, or `None` for a job that no longer exists.
+pub fn job_inputs(
+    process: &Process,
+    saved: &Saved,
+    jobs: &[JobId],
+) -> Result<Vec<Option<JobInput>>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_pages(jobs.iter().map(|job| page_of(job.0)))?;
+    let mut owners = Vec::with_capacity(jobs.len());
+    for job in jobs {
+        owners.push(state.waiter(job.0)?.filter(|(_, wait)| matches!(wait, Wait::Job(_))).map(|(id, _)| id));
+    }
+    let extras = |id: TokenId| state.tokens[id].job.as_ref()?.extras.as_ref();
+    state.parts.require(owners.iter().flatten().flat_map(|&id| {
+        let variables = state.tokens.chain(id).flat_map(|(_, token)| token.locals.parts(|_| true));
+        variables.chain(extras(id).and_then(|extras| extras.part()))
+    }))?;
+    let input = |id: TokenId| {
+        let extras = extras(id).map(|extras| extras.read(&state.parts)).transpose()?.unwrap_or_default();
+        let mut variables = state.variables(id, usize::MAX, |_| true)?;
+        variables.extend(extras.fields);
+        Ok(JobInput {
+            element_id: element_id(process, &state.tokens[id]),
+            business_key: state.head.business_key.clone(),
+            variables,
+            arguments: extras.arguments,
+            script: extras
+                .script
+                .map(|source| script(process, &state, id, source, extras.user.as_deref()))
+                .transpose()?,
+        })
+    };
+    owners.iter().map(|owner| owner.map(input).transpose()).collect()
+}
+
+fn script(
+    process: &Process,
+    state: &State,
+    token: TokenId,
+    source: Arc<str>,
+    user: Option<&str>,
+) -> Result<Script, LoadError> {
+    let task = state.task(token)?;
+    let facts = Facts { process, state, token, task: task.as_ref(), user };
+    Ok(Script {
+        source,
+        properties: Property::ALL
+            .into_iter()
+            .filter_map(|name| Some((name, facts.property(name)?)))
+            .collect(),
+        locals: state.tokens[local_scope(process, &state.tokens, token)].locals.names().cloned().collect(),
+    })
+}

@@ -1,0 +1,130 @@
+//! Moves tokens until all wait, or the step has done its share of work.
+
+use super::{Progress, Run, Stop};
+use crate::elements::{conditional_event, inclusive_gateway, parallel_gateway};
+use crate::limits::MAX_VISITS_WITHOUT_WAIT;
+use crate::state::{Lineage, Stage, Token, TokenId};
+use crate::{LoadError, Timer, TimerId};
+
+/// A step's share: 4,000 visits from beginning to end, or 20,000 that begin and wait, or 20 MiB of
+/// variables read and written. That keeps a batch to tens of milliseconds.
+pub(super) const STEP_FUEL: i64 = 20_000;
+/// What a command gets when the share is spent, so that its own token uses the variables that it
+/// brought before the next command overwrites them.
+const COMMAND_FUEL: i64 = 250;
+
+impl Run<'_> {
+    /// Puts a token on the agenda. It moves before those that are there, the moving one included.
+    pub fn schedule(&mut self, id: TokenId) {
+        self.state.head.agenda.stack.push((id, self.lineage));
+    }
+
+    /// Adds a token beside its parent, and schedules it.
+    pub fn spawn(&mut self, token: Token) -> TokenId {
+        let id = self.state.add_token(token.parent.unwrap_or(TokenId::ROOT).page(), token);
+        self.schedule(id);
+        id
+    }
+
+    pub fn goto(&mut self, id: TokenId, stage: Stage) -> Progress {
+        self.set_stage(id, stage);
+        Ok(())
+    }
+
+    pub fn set_stage(&mut self, id: TokenId, stage: Stage) {
+        let token = &mut self.state.tokens[id];
+        (token.stage, token.cursor) = (stage, 0);
+    }
+
+    pub fn spend(&mut self, fuel: usize) {
+        self.fuel -= fuel as i64;
+    }
+
+    pub fn work(&mut self) -> Result<(), LoadError> {
+        self.fuel = self.fuel.max(COMMAND_FUEL);
+        loop {
+            conditional_event::notify(self)?;
+            if self.fuel <= 0 && !self.hasty && !self.state.head.agenda.is_empty() {
+                return Ok(());
+            }
+            if let Some(&(id, lineage)) = self.state.head.agenda.stack.last() {
+                self.lineage = lineage;
+                self.move_top(id)?;
+            } else if let Some((scope, lineage)) = self.state.head.agenda.merges.pop_first() {
+                self.lineage = lineage;
+                inclusive_gateway::merge(self, scope)?;
+            } else {
+                return parallel_gateway::report_deadlock(self);
+            }
+        }
+    }
+
+    /// Runs one stage. The token keeps its place, under whatever the stage scheduled.
+    fn move_top(&mut self, id: TokenId) -> Result<(), LoadError> {
+        let place = self.state.head.agenda.stack.len() - 1;
+        let can_move = |run: &Self| run.state.tokens.get(id).is_some_and(|token| token.wait.is_none());
+        if id.page() != TokenId::ROOT.page() {
+            self.state.load_pages([id.page()])?;
+        }
+        if can_move(self) {
+            match self.advance(id) {
+                Ok(()) => {}
+                Err(Stop::Load(error)) => return Err(error),
+                Err(_) if self.hasty => self.pass_over_listener(id),
+                Err(Stop::Incident(message)) => self.raise_incident(id, &message),
+                Err(Stop::Job(request)) => self.open_job(id, *request),
+            }
+        }
+        if can_move(self) {
+            self.state.head.agenda.stack[place].1 = self.lineage;
+        } else {
+            self.state.head.agenda.stack.remove(place);
+        }
+        Ok(())
+    }
+
+    /// Counts a visit that is about to begin, and stops a token that goes in circles.
+    pub(super) fn check_circling(&mut self) -> Progress {
+        let visit = self.state.head.last_visit;
+        let Lineage { visits, circling_since } = &mut self.lineage;
+        *visits += 1;
+        if *visits > self.process.nodes.len()
+            && visit - *circling_since.get_or_insert(visit) > MAX_VISITS_WITHOUT_WAIT
+        {
+            return Err(Stop::Incident(format!(
+                "the process has looped through {MAX_VISITS_WITHOUT_WAIT} elements without waiting for anything; \
+                 correct the loop's condition or its variables, or retry to let it go on"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The rounds of a bounded repetition are no circle, so none inherits from the one before.
+    pub fn rewind_lineage(&mut self, id: TokenId) {
+        let base = self.state.tokens[id].lineage.get_or_insert(self.lineage);
+        // After a wait the chain is shorter than it was, or is not yet known to circle.
+        base.visits = base.visits.min(self.lineage.visits);
+        base.circling_since = base.circling_since.filter(|&since| Some(since) == self.lineage.circling_since);
+        self.lineage = *base;
+    }
+
+    /// Work that is left goes on when a timer that is due now fires.
+    pub(super) fn set_yield_timer(&mut self) {
+        let agenda = &self.state.head.agenda;
+        match (agenda.is_empty(), agenda.timer) {
+            (true, _) => self.clear_yield_timer(),
+            (false, None) => {
+                let id = TimerId(self.state.new_id(TokenId::ROOT.page()));
+                self.state.head.agenda.timer = Some(id);
+                self.rows.timers.put(id, Timer { id, due_at: self.now().into() });
+            }
+            (false, Some(_)) => {}
+        }
+    }
+
+    pub(super) fn clear_yield_timer(&mut self) {
+        if let Some(id) = self.state.head.agenda.timer.take() {
+            self.rows.timers.remove(id);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Checks a command, hands it to the token that waits for it, and lets the instance move.
+
+use bpmn_defs::Variables;
+
+use super::Run;
+use crate::elements::{call_activity, catch_event, process, receive_task, timer_event, user_task};
+use crate::state::{Lineage, TokenId, Wait, page_of};
+use crate::{Command, LoadError, Rejection, Status, Verdict};
+
+/// Why a command was not applied.
+enum Refused {
+    Load(LoadError),
+    Rejected(Rejection),
+}
+
+impl From<LoadError> for Refused {
+    fn from(error: LoadError) -> Self {
+        Self::Load(error)
+    }
+}
+
+impl From<Rejection> for Refused {
+    fn from(rejection: Rejection) -> Self {
+        Self::Rejected(rejection)
+    }
+}
+
+/// The wait that a command names.
+fn target(command: &Command) -> Option<i64> {
+    match command {
+        Command::FinishJob { job, .. } => Some(job.0),
+        Command::FireTimer { timer } => Some(timer.0),
+        Command::CompleteTask { task, .. } => Some(task.0),
+        Command::RetryIncident { incident } => Some(incident.0),
+        Command::Trigger { subscription, .. } => Some(subscription.0),
+        Command::Called { call, .. } => Some(call.0),
+        Command::SetVariables { .. } | Command::Proceed { .. } | Command::Cancel | Command::Interrupt => None,
+    }
+}
+
+impl Run<'_> {
+    pub fn apply_all(&mut self, commands: &[&Command]) -> Result<Vec<Verdict>, LoadError> {
+        self.state.load_pages(commands.iter().filter_map(|command| target(command)).map(page_of))?;
+        let mut verdicts = Vec::with_capacity(commands.len());
+        for command in commands {
+            (self.user, self.lineage) = (None, Lineage::default());
+            verdicts.push(match self.apply(command) {
+                Ok(()) => Ok(self.work()?),
+                Err(Refused::Rejected(rejection)) => Err(rejection),
+                Err(Refused::Load(error)) => return Err(error),
+            });
+        }
+        Ok(verdicts)
+    }
+
+    fn apply(&mut self, command: &Command) -> Result<(), Refused> {
+        if self.state.head.status != Status::Active {
+            return Err(Rejection::Ended.into());
+        }
+        match command {
+            Command::FinishJob { job, attempt, outcome, run } => {
+                let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
+                if self.state.tokens[id].job.as_ref().is_none_or(|job| job.attempt != *attempt) {
+                    return Err(Rejection::NotOpen(format!("attempt {attempt} of job {job} is over")).into());
+                }
+                self.finish_job(id, outcome, run)?;
+            }
+            Command::FireTimer { timer } if self.state.head.agenda.timer == Some(*timer) => {
+                self.clear_yield_timer();
+            }
+            Command::FireTimer { timer } => {
+                let id = self.waiter("timer", timer.0, |wait| {
+                    matches!(wait, Wait::Timer { .. } | Wait::Backoff { .. })
+                })?;
+                match self.end_wait(id) {
+                    Some(Wait::Timer { due, cycle, .. }) => timer_event::fire(self, id, due, cycle)?,
+                    _ => self.offer_job(id),
+                }
+            }
+            Command::CompleteTask { task, variables, user } => {
+                let id = self.waiter("task", task.0, |wait| matches!(wait, Wait::Task(_)))?;
+                self.admit(variables)?;
+                user_task::complete(self, id, variables, user.as_deref());
+            }
+            Command::RetryIncident { incident } => {
+                let id = self.waiter("incident", incident.0, |wait| matches!(wait, Wait::Incident { .. }))?;
+                self.retry(id)?;
+            }
+            Command::SetVariables { variables } => {
+                self.admit(variables)?;
+                self.set_admitted(TokenId::ROOT, variables);
+            }
+            Command::Trigger { subscription, variables } => {
+                let id = self.waiter("subscription", subscription.0, |wait| {
+                    matches!(wait, Wait::Subscription { .. })
+                })?;
+                self.admit(variables)?;
+                catch_event::occur(self, id, variables)?;
+            }
+            Command::Proceed { element_id, variables } => {
+                let id = receive_task::waiting_at(self, element_id)?
+                    .ok_or_else(|| Rejection::NotOpen("no such receive task is open".to_owned()))?;
+                self.admit(variables)?;
+                catch_event::occur(self, id, variables)?;
+            }
+            Command::Called { call, event } => {
+                let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;
+                call_activity::hear(self, id, event)?;
+            }
+            Command::Cancel => process::cancel(self)?,
+            Command::Interrupt => self.terminate(vec![TokenId::ROOT])?,
+        }
+        Ok(())
+    }
+
+    fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, Refused> {
+        match self.state.waiter(id)? {
+            Some((token, wait)) if fits(wait) => Ok(token),
+            _ => Err(Rejection::NotOpen(format!("{what} {id} is not open")).into()),
+        }
+    }
+
+    fn admit(&self, variables: &Variables) -> Verdict {
+        self.check_variables(variables).map_err(Rejection::Invalid)
+    }
+}

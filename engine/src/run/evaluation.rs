@@ -1,0 +1,209 @@
+//! Computes values, any of which may need a job. The stage then runs again when the job is done,
+//! and finds in the token's memo the values that it had already computed.
+
+use std::sync::Arc;
+
+use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value};
+use bpmn_defs::model::{Action, Formula, Job, Name, Parameter, Setting};
+use bpmn_defs::{Json, Variables};
+
+use super::environment::{Notes, Overlay, Surroundings};
+use super::{JobRequest, Progress, Run, Stop, composed};
+use crate::SCRIPT_JOB_TYPE;
+use crate::limits::INLINE_BYTES;
+use crate::state::{Answer, JobExtras, Memo, Stowed, TokenId};
+use crate::text::check_name;
+
+pub(crate) struct Evaluation<'r, 'a> {
+    pub run: &'r mut Run<'a>,
+    pub token: TokenId,
+    pub overlay: Overlay,
+    /// The last expression looked for a variable that was never set.
+    pub missed: bool,
+    values: Vec<Value>,
+    position: usize,
+    replay: Replay,
+}
+
+impl<'a> Run<'a> {
+    /// `compute` must ask for the same values in the same order each time that it runs.
+    pub fn evaluate<T>(
+        &mut self,
+        id: TokenId,
+        compute: impl FnOnce(&mut Evaluation<'_, 'a>) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let memo = self.state.tokens[id].memo.take().map(|memo| memo.take(&mut self.state.parts));
+        let Memo { values, replay, answered } = memo.transpose()?.unwrap_or_default();
+        let values = values.iter().map(Value::from_json).collect();
+        let mut evaluation = Evaluation {
+            run: self,
+            token: id,
+            overlay: Overlay::default(),
+            missed: false,
+            values,
+            position: 0,
+            replay,
+        };
+        let result = compute(&mut evaluation);
+        let Evaluation { values, replay, .. } = evaluation;
+        if let Err(Stop::Job(request)) = &result
+            && (request.answer == Answer::Bean || !values.is_empty())
+        {
+            let memo = Memo { values: values.iter().map(Value::to_json).collect(), replay, answered };
+            self.state.tokens[id].memo = Some(Stowed::new(memo, &mut self.state.parts));
+        }
+        result
+    }
+}
+
+impl Evaluation<'_, '_> {
+    pub fn expression(&mut self, expression: &Expression) -> Result<Value, Stop> {
+        self.once(|it| it.evaluate(expression))
+    }
+
+    /// `None` for no expression, null or blank text.
+    pub fn text(&mut self, expression: Option<&Expression>) -> Result<Option<String>, Stop> {
+        let value = expression.map(|expression| self.expression(expression)).transpose()?;
+        Ok(value.map(|value| value.to_text()).filter(|text| !text.trim().is_empty()))
+    }
+
+    /// `what` begins the message if the name can't be used.
+    pub fn name(&mut self, what: &str, name: &Name) -> Result<Arc<str>, Stop> {
+        match name {
+            Setting::Fixed(name) => Ok(name.clone()),
+            Setting::Computed(expression) => {
+                let text = self.expression(expression)?.to_text();
+                check_name(what, &text)?;
+                Ok(text.into())
+            }
+        }
+    }
+
+    pub fn integer<T: Copy + TryFrom<i64>>(&mut self, what: &str, setting: &Setting<T>) -> Result<T, Stop> {
+        match setting {
+            Setting::Fixed(number) => Ok(*number),
+            Setting::Computed(expression) => {
+                let number = self.expression(expression)?.to_integer()?;
+                T::try_from(number).map_err(|_| format!("{what} is {number}, which is out of range").into())
+            }
+        }
+    }
+
+    pub fn holds(&mut self, condition: &Formula) -> Result<bool, Stop> {
+        Ok(self.value(condition)?.to_condition()?)
+    }
+
+    fn value(&mut self, formula: &Formula) -> Result<Value, Stop> {
+        match formula {
+            Formula::Expression(expression) => self.expression(expression),
+            Formula::JavaScript(source) => self.once(|it| {
+                let extras = JobExtras {
+                    script: Some(source.clone()),
+                    user: it.run.user.clone(),
+                    ..JobExtras::default()
+                };
+                Err(it.request(SCRIPT_JOB_TYPE.into(), Answer::Value, extras))
+            }),
+            _ => Ok(Value::from_json(&self.json(formula)?)),
+        }
+    }
+
+    pub fn json(&mut self, formula: &Formula) -> Result<Json, Stop> {
+        match formula {
+            Formula::Constant(value) => Ok(value.clone()),
+            Formula::Expression(_) | Formula::JavaScript(_) => Ok(self.value(formula)?.to_json()),
+            Formula::List(items) => {
+                composed(&items.iter().map(|item| self.json(item)).collect::<Result<Vec<_>, _>>()?)
+            }
+            Formula::Map(entries) => {
+                let mut map = Variables::new();
+                for (key, value) in entries {
+                    map.insert(self.name("a key of the map", key)?.to_string(), self.json(value)?);
+                }
+                composed(&map)
+            }
+        }
+    }
+
+    /// Does what a task or a listener does. A job that gave no result has no value.
+    pub fn action(&mut self, action: &Action) -> Result<Option<Value>, Stop> {
+        match action {
+            Action::Evaluate(formula) => self.value(formula).map(Some),
+            Action::Job(job) => self.job(job),
+        }
+    }
+
+    fn job(&mut self, job: &Job) -> Result<Option<Value>, Stop> {
+        let job_type = self.name("the job's type", &job.job_type)?;
+        let mut extras = JobExtras::default();
+        for field in &job.fields {
+            extras.fields.insert(field.name.clone(), self.json(&field.value)?);
+        }
+        let answer = if job.connector_outputs.is_some() { Answer::Connector } else { Answer::Value };
+        let result = self.once(|it| Err(it.request(job_type, answer, extras)))?;
+        match &job.connector_outputs {
+            Some(outputs) => self.map_response(&result, outputs).map(|()| None),
+            None => Ok(Some(result).filter(|result| !result.is_null())),
+        }
+    }
+
+    fn map_response(&mut self, response: &Value, outputs: &[Parameter]) -> Progress {
+        self.overlay.variables = response.to_json().parse().map_err(|error| error.to_string())?;
+        for output in outputs {
+            let value = self.json(&output.value)?;
+            self.run.set_variable(self.token, Scope::Visible, &output.name, value)?;
+        }
+        Ok(())
+    }
+
+    /// Lets null stand for the expression that has just failed, also when the stage runs again.
+    pub fn settle_as_null(&mut self) -> Json {
+        self.values.push(Value::from_json(&Json::null()));
+        self.position += 1;
+        self.replay = Replay::default();
+        Json::null()
+    }
+
+    /// The value from an earlier run of this stage, or else a new one.
+    fn once(&mut self, compute: impl FnOnce(&mut Self) -> Result<Value, Stop>) -> Result<Value, Stop> {
+        if self.position == self.values.len() {
+            let value = compute(self)?;
+            self.values.push(value);
+            self.replay = Replay::default();
+        }
+        self.position += 1;
+        Ok(self.values[self.position - 1].clone())
+    }
+
+    fn request(&self, job_type: Arc<str>, answer: Answer, mut extras: JobExtras) -> Stop {
+        extras.fields.extend(self.overlay.variables.clone());
+        Stop::Job(Box::new(JobRequest { job_type, answer, extras }))
+    }
+
+    fn evaluate(&mut self, expression: &Expression) -> Result<Value, Stop> {
+        let task = self.run.state.task(self.token)?;
+        let mut surroundings = Surroundings {
+            run: self.run,
+            token: self.token,
+            task: task.as_ref(),
+            overlay: &self.overlay,
+            notes: Notes::default(),
+        };
+        let result = expression.evaluate(&mut surroundings, &mut self.replay);
+        let Notes { changes, not_loaded, bytes_read, missed } = surroundings.notes;
+        if let Some(error) = not_loaded.into_inner() {
+            return Err(error.into());
+        }
+        self.missed = missed.get();
+        self.run.spend(bytes_read.get() / INLINE_BYTES);
+        changes.into_iter().try_for_each(|change| self.run.apply_change(self.token, change))?;
+        result.or_else(|error| match error {
+            EvalError::NeedsCall(call) => {
+                check_name("the job's type", &call.job_type)?;
+                let extras = JobExtras { arguments: call.arguments, ..JobExtras::default() };
+                Err(self.request(call.job_type.into(), Answer::Bean, extras))
+            }
+            other => Err(other.into()),
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Jobs: their priorities, their attempts and their results.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bpmn_defs::model::{DEFAULT_JOB_PRIORITY, JobPolicy, Setting};
+use bpmn_defs::time::RetryCycle;
+use bpmn_defs::{Json, NodeIndex, Variables};
+
+use super::{Progress, Run, Stop};
+use crate::elements::raise;
+use crate::state::{Answer, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
+use crate::{JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, TimerId};
+
+/// The pauses between the three attempts of a job whose element has no retry cycle.
+const DEFAULT_BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
+
+pub(crate) struct JobRequest {
+    pub job_type: Arc<str>,
+    pub answer: Answer,
+    pub extras: JobExtras,
+}
+
+impl<'a> Run<'a> {
+    /// A listener on a flow follows the node that the flow leaves.
+    fn policy(&self, id: TokenId) -> Option<(NodeIndex, &'a JobPolicy)> {
+        let (process, token) = (self.process, &self.state.tokens[id]);
+        let source = token.via.filter(|_| token.stage == Stage::Take).map(|flow| process[flow].source);
+        source.or(token.node).map(|node| (node, &process[node].jobs))
+    }
+
+    pub(super) fn open_job(&mut self, id: TokenId, JobRequest { job_type, answer, extras }: JobRequest) {
+        let mut retried = self.state.tokens[id].job.take();
+        if let Some(extras) = retried.as_mut().and_then(|job| job.extras.take()) {
+            extras.release(&mut self.state.parts);
+        }
+        let (job, attempt) = match retried.filter(|job| job.job_type == job_type) {
+            Some(job) => (job.id, job.attempt),
+            None => (JobId(self.new_id(id)), 0),
+        };
+        let policy = self.policy(id);
+        let priority = match policy {
+            Some((_, JobPolicy { priority: Some(Setting::Fixed(priority)), .. })) => *priority,
+            _ => DEFAULT_JOB_PRIORITY,
+        };
+        let extras = (extras != JobExtras::default()).then(|| Stowed::new(extras, &mut self.state.parts));
+        let ready = self.now();
+        let job = JobState {
+            id: job,
+            job_type,
+            attempt,
+            ready,
+            answer,
+            failures: 0,
+            priority,
+            retries: None,
+            extras,
+        };
+        self.state.tokens[id].job = Some(Box::new(job));
+        let is_computed = |policy: &JobPolicy| {
+            matches!(policy.priority, Some(Setting::Computed(_)))
+                || matches!(policy.retries, Some(Setting::Computed(_)))
+        };
+        match policy.filter(|(_, policy)| is_computed(policy) && self.state.tokens[id].role != Role::Ranking)
+        {
+            Some((node, _)) => {
+                self.wait(id, Wait::Ranking);
+                self.spawn(Token::new(id, node, Role::Ranking, Stage::Rank));
+            }
+            None => self.offer_job(id),
+        }
+    }
+
+    /// Has a token of its own, because the expressions may call beans while the parent's
+    /// evaluation is under way.
+    pub(super) fn rank_job(&mut self, id: TokenId) -> Progress {
+        let Some((_, policy)) = self.policy(id) else { unreachable!("a job is ranked by its node") };
+        let (priority, retries) = self.evaluate(id, |it| {
+            let priority =
+                policy.priority.as_ref().map(|priority| it.integer("the job's priority", priority));
+            let priority = priority.transpose()?.unwrap_or(DEFAULT_JOB_PRIORITY);
+            let Some(Setting::Computed(retries)) = &policy.retries else { return Ok((priority, None)) };
+            let retries = it.text(Some(retries))?;
+            retries.as_deref().map(RetryCycle::parse).transpose()?;
+            Ok((priority, retries))
+        })?;
+        let owner = self.state.tokens.parent(id);
+        self.remove(id)?;
+        self.end_wait(owner);
+        let job = self.job(owner);
+        (job.priority, job.retries) = (priority, retries);
+        self.offer_job(owner);
+        Ok(())
+    }
+
+    /// Makes the next attempt ready for a worker.
+    pub(super) fn offer_job(&mut self, id: TokenId) {
+        let now = self.now();
+        let job = self.job(id);
+        (job.attempt, job.ready) = (job.attempt + 1, now);
+        let wait = Wait::Job(job.id);
+        self.wait(id, wait);
+    }
+
+    fn job(&mut self, id: TokenId) -> &mut JobState {
+        self.state.tokens[id].job.as_mut().expect("a token keeps its job until an attempt succeeds")
+    }
+
+    pub(super) fn finish_job(
+        &mut self,
+        id: TokenId,
+        outcome: &JobOutcome,
+        run: &JobRun,
+    ) -> Result<(), LoadError> {
+        self.end_wait(id);
+        let (ready, head) = (self.job(id).ready, &mut self.state.head);
+        head.clock.handler_ran(ready, run.handler_time, head.open.jobs > 0);
+        let token = &mut self.state.tokens[id];
+        if let Some(visit) =
+            token.visit.as_mut().filter(|visit| visit.node.is_none() || token.stage == Stage::Execute)
+        {
+            visit.node = Some(run.node.clone());
+        }
+        if let JobOutcome::Completed { variables, .. } | JobOutcome::BpmnError { variables, .. } = outcome
+            && let Err(message) = self.check_variables(variables)
+        {
+            self.raise_incident(id, &message);
+            return Ok(());
+        }
+        match outcome {
+            JobOutcome::Completed { variables, result } => self.answer(id, variables, result.clone())?,
+            JobOutcome::Scripted { changes, result } => {
+                match changes.iter().try_for_each(|change| self.apply_change(id, change.clone())) {
+                    Err(Stop::Load(error)) => return Err(error),
+                    Err(Stop::Incident(message)) => self.raise_incident(id, &message),
+                    _ => self.answer(id, &Variables::new(), Some(result.clone()))?,
+                }
+            }
+            JobOutcome::BpmnError { code, message, variables } => {
+                let raised =
+                    Raised { kind: RaisedKind::Error, code: Some(code.clone()), message: message.clone() };
+                if !raise::raise(self, id, &raised, variables)? {
+                    self.raise_incident(id, &raise::uncaught(&raised));
+                }
+            }
+            JobOutcome::Failed { message, retry } => self.fail(id, message, *retry),
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, id: TokenId, variables: &Variables, result: Option<Json>) -> Result<(), LoadError> {
+        let answer = self.job(id).answer;
+        let memo = self.state.tokens[id].memo.take().map(|memo| memo.take(&mut self.state.parts));
+        let mut memo = memo.transpose()?.unwrap_or_default();
+        let result = result.unwrap_or_else(Json::null);
+        match answer {
+            Answer::Value => memo.values.push(result),
+            Answer::Bean => memo.replay.answer(result),
+            Answer::Connector => memo.values.push(Json::from_value(variables).unwrap_or(result)),
+        }
+        memo.answered = true;
+        self.forget_work(id);
+        self.state.tokens[id].memo = Some(Stowed::Here(Box::new(memo)));
+        self.schedule(id);
+        if answer != Answer::Connector {
+            self.set_admitted(id, variables);
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, id: TokenId, message: &str, retry: bool) {
+        let stated = self.policy(id).and_then(|(_, policy)| policy.retries.as_ref());
+        let job = self.job(id);
+        job.failures += 1;
+        let delay = match (job.retries.as_deref().and_then(|text| RetryCycle::parse(text).ok()), stated) {
+            (Some(ref cycle), _) | (None, Some(&Setting::Fixed(ref cycle))) => cycle.delay(job.failures),
+            _ => DEFAULT_BACKOFF.get(job.failures as usize - 1).copied(),
+        };
+        match delay.filter(|_| retry) {
+            Some(Duration::ZERO) => self.offer_job(id),
+            Some(delay) => {
+                let due =
+                    Micros(self.now().0.saturating_add(delay.as_micros().try_into().unwrap_or(i64::MAX)));
+                let timer = TimerId(self.new_id(id));
+                self.wait(id, Wait::Backoff { id: timer, due });
+            }
+            None => self.raise_incident(id, message),
+        }
+    }
+}

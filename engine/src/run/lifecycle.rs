@@ -1,0 +1,113 @@
+//! The stages that every element goes through, in their order. Each call does one listener, one
+//! mapping or one piece of the element's own work, so any of them can wait for a job or fail.
+
+use bpmn_defs::expr::Scope;
+use bpmn_defs::model::{Action, Listeners, Loop, Node, Parameter};
+
+use super::{Progress, Run};
+use crate::elements::{
+    self, armed_event, call_activity, catch_event, compensation, conditional_event, multi_instance, process,
+    sequence_flow, standard_loop, subprocess, user_task,
+};
+use crate::state::{Role, Stage, TokenId};
+
+impl<'a> Run<'a> {
+    pub(super) fn advance(&mut self, id: TokenId) -> Progress {
+        let node = self.node(id);
+        let inputs = node.map_or(&[][..], |node| &node.inputs);
+        match self.state.tokens[id].stage {
+            Stage::Take => sequence_flow::take(self, id),
+            Stage::Arrive => elements::arrive(self, id),
+            Stage::Emerge => armed_event::emerge(self, id),
+            Stage::Begin => self.begin(id, node),
+            Stage::Inputs => self.map_inputs(id, inputs, Stage::DataObjects),
+            Stage::DataObjects => subprocess::create_data(self, id),
+            Stage::StartListeners => self.notify(id, &self.listeners(node).start, Stage::Arm),
+            Stage::Arm => armed_event::arm_boundary(self, id, Stage::Execute),
+            Stage::Remap => self.map_inputs(id, inputs, Stage::Execute),
+            Stage::Execute => elements::execute(self, id),
+
+            Stage::Listen => catch_event::listen(self, id),
+            Stage::Watch => conditional_event::watch(self, id),
+            Stage::Inside => subprocess::await_content(self, id),
+            Stage::Iterate => match repeat_of(node) {
+                Some(Loop::Standard(repeat)) => standard_loop::iterate(self, id, repeat),
+                _ => multi_instance::iterate(self, id),
+            },
+            Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskComplete | Stage::TaskDelete => {
+                user_task::notify(self, id)
+            }
+            Stage::TaskOpen => user_task::open(self, id),
+            Stage::Returned => call_activity::take_outputs(self, id),
+            Stage::Compensate => compensation::undo_next(self, id),
+            Stage::Rank => self.rank_job(id),
+
+            Stage::Disarm => {
+                armed_event::disarm(self, id)?;
+                let is_loop = self.state.tokens[id].role == Role::Loop;
+                self.goto(id, if is_loop { Stage::Leave } else { Stage::EndListeners })
+            }
+            Stage::EndListeners => self.notify(id, &self.listeners(node).end, Stage::Outputs),
+            Stage::Outputs => self.map_outputs(id, node.map_or(&[], |node| &node.outputs)),
+            Stage::Leave => match (node, self.state.tokens[id].role) {
+                (None, _) => process::complete(self),
+                (Some(_), Role::Iteration) => multi_instance::end_iteration(self, id),
+                (Some(node), _) => sequence_flow::leave(self, id, node),
+            },
+            Stage::Tally => multi_instance::tally(self, id),
+            Stage::Farewell => self.farewell(id),
+        }
+    }
+
+    fn begin(&mut self, id: TokenId, node: Option<&Node>) -> Progress {
+        self.check_circling()?;
+        self.begin_visit(id);
+        let token = &mut self.state.tokens[id];
+        token.via = None;
+        if token.role == Role::Walker && repeat_of(node).is_some() {
+            token.role = Role::Loop;
+            return armed_event::arm_boundary(self, id, Stage::Iterate);
+        }
+        self.goto(id, Stage::Inputs)
+    }
+
+    /// Does the next of `items`, or goes on to `next` after the last.
+    pub fn each<T>(
+        &mut self,
+        id: TokenId,
+        items: &[T],
+        next: Stage,
+        work: impl FnOnce(&mut Self, &T) -> Progress,
+    ) -> Progress {
+        let Some(item) = items.get(self.state.tokens[id].cursor) else { return self.goto(id, next) };
+        work(self, item)?;
+        self.state.tokens[id].cursor += 1;
+        Ok(())
+    }
+
+    pub fn notify(&mut self, id: TokenId, listeners: &[Action], next: Stage) -> Progress {
+        self.each(id, listeners, next, |run, action| run.evaluate(id, |it| it.action(action)).map(drop))
+    }
+
+    pub(super) fn listeners(&self, node: Option<&'a Node>) -> &'a Listeners {
+        node.map_or(&self.process.listeners, |node| &node.listeners)
+    }
+
+    fn map_inputs(&mut self, id: TokenId, inputs: &[Parameter], next: Stage) -> Progress {
+        self.each(id, inputs, next, |run, input| {
+            let value = run.evaluate(id, |it| it.json(&input.value))?;
+            run.set_in(id, &input.name, value)
+        })
+    }
+
+    fn map_outputs(&mut self, id: TokenId, outputs: &[Parameter]) -> Progress {
+        self.each(id, outputs, Stage::Leave, |run, output| {
+            let value = run.evaluate(id, |it| it.json(&output.value))?;
+            run.set_variable(run.state.tokens.parent(id), Scope::Visible, &output.name, value)
+        })
+    }
+}
+
+pub(super) fn repeat_of(node: Option<&Node>) -> Option<&Loop> {
+    node?.activity()?.repeat.as_ref()
+}

@@ -1,0 +1,181 @@
+//! The machinery that all elements share: one step of one instance.
+
+mod agenda;
+mod commands;
+mod environment;
+mod evaluation;
+mod facts;
+mod history;
+mod jobs;
+mod lifecycle;
+mod terminate;
+mod variables;
+mod waits;
+
+use std::sync::Arc;
+
+use bpmn_defs::expr::EvalError;
+use bpmn_defs::model::Node;
+use bpmn_defs::time::TimeError;
+use bpmn_defs::{Json, Process};
+
+pub(crate) use self::evaluation::Evaluation;
+pub(crate) use self::facts::Facts;
+pub(crate) use self::history::shown_visit;
+pub(crate) use self::jobs::JobRequest;
+pub(crate) use self::variables::{VariableChange, VariableEvent, local_scope};
+pub(crate) use self::waits::shown_incident;
+use crate::ledger::Ledger;
+use crate::state::{Lineage, Micros, Stage, State, Token, TokenId};
+use crate::{
+    Incident, IncidentId, Job, JobId, Listening, LoadError, Sent, Step, Subscription, SubscriptionId, Task,
+    TaskId, Timer, TimerId, Visit, correlation_key,
+};
+
+pub(crate) struct Run<'a> {
+    pub process: &'a Process,
+    pub state: State<'a>,
+    /// Who sent the command that is being applied.
+    pub user: Option<String>,
+    /// Of the token that is moving. Whatever it sets in motion inherits it.
+    pub lineage: Lineage,
+    pub sent: Vec<Sent>,
+    /// Variable changes that conditional events have yet to hear of.
+    pub changes: Vec<VariableChange>,
+    /// The instance has to end within this step.
+    pub hasty: bool,
+    fuel: i64,
+    rows: Rows,
+    visits: Vec<Visit>,
+    was_listening: bool,
+    /// Messages may find the instance under other keys than before.
+    readdressed: bool,
+    rekeyed: bool,
+}
+
+#[derive(Default)]
+struct Rows {
+    jobs: Ledger<Job, JobId>,
+    timers: Ledger<Timer, TimerId>,
+    tasks: Ledger<Task, TaskId>,
+    incidents: Ledger<Incident, IncidentId>,
+    subscriptions: Ledger<Subscription, SubscriptionId>,
+}
+
+/// Why a token's stage did not get done. Unless the step is given up, the stage runs again later, so
+/// it must stop before it changes anything but variables.
+pub(crate) enum Stop {
+    Load(LoadError),
+    Incident(String),
+    Job(Box<JobRequest>),
+}
+
+pub(crate) type Progress = Result<(), Stop>;
+
+impl From<LoadError> for Stop {
+    fn from(error: LoadError) -> Self {
+        Self::Load(error)
+    }
+}
+
+impl From<String> for Stop {
+    fn from(message: String) -> Self {
+        Self::Incident(message)
+    }
+}
+
+impl From<EvalError> for Stop {
+    fn from(error: EvalError) -> Self {
+        Self::Incident(error.to_string())
+    }
+}
+
+impl From<TimeError> for Stop {
+    fn from(error: TimeError) -> Self {
+        Self::Incident(error.to_string())
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(process: &'a Process, state: State<'a>) -> Self {
+        Self {
+            process,
+            was_listening: state.head.open.messages > 0,
+            state,
+            user: None,
+            lineage: Lineage::default(),
+            sent: Vec::new(),
+            changes: Vec::new(),
+            hasty: false,
+            fuel: agenda::STEP_FUEL,
+            rows: Rows::default(),
+            visits: Vec::new(),
+            readdressed: false,
+            rekeyed: false,
+        }
+    }
+
+    pub fn finish(mut self) -> Step {
+        self.set_yield_timer();
+        let (status, at_rest, listening) =
+            (self.state.head.status, self.state.is_at_rest(), self.listening());
+        let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());
+        let (head, parts) = self.state.save();
+        Step {
+            head,
+            parts,
+            status,
+            at_rest,
+            jobs: self.rows.jobs.net(),
+            timers: self.rows.timers.net(),
+            tasks: self.rows.tasks.net(),
+            incidents: self.rows.incidents.net(),
+            subscriptions: self.rows.subscriptions.net(),
+            listening,
+            business_key,
+            visits: self.visits,
+            sent: self.sent,
+        }
+    }
+
+    fn listening(&self) -> Listening {
+        match self.state.head.open.messages {
+            0 if self.was_listening => Listening::Ended,
+            1.. if self.readdressed => {
+                let variables = self.state.tokens[TokenId::ROOT].locals.small();
+                Listening::Keys(
+                    variables.iter().filter_map(|(name, value)| correlation_key(name, value)).collect(),
+                )
+            }
+            _ => Listening::Unchanged,
+        }
+    }
+
+    pub fn now(&self) -> Micros {
+        self.state.head.clock.now()
+    }
+
+    /// `None` for the process's own token.
+    pub fn node(&self, id: TokenId) -> Option<&'a Node> {
+        let process = self.process;
+        self.state.tokens[id].node.map(|node| &process[node])
+    }
+}
+
+/// The flow, node or process that a token is at.
+pub(crate) fn element_id(process: &Process, token: &Token) -> Arc<str> {
+    match (token.via.filter(|_| token.stage == Stage::Take), token.node) {
+        (Some(flow), _) => process[flow].id.clone(),
+        (None, Some(node)) => process[node].id.clone(),
+        (None, None) => process.key.as_str().into(),
+    }
+}
+
+pub(crate) fn json(value: impl Into<serde_json::Value>) -> Json {
+    value.into().into()
+}
+
+/// A list or a map of values that are JSON already.
+pub(crate) fn composed(values: &impl serde::Serialize) -> Result<Json, Stop> {
+    Json::from_value(values).map_err(|error| Stop::Incident(error.to_string()))
+}

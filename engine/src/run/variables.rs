@@ -1,0 +1,151 @@
+//! Writes variables to the scope that they belong to.
+
+use bpmn_defs::expr::{Change, Scope};
+use bpmn_defs::model::{ActivityKind, Node};
+use bpmn_defs::{Json, Process, Variables};
+
+use super::{Progress, Run};
+use crate::elements::user_task;
+use crate::limits::{INLINE_BYTES, MAX_VARIABLE_BYTES, MAX_VARIABLES};
+use crate::state::{Role, Stage, Token, TokenId, Tokens};
+use crate::text::{abridge, check_name};
+
+pub(crate) struct VariableChange {
+    pub scope: TokenId,
+    pub name: String,
+    pub event: VariableEvent,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum VariableEvent {
+    Create,
+    Update,
+    Delete,
+}
+
+/// The token that holds the local variables of the one given. As in Camunda 7, an element that is
+/// not a scope shares those of the scope around it.
+pub(crate) fn local_scope(process: &Process, tokens: &Tokens, id: TokenId) -> TokenId {
+    let is_scope = |node: &Node| {
+        let has_own = node.activity().is_some_and(|activity| {
+            !activity.boundary_events.is_empty()
+                || matches!(activity.kind, ActivityKind::Call(_) | ActivityKind::Subprocess(_))
+        });
+        has_own || !node.inputs.is_empty() || !node.outputs.is_empty()
+    };
+    let holds_locals = |token: &Token| match token.role {
+        Role::Walker
+            if matches!(token.stage, Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskComplete) =>
+        {
+            true
+        }
+        Role::Walker => token.visit.is_some() && token.node.is_some_and(|node| is_scope(&process[node])),
+        Role::Loop | Role::Iteration | Role::Undoing => true,
+        Role::Armed | Role::Ranking => false,
+    };
+    tokens.chain(id).find(|(_, token)| holds_locals(token)).map_or(TokenId::ROOT, |(id, _)| id)
+}
+
+fn check_size(name: &str, value: &Json) -> Result<(), String> {
+    let bytes = value.as_str().len();
+    if bytes <= MAX_VARIABLE_BYTES {
+        return Ok(());
+    }
+    Err(format!(
+        "the variable `{}` takes {bytes} bytes as JSON and the limit is {MAX_VARIABLE_BYTES}; \
+         store the content elsewhere and pass a reference",
+        abridge(name, 80)
+    ))
+}
+
+fn too_many() -> String {
+    format!("a scope holds at most {MAX_VARIABLES} variables; gather them in a list or a map")
+}
+
+impl Run<'_> {
+    /// Whether variables from outside are within the limits.
+    pub fn check_variables(&self, variables: &Variables) -> Result<(), String> {
+        let known = &self.state.tokens[TokenId::ROOT].locals;
+        if known.len() + variables.keys().filter(|name| !known.contains(name)).count() > MAX_VARIABLES {
+            return Err(too_many());
+        }
+        variables.iter().try_for_each(|(name, value)| check_size(name, value))
+    }
+
+    /// Sets variables that have passed [`Self::check_variables`], as the token sees them.
+    pub fn set_admitted(&mut self, id: TokenId, variables: &Variables) {
+        for (name, value) in variables {
+            self.store(self.owner(id, Scope::Visible, name), name, value.clone());
+        }
+    }
+
+    pub fn set_variable(&mut self, id: TokenId, scope: Scope, name: &str, value: Json) -> Progress {
+        self.set_in(self.owner(id, scope, name), name, value)
+    }
+
+    /// Sets a variable of this very token.
+    pub fn set_in(&mut self, scope: TokenId, name: &str, value: Json) -> Progress {
+        check_size(name, &value)?;
+        let locals = &self.state.tokens[scope].locals;
+        if locals.len() >= MAX_VARIABLES && !locals.contains(name) {
+            return Err(too_many().into());
+        }
+        self.store(scope, name, value);
+        Ok(())
+    }
+
+    /// Like [`Self::set_in`], for a value that is known to be within the limits.
+    pub fn store(&mut self, scope: TokenId, name: &str, value: Json) {
+        self.spend(value.as_str().len() / INLINE_BYTES);
+        let locals = &mut self.state.tokens[scope].locals;
+        let event = if locals.contains(name) { VariableEvent::Update } else { VariableEvent::Create };
+        if locals.set(name, value, &mut self.state.parts) {
+            self.note_change(scope, name, event);
+        }
+    }
+
+    pub(super) fn remove_variable(&mut self, id: TokenId, scope: Scope, name: &str) {
+        let owner = self.owner(id, scope, name);
+        if self.state.tokens[owner].locals.remove(name, &mut self.state.parts) {
+            self.note_change(owner, name, VariableEvent::Delete);
+        }
+    }
+
+    pub fn set_business_key(&mut self, key: Option<String>) -> Result<(), String> {
+        let key = key.filter(|key| !key.is_empty());
+        key.iter().try_for_each(|key| check_name("the business key", key))?;
+        self.state.head.business_key = key;
+        (self.rekeyed, self.readdressed) = (true, true);
+        Ok(())
+    }
+
+    /// A side effect of an expression or a script.
+    pub(super) fn apply_change(&mut self, id: TokenId, change: Change) -> Progress {
+        match change {
+            Change::SetVariable { scope, name, value } => self.set_variable(id, scope, &name, value)?,
+            Change::RemoveVariable { scope, name } => self.remove_variable(id, scope, &name),
+            Change::SetBusinessKey(key) => self.set_business_key(key)?,
+            Change::Task(change) => user_task::change(self, id, change)?,
+        }
+        Ok(())
+    }
+
+    fn owner(&self, id: TokenId, scope: Scope, name: &str) -> TokenId {
+        let tokens = &self.state.tokens;
+        match scope {
+            Scope::Local => local_scope(self.process, tokens, id),
+            Scope::Visible => tokens
+                .chain(id)
+                .find(|(_, token)| token.locals.contains(name))
+                .map_or(TokenId::ROOT, |(id, _)| id),
+        }
+    }
+
+    fn note_change(&mut self, scope: TokenId, name: &str, event: VariableEvent) {
+        self.readdressed |= scope == TokenId::ROOT;
+        let watched = &self.state.head.watched;
+        if watched.all || watched.names.contains(name) {
+            self.changes.push(VariableChange { scope, name: name.to_owned(), event });
+        }
+    }
+}

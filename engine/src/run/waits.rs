@@ -1,0 +1,138 @@
+//! Opens and closes waits, with their rows and their counts.
+
+use bpmn_defs::Process;
+use bpmn_defs::expr::Scope;
+use bpmn_defs::model::Loop;
+
+use super::lifecycle::repeat_of;
+use super::{Run, element_id};
+use crate::limits::MAX_MESSAGE_CHARS;
+use crate::state::{Flag, Open, Stage, Token, TokenId, Wait};
+use crate::text::abridge;
+use crate::{EventKind, Incident, IncidentId, Job, LoadError, Subscription, Task, Timer};
+
+impl Run<'_> {
+    pub fn new_id(&mut self, token: TokenId) -> i64 {
+        self.state.new_id(token.page())
+    }
+
+    pub fn wait(&mut self, id: TokenId, wait: Wait) {
+        count(&mut self.state.head.open, &wait, 1);
+        self.state.tokens[id].wait = Some(wait);
+        let token = &self.state.tokens[id];
+        match (&token.wait, &token.job) {
+            (Some(Wait::Job(id)), Some(job)) => {
+                let priority = self.state.head.priority.saturating_add(job.priority);
+                let row = Job { id: *id, job_type: job.job_type.clone(), attempt: job.attempt, priority };
+                self.rows.jobs.put(*id, row);
+            }
+            (Some(Wait::Timer { id, due, .. } | Wait::Backoff { id, due }), _) => {
+                self.rows.timers.put(*id, Timer { id: *id, due_at: (*due).into() });
+            }
+            (Some(Wait::Subscription { id, kind, name, .. }), _) => {
+                let element_id = element_id(self.process, token);
+                self.rows
+                    .subscriptions
+                    .put(*id, Subscription { id: *id, kind: *kind, name: name.clone(), element_id });
+                self.readdressed |= *kind == EventKind::Message;
+            }
+            _ => {
+                if let Some(incident) = shown_incident(self.process, token) {
+                    self.rows.incidents.put(incident.id, incident);
+                }
+            }
+        }
+    }
+
+    pub fn wait_for_task(&mut self, id: TokenId, task: Task) {
+        self.wait(id, Wait::Task(task.id));
+        self.rows.tasks.put(task.id, task);
+    }
+
+    /// The caller must give the token another wait, schedule it or remove it.
+    pub fn end_wait(&mut self, id: TokenId) -> Option<Wait> {
+        let wait = self.state.tokens[id].wait.take()?;
+        count(&mut self.state.head.open, &wait, -1);
+        match wait {
+            Wait::Job(id) => self.rows.jobs.remove(id),
+            Wait::Timer { id, .. } | Wait::Backoff { id, .. } => self.rows.timers.remove(id),
+            Wait::Subscription { id, .. } => self.rows.subscriptions.remove(id),
+            Wait::Task(id) => self.rows.tasks.remove(id),
+            Wait::Incident { id, .. } => self.rows.incidents.remove(id),
+            _ => {}
+        }
+        Some(wait)
+    }
+
+    /// Ends a wait, so that the token runs its stage again.
+    pub fn wake(&mut self, id: TokenId) {
+        self.end_wait(id);
+        self.schedule(id);
+    }
+
+    /// Ends a wait, so that the token goes on at `stage`.
+    pub fn resume(&mut self, id: TokenId, stage: Stage) {
+        self.set_stage(id, stage);
+        self.wake(id);
+    }
+
+    pub fn raise_incident(&mut self, token: TokenId, message: &str) {
+        let id = IncidentId(self.new_id(token));
+        self.wait(token, Wait::Incident { id, message: abridge(message, MAX_MESSAGE_CHARS), at: self.now() });
+    }
+
+    /// Does again what failed, with the variables as they are now.
+    pub(super) fn retry(&mut self, id: TokenId) -> Result<(), LoadError> {
+        self.end_wait(id);
+        let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
+        token.flags.set(Flag::Retried, true);
+        if let Some(job) = &mut token.job {
+            job.failures = 0;
+            if token.memo.as_ref().map(|memo| memo.read(parts)).transpose()?.is_some_and(|memo| memo.answered)
+            {
+                self.offer_job(id);
+                return Ok(());
+            }
+        }
+        token.memo.take().into_iter().for_each(|memo| memo.release(parts));
+        if token.stage == Stage::Execute {
+            self.unmap_inputs(id);
+        }
+        self.schedule(id);
+        Ok(())
+    }
+
+    /// Inputs are copies, so a corrected variable reaches the element only if they are mapped anew.
+    fn unmap_inputs(&mut self, id: TokenId) {
+        let Some(node) = self.node(id) else { return };
+        let item = match repeat_of(Some(node)) {
+            Some(Loop::MultiInstance(repeat)) => repeat.element_variable.as_ref(),
+            _ => None,
+        };
+        // An input that has overwritten the iteration's item can't be computed again.
+        if node.inputs.iter().all(|input| Some(&input.name) != item) {
+            node.inputs.iter().for_each(|input| self.remove_variable(id, Scope::Local, &input.name));
+            self.set_stage(id, Stage::Remap);
+        }
+    }
+}
+
+fn count(open: &mut Open, wait: &Wait, by: i32) {
+    for (counts, counter) in [
+        (matches!(wait, Wait::Job(_)), &mut open.jobs),
+        (matches!(wait, Wait::Subscription { kind: EventKind::Message, .. }), &mut open.messages),
+        (matches!(wait, Wait::Turn), &mut open.turns),
+        (wait.rests(), &mut open.rests),
+        (wait.is_outward(), &mut open.outward),
+    ] {
+        if counts {
+            *counter = counter.strict_add_signed(by);
+        }
+    }
+}
+
+pub(crate) fn shown_incident(process: &Process, token: &Token) -> Option<Incident> {
+    let Some(Wait::Incident { id, message, at }) = &token.wait else { return None };
+    let element_id = element_id(process, token);
+    Some(Incident { id: *id, element_id, message: message.clone(), created_at: (*at).into() })
+}

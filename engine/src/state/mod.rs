@@ -1,0 +1,222 @@
+//! An instance's state: a tree of tokens, split between the head and its parts.
+
+mod clock;
+mod id_set;
+mod locals;
+mod pages;
+mod parts;
+mod pile;
+mod token;
+mod tokens;
+mod trail;
+mod wait;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bpmn_defs::{Json, NodeIndex, Variables};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::{
+    clock::*, id_set::*, locals::*, parts::*, pile::*, token::*, tokens::*, trail::*, wait::*,
+};
+use crate::{Caller, Identity, LoadError, PartId, Saved, Status, TimerId};
+
+/// Goes up when an older engine would misread the state. Adding a field with a default does not.
+const FORMAT: u8 = 1;
+
+/// What every step reads and rewrites.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Head {
+    format: u8,
+    pub id: i64,
+    pub definition: i64,
+    pub tenant: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Status,
+    #[serde(skip_serializing_if = "is_default")]
+    pub business_key: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub priority: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Box<Caller>>,
+    /// The start event, until the process's start listeners have run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<NodeIndex>,
+    pub clock: Clock,
+    pub open: Open,
+    #[serde(skip_serializing_if = "Agenda::is_empty")]
+    pub agenda: Agenda,
+    /// What conditional events have read. A change of another variable concerns none of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub watched: Watched,
+    /// Kept only in a process with user tasks, since no other can be rolled back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
+    last_id: i64,
+    pub last_visit: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    last_part: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    last_page: i64,
+    /// The pages that hold tokens, but for the head's own.
+    #[serde(skip_serializing_if = "IdSet::is_empty")]
+    pages: IdSet,
+    /// Those of them in which a token waits for a signal or a condition.
+    #[serde(skip_serializing_if = "IdSet::is_empty")]
+    alert_pages: IdSet,
+    /// Empty while the state is in memory.
+    tokens: Page,
+}
+
+/// Counts over all pages, so that nothing has to be loaded to know them.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Open {
+    pub tokens: u32,
+    /// Ready or running.
+    #[serde(skip_serializing_if = "is_default")]
+    pub jobs: u32,
+    /// Incidents, and waits for a person or a message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rests: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub messages: u32,
+    /// Waits that something outside the instance can end.
+    pub outward: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns: u32,
+}
+
+/// The tokens that can move. It outlasts a step only when the step yields.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Agenda {
+    /// The last runs first.
+    pub stack: Vec<(TokenId, Lineage)>,
+    /// Scopes whose inclusive joins are looked at once nothing else can move.
+    pub merges: BTreeMap<TokenId, Lineage>,
+    /// Due at once, to go on.
+    pub timer: Option<TimerId>,
+}
+
+impl Agenda {
+    pub fn is_empty(&self) -> bool {
+        self.stack.is_empty() && self.merges.is_empty()
+    }
+}
+
+/// The chain of causes that has led to a token's move since the last wait.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Lineage {
+    pub visits: usize,
+    /// The visit with which the chain outgrew the model, and so must have come round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub circling_since: Option<i64>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Watched {
+    pub names: BTreeSet<String>,
+    /// A condition runs as a job, which sees every variable.
+    pub all: bool,
+}
+
+pub(crate) struct State<'a> {
+    pub head: Head,
+    pub tokens: Tokens,
+    pub parts: Parts<'a>,
+    /// The stored pages that are in memory.
+    read: BTreeSet<i64>,
+}
+
+static NO_PARTS: BTreeMap<PartId, Vec<u8>> = BTreeMap::new();
+
+impl<'a> State<'a> {
+    /// Holds just the process's own token.
+    pub fn new(identity: Identity, now: Micros) -> Self {
+        let head = Head {
+            format: FORMAT,
+            id: identity.instance.0,
+            definition: identity.definition,
+            tenant: identity.tenant.to_owned(),
+            clock: Clock::starting(now),
+            tokens: Page::from([(TokenId::ROOT, Box::default())]),
+            ..Head::default()
+        };
+        Self::around(head, &NO_PARTS)
+    }
+
+    pub fn load(saved: &'a Saved) -> Result<Self, LoadError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u8,
+        }
+        let head = decode::<Head>(&saved.head);
+        let format = match &head {
+            Ok(head) => head.format,
+            Err(_) => decode::<Versioned>(&saved.head)?.format,
+        };
+        if format != FORMAT {
+            return Err(LoadError::Corrupt(format!(
+                "it has format {format} and this version of Weir reads format {FORMAT}; upgrade this node"
+            )));
+        }
+        Ok(Self::around(head?, &saved.parts))
+    }
+
+    fn around(mut head: Head, loaded: &'a BTreeMap<PartId, Vec<u8>>) -> Self {
+        let mut tokens = Tokens::default();
+        tokens.absorb(std::mem::take(&mut head.tokens));
+        Self { parts: Parts::new(loaded, head.last_part), head, tokens, read: BTreeSet::new() }
+    }
+
+    pub fn save(mut self) -> (Vec<u8>, PartChanges) {
+        self.save_pages();
+        self.head.last_part = self.parts.last_id;
+        (encode(&self.head), self.parts.into_changes())
+    }
+
+    pub fn advance_clock(&mut self, now: jiff::Timestamp) {
+        if self.head.status == Status::Active {
+            self.head.clock.advance(now.into(), self.head.open.jobs > 0);
+        }
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.head.status != Status::Active || (self.head.open.rests > 0 && self.head.agenda.is_empty())
+    }
+
+    pub fn task(&self, id: TokenId) -> Result<Option<TaskState>, LoadError> {
+        self.tokens[id].task.as_ref().map(|task| task.read(&self.parts)).transpose()
+    }
+
+    pub fn variable(&self, id: TokenId, name: &str) -> Result<Option<Json>, LoadError> {
+        for (_, token) in self.tokens.chain(id) {
+            if let Some(value) = token.locals.get(name, &self.parts)? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The wanted variables of the `depth` innermost scopes that a token sees.
+    pub fn variables(
+        &self,
+        id: TokenId,
+        depth: usize,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Variables, LoadError> {
+        let scopes = || self.tokens.chain(id).take(depth).map(|(_, token)| &token.locals);
+        self.parts.require(scopes().flat_map(|locals| locals.parts(&wanted)))?;
+        let mut variables = Variables::new();
+        scopes().try_for_each(|locals| locals.copy_under(&mut variables, &wanted, &self.parts))?;
+        Ok(variables)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,224 @@
+//! A token: one place at which an instance is, with all that it needs to go on from there.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bpmn_defs::expr::Replay;
+use bpmn_defs::model::FlowIndex;
+use bpmn_defs::{Json, NodeIndex, Variables};
+use serde::{Deserialize, Serialize};
+
+use super::{JobState, Lineage, Locals, Micros, Pile, Stowed, TaskState, TokenId, Wait, is_default};
+use crate::VisitId;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Token {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<TokenId>,
+    /// `None` for the process itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeIndex>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub role: Role,
+    pub stage: Stage,
+    /// How many of the stage's listeners or mappings are done.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cursor: usize,
+    /// The flow by which it comes to `node`, or by which it will leave an event-based gateway.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<FlowIndex>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visit: Option<OpenVisit>,
+    /// The visits that it came from, for the trail.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<VisitId>,
+    /// Without one, the token is on the agenda.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Wait>,
+    #[serde(skip_serializing_if = "Locals::is_empty")]
+    pub locals: Locals,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memo: Option<Stowed<Memo>>,
+    /// Kept from the job's first attempt until one succeeds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Box<JobState>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Stowed<TaskState>>,
+    /// The last variables of the instance that it called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub returned: Option<Stowed<Variables>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Box<Repeat>>,
+    /// In a scope, what can be compensated, the latest on top. In a throw event, what is left to do.
+    #[serde(skip_serializing_if = "Pile::is_empty")]
+    pub undo: Pile<Undo>,
+    /// What each of its iterations or compensations starts from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub flags: Flags,
+}
+
+impl Token {
+    pub fn new(parent: TokenId, node: NodeIndex, role: Role, stage: Stage) -> Self {
+        Self { parent: Some(parent), node: Some(node), role, stage, ..Self::default() }
+    }
+
+    /// It was terminated, and only runs its last listeners.
+    pub fn is_terminating(&self) -> bool {
+        matches!(self.stage, Stage::TaskDelete | Stage::Farewell)
+    }
+
+    /// It serves its parent, and doesn't keep it from completing.
+    pub fn is_auxiliary(&self) -> bool {
+        matches!(self.role, Role::Armed | Role::Ranking)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// Follows sequence flows.
+    #[default]
+    Walker,
+    /// A walker at a looping activity. It has the boundary events, and iterations for children.
+    Loop,
+    Iteration,
+    /// Waits for a boundary event, an event subprocess's start or an event after a gateway.
+    Armed,
+    /// Stands for a completed activity while that is compensated.
+    Undoing,
+    /// Computes the priority and the retry cycle of its parent's job.
+    Ranking,
+}
+
+/// What a token does next. `run::lifecycle` has the order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    Take,
+    Arrive,
+    /// An event has put the token here.
+    Emerge,
+    Begin,
+    Inputs,
+    #[default]
+    DataObjects,
+    StartListeners,
+    Arm,
+    /// The inputs again, when an incident is retried.
+    Remap,
+    Execute,
+    Listen,
+    Watch,
+    Inside,
+    Iterate,
+    TaskCreate,
+    TaskAssignment,
+    TaskOpen,
+    TaskComplete,
+    Returned,
+    Compensate,
+    Rank,
+    Disarm,
+    EndListeners,
+    Outputs,
+    Leave,
+    /// An iteration asks whether the loop is complete.
+    Tally,
+    TaskDelete,
+    /// The end listeners of a token that was terminated.
+    Farewell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flag {
+    /// The event-based gateway before this catch event has waited for it.
+    Triggered = 1,
+    /// An interrupting event subprocess has taken this scope over.
+    Interrupted = 2,
+    /// A token in this scope waits at an inclusive join.
+    Merging = 4,
+    /// The condition held when it was last evaluated.
+    Held = 8,
+    /// Variables changed while a job evaluated the condition.
+    Stale = 16,
+    /// An incident of this visit was retried.
+    Retried = 32,
+    /// The event has been thrown, so its visit counts as completed even if the catcher ends it.
+    Thrown = 64,
+    /// The event that put the token here has terminated others.
+    Interrupting = 128,
+    /// The activity's skip expression did not hold.
+    Unskipped = 256,
+    /// The activity is on its scope's list of what can be compensated.
+    Recorded = 512,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Flags(u32);
+
+impl Flags {
+    pub fn has(self, flag: Flag) -> bool {
+        self.0 & flag as u32 != 0
+    }
+
+    /// Returns whether it was set before.
+    pub fn set(&mut self, flag: Flag, on: bool) -> bool {
+        let before = self.has(flag);
+        self.0 = if on { self.0 | flag as u32 } else { self.0 & !(flag as u32) };
+        before
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenVisit {
+    pub id: VisitId,
+    pub at: Micros,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+}
+
+/// How far an evaluation had come when it needed a job.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Memo {
+    /// Of the expressions, scripts and jobs that are done.
+    pub values: Vec<Json>,
+    /// Of the expression that is under way.
+    pub replay: Replay,
+    /// A job has run for it, so it must not start over.
+    pub answered: bool,
+}
+
+/// The progress of a multi-instance activity or a standard loop.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Repeat {
+    pub total: u32,
+    pub started: u32,
+    pub completed: u32,
+    /// Iterations that have a token.
+    pub open: u32,
+    /// The completion condition has held.
+    pub satisfied: bool,
+    /// The rest of the collection, the next item on top.
+    #[serde(skip_serializing_if = "Pile::is_empty")]
+    pub items: Pile<Json>,
+    /// Where the iterations are stored, if not with the loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<Range<i64>>,
+}
+
+/// A completed activity that can be compensated.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Undo {
+    pub node: NodeIndex,
+    /// The variables that a subprocess or an iteration ended with.
+    #[serde(default, skip_serializing_if = "Locals::is_empty")]
+    pub locals: Locals,
+    #[serde(default, skip_serializing_if = "Pile::is_empty")]
+    pub inner: Pile<Undo>,
+}

@@ -1,0 +1,161 @@
+//! What a token can wait for.
+
+use std::sync::Arc;
+
+use bpmn_defs::{Json, Variables};
+use serde::{Deserialize, Serialize};
+
+use super::{Micros, Stowed, is_default};
+use crate::{CallId, EventKind, IncidentId, JobId, SubscriptionId, TaskId, TimerId};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Wait {
+    Job(JobId),
+    /// The pause before a job's next attempt.
+    Backoff {
+        id: TimerId,
+        due: Micros,
+    },
+    Timer {
+        id: TimerId,
+        due: Micros,
+        cycle: Option<Box<Cycle>>,
+    },
+    /// `rests` unless the message would merely disturb other work.
+    Subscription {
+        id: SubscriptionId,
+        kind: EventKind,
+        name: Arc<str>,
+        rests: bool,
+    },
+    Task(TaskId),
+    Call(CallId),
+    Incident {
+        id: IncidentId,
+        message: String,
+        at: Micros,
+    },
+    Condition,
+    /// A receive task without a message.
+    Proceed,
+    /// Tokens on the other flows into a gateway.
+    Join,
+    /// The tokens inside it.
+    Children,
+    /// One of the events after an event-based gateway.
+    Events,
+    /// The last listeners of the tokens that it has interrupted.
+    Turn,
+    /// Its child with the role `Ranking`.
+    Ranking,
+}
+
+impl Wait {
+    /// The id by which commands name it. Ids of all kinds come from one counter.
+    pub fn id(&self) -> Option<i64> {
+        match *self {
+            Self::Job(JobId(id))
+            | Self::Backoff { id: TimerId(id), .. }
+            | Self::Timer { id: TimerId(id), .. }
+            | Self::Subscription { id: SubscriptionId(id), .. }
+            | Self::Task(TaskId(id))
+            | Self::Call(CallId(id))
+            | Self::Incident { id: IncidentId(id), .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether something other than the instance's own tokens can end it.
+    pub fn is_outward(&self) -> bool {
+        self.id().is_some() || matches!(self, Self::Condition | Self::Proceed)
+    }
+
+    /// Whether it takes a person or a message.
+    pub fn rests(&self) -> bool {
+        matches!(
+            self,
+            Self::Task(_) | Self::Incident { .. } | Self::Proceed | Self::Subscription { rests: true, .. }
+        )
+    }
+}
+
+/// What a repeating timer needs to find its next due time.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Cycle {
+    pub text: String,
+    pub anchor: Micros,
+    pub end: Option<Micros>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct JobState {
+    pub id: JobId,
+    #[serde(rename = "type")]
+    pub job_type: Arc<str>,
+    pub attempt: u32,
+    pub ready: Micros,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answer: Answer,
+    /// Since it was opened, or its incident was retried.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failures: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: i32,
+    /// The text of a computed retry cycle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retries: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extras: Option<Stowed<JobExtras>>,
+}
+
+/// Where a job's outcome goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    /// Its result is the value of a script or an action.
+    #[default]
+    Value,
+    /// Its result is that of a bean call within an expression.
+    Bean,
+    /// Its variables are for a connector's output mappings alone.
+    Connector,
+}
+
+/// What a handler is given besides the variables in scope.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct JobExtras {
+    pub fields: Variables,
+    pub arguments: Vec<Json>,
+    pub script: Option<Arc<str>>,
+    /// Who set the script off.
+    pub user: Option<String>,
+}
+
+/// A user task, from its creation to its last listener.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TaskState {
+    pub id: i64,
+    pub created: Micros,
+    pub priority: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidate_users: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidate_groups: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form_fields: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due: Option<Micros>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_up: Option<Micros>,
+}
