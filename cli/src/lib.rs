@@ -1,5 +1,6 @@
 //! The `weir` command.
 
+mod bench;
 pub mod client;
 mod commands;
 mod excerpt;
@@ -9,6 +10,7 @@ pub mod models;
 pub mod servers;
 mod settings;
 pub mod shutdown;
+mod table;
 pub mod terminal;
 
 use std::io::ErrorKind;

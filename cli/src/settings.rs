@@ -95,12 +95,13 @@ fn configure_flag(mut flag: Arg, file: &Table) -> Arg {
         }
         _ => flag = flag.env(variable).hide_env_values(true),
     }
-    if matches!(flag.get_action(), ArgAction::SetTrue) {
+    let is_switch = matches!(flag.get_action(), ArgAction::SetTrue);
+    if is_switch {
         flag = flag.value_parser(BoolishValueParser::new());
     }
     match values {
         // Help must not show them: they may be secrets.
-        Some(values) => flag.default_values(values).hide_default_value(true).required(false),
+        Some(values) => flag.default_values(values).hide_default_value(!is_switch).required(false),
         None => flag,
     }
 }

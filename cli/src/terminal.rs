@@ -35,6 +35,19 @@ pub fn lines(text: &str) -> String {
     text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// Indented JSON. JSON itself asks for only some of the unsafe characters to be escaped.
+pub fn json(value: &serde_json::Value) -> String {
+    let mut safe = String::new();
+    for character in format!("{value:#}").chars() {
+        if character != '\n' && is_unsafe(character) {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,7 +16,7 @@ async fn killed_servers_recover_in_a_directory_that_only_its_owner_can_enter() {
     servers.processes().for_each(|server| server.kill());
     drop(servers);
 
-    let servers = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
+    let mut servers = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
     let database = connect(&servers.urls.database_url).await.unwrap();
     assert_eq!(database.query_one("SELECT fsync FROM kept", &[]).await.unwrap().get::<_, &str>(0), "on");
     servers.discard();

@@ -1,13 +1,13 @@
 //! One test's cluster.
 
 use std::ops::Deref;
-use std::process::Stdio;
+use std::process::Command;
 
 use tempfile::TempDir;
 use weir::local::{Launcher, Process, ScratchDatabase, secret, wait_for_worker};
 use weir::servers::Servers;
 
-use crate::{Api, program, servers};
+use crate::{Api, program, servers, weir};
 
 /// A database and a first dispatcher, to whose `Api` it dereferences. If the test fails, it prints
 /// every process's log.
@@ -58,9 +58,8 @@ impl Cluster {
     }
 
     /// A `weir` command that is a client of this cluster.
-    pub fn command(&self, arguments: &[&str]) -> tokio::process::Command {
-        let mut command = tokio::process::Command::new(program());
-        command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).env_clear();
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = weir(arguments);
         command.env("WEIR_URL", &self.url).env("WEIR_TOKEN", &self.token);
         command
     }

@@ -4,6 +4,7 @@
 
 mod api;
 mod cluster;
+mod command;
 mod handler;
 pub mod servers;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply, id};
 pub use cluster::{Cluster, Dispatcher};
+pub use command::{Printed, weir};
 pub use handler::Handler;
 pub use rustix::process::Signal;
 pub use weir::local::Process;

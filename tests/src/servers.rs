@@ -36,7 +36,7 @@ pub async fn keep() -> anyhow::Result<()> {
         database_url: std::env::var("WEIR_TEST_DATABASE_URL").ok(),
         amqp_url: std::env::var("WEIR_TEST_AMQP_URL").ok(),
     };
-    let servers = PrivateServers::start(&dir, &given).await?;
+    let mut servers = PrivateServers::start(&dir, &given).await?;
     weir::terminal::print(format_args!("{}\n{}", servers.urls.database_url, servers.urls.amqp_url))?;
     std::io::stdin().read_to_end(&mut Vec::new())?;
     servers.discard();

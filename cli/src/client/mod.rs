@@ -1,5 +1,9 @@
 //! A client of the REST API.
 
+pub(crate) mod flags;
+pub(crate) mod variables;
+pub(crate) mod views;
+
 use std::fmt;
 use std::time::Duration;
 
@@ -117,6 +121,10 @@ impl Client {
     pub async fn deploy(&self, model: impl Into<reqwest::Body>) -> anyhow::Result<Value> {
         let request = self.request(Method::POST, "/deployments").header("content-type", "application/xml");
         self.send(request.body(model)).await
+    }
+
+    pub async fn nodes(&self) -> anyhow::Result<Vec<Value>> {
+        Ok(self.send::<List>(self.request(Method::GET, "/nodes")).await?.items)
     }
 
     /// Follows a list's pages until it has `limit` items.

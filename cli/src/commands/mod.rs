@@ -1,25 +1,71 @@
 //! One module per command. Each has an `Args` with a `run`, and its doc comment is the command's help.
 
+mod balancing;
+mod bench;
 mod check;
+mod complete;
+mod definitions;
+mod demo;
+mod deploy;
 mod dispatcher;
+mod drain;
+mod finish;
+mod history;
+mod incidents;
+mod instances;
+mod jobs;
+mod message;
+mod nodes;
+mod retry;
+mod set;
+mod show;
+mod signal;
+mod start;
+mod tasks;
 mod up;
 mod worker;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Up(up::Args),
-    Dispatcher(dispatcher::Args),
-    Worker(worker::Args),
-    Check(check::Args),
+macro_rules! commands {
+    ($($variant:ident($module:ident),)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub async fn run(self) -> anyhow::Result<()> {
+                match self {
+                    $(Self::$variant(args) => args.run().await,)*
+                }
+            }
+        }
+    };
 }
 
-impl Command {
-    pub async fn run(self) -> anyhow::Result<()> {
-        match self {
-            Self::Up(args) => args.run().await,
-            Self::Dispatcher(args) => args.run().await,
-            Self::Worker(args) => args.run().await,
-            Self::Check(args) => args.run().await,
-        }
-    }
+// In the order in which help lists them.
+commands! {
+    Up(up),
+    Dispatcher(dispatcher),
+    Worker(worker),
+    Check(check),
+    Deploy(deploy),
+    Definitions(definitions),
+    Start(start),
+    Instances(instances),
+    Show(show),
+    History(history),
+    Set(set),
+    Finish(finish),
+    Tasks(tasks),
+    Complete(complete),
+    Message(message),
+    Signal(signal),
+    Jobs(jobs),
+    Incidents(incidents),
+    Retry(retry),
+    Nodes(nodes),
+    Drain(drain),
+    Balancing(balancing),
+    Bench(bench),
+    Demo(demo),
 }

@@ -1,12 +1,13 @@
-use std::time::Duration;
+//! `weir up`.
 
-use crate::local::{
-    DataDir, DataFlag, Dispatcher, GivenServers, Launcher, PrivateServers, Process, wait_for_worker,
-};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use tracing_subscriber::filter::Targets;
+use weir_worker::HandlerRule;
+
+use crate::local::{Cluster, DataDir, DataFlag, GivenServers, Plan};
 use crate::{shutdown, terminal};
-
-/// Also the pause before a crashed worker starts again.
-const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Run Postgres, RabbitMQ, a dispatcher and workers on this machine until Ctrl-C
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Args {
     /// Where the API listens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
-    /// What serves a job type on every worker: a built-in's name or a URL. TYPE may hold `*`
+    /// What serves a job type on every worker: a built-in, a URL or exec:PROGRAM. TYPE may hold `*`
     #[arg(long, value_name = "TYPE=HANDLER")]
     handler: Vec<String>,
     /// How many jobs each worker runs at once
@@ -31,92 +32,51 @@ pub struct Args {
     #[command(flatten)]
     servers: GivenServers,
     #[arg(from_global)]
-    config: Option<std::path::PathBuf>,
+    config: Option<PathBuf>,
     #[arg(from_global)]
-    log: tracing_subscriber::filter::Targets,
-}
-
-/// The fields stop in the order in which they stand.
-struct Cluster {
-    workers: Vec<Process>,
-    dispatcher: Dispatcher,
-    servers: PrivateServers,
-    launcher: Launcher,
+    log: Targets,
 }
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let stopping = shutdown::on_signal()?;
+        shutdown::on_signal()?.run_until_cancelled(self.serve()).await.unwrap_or(Ok(()))
+    }
+
+    async fn serve(self) -> anyhow::Result<()> {
         let dir = DataDir::open(&self.data.path()?)?;
-        // Starting the servers takes seconds, so a port that is taken is reported before that.
-        if let Err(error) = std::net::TcpListener::bind(&self.listen) {
-            anyhow::bail!("can't listen on {}: {error}; choose another address with --listen", self.listen);
+        // Starting the servers takes seconds, so these mistakes are reported before that.
+        for rule in &self.handler {
+            rule.parse::<HandlerRule>().context("--handler")?;
         }
+        std::net::TcpListener::bind(&self.listen)
+            .with_context(|| format!("can't listen on {} (--listen chooses another address)", self.listen))?;
         eprintln!("Starting a cluster in {}", dir.path().display());
-        let Some(started) = stopping.run_until_cancelled(self.start(&dir)).await else { return Ok(()) };
-        let mut cluster = started?;
-        let url = cluster.dispatcher.client.url();
+        let workers = self.workers;
+        let mut cluster = Cluster::start(&dir, self.plan()).await?;
         terminal::print(format_args!(
-            "Weir is ready at {url} with {} workers. Ctrl-C stops it.",
-            self.workers
+            "Weir is ready at {}\nWorkers: {workers}\nAdmin token: in {}\nCtrl-C stops it.",
+            cluster.client().url(),
+            dir.path().join("admin-token").display(),
         ))?;
-        terminal::print(format_args!("The admin token is in {}", dir.path().join("admin-token").display()))?;
-
-        let result = stopping.run_until_cancelled(self.supervise(&mut cluster)).await;
-        eprintln!("Stopping");
-        cluster.workers.iter().for_each(|worker| worker.ask_to_stop());
-        result.unwrap_or(Ok(()))
+        cluster.supervise().await
     }
 
-    async fn start(&self, dir: &DataDir) -> anyhow::Result<Cluster> {
-        let servers = PrivateServers::start(dir, &self.servers).await?;
-        let launcher = Launcher {
-            program: std::env::current_exe()?,
-            servers: servers.urls.clone(),
-            admin_token: dir.admin_token(self.admin_token.clone())?,
-            logs: None,
-            variables: self.variables(),
-        };
-        let dispatcher = launcher.dispatcher(&self.listen).await?;
-        dir.announce(dispatcher.client.url())?;
-        let mut cluster = Cluster { workers: Vec::new(), dispatcher, servers, launcher };
-        for number in 1..=self.workers {
-            cluster.workers.push(cluster.launcher.worker(&format!("worker-{number}"), &self.worker_flags())?);
-        }
-        for worker in &mut cluster.workers {
-            wait_for_worker(worker).await?;
-        }
-        Ok(cluster)
-    }
-
-    /// Passes our settings on, so that the file and the variables can set any flag of the children.
-    fn variables(&self) -> Vec<(String, String)> {
+    fn plan(self) -> Plan {
+        // With our variables and our file, any flag of the dispatcher or the workers can be set.
         let ours = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let file = self.config.iter().map(|path| ("WEIR_CONFIG".into(), path.display().to_string()));
-        ours.filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN")
-            .chain(file)
-            .chain([("WEIR_LOG".into(), self.log.to_string())])
-            .collect()
-    }
-
-    fn worker_flags(&self) -> Vec<String> {
+        let variables = ours
+            .filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN")
+            .chain(self.config.map(|path| ("WEIR_CONFIG".into(), path.display().to_string())))
+            .chain([("WEIR_LOG".into(), self.log.to_string())]);
         let handlers = self.handler.iter().map(|handler| format!("--handler={handler}"));
-        handlers.chain(self.slots.map(|slots| format!("--slots={slots}"))).collect()
-    }
-
-    /// Replaces workers that crash. Returns only when something else has ended.
-    async fn supervise(&self, cluster: &mut Cluster) -> anyhow::Result<()> {
-        loop {
-            tokio::time::sleep(CHECK_INTERVAL).await;
-            cluster.servers.processes().try_for_each(|server| server.check_running())?;
-            cluster.dispatcher.process.check_running()?;
-            for worker in &mut cluster.workers {
-                if let Some(status) = worker.status().filter(|status| !status.success()) {
-                    tracing::warn!("{} ended ({status}) and is started again", worker.name());
-                    *worker = cluster.launcher.worker(worker.name(), &self.worker_flags())?;
-                }
-            }
+        Plan {
+            servers: self.servers,
+            listen: self.listen,
+            admin_token: self.admin_token,
+            workers: self.workers,
+            worker_flags: handlers.chain(self.slots.map(|slots| format!("--slots={slots}"))).collect(),
+            variables: variables.collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Running a cluster on this machine, as child processes: for `weir up`, the benchmarks and the tests.
 
+mod cluster;
 mod data_dir;
 mod database;
 mod launcher;
@@ -9,6 +10,7 @@ mod process;
 mod programs;
 mod rabbitmq;
 
+pub use cluster::{Cluster, Plan};
 pub use data_dir::{DataDir, DataFlag, secret};
 pub use database::{ScratchDatabase, connect};
 pub use launcher::{Dispatcher, Launcher, wait_for_worker};

@@ -40,7 +40,7 @@ impl PrivateServers {
     }
 
     /// Stops them without their saving anything, because their data is about to be removed.
-    pub fn discard(mut self) {
+    pub fn discard(&mut self) {
         self.postgres.iter().for_each(|server| server.process.signal(Signal::QUIT));
         self.rabbitmq.iter_mut().for_each(|server| server.process.kill());
     }

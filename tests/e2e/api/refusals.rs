@@ -91,7 +91,7 @@ async fn a_dispatcher_that_cannot_start_names_the_cause_and_no_password() {
         let mut command = cluster.command(&["dispatcher"]);
         command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
         command.env("WEIR_ADMIN_TOKEN", "token").env("WEIR_LISTEN", "127.0.0.1:0").env(variable, value);
-        let output = command.output().await.unwrap();
+        let output = command.output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(
             !output.status.success() && said.contains(cause) && !said.contains("hunter2"),

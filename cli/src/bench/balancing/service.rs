@@ -1,0 +1,81 @@
+//! The service that does each node's jobs at that node's speed, of which the cluster is told nothing.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use axum::extract::{Path, State};
+use axum::routing::post;
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde::Deserialize;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use super::case::SLOWDOWN;
+
+pub struct Service {
+    url: String,
+    shared: Arc<Shared>,
+    server: JoinHandle<std::io::Result<()>>,
+}
+
+struct Shared {
+    speeds: Vec<f64>,
+    first_is_slow: AtomicBool,
+    calls: AtomicUsize,
+}
+
+#[derive(Deserialize)]
+struct Job {
+    variables: Inputs,
+}
+
+#[derive(Deserialize)]
+struct Inputs {
+    ms: u32,
+}
+
+impl Service {
+    /// A node that joins later has speed 1.
+    pub async fn start(speeds: Vec<f64>) -> std::io::Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let shared = Arc::new(Shared { speeds, first_is_slow: false.into(), calls: 0.into() });
+        let router = Router::new().route("/{node}", post(work)).with_state(shared.clone());
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        Ok(Self { url, shared, server: tokio::spawn(axum::serve(listener, router).into_future()) })
+    }
+
+    pub fn url(&self, node: usize) -> String {
+        format!("{}/{node}", self.url)
+    }
+
+    pub fn slow_down_first_node(&self) {
+        self.shared.first_is_slow.store(true, Ordering::Relaxed);
+    }
+
+    pub fn calls(&self) -> usize {
+        self.shared.calls.load(Ordering::Relaxed)
+    }
+}
+
+async fn work(
+    State(shared): State<Arc<Shared>>,
+    Path(node): Path<usize>,
+    Json(job): Json<Job>,
+) -> &'static str {
+    shared.calls.fetch_add(1, Ordering::Relaxed);
+    let mut speed = shared.speeds.get(node).copied().unwrap_or(1.0);
+    if node == 0 && shared.first_is_slow.load(Ordering::Relaxed) {
+        speed /= SLOWDOWN;
+    }
+    tokio::time::sleep(Duration::from_millis(job.variables.ms.into()).div_f64(speed)).await;
+    "{}"
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}

@@ -1,0 +1,59 @@
+//! Proof that the instances which were counted really ran.
+
+use anyhow::{Context, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
+use super::task_ids;
+use crate::bench::lifetime;
+use crate::client::Client;
+
+const READERS: usize = 8;
+
+/// Checks each instance's state, variable and history. Returns their lifetimes in milliseconds.
+pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result<Vec<f64>> {
+    let instances = client.list("/instances", &[("key", key)], usize::MAX).await?.items;
+    let mut numbers: Vec<_> =
+        instances.iter().map(|instance| instance["variables"]["number"].as_u64()).collect();
+    numbers.sort_unstable();
+    ensure!(
+        numbers.into_iter().eq((0..count as u64).map(Some)),
+        "the {} stored instances are not the {count} that were started",
+        instances.len()
+    );
+    let check = |instance: Value| async move {
+        let id = instance["id"].as_str().context("an instance has no id")?;
+        let history = client.list(&format!("/instances/{id}/history"), &[], usize::MAX).await?.items;
+        ensure!(is_whole(&history), "instance {id} has the wrong history: {}", Value::from(history));
+        lifetime(&instance)
+    };
+    stream::iter(instances).map(check).buffer_unordered(READERS).try_collect().await
+}
+
+/// Whether a worker completed each task once, in order.
+fn is_whole(history: &[Value]) -> bool {
+    let [_start, tasks @ .., _end] = history else { return false };
+    history.iter().all(|visit| visit["state"] == "completed")
+        && tasks.iter().all(|visit| visit["node"].is_string())
+        && task_ids().eq(tasks.iter().filter_map(|visit| visit["elementId"].as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_missing_repeated_or_unplaced_task_is_noticed() {
+        let ids = ["start".into()].into_iter().chain(task_ids()).chain(["end".into()]);
+        let whole: Vec<_> =
+            ids.map(|id| json!({ "elementId": id, "state": "completed", "node": "a" })).collect();
+        assert!(is_whole(&whole));
+        assert!(!is_whole(&[&whole[..3], &whole[4..]].concat()));
+        assert!(!is_whole(&[&whole[..4], &whole[3..]].concat()));
+        let mut unplaced = whole;
+        unplaced[5]["node"] = Value::Null;
+        assert!(!is_whole(&unplaced));
+    }
+}

@@ -1,0 +1,131 @@
+//! What all client commands share: finding the dispatcher, calling it and printing its answer.
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+
+use anyhow::Context;
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::{Client, Refusal};
+use crate::local::DataFlag;
+use crate::table::Table;
+use crate::terminal;
+
+const DEFAULT_URL: &str = "http://127.0.0.1:8080";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Client")]
+pub struct Remote {
+    /// The dispatcher [default: that of `weir up`, or else http://127.0.0.1:8080]
+    #[arg(long)]
+    url: Option<String>,
+    /// An API token [default: the admin token of `weir up`, for its own dispatcher only]
+    #[arg(long)]
+    token: Option<String>,
+    #[command(flatten)]
+    data: DataFlag,
+    /// Print the answer as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Limit {
+    /// The most rows to print
+    #[arg(long, value_name = "N", default_value = "1000")]
+    limit: NonZeroUsize,
+}
+
+impl Remote {
+    fn client(&self) -> anyhow::Result<Client> {
+        let local = self.data.credentials();
+        let url = self.url.as_deref().or(local.as_ref().map(|(url, _)| url.as_str())).unwrap_or(DEFAULT_URL);
+        let is_local = |(own, _): &&(String, String)| {
+            own == &url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:")
+        };
+        let token = self.token.as_ref().or(local.as_ref().filter(is_local).map(|(_, token)| token));
+        let advice = "set WEIR_TOKEN, or start `weir up` and give this command the same --data";
+        Client::new(url, token.with_context(|| format!("there is no token for that dispatcher: {advice}"))?)
+    }
+
+    /// Sends one request and prints its answer: as it is for scripts, or through `view` for people.
+    pub async fn call<V: Display>(
+        &self,
+        method: Method,
+        path: &str,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+        view: impl FnOnce(&Value) -> V,
+    ) -> anyhow::Result<()> {
+        let client = self.client()?;
+        self.print(client.send(fill(client.request(method, path))).await, view)
+    }
+
+    /// Prints a list as a table with these columns. Filters without a value are left out.
+    pub async fn list(
+        &self,
+        path: &str,
+        filters: &[(&str, &Option<String>)],
+        Limit { limit }: Limit,
+        columns: &[(&str, &str)],
+    ) -> anyhow::Result<()> {
+        let filters: Vec<_> =
+            filters.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))).collect();
+        let answer = self.client()?.list(path, &filters, limit.get()).await;
+        let is_cut = answer.as_ref().is_ok_and(|list| list.next.is_some());
+        self.print(answer.map(|list| json!(list)), |list| Table::of(&list["items"], columns))?;
+        if is_cut {
+            eprintln!("There are more; raise --limit to see them.");
+        }
+        Ok(())
+    }
+
+    fn print<V: Display>(
+        &self,
+        answer: anyhow::Result<Value>,
+        view: impl FnOnce(&Value) -> V,
+    ) -> anyhow::Result<()> {
+        match answer {
+            Ok(answer) if self.json => Ok(terminal::print(terminal::json(&answer))?),
+            Ok(answer) => Ok(terminal::print(view(&answer))?),
+            Err(error) => {
+                if let Some(Refusal { problem, .. }) = error.downcast_ref().filter(|_| self.json) {
+                    // The exit code must say that the request failed, whoever reads the output.
+                    let _ = terminal::print(terminal::json(problem));
+                }
+                Err(error)
+            }
+        }
+    }
+}
+
+/// A user's text as one segment of a path.
+pub fn segment(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.trim().as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+#[derive(clap::Args)]
+pub struct Wait {
+    /// Answer only once the instance ends, has an incident or waits for a person or a message, or after this long
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<String>,
+}
+
+impl Wait {
+    pub fn on(&self, request: RequestBuilder) -> RequestBuilder {
+        request.query(&[("wait", &self.wait)])
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Once {
+    /// Repeating the command with the same key has no further effect
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+}
+
+impl Once {
+    pub fn on(&self, request: RequestBuilder) -> RequestBuilder {
+        self.idempotency_key.iter().fold(request, |request, key| request.header("idempotency-key", key))
+    }
+}

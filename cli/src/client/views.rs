@@ -1,0 +1,60 @@
+//! Answers that several commands print.
+
+use serde_json::Value;
+
+use crate::table::{Table, cell};
+
+pub const DEFINITION_COLUMNS: [(&str, &str); 4] =
+    [("KEY", "/key"), ("VERSION", "/version"), ("DEPLOYED", "/deployedAt"), ("NAME", "/name")];
+
+pub fn instance(instance: &Value) -> Table {
+    let text = |pointer| cell(instance.pointer(pointer).unwrap_or_default());
+    let mut table = Table::new(["Instance", &text("/id")]);
+    table.row(["Process", &format!("{}, version {}", text("/key"), text("/version"))]);
+    for (label, pointer) in [
+        ("Business key", "/businessKey"),
+        ("Called by", "/parentId"),
+        ("State", "/state"),
+        ("Waits at", "/active"),
+        ("Started", "/startedAt"),
+        ("Ended", "/endedAt"),
+    ] {
+        if instance
+            .pointer(pointer)
+            .is_some_and(|value| !value.is_null() && value != &Value::Array(Vec::new()))
+        {
+            table.row([label, &text(pointer)]);
+        }
+    }
+    let [queued, handled, waiting] =
+        ["/timing/queueWaitMs", "/timing/handlerMs", "/timing/waitingMs"].map(text);
+    table.row(["Time", &format!("{queued} ms in queues, {handled} ms in handlers, {waiting} ms waiting")]);
+    for incident in instance["incidents"].as_array().into_iter().flatten() {
+        let [id, element, message] = ["id", "elementId", "message"].map(|field| cell(&incident[field]));
+        table.row(["Incident", &format!("{id} at {element}: {message}")]);
+    }
+    for (index, (name, value)) in instance["variables"].as_object().into_iter().flatten().enumerate() {
+        table.row([if index == 0 { "Variables" } else { "" }, &format!("{name} = {value}")]);
+    }
+    table
+}
+
+pub fn nodes(nodes: &Value) -> Table {
+    let columns = [
+        ("NAME", "/name"),
+        ("STATE", "/state"),
+        ("CLASS", "/loadClass"),
+        ("LOAD", "/load"),
+        ("SLOTS", "/slots"),
+        ("RUNNING", "/running"),
+        ("QUEUED", "/queued"),
+        ("COMPLETED", "/completed"),
+        ("FAILED", "/failed"),
+        ("PUSHED BACK", "/pushedBack"),
+    ];
+    Table::of(nodes, &columns)
+}
+
+pub fn node(node: &Value) -> Table {
+    nodes(&Value::Array(vec![node.clone()]))
+}

@@ -1,0 +1,23 @@
+//! `weir definitions`.
+
+use crate::client::flags::{Limit, Remote};
+use crate::client::views;
+
+/// List the deployed versions of processes
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only those of this process
+    #[arg(long)]
+    key: Option<String>,
+    #[command(flatten)]
+    limit: Limit,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.remote.list("/definitions", &[("key", &self.key)], self.limit, &views::DEFINITION_COLUMNS).await
+    }
+}

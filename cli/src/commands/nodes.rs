@@ -1,0 +1,19 @@
+//! `weir nodes`.
+
+use reqwest::Method;
+
+use crate::client::flags::Remote;
+use crate::client::views;
+
+/// List the workers with their load
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.remote.call(Method::GET, "/nodes", |request| request, |list| views::nodes(&list["items"])).await
+    }
+}

@@ -1,0 +1,39 @@
+//! Running `weir` as a user does.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+/// A `weir` command that sees none of the developer's settings or local clusters.
+pub fn weir(arguments: &[&str]) -> Command {
+    let mut command = Command::new(crate::program());
+    command.args(arguments).env_clear().env("HOME", "/nonexistent");
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+}
+
+/// Runs a command to its end, and returns what it printed.
+pub trait Printed {
+    fn succeeds(&mut self) -> String;
+    /// Returns its standard error.
+    fn fails(&mut self) -> String;
+    fn json(&mut self) -> Value;
+}
+
+impl Printed for Command {
+    fn succeeds(&mut self) -> String {
+        let output = self.output().expect("the command starts");
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).expect("the output is UTF-8")
+    }
+
+    fn fails(&mut self) -> String {
+        let output = self.output().expect("the command starts");
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
+        String::from_utf8(output.stderr).expect("the output is UTF-8")
+    }
+
+    fn json(&mut self) -> Value {
+        serde_json::from_str(&self.arg("--json").succeeds()).expect("the output is JSON")
+    }
+}
