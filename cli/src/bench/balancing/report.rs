@@ -110,7 +110,7 @@ pub fn draw(outcomes: &[Outcome], path: &Path) -> anyhow::Result<()> {
             .y_desc("Mean delay (s)")
             .label_style(text)
             .x_labels(6)
-            .max_light_lines(0)
+            .max_light_lines(1)
             .draw()?;
         for (strategy, points) in lines {
             let style = COLOURS[strategy as usize].filled().stroke_width(2);
