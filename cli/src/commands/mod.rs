@@ -17,6 +17,7 @@ mod jobs;
 mod message;
 mod nodes;
 mod retry;
+mod script_runner;
 mod set;
 mod show;
 mod signal;
@@ -47,6 +48,7 @@ commands! {
     Up(up),
     Dispatcher(dispatcher),
     Worker(worker),
+    ScriptRunner(script_runner),
     Check(check),
     Deploy(deploy),
     Definitions(definitions),

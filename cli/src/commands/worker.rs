@@ -5,7 +5,7 @@ use anyhow::Context;
 use axum::Router;
 use axum::routing::get;
 use tokio::net::TcpListener;
-use weir_worker::{Config, Handlers, Worker};
+use weir_worker::{Config, Handler, Handlers, SCRIPT_JOB_TYPE, Worker};
 
 use crate::servers::Servers;
 use crate::{metrics, shutdown, terminal};
@@ -38,9 +38,11 @@ pub struct Args {
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let timeout = Duration::from_secs(self.handler_timeout.get().into());
+        let scripts = Handler::isolated_scripts(std::env::current_exe()?, "script-runner");
+        let built_in = Handlers::default().serve(SCRIPT_JOB_TYPE, scripts);
         // Not parsed by clap, whose messages would repeat a URL's secrets.
         let handlers = (self.handler.iter())
-            .try_fold(Handlers::default(), |handlers, rule| handlers.with_rule(rule.parse()?, timeout))
+            .try_fold(built_in, |handlers, rule| handlers.with_rule(rule.parse()?, timeout))
             .map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
         if let Some(address) = &self.metrics_listen {
             serve_metrics(address).await?;

@@ -5,14 +5,19 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 use tokio_util::sync::CancellationToken;
-use weir_engine::JobOutcome;
+use weir_engine::{JobOutcome, SCRIPT_JOB_TYPE};
 
-use super::{Handler, Job, completed, hopeless};
+use super::{Handler, Job, completed, hopeless, script};
 
 const LONGEST_MS: f64 = 7.0 * 24.0 * 3600.0 * 1000.0;
 
-pub(super) fn all() -> [(&'static str, Handler); 3] {
-    [("weir.noop", Handler(None)), ("weir.sleep", timed(tokio::time::sleep)), ("weir.burn", timed(burn))]
+pub(super) fn all() -> [(&'static str, Handler); 4] {
+    [
+        ("weir.noop", Handler(None)),
+        ("weir.sleep", timed(tokio::time::sleep)),
+        ("weir.burn", timed(burn)),
+        (SCRIPT_JOB_TYPE, script::in_process()),
+    ]
 }
 
 /// A handler that spends the time in the job's `ms`.

@@ -5,6 +5,7 @@ mod exec;
 mod http;
 mod protocol;
 mod rule;
+mod script;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use weir_broker::TypePattern;
 use weir_engine::{JobInput, JobOutcome, Variables};
 
 pub use rule::{HandlerRule, RuleError};
+pub use script::serve_scripts;
 
 /// One attempt at a job.
 #[derive(Clone, Debug)]

@@ -1,0 +1,135 @@
+//! What a script reads and changes, as `prelude.js` sees it.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use bpmn_defs::expr::{Change, Environment, Expression, NotLoaded, Property, Replay, Scope};
+use jiff::Timestamp;
+use rquickjs::{Ctx, Exception, Function, Object, Result};
+use weir_engine::{Json, Variables};
+
+use super::Request;
+
+/// These lie outside the script's heap, so its memory limit does not cover them.
+const MAX_CHANGES: usize = 10_000;
+const MAX_OUTPUT_BYTES: usize = 32 << 20;
+const MAX_PRINTED_LINES: usize = 100;
+const MAX_PRINTED_CHARACTERS: usize = 1_000;
+
+pub(super) struct Host {
+    request: Request,
+    pub changes: Vec<Change>,
+    pub printed: Vec<String>,
+    output_bytes: usize,
+    /// The arguments of the call that is being evaluated.
+    values: Json,
+}
+
+impl Host {
+    pub(super) fn new(request: Request) -> Self {
+        Self { request, changes: Vec::new(), printed: Vec::new(), output_bytes: 0, values: Json::null() }
+    }
+
+    /// Takes a value that leaves the script.
+    pub(super) fn accept(&mut self, context: &Ctx, json: &str) -> Result<Json> {
+        self.count(context, json.len())?;
+        serde_json::from_str(json).map_err(|error| throw(context, error))
+    }
+
+    fn count(&mut self, context: &Ctx, bytes: usize) -> Result<()> {
+        self.output_bytes += bytes;
+        if self.changes.len() >= MAX_CHANGES || self.output_bytes > MAX_OUTPUT_BYTES {
+            let limits = format!("{MAX_CHANGES} changes, and {} MiB of values", MAX_OUTPUT_BYTES >> 20);
+            return Err(Exception::throw_range(context, &format!("a script may give back at most {limits}")));
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, context: &Ctx, code: &str, values: &str) -> Result<String> {
+        self.values = self.accept(context, values)?;
+        let expression = Expression::parse(&format!("${{{code}}}")).map_err(|error| throw(context, error))?;
+        let value =
+            expression.evaluate(self, &mut Replay::default()).map_err(|error| throw(context, error))?;
+        Ok(value.to_json().as_str().into())
+    }
+
+    pub(super) fn bind<'js>(shared: &Rc<RefCell<Self>>, context: &Ctx<'js>) -> Result<Object<'js>> {
+        let object = Object::new(context.clone())?;
+        {
+            let host = shared.borrow();
+            object.set("names", Vec::from_iter(host.request.variables.keys().map(String::as_str)))?;
+            object.set("locals", Vec::from_iter(host.request.locals.iter().map(String::as_str)))?;
+            object.set("hasTask", host.property(Property::TaskId).is_some())?;
+        }
+        let host = shared.clone();
+        let variable = move |name: String| {
+            host.borrow().request.variables.get(&name).map(|json| json.as_str().to_owned())
+        };
+        object.set("variable", Function::new(context.clone(), variable)?)?;
+
+        let host = shared.clone();
+        let set = move |context: Ctx, name: String, local: bool, json: String| {
+            let mut host = host.borrow_mut();
+            host.count(&context, name.len())?;
+            host.accept(&context, &json)
+                .map(|value| host.apply(Change::SetVariable { scope: scope(local), name, value }))
+        };
+        object.set("set", Function::new(context.clone(), set)?)?;
+
+        let host = shared.clone();
+        let remove = move |context: Ctx, name: String, local: bool| {
+            let mut host = host.borrow_mut();
+            host.count(&context, name.len())
+                .map(|()| host.apply(Change::RemoveVariable { scope: scope(local), name }))
+        };
+        object.set("remove", Function::new(context.clone(), remove)?)?;
+
+        let host = shared.clone();
+        let evaluate = move |context: Ctx, code: String, values: String| {
+            host.borrow_mut().evaluate(&context, &code, &values)
+        };
+        object.set("evaluate", Function::new(context.clone(), evaluate)?)?;
+
+        let host = shared.clone();
+        let print = move |text: String| {
+            let printed = &mut host.borrow_mut().printed;
+            if printed.len() < MAX_PRINTED_LINES {
+                printed.push(text.chars().take(MAX_PRINTED_CHARACTERS).collect());
+            }
+        };
+        object.set("print", Function::new(context.clone(), print)?)?;
+        Ok(object)
+    }
+}
+
+fn scope(local: bool) -> Scope {
+    if local { Scope::Local } else { Scope::Visible }
+}
+
+fn throw(context: &Ctx, error: impl ToString) -> rquickjs::Error {
+    Exception::throw_message(context, &error.to_string())
+}
+
+/// The script's own variables stay in the prelude until it ends, so expressions see none of them.
+impl Environment for Host {
+    fn variable(&self, _: Scope, name: &str) -> std::result::Result<Option<Json>, NotLoaded> {
+        Ok((name == "values").then(|| self.values.clone()))
+    }
+
+    fn variables(&self, _: Scope) -> std::result::Result<Variables, NotLoaded> {
+        Err(NotLoaded)
+    }
+
+    fn property(&self, property: Property) -> Option<Json> {
+        let changed = self.changes.iter().rev().find_map(|change| change.new_value_of(property));
+        changed.or_else(|| self.request.properties.get(&property).cloned())
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn apply(&mut self, change: Change) {
+        self.changes.push(change);
+    }
+}

@@ -1,0 +1,88 @@
+//! A model's JavaScript, run by QuickJS with no access to files, the network or other scripts.
+
+mod host;
+mod isolation;
+mod sandbox;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bpmn_defs::expr::Property;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use weir_engine::{JobOutcome, Json, Script, Variables};
+
+pub use isolation::serve_scripts;
+
+use super::{Handler, Job, failed, hopeless};
+use isolation::Runners;
+
+/// More than one, so that a few scripts that spin until their limit don't stall the others.
+const SCRIPTS_PER_CORE: usize = 4;
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    source: Arc<str>,
+    properties: BTreeMap<Property, Json>,
+    locals: BTreeSet<String>,
+    variables: Variables,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reply {
+    outcome: JobOutcome,
+    printed: Vec<String>,
+}
+
+impl From<JobOutcome> for Reply {
+    fn from(outcome: JobOutcome) -> Self {
+        Self { outcome, printed: Vec::new() }
+    }
+}
+
+impl Handler {
+    /// Runs scripts in child processes of `program`, which must call [`serve_scripts`] when it is
+    /// given `argument`. Unlike a thread, a process can be stopped inside a slow built-in function.
+    pub fn isolated_scripts(program: PathBuf, argument: &'static str) -> Self {
+        let runners = Arc::new(Runners::new(program, argument));
+        handler(move |request| runners.clone().run(request))
+    }
+}
+
+/// Runs scripts on this process's threads.
+pub(super) fn in_process() -> Handler {
+    handler(async |request| {
+        let run = tokio::task::spawn_blocking(|| sandbox::run(request, sandbox::MAX_CPU_TIME));
+        run.await.unwrap_or_else(|error| failed(error).into())
+    })
+}
+
+fn handler<F: Future<Output = Reply> + Send>(run: impl Fn(Request) -> F + Send + Sync + 'static) -> Handler {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let shared = Arc::new((run, Semaphore::new(cores * SCRIPTS_PER_CORE)));
+    Handler::new(move |Job { input, instance_id, .. }| {
+        let shared = shared.clone();
+        async move {
+            let Some(Script { source, properties, locals }) = input.script else {
+                return Ok(hopeless("this job has no script to run"));
+            };
+            let _turn = shared.1.acquire().await;
+            let reply = shared.0(Request { source, properties, locals, variables: input.variables }).await;
+            for text in reply.printed {
+                tracing::info!(
+                    instance = instance_id,
+                    element = &*input.element_id,
+                    text,
+                    "a script printed"
+                );
+            }
+            Ok::<_, Infallible>(reply.outcome)
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests;

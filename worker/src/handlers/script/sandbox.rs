@@ -1,0 +1,103 @@
+//! One run of one script, in a QuickJS runtime of its own.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use bpmn_defs::expr::Change;
+use rquickjs::context::EvalOptions;
+use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value};
+use rustix::time::{ClockId, clock_gettime};
+use weir_engine::JobOutcome;
+
+use super::host::Host;
+use super::{Reply, Request};
+use crate::handlers::{failed, hopeless};
+
+/// Not wall time, so a busy machine fails no script.
+pub(super) const MAX_CPU_TIME: Duration = Duration::from_secs(5);
+/// QuickJS counts this only with its own allocator: keep rquickjs's `rust-alloc` feature off.
+const MAX_MEMORY_BYTES: usize = 256 << 20;
+/// Half of what a thread gets by default.
+const MAX_STACK_BYTES: usize = 1 << 20;
+const MAX_MESSAGE_CHARACTERS: usize = 500;
+const FILE_NAME: &str = "script";
+
+/// Blocks until the script has ended.
+pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
+    let source = request.source.clone();
+    let host = Rc::new(RefCell::new(Host::new(request)));
+    let deadline = used(ClockId::ThreadCPUTime) + cpu_time;
+    let is_overdue = move || used(ClockId::ThreadCPUTime) > deadline;
+    let outcome = Runtime::new().and_then(|runtime| {
+        runtime.set_memory_limit(MAX_MEMORY_BYTES);
+        runtime.set_max_stack_size(MAX_STACK_BYTES);
+        runtime.set_interrupt_handler(Some(Box::new(is_overdue)));
+        let outcome = Context::full(&runtime)?.with(|context| {
+            execute(&context, &source, &host).unwrap_or_else(|error| failure(&context, &error))
+        });
+        Ok(if runtime.is_job_pending() { hopeless("scripts can't wait for promises") } else { outcome })
+    });
+    let outcome = if is_overdue() { too_slow() } else { outcome.unwrap_or_else(failed) };
+    let printed = std::mem::take(&mut host.borrow_mut().printed);
+    Reply { outcome, printed }
+}
+
+pub(super) fn used(clock: ClockId) -> Duration {
+    clock_gettime(clock).try_into().unwrap_or_default()
+}
+
+pub(super) fn too_slow() -> JobOutcome {
+    hopeless(format!("the script used more than its time limit of {MAX_CPU_TIME:?} of CPU time"))
+}
+
+fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::Result<JobOutcome> {
+    let prelude: Function = context.eval(include_str!("prelude.js"))?;
+    let ending: Object = prelude.call((Host::bind(host, context)?,))?;
+    let mut options = EvalOptions::default();
+    (options.strict, options.filename) = (false, Some(FILE_NAME.into()));
+    let (has_returned, value) = match context.eval_with_options::<Value, _>(source, options) {
+        Ok(value) => (true, value),
+        Err(rquickjs::Error::Exception) => (false, context.catch()),
+        Err(error) => return Err(error),
+    };
+    let json: String =
+        ending.get::<_, Function>(if has_returned { "returned" } else { "threw" })?.call((value,))?;
+
+    let mut host = host.borrow_mut();
+    let (result, changes) = (host.accept(context, &json)?, std::mem::take(&mut host.changes));
+    if has_returned {
+        return Ok(JobOutcome::Scripted { changes, result });
+    }
+    let variables = changes.into_iter().filter_map(|change| match change {
+        Change::SetVariable { name, value, .. } => Some((name, value)),
+        _ => None,
+    });
+    let error = |(code, message)| JobOutcome::BpmnError { code, message, variables: variables.collect() };
+    Ok(result.parse().map_or_else(hopeless, error))
+}
+
+fn failure(context: &Ctx, error: &rquickjs::Error) -> JobOutcome {
+    if !error.is_exception() {
+        return hopeless(format!("the script failed: {error}"));
+    }
+    let thrown = context.catch();
+    // With no memory left for an error, QuickJS throws null.
+    let text =
+        thrown.get::<Coerced<String>>().map_or_else(|_| "a value that has no text".into(), |text| text.0);
+    if thrown.is_null() || text == "InternalError: out of memory" {
+        return hopeless(format!(
+            "the script used more than its memory limit of {} MiB",
+            MAX_MEMORY_BYTES >> 20
+        ));
+    }
+    let stack = thrown.as_exception().and_then(|exception| exception.stack()).unwrap_or_default();
+    let line = stack
+        .split_once(&format!("{FILE_NAME}:"))
+        .and_then(|(_, rest)| rest.split(':').next()?.parse::<u32>().ok());
+    let place = line.map_or_else(String::new, |line| format!(" in line {line}"));
+    let message =
+        format!("the script failed{place}: {}", String::from_iter(text.chars().take(MAX_MESSAGE_CHARACTERS)));
+    // A `throw new Error()` follows the model's retry cycle. A slip in the script would only recur.
+    JobOutcome::Failed { message, retry: text.starts_with("Error") }
+}
