@@ -4,5 +4,6 @@ mod api;
 mod bench;
 mod clients;
 mod private_servers;
+mod scripts;
 mod settings;
 mod up;

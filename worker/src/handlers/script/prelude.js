@@ -1,6 +1,6 @@
 // Gives a script what it has in the Java engines, and returns the function that ends its run.
 // Values cross to and from `host` as JSON text.
-(host) => {
+(host, code) => {
   "use strict";
   const { parse, stringify, rawJSON } = JSON;
   const { defineProperty, hasOwn, keys, setPrototypeOf } = Object;
@@ -56,7 +56,8 @@
   const scopeMethods = (local) => {
     const has = (name) => variables.has(name) && (!local || variables.get(name).local);
     const names = () => [...variables.keys()].filter(has);
-    const set = (name, value) => {
+    const set = (name, value, scope) => {
+      if (typeof scope === "string") throw new TypeError("a variable can't be set in a scope that is given by its id");
       if (typeof name !== "string" || !name) throw new TypeError("a variable needs a name");
       if (!(name in globalThis)) expose(name);
       variables.set(name, { value: value ?? null, isSet: true, local: local || variables.get(name)?.local });
@@ -84,7 +85,7 @@
         if (typeof name !== "string" || name === "toJSON" || name in Object.prototype) return Object.prototype[name];
         if (hasOwn(variableMethods, name)) return variableMethods[name];
         if (hasOwn(related, name)) return delegate(`${path}.${name}`);
-        if (/^variable/.test(name)) return variableMethods[`getV${name.slice(1)}`]?.();
+        if (/^variable(s|Names)(Local)?$/.test(name)) return variableMethods[`getV${name.slice(1)}`]();
         if (/^get[A-Z]/.test(name)) return () => self[propertyOf(name)];
         if (!/^(set|add|delete)[A-Z]/.test(name)) return evaluate(`${path}.${name}`, []);
         return (...values) => evaluate(`${path}.${name}(${values.map((_, place) => `values[${place}]`)})`, values);
@@ -99,6 +100,9 @@
     for (const name of keys(methods)) defineProperty(target, name, { value: methods[name], writable: true, configurable: true });
     return target;
   };
+  // Java's methods exist only if the script calls them, so `item.size` is undefined for an item without one.
+  const calls = (name) => code.includes(`.${name}(`) || code.includes(`.${name} (`);
+  const lend = (target, methods) => extend(target, Object.fromEntries(Object.entries(methods).filter(([name]) => calls(name))));
   const same = (left, right) => write(left) === write(right);
   const itself = function () { return this; };
 
@@ -122,14 +126,16 @@
   });
   const javaMap = new Proxy(mapMethods, {
     get(methods, name, map) {
-      if (typeof name !== "string" || name in methods) return methods[name];
+      if (typeof name !== "string" || name in Object.prototype) return methods[name];
+      if (!calls(name)) return undefined;
+      if (name in methods) return methods[name];
       const [, verb, first, rest] = /^(get|is|set)([A-Z])(.*)/.exec(name) ?? [];
       const key = verb && first.toLowerCase() + rest;
       if (verb === "set") return (value) => void (map[key] = value);
       if (verb === "get" || (verb && hasOwn(map, key))) return () => methods.get.call(map, key);
     },
   });
-  extend(Array.prototype, {
+  lend(Array.prototype, {
     size() { return this.length; },
     isEmpty() { return this.length === 0; },
     get(index) { return this[index] ?? null; },
@@ -145,7 +151,7 @@
     toArray: itself,
   });
   const scalar = { value: itself, equals(other) { return this === other; } };
-  extend(String.prototype, {
+  lend(String.prototype, {
     ...scalar,
     stringValue: itself,
     isEmpty() { return this.length === 0; },
@@ -153,8 +159,8 @@
     equalsIgnoreCase(other) { return this.toLowerCase() === other?.toLowerCase(); },
   });
   const truncated = function () { return Math.trunc(this); };
-  extend(Number.prototype, { ...scalar, numberValue: itself, doubleValue: itself, intValue: truncated, longValue: truncated });
-  extend(Boolean.prototype, { ...scalar, boolValue: itself, booleanValue: itself });
+  lend(Number.prototype, { ...scalar, numberValue: itself, doubleValue: itself, intValue: truncated, longValue: truncated });
+  lend(Boolean.prototype, { ...scalar, boolValue: itself, booleanValue: itself });
 
   class BpmnError extends Error {
     constructor(code, message) {

@@ -124,6 +124,7 @@ fn common_java_and_spin_calls_work() {
         var map = new (Java.type('java.util.HashMap'))(); map.put('a', 1); map ==> {"a":1}
         java.util.UUID.randomUUID().toString().length ==> 36
         var seen = []; for (var key in tags) seen.push(key); for (key in S(payload)) seen.push(key); seen ==> ["0","a"]
+        [order.size || 'M', order.isPaid, item.value] ==> ["M",null,null]
         new java.io.File('x') ==> incident: ...no Java class `java.io.File`
     "#,
     );
