@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::error::{Evaluated, fail};
-use super::methods::{accessed, getter};
+use super::methods::accessed;
 use super::session::Session;
-use super::syntax::Step;
+use super::syntax::{Node, Step};
 use super::view::{View, entries};
 use super::{Change, Property, Scope, TaskChange, Value};
 use crate::fault::quote;
@@ -160,20 +160,40 @@ impl Host {
         known.find(|(known, _)| *known == name).map(|(_, property)| *property)
     }
 
+    /// Rewrites Camunda's other ways to a variable, `connector.getVariable(name)` and
+    /// `getVariableTyped(name).value`, as the plain one.
+    pub(super) fn simplify(base: &mut Node, steps: &mut Vec<Step>) {
+        let [Step::Call(method, arguments), rest @ ..] = steps.as_mut_slice() else { return };
+        let plain = method.strip_suffix("Typed").unwrap_or(method).to_owned();
+        if VariableMethod::named(&plain).is_none() {
+            return;
+        }
+        match base.as_name() {
+            Some("connector") => *base = Node::Name("execution".into()),
+            Some("execution" | "task") => {}
+            _ => return,
+        }
+        if std::mem::replace(method, plain).ends_with("Typed") {
+            // A second argument only says whether to deserialise.
+            arguments.truncate(1);
+            match rest.first().and_then(Step::method).as_deref() {
+                Some("getValue") => drop(steps.remove(1)),
+                Some("getValueSerialized") => rest[0] = Step::Call("toString".into(), Vec::new()),
+                _ => {}
+            }
+        }
+    }
+
     /// Refuses steps from the execution that no evaluation could take.
     pub(super) fn check(self, steps: &[Step]) -> Result<(), String> {
-        let (written, method) = match steps.first() {
-            Some(Step::Call(method, _)) => (method.as_str(), method.clone()),
-            Some(Step::Member(key)) if let Some(name) = key.as_text() => (name, getter(name)),
-            _ => return Ok(()),
-        };
+        let Some(method) = steps.first().and_then(Step::method) else { return Ok(()) };
         if let Some(related) = self.related(&method) {
             return related.check(&steps[1..]);
         }
         let is_known = self.property(&method).is_some()
             || VariableMethod::named(&method).is_some()
             || BUSINESS_KEY_SETTERS.contains(&method.as_str());
-        if is_known { Ok(()) } else { Err(format!("the execution has no {}", quote(written))) }
+        if is_known { Ok(()) } else { Err(format!("the execution has no method {}", quote(&method))) }
     }
 
     /// The host as a map of its properties, which is what a bean receives for it.

@@ -126,10 +126,11 @@ impl<'a> Parser<'a> {
 
     fn path(&mut self) -> Parsed {
         let offset = self.token.offset;
-        let (base, mut steps) = (self.primary()?, Vec::new());
+        let (mut base, mut steps) = (self.primary()?, Vec::new());
         while let Some(step) = self.step()? {
             steps.push(step);
         }
+        Host::simplify(&mut base, &mut steps);
         // Where there is no task, `task` may be a variable with members of its own.
         if base.as_name() == Some("execution") {
             Host::Execution.check(&steps).map_err(|message| {

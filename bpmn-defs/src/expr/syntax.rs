@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::Value;
 use super::functions::Function;
 use super::host::Host;
-use super::methods::may_be_of_bean;
+use super::methods::{getter, may_be_of_bean};
 use super::operators::Operator;
 use super::view::View;
 
@@ -38,6 +38,16 @@ pub(super) enum Step {
     /// `.name` or `[key]`.
     Member(Node),
     Call(String, Vec<Node>),
+}
+
+impl Step {
+    /// The Java method that the step calls, unless its name is computed.
+    pub(super) fn method(&self) -> Option<String> {
+        match self {
+            Self::Member(key) => key.as_text().map(getter),
+            Self::Call(method, _) => Some(method.clone()),
+        }
+    }
 }
 
 impl Node {

@@ -7,7 +7,8 @@ use jiff::tz::TimeZone;
 
 use super::TimeError;
 
-const EXAMPLE: &str = "R/PT5M or 0 0 9 ? * MON-FRI (second, minute, hour, day, month, weekday)";
+const EXAMPLE: &str =
+    "R/PT5M or 0 0 9 ? * MON-FRI (second, minute, hour, day, month, weekday from 1 for Sunday)";
 const DAY: usize = 3;
 const WEEKDAY: usize = 5;
 /// The values of the second, minute, hour, day and month.

@@ -25,7 +25,8 @@ pub struct TimeError(String);
 
 impl TimeError {
     fn new(text: &str, fault: &str, example: &str) -> Self {
-        Self(format!("{} {fault}; write it like {example}", quote(text)))
+        let subject = if text.is_empty() { "an empty value".into() } else { quote(text) };
+        Self(format!("{subject} {fault}; write it like {example}"))
     }
 }
 

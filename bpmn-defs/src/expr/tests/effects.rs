@@ -15,6 +15,9 @@ fn execution_and_task_show_their_properties_and_variables() {
         execution.hasVariable('nothing') => true
         execution.hasVariableLocal('n') => false
         execution.variables.n => 7
+        connector.getVariable('n') => 7
+        execution.getVariableTyped('order').value.code => "K7"
+        task.getVariableTyped('none', false).getValueSerialized() => "[]"
         execution.getVariable() => fails: with 0 argument(s)
     "#,
     );

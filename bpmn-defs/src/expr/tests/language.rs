@@ -156,8 +156,8 @@ fn what_could_never_work_is_refused_with_a_remedy() {
         fn:length(a) => refused: prefix
         nope(1) => refused: no function `nope`
         XML(a) => refused: job handler
-        execution.getProcessEngineServices() => refused: has no `getProcessEngineServices`
-        execution.processInstance.nope => refused: has no `nope`
+        execution.getProcessEngineServices() => refused: has no method `getProcessEngineServices`
+        execution.processInstance.nope => refused: has no method `getNope`
         a + => refused: expected a value, found `}`
         a b => refused: expected an operator
         f.g(1,) => refused: expected a value

@@ -107,7 +107,7 @@ fn scope(local: bool) -> Scope {
 }
 
 fn throw(context: &Ctx, error: impl ToString) -> rquickjs::Error {
-    Exception::throw_message(context, &error.to_string())
+    Exception::throw_type(context, &error.to_string())
 }
 
 /// The script's own variables stay in the prelude until it ends, so expressions see none of them.

@@ -39,10 +39,7 @@
   const get = (name) => {
     const variable = variables.get(name);
     if (!variable) return null;
-    if (!hasOwn(variable, "value")) {
-      variable.value = read(host.variable(name));
-      if (typeof variable.value === "object") variable.asRead = write(variable.value);
-    }
+    if (!hasOwn(variable, "value")) variable.value = read(host.variable(name));
     return variable.value;
   };
 
@@ -74,6 +71,14 @@
   };
   const variableMethods = scopeMethods(false);
   for (const [name, method] of Object.entries(scopeMethods(true))) variableMethods[`${name}Local`] = method;
+  for (const scope of ["", "Local"]) {
+    variableMethods[`getVariable${scope}Typed`] = (name) => {
+      if (!variableMethods[`hasVariable${scope}`](name)) return null;
+      const value = get(name);
+      const serialized = () => (typeof value === "string" ? value : write(value));
+      return { value, getValue: () => value, getValueSerialized: serialized, toJSON: () => value };
+    };
+  }
 
   // All else that `execution` and `task` have is the expression language's.
   const evaluate = (code, values) => read(host.evaluate(code, write(values)));
@@ -201,7 +206,11 @@
   extend(globalThis, {
     execution: delegate("execution"),
     ...(host.hasTask && { task: delegate("task") }),
-    S: (json) => read(typeof json === "string" ? json : write(json)),
+    connector: variableMethods,
+    S(json) {
+      const node = read(typeof json === "string" ? json : write(json));
+      return Array.isArray(node) ? extend(node, { toString: mapMethods.toString }) : node;
+    },
     BpmnError,
     Java: { type: (name) => classes.get(name) ?? missing(name), to: (items) => items, from: (items) => [...items] },
     java: inPackage("java"),
@@ -210,14 +219,19 @@
     print,
     console: { log: print, info: print, warn: print, error: print, debug: print },
   });
+  // Camunda's JSON variables are Spin nodes, which scripts turn into plain values by parsing them.
+  JSON.parse = (json, reviver) => parse(Array.isArray(json) ? write(json) : json, reviver);
   // A variable may hide `print` or `escape`, but not `JSON` or `Date`.
   for (const name of variables.keys()) if (!(/^[A-Z]/.test(name) && name in globalThis)) expose(name);
 
   const save = () => {
     for (const [name, local] of removed) host.remove(name, local);
-    for (const [name, { value, asRead, isSet, local }] of variables) {
-      const json = isSet || asRead ? write(value) : asRead;
-      if (isSet || json !== asRead) host.set(name, local === true, json);
+    for (const [name, { value, isSet, local }] of variables) {
+      if (!isSet && typeof value !== "object") continue;
+      const json = write(value);
+      // The stored text may differ from an unchanged value's in its white space, escapes and key order.
+      const differs = (stored) => json !== stored && json !== write(read(stored));
+      if (isSet || differs(host.variable(name))) host.set(name, local === true, json);
     }
   };
 

@@ -21,7 +21,8 @@ const MAX_MEMORY_BYTES: usize = 256 << 20;
 /// Half of what a thread gets by default.
 const MAX_STACK_BYTES: usize = 1 << 20;
 const MAX_MESSAGE_CHARACTERS: usize = 500;
-const FILE_NAME: &str = "script";
+const MAX_LINE_CHARACTERS: usize = 120;
+const FILE_NAME: &str = "model";
 
 /// Blocks until the script has ended.
 pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
@@ -34,7 +35,7 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
         runtime.set_max_stack_size(MAX_STACK_BYTES);
         runtime.set_interrupt_handler(Some(Box::new(is_overdue)));
         let outcome = Context::full(&runtime)?.with(|context| {
-            execute(&context, &source, &host).unwrap_or_else(|error| failure(&context, &error))
+            execute(&context, &source, &host).unwrap_or_else(|error| failure(&context, &error, &source))
         });
         Ok(if runtime.is_job_pending() { hopeless("scripts can't wait for promises") } else { outcome })
     });
@@ -77,7 +78,7 @@ fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::R
     Ok(result.parse().map_or_else(hopeless, error))
 }
 
-fn failure(context: &Ctx, error: &rquickjs::Error) -> JobOutcome {
+fn failure(context: &Ctx, error: &rquickjs::Error, source: &str) -> JobOutcome {
     if !error.is_exception() {
         return hopeless(format!("the script failed: {error}"));
     }
@@ -92,12 +93,17 @@ fn failure(context: &Ctx, error: &rquickjs::Error) -> JobOutcome {
         ));
     }
     let stack = thrown.as_exception().and_then(|exception| exception.stack()).unwrap_or_default();
-    let line = stack
-        .split_once(&format!("{FILE_NAME}:"))
-        .and_then(|(_, rest)| rest.split(':').next()?.parse::<u32>().ok());
-    let place = line.map_or_else(String::new, |line| format!(" in line {line}"));
-    let message =
-        format!("the script failed{place}: {}", String::from_iter(text.chars().take(MAX_MESSAGE_CHARACTERS)));
+    let place = place(&stack, source).unwrap_or_default();
+    let message = format!("the script failed{place}: {text:.MAX_MESSAGE_CHARACTERS$}");
     // A `throw new Error()` follows the model's retry cycle. A slip in the script would only recur.
     JobOutcome::Failed { message, retry: text.starts_with("Error") }
+}
+
+/// The innermost line of the script in a stack trace. It is quoted, because QuickJS's messages,
+/// such as "not a function", often name nothing.
+fn place(stack: &str, source: &str) -> Option<String> {
+    let (_, position) = stack.split_once(&format!("{FILE_NAME}:"))?;
+    let number: usize = position.split(':').next()?.parse().ok()?;
+    let line = source.lines().nth(number.checked_sub(1)?)?.trim();
+    Some(format!(" in line {number}, `{line:.MAX_LINE_CHARACTERS$}`"))
 }

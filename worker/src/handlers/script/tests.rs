@@ -109,7 +109,7 @@ fn execution_and_task_are_those_of_expressions() {
         task.priority = 3 ==> 3 Task(Priority(3))
         task.setDueDate(new Date(0)) ==> null Task(DueDate(Some(1970-01-01T00:00:00Z)))
         task.getVariable('n') ==> 7
-        execution.getProcessEngineServices() ==> ...has no `processEngineServices`
+        execution.getProcessEngineServices() ==> ...has no method `getProcessEngineServices`
     "#,
     );
 }
@@ -125,6 +125,9 @@ fn common_java_and_spin_calls_work() {
         java.util.UUID.randomUUID().toString().length ==> 36
         var seen = []; for (var key in tags) seen.push(key); for (key in S(payload)) seen.push(key); seen ==> ["0","a"]
         [order.size || 'M', order.isPaid, item.value] ==> ["M",null,null]
+        [JSON.parse(order).paid, JSON.parse(tags), S('[1, 2]').toString()] ==> [true,["a"],"[1,2]"]
+        S(connector.getVariable('payload')).prop('a') ==> [1,2]
+        var typed = execution.getVariableTyped('tags'); [typed.getValue(), typed.getValueSerialized(), typed] ==> [["a"],"[\"a\"]",["a"]]
         new java.io.File('x') ==> incident: ...no Java class `java.io.File`
     "#,
     );
@@ -140,14 +143,16 @@ fn errors_name_their_line_and_bpmn_errors_keep_variables() {
         r#"
         execution.setVariable('a', 1); throw new org.camunda.bpm.engine.delegate.BpmnError('LATE', 'why') ==> error LATE Some("why") {"a":1}
         throw new BpmnError(404) ==> error 404 None {}
-        throw new Error('no') ==> retry: the script failed in line 1: Error: no
+        throw new Error('no') ==> retry: the script failed in line 1, `throw new Error('no')`: Error: no
+        execution.nope ==> incident: the script failed in line 1, ...has no method `getNope`
+        var a = {}; a.a = a ==> incident: the script failed: TypeError: circular reference
         throw 'no' ==> incident: the script failed: no
         (async () => 1)() ==> incident: ...can't wait for promises
         Promise.resolve().then(() => 1); 1 ==> incident: ...can't wait for promises
     "#,
     );
-    assert!(summary("1;\n\nunset").contains("in line 3: ReferenceError: unset is not defined"));
-    assert!(summary("1;\nif (").contains("in line 2: SyntaxError"));
+    assert!(summary("1;\n\nunset").contains("in line 3, `unset`: ReferenceError: unset is not defined"));
+    assert!(summary("1;\nif (").contains("in line 2, `if (`: SyntaxError"));
 }
 
 #[test]
