@@ -8,6 +8,8 @@ pub struct Call {
     /// The key of the called process.
     pub key: Name,
     pub binding: CallBinding,
+    /// Has to give the caller's own tenant, or null.
+    pub tenant: Option<Expression>,
     pub business_key: Option<BusinessKey>,
     /// From the caller to the called instance, in order.
     pub inputs: Vec<Transfer>,

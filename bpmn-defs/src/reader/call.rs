@@ -2,6 +2,7 @@
 
 use super::Reader;
 use super::definitions::look_up;
+use crate::expr::Expression;
 use crate::fault::quote;
 use crate::model::{BusinessKey, Call, CallBinding, Parameter, Transfer, Transferred};
 use crate::xml::Item;
@@ -32,6 +33,7 @@ impl<'a> Reader<'a> {
                 .map(|output| Transfer { local: output.local || local_outputs, ..output })
                 .collect(),
             inputs,
+            tenant: self.called_tenant(element),
             binding: self.binding(element).unwrap_or(CallBinding::Latest),
             business_key: (self.optional_expression(business_key).map(BusinessKey::Given))
                 .or(inherits_key.then_some(BusinessKey::Inherit)),
@@ -45,6 +47,16 @@ impl<'a> Reader<'a> {
             self.unsupported(key, "a call of a global task", "Put the task itself in the process.");
         }
         Some(key)
+    }
+
+    fn called_tenant(&mut self, element: &Item) -> Option<Expression> {
+        let tenant = element.vendor("calledElementTenantId")?;
+        self.warn(
+            tenant,
+            "a call never leaves its caller's tenant: if this names another, it raises an incident",
+            "Deploy the calling process in each tenant, and remove the attribute.",
+        );
+        self.expression(tenant)
     }
 
     fn binding(&mut self, element: &Item) -> Option<CallBinding> {

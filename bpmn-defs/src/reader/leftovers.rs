@@ -41,8 +41,7 @@ const DEFAULTS: [(&str, &str); 11] = [
 ];
 
 /// What changes a run in BPMN or in a vendor's engine and is not run by Weir, with what to use instead.
-const REFUSED: [(&str, &str); 14] = [
-    ("calledElementTenantId", "Remove it: a call never leaves its caller's tenant."),
+const REFUSED: [(&str, &str); 13] = [
     ("variableMappingClass variableMappingDelegateExpression", "Use in and out mappings."),
     ("targetExpression", "Give the mapping a fixed target."),
     ("mapException errorEventDefinition", "Have the job's handler answer with a BPMN error."),

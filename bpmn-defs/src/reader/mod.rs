@@ -18,6 +18,7 @@ mod node;
 mod outline;
 mod process;
 mod service;
+mod start;
 mod structure;
 #[cfg(test)]
 mod tests;

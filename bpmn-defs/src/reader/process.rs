@@ -42,6 +42,7 @@ impl<'a> Reader<'a> {
         self.flows(&mut process, &outline);
         self.wire(&mut process, &outline);
         self.check_structure(&process, element, &outline);
+        self.check_start_triggers(&process, &outline);
         self.leftovers(element);
         process
     }

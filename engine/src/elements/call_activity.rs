@@ -18,6 +18,7 @@ pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
         );
     }
     let (key, binding, business_key, variables) = run.evaluate(id, |it| {
+        check_tenant(it, model)?;
         let key = it.name("the key of the called process", &model.key)?.to_string();
         Ok((key, binding(it, model)?, business_key(it, model)?, transfer::gather(it, &model.inputs)?))
     })?;
@@ -35,6 +36,15 @@ pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
     });
     run.wait(id, Wait::Call(call));
     Ok(())
+}
+
+fn check_tenant(evaluation: &mut Evaluation, model: &Call) -> Progress {
+    match evaluation.text(model.tenant.as_ref())? {
+        Some(tenant) if tenant != evaluation.run.state.head.tenant => {
+            Err(format!("a call never leaves its caller's tenant, but this one names `{tenant}`").into())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn binding(evaluation: &mut Evaluation, model: &Call) -> Result<Binding, Stop> {

@@ -28,7 +28,7 @@ fn what_weir_cannot_run_is_refused_by_name() {
     refused("<businessRuleTask id='x' c:decisionRef='risk' c:mapDecisionResult='singleEntry'/>", "DMN");
     refused("<serviceTask id='x' f:type='dmn'/>", "DMN");
     refused("<callActivity id='x' c:caseRef='claim'/>", "CMMN");
-    refused("<callActivity id='x' calledElement='p' c:calledElementTenantId='t'/>", "calledElementTenantId");
+    refused("<callActivity id='x' calledElement='p' c:variableMappingClass='A'/>", "variableMappingClass");
     refused(&extended("userTask", "<z:assignmentDefinition assignee='ann'/>"), "Zeebe");
     refused(&extended("userTask", "<c:taskListener event='timeout' class='A'/>"), "timeout");
     refused(
@@ -139,6 +139,7 @@ fn doubtful_things_deploy_with_a_warning() {
         (&extended("task", "<a:taskListener event='create' class='A'/>"), "no effect"),
         ("<task id='x'><standardLoopCharacteristics testBefore='true'/></task>", "runs once"),
         ("<serviceTask id='x' c:delegateExpression='${beans.get(kind)}'/>", "job of type `beans.get`"),
+        ("<callActivity id='x' calledElement='p' c:calledElementTenantId='t'/>", "tenant"),
         ("<scriptTask id='x' scriptFormat='js'><script/></scriptTask>", "empty"),
         ("<scriptTask id='x'><script>println 1</script></scriptTask>", "no language"),
         ("<serviceTask id='x' f:expression='${1}' f:storeResultVariableAsTransient='true'/>", "stored"),
@@ -153,4 +154,27 @@ fn doubtful_things_deploy_with_a_warning() {
     let quiet =
         "<task id='x' c:asyncBefore='true' c:unknown='' xmlns:s='http://www.signavio.com' s:colour='red'/>";
     assert_eq!(document(&format!("{quiet}{}", flows("start>x"))).warnings, []);
+}
+
+#[test]
+fn a_start_event_cannot_use_what_only_an_instance_has() {
+    let timer = |text| {
+        format!(
+            "<startEvent id='x'><timerEventDefinition><timeDate>{text}</timeDate></timerEventDefinition></startEvent>"
+        )
+    };
+    refused(&timer("${deadline}"), "before there is an instance");
+    refused(&timer("${calendar.next()}"), "before there is an instance");
+    assert_eq!(document(&timer("${dateTime().plusDays(1)}")).warnings, []);
+    let watch = |condition| {
+        format!(
+            "<startEvent id='x'><conditionalEventDefinition>{condition}</conditionalEventDefinition></startEvent>"
+        )
+    };
+    refused(&watch("<condition language='js'>true || a</condition>"), "before there is an instance");
+    assert!(
+        document(&watch("<condition>${rules.hold(a)}</condition>")).warnings[0]
+            .message
+            .contains("`rules.hold`")
+    );
 }
