@@ -12,8 +12,9 @@ use super::seat::Seat;
 use super::speed::{Prospect, prospects};
 use super::{Candidate, Node, Recall};
 
-/// A node is given jobs that will wait on it for no longer than this, to cover the trip of the next.
-const PREFETCH: f64 = 0.025;
+/// A node is given jobs that will wait on it for this long at most, so that no slot waits for a job.
+/// The trip of orders and reports comes on top, because the node works on meanwhile.
+const PREFETCH: f64 = 0.02;
 /// The most jobs that a node holds beyond its slots, uncommitted results included.
 const WINDOW: f64 = 1024.0;
 /// The most jobs of a type that are held back for faster nodes. The rest go wherever there is room.
@@ -95,7 +96,7 @@ fn window_left(seat: &Seat) -> f64 {
 }
 
 fn has_room(seat: &Seat) -> bool {
-    let may_queue = || seat.node.report.class != LoadClass::Heavy && seat.wait() <= PREFETCH;
+    let may_queue = || seat.node.report.class != LoadClass::Heavy && seat.wait() <= PREFETCH + seat.trip;
     window_left(seat) >= 1.0 && (seat.free_slots() >= 1.0 || may_queue())
 }
 
@@ -106,7 +107,7 @@ pub(super) fn demand(seats: &[Seat], job_type: &str, now: f64) -> usize {
     let (mut room, mut latest_finish) = (0.0, 0);
     for prospect in prospects.iter().filter(|prospect| has_room(&seats[prospect.seat])) {
         let seat = &seats[prospect.seat];
-        let prefetch = (PREFETCH * seat.slots() / prospect.duration).ceil();
+        let prefetch = ((PREFETCH + seat.trip) * seat.slots() / prospect.duration).ceil();
         room += (seat.free_slots() + prefetch).min(window_left(seat));
         latest_finish = latest_finish.max(score(seats, prospect).0);
     }

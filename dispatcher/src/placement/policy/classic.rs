@@ -1,5 +1,6 @@
 //! The baseline strategies. None takes a job back, and all but the shared queue place it at once.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rand::RngExt;
@@ -9,17 +10,14 @@ use super::seat::Seat;
 use super::speed::UNKNOWN_DURATION;
 use super::{Candidate, Strategy};
 
-/// How many more jobs of the type the strategy would give the node.
-fn room(strategy: Strategy, seat: &Seat, job_type: &str) -> usize {
-    match strategy {
-        _ if !seat.node.member.serves(job_type) => 0,
-        Strategy::SharedQueue => (seat.slots() - seat.outstanding()) as usize,
-        _ => usize::MAX,
-    }
+/// How many more jobs the strategy would give the node.
+fn room(strategy: Strategy, seat: &Seat) -> usize {
+    if strategy == Strategy::SharedQueue { seat.free_slots() as usize } else { usize::MAX }
 }
 
 pub(super) fn demand(strategy: Strategy, seats: &[Seat], job_type: &str) -> usize {
-    seats.iter().map(|seat| room(strategy, seat, job_type)).fold(0, usize::saturating_add)
+    let serving = seats.iter().filter(|seat| seat.node.member.serves(job_type));
+    serving.map(|seat| room(strategy, seat)).fold(0, usize::saturating_add)
 }
 
 pub(super) fn assign(
@@ -28,11 +26,14 @@ pub(super) fn assign(
     candidates: &[Candidate],
     random: &mut SmallRng,
 ) {
+    let mut serving: HashMap<&str, Vec<bool>> = HashMap::new();
     for (index, job) in candidates.iter().enumerate() {
+        let serves = (serving.entry(&job.job_type))
+            .or_insert_with(|| seats.iter().map(|seat| seat.node.member.serves(&job.job_type)).collect());
         // The lowest cost wins, and equals take turns.
-        let chosen = (seats.iter_mut())
-            .filter(|seat| room(strategy, seat, &job.job_type) > 0)
-            .map(|seat| (cost(strategy, seat, job, random), seat))
+        let chosen = (seats.iter_mut().zip(serves))
+            .filter(|(seat, serves)| **serves && room(strategy, seat) > 0)
+            .map(|(seat, _)| (cost(strategy, seat, job, random), seat))
             .min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.node.turn.total_cmp(&b.1.node.turn)));
         if let Some((_, seat)) = chosen {
             let weight = if strategy == Strategy::WeightedRoundRobin { seat.node.member.weight } else { 1.0 };

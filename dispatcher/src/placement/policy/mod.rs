@@ -22,6 +22,9 @@ const SILENCE: f64 = 2.5;
 /// The most jobs of one type that a round looks at.
 const ROUND_LIMIT: usize = 4096;
 
+/// A trip that takes longer says more of a sick node than of the network.
+const LONGEST_TRIP: f64 = 0.25;
+
 /// What a node said of itself when it registered, and the count of jobs placed on it since.
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -74,6 +77,8 @@ struct Node {
     last_cost: f64,
     probed: f64,
     recalled: f64,
+    /// A count of placements that no report has covered yet, and when it was reached.
+    awaited: Option<(i64, f64)>,
 }
 
 /// A dispatcher's table of the nodes that are up.
@@ -83,6 +88,8 @@ pub struct Cluster {
     nodes: BTreeMap<NodeId, Node>,
     /// The turn of the latest placement. No node lags behind it, or it could save up turns.
     turn: f64,
+    /// The usual time from a placement to the report that covers it.
+    trip: f64,
     random: SmallRng,
 }
 
@@ -93,6 +100,7 @@ impl Cluster {
             scale: LoadScale::default(),
             nodes: BTreeMap::new(),
             turn: 0.0,
+            trip: 0.0,
             random: SmallRng::seed_from_u64(seed),
         }
     }
@@ -112,6 +120,7 @@ impl Cluster {
                     last_cost: speed::UNKNOWN_DURATION,
                     probed: never,
                     recalled: never,
+                    awaited: None,
                 },
             };
             self.nodes.insert(node.member.id, node);
@@ -130,6 +139,9 @@ impl Cluster {
     pub fn observe(&mut self, report: Report, now: f64) {
         let Some(node) = self.nodes.get_mut(&report.node) else { return };
         if report.sequence > node.report.sequence || now - node.heard > SILENCE {
+            if let Some((_, since)) = node.awaited.take_if(|(placed, _)| report.received >= *placed) {
+                self.trip += 0.05 * ((now - since).min(LONGEST_TRIP) - self.trip);
+            }
             node.member.placed = node.member.placed.max(report.received);
             (node.report, node.heard) = (report, now);
         }
@@ -145,7 +157,7 @@ impl Cluster {
     /// For each type, how many of its first waiting jobs [`Self::assign`] could use.
     pub fn demand<'a>(&mut self, job_types: impl Iterator<Item = &'a str>, now: f64) -> Vec<usize> {
         let strategy = self.strategy;
-        let seats = seats(&mut self.nodes, self.scale, self.turn, now);
+        let seats = self.seats(now);
         job_types
             .map(|job_type| match strategy {
                 Strategy::Adaptive => adaptive::demand(&seats, job_type, now),
@@ -157,14 +169,16 @@ impl Cluster {
 
     /// Chooses nodes for candidates, which come most urgent first. The others go on waiting.
     pub fn assign(&mut self, candidates: &[Candidate], now: f64) -> Vec<Assignment> {
-        let mut seats = seats(&mut self.nodes, self.scale, self.turn, now);
-        match self.strategy {
+        let (strategy, turn, mut random) = (self.strategy, self.turn, SmallRng::from_rng(&mut self.random));
+        let mut seats = self.seats(now);
+        match strategy {
             Strategy::Adaptive => adaptive::assign(&mut seats, candidates, now),
-            strategy => classic::assign(strategy, &mut seats, candidates, &mut self.random),
+            strategy => classic::assign(strategy, &mut seats, candidates, &mut random),
         }
-        let turns = seats.iter().filter_map(|seat| seat.last_turn);
-        self.turn = turns.fold(self.turn, f64::max);
-        seats.into_iter().filter_map(Seat::into_assignment).collect()
+        let turn = seats.iter().filter_map(|seat| seat.last_turn).fold(turn, f64::max);
+        let assignments = seats.into_iter().filter_map(|seat| seat.into_assignment(now)).collect();
+        self.turn = turn;
+        assignments
     }
 
     /// The waiting jobs of heavy nodes that others would finish sooner.
@@ -173,22 +187,14 @@ impl Cluster {
         {
             return Vec::new();
         }
-        adaptive::recalls(&mut seats(&mut self.nodes, self.scale, self.turn, now), now)
+        adaptive::recalls(&mut self.seats(now), now)
     }
-}
 
-impl Node {
-    fn is_available(&self, now: f64) -> bool {
-        self.report.accepting && now - self.heard <= SILENCE
+    fn seats(&mut self, now: f64) -> Vec<Seat<'_>> {
+        let available =
+            self.nodes.values_mut().filter(|node| node.report.accepting && now - node.heard <= SILENCE);
+        available.map(|node| Seat::new(node, self.scale, self.turn, self.trip)).collect()
     }
-}
-
-fn seats(nodes: &mut BTreeMap<NodeId, Node>, scale: LoadScale, turn: f64, now: f64) -> Vec<Seat<'_>> {
-    nodes
-        .values_mut()
-        .filter(|node| node.is_available(now))
-        .map(|node| Seat::new(node, scale, turn))
-        .collect()
 }
 
 #[cfg(test)]

@@ -17,6 +17,8 @@ struct Work {
 
 pub(super) struct Seat<'a> {
     pub node: &'a mut Node,
+    /// The usual time from a placement to the report that covers it.
+    pub trip: f64,
     scale: LoadScale,
     short: Work,
     long: Work,
@@ -28,11 +30,11 @@ pub(super) struct Seat<'a> {
 }
 
 impl<'a> Seat<'a> {
-    pub fn new(node: &'a mut Node, scale: LoadScale, turn: f64) -> Self {
+    pub fn new(node: &'a mut Node, scale: LoadScale, turn: f64, trip: f64) -> Self {
         node.turn = node.turn.max(turn);
         let (short, long) = Default::default();
         let mut seat =
-            Self { node, scale, short, long, given: Vec::new(), given_seconds: 0.0, last_turn: None };
+            Self { node, trip, scale, short, long, given: Vec::new(), given_seconds: 0.0, last_turn: None };
         for index in 0..seat.node.report.types.len() {
             let row = &seat.node.report.types[index];
             let duration =
@@ -117,9 +119,10 @@ impl<'a> Seat<'a> {
         self.node.turn += 1.0 / weight;
     }
 
-    pub fn into_assignment(self) -> Option<Assignment> {
+    pub fn into_assignment(self, now: f64) -> Option<Assignment> {
         (!self.given.is_empty()).then(|| {
             self.node.last_cost = self.given_seconds / self.given.len() as f64;
+            self.node.awaited.get_or_insert((self.node.member.placed + 1, now));
             Assignment { node: self.node.member.id, placed: self.node.member.placed, jobs: self.given }
         })
     }
