@@ -1,9 +1,13 @@
 //! End-to-end tests. They are one binary, so that they share servers and link once.
 
 mod api;
+mod balancing;
 mod bench;
 mod clients;
+mod crashes;
 mod private_servers;
 mod scripts;
 mod settings;
+mod simulation;
 mod up;
+mod workers;

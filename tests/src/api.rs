@@ -114,6 +114,7 @@ impl Api {
 
     /// Waits until no instance is active.
     pub async fn all_ended(&self) {
-        self.until("/instances?state=active&limit=1", |list| list["items"] == json!([])).await;
+        self.until("/instances?state=active&limit=1", |list| *list == json!({ "items": [], "next": null }))
+            .await;
     }
 }

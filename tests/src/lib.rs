@@ -7,6 +7,7 @@ mod cluster;
 mod command;
 mod handler;
 pub mod servers;
+mod work;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ pub use handler::Handler;
 pub use rustix::process::Signal;
 pub use weir::local::Process;
 pub use weir::models;
+pub use work::{Gate, assert_each_ran_once};
 
 /// Only a failing test waits this long, so it can be generous towards a busy machine.
 const PATIENCE: Duration = Duration::from_secs(180);

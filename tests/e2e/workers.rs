@@ -1,0 +1,152 @@
+//! A worker's life: joining, running handlers, stopping.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use weir_tests::{Cluster, Gate, Handler, Signal, assert_each_ran_once, id, models};
+
+#[tokio::test]
+async fn a_thousand_joins_finish_on_three_workers_with_no_handler_run_twice() {
+    let (cluster, gate) = (Cluster::start().await, Gate::start(true).await);
+    let flow = |from: &str, to: &str| {
+        format!(r#"<sequenceFlow id="{from}-{to}" sourceRef="{from}" targetRef="{to}"/>"#)
+    };
+    let task = |id| models::service_task(id, "work", &[]);
+    let mut elements = String::from(
+        r#"<startEvent id="start"/><parallelGateway id="fork"/><parallelGateway id="join"/><endEvent id="end"/>"#,
+    );
+    elements.extend([flow("start", "fork"), flow("join", "after"), task("after"), flow("after", "end")]);
+    elements
+        .extend(["a", "b", "c"].into_iter().flat_map(|id| [flow("fork", id), task(id), flow(id, "join")]));
+    cluster.deploy(&models::process("joins", &elements)).await;
+    let mut workers = Vec::new();
+    for name in ["one", "two", "three"] {
+        workers.push(cluster.worker(name, &[&gate.flag()]).await);
+    }
+
+    cluster.start_batch("joins", vec![json!({}); 1000]).await;
+    cluster.all_ended().await;
+
+    assert_eq!(cluster.list("/instances?state=completed").await.len(), 1000);
+    assert_each_ran_once(&[&gate], 4000);
+    assert_eq!(gate.handler.calls().iter().filter(|job| job["elementId"] == "after").count(), 1000);
+    assert!(cluster.list("/nodes").await.iter().all(|node| node["completed"] != 0));
+}
+
+#[tokio::test]
+async fn a_failing_url_is_retried_then_raises_an_incident_that_can_be_retried() {
+    let cluster = Cluster::start().await;
+    let is_mended = Arc::new(AtomicBool::new(false));
+    let mended = is_mended.clone();
+    let handler = Handler::start(move |_| {
+        std::future::ready(match mended.load(Ordering::Relaxed) {
+            true => Ok(Json(json!({ "variables": { "receipt": "ü\u{0}" } }))),
+            false => Err((StatusCode::BAD_GATEWAY, "out of paper")),
+        })
+    })
+    .await;
+    let flag = handler.flag("print.*").replace("://", "://user:hunter2@") + "?key=hunter2";
+    let _worker = cluster.worker("printer", &["--handler=*=weir.noop", &flag]).await;
+    let task = models::service_task("print", "print.receipt", &[("copies", "${1 + 1}")]);
+    cluster.deploy(&models::chain("order", &[task])).await;
+
+    let instance = cluster.start_instance("order", json!({ "total": 5 })).await;
+    let stuck = cluster.until(&format!("/instances/{instance}"), |seen| seen["incidents"] != json!([])).await;
+    let message = stuck["incidents"][0]["message"].as_str().unwrap();
+    assert!(
+        message.contains("502") && message.contains("out of paper") && !message.contains("hunter2"),
+        "{message}"
+    );
+
+    is_mended.store(true, Ordering::Relaxed);
+    cluster.post(&format!("/incidents/{}/retry", id(&stuck["incidents"][0])), json!({})).await;
+    assert_eq!(cluster.completed(&instance).await["variables"]["receipt"], "ü\u{0}");
+    let calls = handler.calls();
+    let expected = |attempt| {
+        json!({ "id": calls[0]["id"], "type": "print.receipt", "attempt": attempt, "instanceId": instance,
+                "elementId": "print", "businessKey": null, "variables": { "total": 5, "copies": 2 }, "arguments": [] })
+    };
+    assert_eq!(calls, (1..=4).map(expected).collect::<Vec<Value>>());
+}
+
+#[tokio::test]
+async fn a_job_that_nobody_serves_waits_visibly_until_somebody_does() {
+    let cluster = Cluster::start().await;
+    let _other = cluster.worker("other", &["--handler=mail=weir.noop"]).await;
+    cluster.deploy_chain(1, "30").await;
+    let instances = cluster.start_chains(3).await;
+
+    let backlog = cluster.list("/backlog").await;
+    assert_eq!(
+        json!([backlog[0]["type"], backlog[0]["jobs"], backlog[0]["served"]]),
+        json!(["work", 3, false])
+    );
+    let metrics = reqwest::get(format!("{}/metrics", cluster.url)).await.unwrap().text().await.unwrap();
+    for series in
+        ["weir_backlog_jobs 3", "weir_type_backlog_jobs{type=\"work\"} 3", "weir_backlog_age_seconds "]
+    {
+        assert!(metrics.contains(series), "{series} in {metrics}");
+    }
+
+    let _sleeper = cluster.worker("sleeper", &["--handler=work=weir.sleep"]).await;
+    let timing = cluster.completed(&instances[2]).await["timing"].take();
+    assert!(
+        timing["handlerMs"].as_f64() >= Some(30.0) && timing["queueWaitMs"].as_f64() > Some(0.0),
+        "{timing}"
+    );
+    assert_eq!(cluster.figure("other", "completed").await, 0);
+}
+
+#[tokio::test]
+async fn sigterm_gives_waiting_jobs_back_and_lets_running_ones_end() {
+    let (cluster, slow, quick) = (Cluster::start().await, Gate::start(false).await, Gate::start(true).await);
+    cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
+    let mut leaving = cluster.worker("leaving", &["--slots=2", &slow.flag()]).await;
+    cluster.deploy_chain(1, "0").await;
+    cluster.start_chains(10).await;
+    cluster.until_node("leaving", |node| node["running"] == 2 && node["queued"] == 8).await;
+    let _staying = cluster.worker("staying", &[&quick.flag()]).await;
+
+    leaving.signal(Signal::TERM);
+    quick.called(8).await;
+    assert!(leaving.status().is_none());
+    slow.set_open(true);
+    assert!(leaving.exited().await.success());
+
+    cluster.all_ended().await;
+    assert_each_ran_once(&[&slow, &quick], 10);
+    let node = cluster.node("leaving").await;
+    assert_eq!(json!([node["state"], node["completed"]]), json!(["stopped", 2]));
+}
+
+#[tokio::test]
+async fn a_worker_that_cannot_start_says_why_and_keeps_its_passwords() {
+    let cluster = Cluster::start().await;
+    let _first = cluster.worker("first", &[]).await;
+    // A port that is ours, and refuses connections.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let closed = socket.local_addr().unwrap();
+    for (flag, expected) in [
+        ("--name=first".into(), "already running".into()),
+        ("--slots=0".into(), "slots".into()),
+        ("--weight=NaN".into(), "weight".into()),
+        ("--handler=mail=http://u:hunter2@host:x".into(), "invalid port".into()),
+        (format!("--database-url=postgres://u:hunter2@{closed}/d"), format!("{closed}: Connection refused")),
+        (format!("--amqp-url=amqp://u:hunter2@{closed}"), format!("RabbitMQ at {closed}")),
+    ] {
+        let servers = &cluster.launcher.servers;
+        let mut command = cluster.command(&["worker", &flag]);
+        command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
+        let output = command.output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success() && said.contains(&expected) && !said.contains("hunter2"),
+            "{flag}: {said}"
+        );
+    }
+    assert_eq!(cluster.list("/nodes").await.len(), 1);
+}
