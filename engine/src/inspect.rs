@@ -7,7 +7,7 @@ use bpmn_defs::expr::Property;
 use bpmn_defs::model::{ActivityKind, Gateway, NodeKind, Throw};
 use jiff::Timestamp;
 
-use crate::run::{Facts, element_id, local_scope, shown_incident, shown_visit};
+use crate::run::{Facts, element_id, event_name, local_scope, shown_incident, shown_visit};
 use crate::state::{Role, State, Token, TokenId, Wait, page_of};
 use crate::{JobId, JobInput, LoadError, Saved, Script, View, Visit, VisitId};
 
@@ -87,6 +87,8 @@ pub fn job_inputs(
             element_id: element_id(process, &state.tokens[id]),
             business_key: state.head.business_key.clone(),
             variables,
+            event: event_name(state.tokens[id].stage),
+            task: state.task(id)?.map(|task| task.shown(element_id(process, &state.tokens[id]))),
             arguments: extras.arguments,
             script: extras
                 .script

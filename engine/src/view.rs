@@ -7,7 +7,7 @@ use std::time::Duration;
 use bpmn_defs::expr::Property;
 use bpmn_defs::{Json, Variables};
 
-use crate::{Incident, Status};
+use crate::{Incident, Status, Task};
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -39,6 +39,10 @@ pub struct JobInput {
     pub business_key: Option<String>,
     /// Every variable in scope, with input mappings and injected fields over them.
     pub variables: Variables,
+    /// For a listener: `start`, `end`, `take`, `create`, `assignment`, `complete` or `delete`.
+    pub event: Option<&'static str>,
+    /// For the listeners of a user task that exists by then.
+    pub task: Option<Task>,
     /// The evaluated arguments of a bean call.
     pub arguments: Vec<Json>,
     /// The JavaScript to run, for jobs of type [`SCRIPT_JOB_TYPE`].

@@ -14,7 +14,7 @@ use crate::state::{Flag, Locals, Parts, Pile, Role, Stage, Token, TokenId, Undo,
 const READ_AHEAD: usize = 16;
 
 /// Notes a completed activity in its scope, if there is anything to undo.
-pub(super) fn record(run: &mut Run, id: TokenId) {
+pub(crate) fn record(run: &mut Run, id: TokenId) {
     let Some(activity) = activity_of(run, id) else { return };
     let (node, tokens) = (node_of(run, id), &mut run.state.tokens);
     let token = &mut tokens[id];

@@ -47,7 +47,15 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId) -> Progress {
 fn prepare(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progress {
     let (cardinality, items) = run.evaluate(id, |it| {
         let cardinality = model.cardinality.as_ref().map(|count| it.integer("the loop's cardinality", count));
-        Ok((cardinality.transpose()?, model.collection.as_ref().map(|list| items(it, list)).transpose()?))
+        Ok((
+            cardinality.transpose()?,
+            model
+                .collection
+                .as_ref()
+                .map(|list| items(it, list))
+                .transpose()
+                .map_err(|stop| stop.within("the loop's collection"))?,
+        ))
     })?;
     let size = items.as_ref().map(Vec::len);
     let total = cardinality.map(|count| count as usize).or(size).unwrap_or(0);
@@ -98,8 +106,7 @@ fn items(evaluation: &mut Evaluation, collection: &Collection) -> Result<Vec<Jso
     match evaluation.run.state.variable(evaluation.token, &name)? {
         Some(list) => Ok(Value::from_json(&list).to_items()?),
         None => {
-            Err(format!("the loop needs a list, and `{}` is neither one nor a variable", abridge(&name, 80))
-                .into())
+            Err(format!("`{}` is neither a list nor a variable that holds one", abridge(&name, 80)).into())
         }
     }
 }
@@ -160,7 +167,11 @@ pub(crate) fn end_iteration(run: &mut Run, id: TokenId) -> Progress {
 pub(crate) fn tally(run: &mut Run, id: TokenId) -> Progress {
     let body = run.state.tokens.parent(id);
     let condition = model_of(run, id).and_then(|model| model.completion_condition.as_ref());
-    let satisfied = condition.map(|condition| run.evaluate(id, |it| it.holds(condition))).transpose()?;
+    let satisfied = condition
+        .map(|condition| {
+            run.evaluate(id, |it| it.holds(condition).map_err(|stop| stop.within("the completion condition")))
+        })
+        .transpose()?;
     compensation::record(run, id);
     run.remove(id)?;
     if satisfied == Some(true) {

@@ -17,6 +17,7 @@ pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     run.wait(id, Wait::Join);
     let (scope, gateway) = (run.state.tokens.parent(id), node_of(run, id));
     let arrivals = arrivals(run, scope, gateway);
+    run.spend(arrivals.len() / 32);
     if arrivals.len() == run.process[gateway].incoming.len() {
         fuse(run, arrivals)?;
     }

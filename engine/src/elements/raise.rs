@@ -23,7 +23,7 @@ pub(crate) fn raise(
     raised: &Raised,
     variables: &Variables,
 ) -> Result<bool, LoadError> {
-    if run.state.tokens[id].is_terminating() {
+    if run.state.tokens.chain(id).any(|(_, token)| token.is_terminating()) {
         return Ok(false);
     }
     let catches = |catcher: &Catcher| {

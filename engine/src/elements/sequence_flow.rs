@@ -65,8 +65,8 @@ pub(super) fn check_room(run: &mut Run, scope: TokenId, more: usize) -> Progress
     if run.state.tokens.len() + more <= MAX_SCOPE_TOKENS {
         return Ok(());
     }
-    let present = run.state.tokens.children(scope).count();
-    run.spend(present / 100);
+    let present = run.state.tokens.count_children(scope);
+    run.spend_on_search();
     if present + more <= MAX_SCOPE_TOKENS {
         return Ok(());
     }
@@ -88,19 +88,19 @@ fn has_choice(run: &Run, node: &Node) -> bool {
 fn choose(evaluation: &mut Evaluation, node: &Node) -> Result<Vec<FlowIndex>, Stop> {
     let process = evaluation.run.process;
     let mut chosen = Vec::new();
-    let mut needs_default = true;
+
     for &index in node.outgoing.iter().filter(|&&flow| Some(flow) != node.default_flow) {
-        let verdict = verdict(evaluation, &process[index])?;
-        if verdict != Some(false) {
+        let flow = &process[index];
+        if is_open(evaluation, flow)
+            .map_err(|stop| stop.within(format_args!("the condition of the flow `{}`", flow.id)))?
+        {
             chosen.push(index);
-            // An activity's plain flows are always taken, and have no say about its default flow.
-            needs_default &= verdict.is_none() && node.activity().is_some();
             if matches!(node.kind, NodeKind::Gateway(Gateway::Exclusive)) {
                 break;
             }
         }
     }
-    chosen.extend(node.default_flow.filter(|_| needs_default));
+    chosen.extend(node.default_flow.filter(|_| chosen.is_empty()));
     if chosen.is_empty() {
         return Err(Stop::Incident(format!(
             "no condition holds on the flows that leave `{}`, and it has no default flow",
@@ -110,10 +110,9 @@ fn choose(evaluation: &mut Evaluation, node: &Node) -> Result<Vec<FlowIndex>, St
     Ok(chosen)
 }
 
-/// `None` for a flow without a condition.
-fn verdict(evaluation: &mut Evaluation, flow: &Flow) -> Result<Option<bool>, Stop> {
+fn is_open(evaluation: &mut Evaluation, flow: &Flow) -> Result<bool, Stop> {
     match &flow.skip {
-        Some(skip) if is_skipping(evaluation)? => Ok(Some(evaluation.expression(skip)?.to_condition()?)),
-        _ => flow.condition.as_ref().map(|condition| evaluation.holds(condition)).transpose(),
+        Some(skip) if is_skipping(evaluation)? => Ok(evaluation.expression(skip)?.to_condition()?),
+        _ => flow.condition.as_ref().map_or(Ok(true), |condition| evaluation.holds(condition)),
     }
 }

@@ -12,7 +12,8 @@ pub(super) fn throw(run: &mut Run, id: TokenId, signal: &SignalThrow) -> Progres
         Ok((it.name("the signal's name", &signal.name)?, transfer::gather(it, &signal.payload)?))
     })?;
     run.check_variables(&variables)?;
-    throw_event::mark_thrown(run, id);
+    throw_event::mark_done(run, id);
+    run.spend_on_search();
     let listens = |token: &Token| matches!(&token.wait, Some(Wait::Subscription { kind: EventKind::Signal, name: awaited, .. }) if *awaited == name);
     // The last to hear it moves first, and one listener may interrupt another.
     for listener in run.state.alerted(TokenId::ROOT, listens)?.into_iter().rev() {

@@ -12,7 +12,9 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progr
     run.store(id, "loopCounter", json(done));
     let goes_on = model.maximum.is_none_or(|maximum| done < maximum)
         && match &model.condition {
-            Some(condition) if model.test_before || done > 0 => run.evaluate(id, |it| it.holds(condition))?,
+            Some(condition) if model.test_before || done > 0 => run
+                .evaluate(id, |it| it.holds(condition))
+                .map_err(|stop| stop.within("the loop's condition"))?,
             _ => true,
         };
     if !goes_on {

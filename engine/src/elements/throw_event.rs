@@ -18,11 +18,11 @@ pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
                 let code = Some(it.name("the error's code", code)?.to_string());
                 Ok(Raised { kind: RaisedKind::Error, code, message: it.text(message.as_ref())? })
             })?;
-            run.state.tokens[id].flags.set(Flag::Thrown, true);
+            run.state.tokens[id].flags.set(Flag::Done, true);
             if raise::raise(run, id, &raised, &Variables::new())? {
                 return Ok(());
             }
-            run.state.tokens[id].flags.set(Flag::Thrown, false);
+            run.state.tokens[id].flags.set(Flag::Done, false);
             Err(raise::uncaught(&raised).into())
         }
         Throw::Escalation { code } => {
@@ -34,14 +34,14 @@ pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
                 code: code.map(|code| code.to_string()),
                 message: None,
             };
-            mark_thrown(run, id);
+            mark_done(run, id);
             raise::raise(run, id, &raised, &Variables::new())?;
             Ok(())
         }
         Throw::Compensation { activity } => compensation::throw(run, id, *activity),
         Throw::Cancel => transaction::cancel(run, id),
         Throw::Terminate { whole_instance } => {
-            mark_thrown(run, id);
+            mark_done(run, id);
             let scope = if *whole_instance { TokenId::ROOT } else { run.state.tokens.parent(id) };
             Ok(run.clear_scope(scope, None)?)
         }
@@ -49,7 +49,7 @@ pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
 }
 
 /// The event has done its work, whatever its catcher does to the token.
-pub(super) fn mark_thrown(run: &mut Run, id: TokenId) {
-    run.state.tokens[id].flags.set(Flag::Thrown, true);
+pub(super) fn mark_done(run: &mut Run, id: TokenId) {
+    run.state.tokens[id].flags.set(Flag::Done, true);
     run.set_stage(id, Stage::EndListeners);
 }

@@ -22,7 +22,7 @@ pub(super) fn is_cancelling(run: &Run, id: TokenId) -> bool {
 
 pub(super) fn leave_cancelled(run: &mut Run, id: TokenId) -> Progress {
     let (host, event) = exit(run, id)?;
-    throw_event::mark_thrown(run, id);
+    throw_event::mark_done(run, id);
     armed_event::fire(run, host, event)?;
     Ok(())
 }

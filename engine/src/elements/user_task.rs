@@ -8,12 +8,11 @@ use bpmn_defs::time::due_date;
 use bpmn_defs::{Json, Variables};
 use serde::Serialize;
 
-use super::{activity_of, armed_event, node_of};
+use super::{activity_of, node_of};
 use crate::limits::{MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
 use crate::run::{Evaluation, Progress, Run, Stop, composed};
 use crate::state::{Micros, Stage, Stowed, TaskState, TokenId};
 use crate::text::{abridge, check_name};
-use crate::{Task, TaskId};
 
 pub(super) fn create(run: &mut Run, id: TokenId, model: &UserTask) -> Progress {
     let mut task = run.evaluate(id, |it| {
@@ -133,31 +132,17 @@ pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
         }
         Stage::TaskAssignment => run.notify(id, &listeners.assignment, Stage::TaskOpen),
         Stage::TaskComplete => {
-            // The person was in time, however long the listeners take.
-            armed_event::disarm(run, id)?;
-            run.notify(id, &listeners.complete, Stage::EndListeners)
+            // The person was in time, however long the listeners take. Only conditions are still heard.
+            let outside = run.state.tokens.children_where(id, |armed| armed.stage == Stage::Listen);
+            run.terminate(outside)?;
+            run.notify(id, &listeners.complete, Stage::Disarm)
         }
         _ => run.notify(id, &listeners.delete, Stage::Farewell),
     }
 }
 
 pub(crate) fn open(run: &mut Run, id: TokenId) -> Progress {
-    let task = task_of(run, id)?;
-    let row = Task {
-        id: TaskId(task.id),
-        element_id: run.process[node_of(run, id)].id.clone(),
-        name: task.name,
-        description: task.description,
-        assignee: task.assignee,
-        candidate_users: task.candidate_users,
-        candidate_groups: task.candidate_groups,
-        form_key: task.form_key,
-        form_fields: task.form_fields,
-        priority: task.priority,
-        due_at: task.due.map(Into::into),
-        follow_up_at: task.follow_up.map(Into::into),
-        created_at: task.created.into(),
-    };
+    let row = task_of(run, id)?.shown(run.process[node_of(run, id)].id.clone());
     run.wait_for_task(id, row);
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::{Progress, Run, Stop};
 use crate::elements::{conditional_event, inclusive_gateway, parallel_gateway};
 use crate::limits::MAX_VISITS_WITHOUT_WAIT;
 use crate::state::{Lineage, Stage, Token, TokenId};
-use crate::{LoadError, Timer, TimerId};
+use crate::{LoadError, Status, Timer, TimerId};
 
 /// A step's share: 4,000 visits from beginning to end, or 20,000 that begin and wait, or 20 MiB of
 /// variables read and written. That keeps a batch to tens of milliseconds.
@@ -12,6 +12,7 @@ pub(super) const STEP_FUEL: i64 = 20_000;
 /// What a command gets when the share is spent, so that its own token uses the variables that it
 /// brought before the next command overwrites them.
 const COMMAND_FUEL: i64 = 250;
+const TOKENS_PER_FUEL: usize = 100;
 
 impl Run<'_> {
     /// Puts a token on the agenda. It moves before those that are there, the moving one included.
@@ -40,12 +41,20 @@ impl Run<'_> {
         self.fuel -= fuel as i64;
     }
 
+    /// For a search through all tokens in memory.
+    pub fn spend_on_search(&mut self) {
+        self.spend(self.state.tokens.len() / TOKENS_PER_FUEL);
+    }
+
     pub fn work(&mut self) -> Result<(), LoadError> {
         self.fuel = self.fuel.max(COMMAND_FUEL);
         loop {
-            conditional_event::notify(self)?;
-            if self.fuel <= 0 && !self.hasty && !self.state.head.agenda.is_empty() {
-                return Ok(());
+            let is_spent = self.fuel <= 0 && !self.hasty;
+            if !self.changes.is_empty() && (is_spent || !self.is_taking_results()) {
+                conditional_event::notify(self)?;
+            }
+            if is_spent && !self.state.head.agenda.is_empty() {
+                return self.offer_next_script();
             }
             if let Some(&(id, lineage)) = self.state.head.agenda.stack.last() {
                 self.lineage = lineage;
@@ -54,9 +63,20 @@ impl Run<'_> {
                 self.lineage = lineage;
                 inclusive_gateway::merge(self, scope)?;
             } else {
+                self.offer_next_script()?;
                 return parallel_gateway::report_deadlock(self);
             }
         }
+    }
+
+    /// Conditional events wait while the moving token takes in the results of its work, so that
+    /// they see all of those, and an interruption loses none.
+    fn is_taking_results(&self) -> bool {
+        let moving = self.state.head.agenda.stack.last().and_then(|&(id, _)| self.state.tokens.get(id));
+        moving.filter(|token| token.wait.is_none()).is_some_and(|token| {
+            token.memo.is_some()
+                || matches!(token.stage, Stage::TaskComplete | Stage::Returned | Stage::Outputs)
+        })
     }
 
     /// Runs one stage. The token keeps its place, under whatever the stage scheduled.
@@ -88,7 +108,8 @@ impl Run<'_> {
         let visit = self.state.head.last_visit;
         let Lineage { visits, circling_since } = &mut self.lineage;
         *visits += 1;
-        if *visits > self.process.nodes.len()
+        // A loop and its iteration are two visits of one node.
+        if *visits > 2 * self.process.nodes.len()
             && visit - *circling_since.get_or_insert(visit) > MAX_VISITS_WITHOUT_WAIT
         {
             return Err(Stop::Incident(format!(
@@ -111,7 +132,7 @@ impl Run<'_> {
     /// Work that is left goes on when a timer that is due now fires.
     pub(super) fn set_yield_timer(&mut self) {
         let agenda = &self.state.head.agenda;
-        match (agenda.is_empty(), agenda.timer) {
+        match (agenda.is_empty() || self.state.head.status != Status::Active, agenda.timer) {
             (true, _) => self.clear_yield_timer(),
             (false, None) => {
                 let id = TimerId(self.state.new_id(TokenId::ROOT.page()));

@@ -3,13 +3,15 @@
 use std::cell::{Cell, RefCell};
 
 use bpmn_defs::expr::{Change, Environment, NotLoaded, Property, Scope};
+use bpmn_defs::model::Node;
 use bpmn_defs::{Json, Variables};
 use jiff::Timestamp;
 
+use super::lifecycle::item_variable;
 use super::variables::local_scope;
 use super::{Facts, Run};
 use crate::LoadError;
-use crate::state::{TaskState, TokenId};
+use crate::state::{Stage, TaskState, TokenId};
 
 /// Variables that belong to no scope: those that a connector or a called instance gave back.
 #[derive(Default)]
@@ -49,6 +51,22 @@ impl Surroundings<'_, '_> {
         local_scope(self.run.process, &self.run.state.tokens, self.token)
     }
 
+    /// As in Camunda 7, input mappings read the scope around their element, and so can swap two
+    /// variables. One sees an earlier input only under a name that is not set there.
+    fn visible(&self, name: &str) -> Result<Option<Json>, LoadError> {
+        let (state, token) = (&self.run.state, &self.run.state.tokens[self.token]);
+        let is_input = |node: &Node| {
+            node.inputs.iter().any(|input| input.name == name) && item_variable(node) != Some(name)
+        };
+        if matches!(token.stage, Stage::Inputs | Stage::Remap)
+            && self.run.node(self.token).is_some_and(is_input)
+            && let Some(value) = state.variable(state.tokens.parent(self.token), name)?
+        {
+            return Ok(Some(value));
+        }
+        state.variable(self.token, name)
+    }
+
     fn count(&self, value: &Json) {
         self.notes.bytes_read.update(|bytes| bytes + value.as_str().len());
     }
@@ -60,7 +78,7 @@ impl Environment for Surroundings<'_, '_> {
         let value = match (self.overlay.variables.get(name), scope) {
             (Some(value), _) => Some(value.clone()),
             (None, _) if self.overlay.is_opaque => None,
-            (None, Scope::Visible) => self.loaded(state.variable(self.token, name))?,
+            (None, Scope::Visible) => self.loaded(self.visible(name))?,
             (None, Scope::Local) => {
                 self.loaded(state.tokens[self.local_scope()].locals.get(name, &state.parts))?
             }

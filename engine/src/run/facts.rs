@@ -58,7 +58,7 @@ impl Facts<'_, '_> {
     }
 }
 
-fn event_name(stage: Stage) -> Option<&'static str> {
+pub(crate) fn event_name(stage: Stage) -> Option<&'static str> {
     match stage {
         Stage::Take => Some("take"),
         Stage::StartListeners => Some("start"),

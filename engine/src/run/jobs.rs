@@ -10,7 +10,7 @@ use bpmn_defs::{Json, NodeIndex, Variables};
 use super::{Progress, Run, Stop};
 use crate::elements::raise;
 use crate::state::{Answer, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
-use crate::{JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, TimerId};
+use crate::{JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, SCRIPT_JOB_TYPE, TimerId};
 
 /// The pauses between the three attempts of a job whose element has no retry cycle.
 const DEFAULT_BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
@@ -95,6 +95,14 @@ impl<'a> Run<'a> {
 
     /// Makes the next attempt ready for a worker.
     pub(super) fn offer_job(&mut self, id: TokenId) {
+        if &*self.job(id).job_type == SCRIPT_JOB_TYPE {
+            self.queue_script(id)
+        } else {
+            self.begin_attempt(id)
+        }
+    }
+
+    pub(super) fn begin_attempt(&mut self, id: TokenId) {
         let now = self.now();
         let job = self.job(id);
         (job.attempt, job.ready) = (job.attempt + 1, now);

@@ -86,7 +86,9 @@ impl<'a> Run<'a> {
     }
 
     pub fn notify(&mut self, id: TokenId, listeners: &[Action], next: Stage) -> Progress {
-        self.each(id, listeners, next, |run, action| run.evaluate(id, |it| it.action(action)).map(drop))
+        self.each(id, listeners, next, |run, action| {
+            run.evaluate(id, |it| it.action(action)).map(drop).map_err(|stop| stop.within("a listener"))
+        })
     }
 
     pub(super) fn listeners(&self, node: Option<&'a Node>) -> &'a Listeners {
@@ -95,19 +97,31 @@ impl<'a> Run<'a> {
 
     fn map_inputs(&mut self, id: TokenId, inputs: &[Parameter], next: Stage) -> Progress {
         self.each(id, inputs, next, |run, input| {
-            let value = run.evaluate(id, |it| it.json(&input.value))?;
+            let value = run
+                .evaluate(id, |it| it.json(&input.value))
+                .map_err(|stop| stop.within(format_args!("the input `{}`", input.name)))?;
             run.set_in(id, &input.name, value)
         })
     }
 
     fn map_outputs(&mut self, id: TokenId, outputs: &[Parameter]) -> Progress {
         self.each(id, outputs, Stage::Leave, |run, output| {
-            let value = run.evaluate(id, |it| it.json(&output.value))?;
+            let value = run
+                .evaluate(id, |it| it.json(&output.value))
+                .map_err(|stop| stop.within(format_args!("the output `{}`", output.name)))?;
             run.set_variable(run.state.tokens.parent(id), Scope::Visible, &output.name, value)
         })
     }
 }
 
-pub(super) fn repeat_of(node: Option<&Node>) -> Option<&Loop> {
+/// The variable in which an iteration finds its item.
+pub(super) fn item_variable(node: &Node) -> Option<&str> {
+    match repeat_of(Some(node))? {
+        Loop::MultiInstance(repeat) => repeat.element_variable.as_deref(),
+        Loop::Standard(_) => None,
+    }
+}
+
+fn repeat_of(node: Option<&Node>) -> Option<&Loop> {
     node?.activity()?.repeat.as_ref()
 }

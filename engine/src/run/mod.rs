@@ -8,6 +8,7 @@ mod facts;
 mod history;
 mod jobs;
 mod lifecycle;
+mod scripts;
 mod terminate;
 mod variables;
 mod waits;
@@ -20,7 +21,7 @@ use bpmn_defs::time::TimeError;
 use bpmn_defs::{Json, Process};
 
 pub(crate) use self::evaluation::Evaluation;
-pub(crate) use self::facts::Facts;
+pub(crate) use self::facts::{Facts, event_name};
 pub(crate) use self::history::shown_visit;
 pub(crate) use self::jobs::JobRequest;
 pub(crate) use self::variables::{VariableChange, VariableEvent, local_scope};
@@ -68,6 +69,16 @@ pub(crate) enum Stop {
     Load(LoadError),
     Incident(String),
     Job(Box<JobRequest>),
+}
+
+impl Stop {
+    /// Says in an incident's message which part of the element failed.
+    pub fn within(self, part: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Incident(message) => Self::Incident(format!("{part}: {message}")),
+            other => other,
+        }
+    }
 }
 
 pub(crate) type Progress = Result<(), Stop>;

@@ -43,6 +43,14 @@ impl<'a> Run<'a> {
             Stage::Outputs | Stage::Leave => (Stage::Farewell, self.last_listeners(id).len()),
             _ => (Stage::Farewell, 0),
         };
+        let is_done = token.job.is_none()
+            && matches!(
+                token.stage,
+                Stage::Disarm | Stage::EndListeners | Stage::Outputs | Stage::Leave | Stage::Tally
+            );
+        if is_done {
+            self.state.tokens[id].flags.set(Flag::Done, true);
+        }
         if let Some(Wait::Call(call)) = self.end_wait(id) {
             let command = if self.hasty { Command::Cancel } else { Command::Interrupt };
             self.sent.push(Sent::ToCalled { call, command });
@@ -78,8 +86,11 @@ impl<'a> Run<'a> {
         if id == TokenId::ROOT {
             return process::end(self, Status::Cancelled);
         }
-        let has_thrown = self.state.tokens[id].flags.has(Flag::Thrown);
-        self.end_visit(id, if has_thrown { Status::Completed } else { Status::Cancelled });
+        let is_done = self.state.tokens[id].flags.has(Flag::Done);
+        if is_done {
+            compensation::record(self, id);
+        }
+        self.end_visit(id, if is_done { Status::Completed } else { Status::Cancelled });
         self.remove(id)
     }
 

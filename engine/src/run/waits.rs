@@ -2,9 +2,8 @@
 
 use bpmn_defs::Process;
 use bpmn_defs::expr::Scope;
-use bpmn_defs::model::Loop;
 
-use super::lifecycle::repeat_of;
+use super::lifecycle::item_variable;
 use super::{Run, element_id};
 use crate::limits::MAX_MESSAGE_CHARS;
 use crate::state::{Flag, Open, Stage, Token, TokenId, Wait};
@@ -54,7 +53,10 @@ impl Run<'_> {
         let wait = self.state.tokens[id].wait.take()?;
         count(&mut self.state.head.open, &wait, -1);
         match wait {
-            Wait::Job(id) => self.rows.jobs.remove(id),
+            Wait::Job(id) => {
+                self.state.head.scripts.running.take_if(|running| *running == id);
+                self.rows.jobs.remove(id);
+            }
             Wait::Timer { id, .. } | Wait::Backoff { id, .. } => self.rows.timers.remove(id),
             Wait::Subscription { id, .. } => self.rows.subscriptions.remove(id),
             Wait::Task(id) => self.rows.tasks.remove(id),
@@ -105,12 +107,9 @@ impl Run<'_> {
     /// Inputs are copies, so a corrected variable reaches the element only if they are mapped anew.
     fn unmap_inputs(&mut self, id: TokenId) {
         let Some(node) = self.node(id) else { return };
-        let item = match repeat_of(Some(node)) {
-            Some(Loop::MultiInstance(repeat)) => repeat.element_variable.as_ref(),
-            _ => None,
-        };
+
         // An input that has overwritten the iteration's item can't be computed again.
-        if node.inputs.iter().all(|input| Some(&input.name) != item) {
+        if node.inputs.iter().all(|input| Some(&*input.name) != item_variable(node)) {
             node.inputs.iter().for_each(|input| self.remove_variable(id, Scope::Local, &input.name));
             self.set_stage(id, Stage::Remap);
         }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::{
     clock::*, id_set::*, locals::*, parts::*, pile::*, token::*, tokens::*, trail::*, wait::*,
 };
-use crate::{Caller, Identity, LoadError, PartId, Saved, Status, TimerId};
+use crate::{Caller, Identity, JobId, LoadError, PartId, Saved, Status, TimerId};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 1;
@@ -47,6 +47,8 @@ pub(crate) struct Head {
     pub open: Open,
     #[serde(skip_serializing_if = "Agenda::is_empty")]
     pub agenda: Agenda,
+    #[serde(skip_serializing_if = "Scripts::is_empty")]
+    pub scripts: Scripts,
     /// What conditional events have read. A change of another variable concerns none of them.
     #[serde(skip_serializing_if = "is_default")]
     pub watched: Watched,
@@ -122,6 +124,20 @@ pub(crate) struct Watched {
     pub names: BTreeSet<String>,
     /// A condition runs as a job, which sees every variable.
     pub all: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Scripts {
+    pub running: Option<JobId>,
+    /// The pages in which others may wait for their turn.
+    pub pages: IdSet,
+}
+
+impl Scripts {
+    fn is_empty(&self) -> bool {
+        self.running.is_none() && self.pages.is_empty()
+    }
 }
 
 pub(crate) struct State<'a> {

@@ -144,8 +144,8 @@ pub(crate) enum Flag {
     Stale = 16,
     /// An incident of this visit was retried.
     Retried = 32,
-    /// The event has been thrown, so its visit counts as completed even if the catcher ends it.
-    Thrown = 64,
+    /// The element has done its work, so its visit counts as completed even if it is terminated.
+    Done = 64,
     /// The event that put the token here has terminated others.
     Interrupting = 128,
     /// The activity's skip expression did not hold.

@@ -100,9 +100,15 @@ impl Tokens {
 
     /// Oldest first. Of a long loop's iterations, only those in memory.
     pub fn children(&self, id: TokenId) -> impl Iterator<Item = (TokenId, &Token)> {
-        self.links
-            .range((id, TokenId::ROOT)..=(id, TokenId(i64::MAX)))
-            .map(|&(_, child)| (child, &self[child]))
+        self.child_ids(id).map(|child| (child, &self[child]))
+    }
+
+    pub fn count_children(&self, id: TokenId) -> usize {
+        self.child_ids(id).count()
+    }
+
+    fn child_ids(&self, id: TokenId) -> impl Iterator<Item = TokenId> {
+        self.links.range((id, TokenId::ROOT)..=(id, TokenId(i64::MAX))).map(|&(_, child)| child)
     }
 
     pub fn children_where(&self, id: TokenId, wanted: impl Fn(&Token) -> bool) -> Vec<TokenId> {

@@ -42,9 +42,4 @@ impl Trail {
     pub fn release(self, parts: &mut Parts) {
         (0..self.parts).for_each(|part| parts.remove(PartId(FIRST_PART + part)));
     }
-
-    #[cfg(test)]
-    pub fn recent(&self) -> &[i64] {
-        &self.recent
-    }
 }

@@ -6,7 +6,7 @@ use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{Micros, Stowed, is_default};
-use crate::{CallId, EventKind, IncidentId, JobId, SubscriptionId, TaskId, TimerId};
+use crate::{CallId, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Wait {
@@ -36,6 +36,8 @@ pub(crate) enum Wait {
         at: Micros,
     },
     Condition,
+    /// Its script's turn to run.
+    Script,
     /// A receive task without a message.
     Proceed,
     /// Tokens on the other flows into a gateway.
@@ -158,4 +160,24 @@ pub(crate) struct TaskState {
     pub due: Option<Micros>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follow_up: Option<Micros>,
+}
+
+impl TaskState {
+    pub fn shown(self, element_id: Arc<str>) -> Task {
+        Task {
+            id: TaskId(self.id),
+            element_id,
+            name: self.name,
+            description: self.description,
+            assignee: self.assignee,
+            candidate_users: self.candidate_users,
+            candidate_groups: self.candidate_groups,
+            form_key: self.form_key,
+            form_fields: self.form_fields,
+            priority: self.priority,
+            due_at: self.due.map(Into::into),
+            follow_up_at: self.follow_up.map(Into::into),
+            created_at: self.created.into(),
+        }
+    }
 }

@@ -1,23 +1,22 @@
 //! Writes what passes between instances: subscriptions, held messages, signals and the outbox.
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
+use futures_util::future::{try_join, try_join_all, try_join3, try_join4};
 use weir_engine::{Listening, Sent, Variables};
 
 use super::Action;
-use super::writes::{Writes, delete};
+use super::writes::{Stepped, Writes, delete};
 use crate::messages::kind_name;
 use crate::sql::{json_list, sql};
 use crate::{StoreError, Tenant};
 
 impl Writes<'_> {
     pub(super) async fn write_events(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        try_join5(
+        try_join4(
             self.write_subscriptions(connection),
             self.write_listeners(connection),
             self.write_held_messages(connection),
-            self.write_outbox(connection),
-            self.send_signals(connection),
+            self.write_sent(connection),
         )
         .await
         .map(drop)
@@ -99,15 +98,30 @@ impl Writes<'_> {
         try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)
     }
 
-    async fn write_outbox(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let mut rows = Vec::new();
+    /// A called instance hears that it was interrupted before it hears its caller's next signal, and a
+    /// caller hears a signal before it hears that the instance which threw it has ended.
+    async fn write_sent(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
         for (one, sent) in self.each(|step| &step.sent) {
-            if !matches!(sent, Sent::Signal { .. }) {
-                rows.push((Some(one), rmp_serde::to_vec_named(sent)?));
+            match sent {
+                Sent::Call { .. } | Sent::ToCalled { .. } => before_signals.push((Some(one), sent)),
+                Sent::To { .. } => after_signals.push((Some(one), sent)),
+                Sent::Signal { .. } => {}
             }
         }
-        for sent in &self.not_started {
-            rows.push((None, rmp_serde::to_vec_named(sent)?));
+        after_signals.extend(self.not_started.iter().map(|sent| (None, sent)));
+        Self::write_outbox(connection, before_signals).await?;
+        self.send_signals(connection).await?;
+        Self::write_outbox(connection, after_signals).await
+    }
+
+    async fn write_outbox(
+        connection: &AsyncPgConnection,
+        sent: Vec<(Option<&Stepped<'_>>, &Sent)>,
+    ) -> Result<(), StoreError> {
+        let mut rows = Vec::with_capacity(sent.len());
+        for (sender, sent) in sent {
+            rows.push((sender, rmp_serde::to_vec_named(sent)?));
         }
         sql("INSERT INTO outbox (instance_id, definition_id, body) SELECT * FROM unnest($1, $2, $3)")
             .column(&rows, |(sender, _)| sender.map(|one| one.id.0))

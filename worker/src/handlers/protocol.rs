@@ -22,6 +22,21 @@ struct Question<'a> {
     business_key: Option<&'a str>,
     variables: &'a Variables,
     arguments: &'a [Json],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<ShownTask<'a>>,
+}
+
+/// What a task listener is told of its task.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShownTask<'a> {
+    id: String,
+    name: Option<&'a str>,
+    assignee: Option<&'a str>,
+    candidate_users: &'a [String],
+    candidate_groups: &'a [String],
 }
 
 #[derive(Deserialize)]
@@ -48,6 +63,14 @@ pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
         business_key: job.input.business_key.as_deref(),
         variables: &job.input.variables,
         arguments: &job.input.arguments,
+        event: job.input.event,
+        task: job.input.task.as_ref().map(|task| ShownTask {
+            id: format!("{}-{}", job.instance_id, task.id),
+            name: task.name.as_deref(),
+            assignee: task.assignee.as_deref(),
+            candidate_users: &task.candidate_users,
+            candidate_groups: &task.candidate_groups,
+        }),
     };
     serde_json::to_vec(&question).map_err(|error| format!("the job can't be written as JSON: {error}"))
 }

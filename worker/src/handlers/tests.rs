@@ -10,6 +10,8 @@ fn job(variables: Value) -> Job {
         element_id: "task".into(),
         business_key: None,
         variables: serde_json::from_str(&variables.to_string()).unwrap(),
+        event: None,
+        task: None,
         arguments: Vec::new(),
         script: None,
     };

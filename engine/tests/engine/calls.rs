@@ -1,0 +1,122 @@
+//! Call activities.
+
+use serde_json::json;
+use weir_engine::{Command, Status};
+
+use crate::model::*;
+use crate::world::*;
+
+fn calling(paths: &str, xml: &[String], called: &[(&str, String)], values: serde_json::Value) -> World {
+    let own = graph(paths, &xml.concat());
+    let processes: Vec<_> = [("p", &own)]
+        .into_iter()
+        .chain(called.iter().map(|(key, xml)| (*key, xml)))
+        .map(|(key, xml)| (key, xml.as_str()))
+        .collect();
+    World::deploy(&processes).started(values)
+}
+
+#[test]
+fn only_mapped_variables_cross_a_call() {
+    let maps = r#"<c:in sourceExpression="${net + 5}" target="base"/><c:in businessKey="key-${net}"/>
+        <c:out source="due" target="tax"/><c:out sourceExpression="${empty net}" target="blind"/>"#;
+    let child = graph("start2 > double", &set("double", "due", "base * 2"));
+    let world =
+        calling("start > call", &[call("call", "q", &extensions(maps))], &[("q", child)], json!({"net": 1}));
+    assert_eq!(world.view().variables, variables(json!({"net": 1, "tax": 12, "blind": true})));
+    assert_eq!(world.instances[1].business_key.as_deref(), Some("key-1"));
+    world.assert_completed();
+}
+
+#[test]
+fn all_variables_cross_if_the_model_says_so() {
+    let maps = extensions(r#"<c:in variables="all"/><c:out variables="all"/>"#);
+    let child = graph("start2 > copy", &set("copy", "twin", "text"));
+    let world = calling(
+        "start > call",
+        &[call("call", "q", &maps)],
+        &[("q", child)],
+        json!({"text": "x".repeat(5000)}),
+    );
+    assert_eq!(world.variable("twin"), world.variable("text"));
+    world.assert_completed();
+}
+
+#[test]
+fn an_error_rises_through_two_calls_and_ends_both() {
+    let maps = extensions(r#"<c:out source="why" target="why"/>"#);
+    let middle = graph("start2 > and > deeper; and > side", &call("deeper", "r", &maps));
+    let inner = graph("start3 > look > fail", &end("fail", "error b"));
+    let xml = [
+        call("call", "q", &maps),
+        boundary("wrong", "call", "error a"),
+        boundary("right", "call", "error b"),
+    ];
+    let mut world =
+        calling("start > call; wrong > never; right > mend", &xml, &[("q", middle), ("r", inner)], json!({}));
+    assert_eq!(world.complete_with("look", json!({"why": "rust"})).tasks(), "mend");
+    assert_eq!(world.variable("why"), "rust");
+    world.complete("mend").assert_completed();
+}
+
+#[test]
+fn an_error_that_no_caller_catches_is_an_incident_in_the_called_instance() {
+    let child = graph("start2 > fail", &end("fail", "error b"));
+    let xml = [call("call", "q", ""), boundary("wrong", "call", "error a")];
+    let world = calling("start > call; wrong > never", &xml, &[("q", child)], json!({}));
+    assert_eq!((world.incidents(), world.active()), ("fail".into(), "call".into()));
+}
+
+#[test]
+fn an_escalation_stops_the_called_instance_only_if_its_catcher_interrupts() {
+    for (event, tasks) in [
+        (beside("heard", "call", "escalation"), "inform mend"),
+        (boundary("heard", "call", "escalation"), "inform"),
+    ] {
+        let child = graph("start2 > warn > mend", &throw("warn", "escalation a"));
+        let mut world = calling(
+            "start > call; heard > inform",
+            &[call("call", "q", ""), event],
+            &[("q", child)],
+            json!({}),
+        );
+        assert_eq!(world.tasks(), tasks);
+        world.complete(tasks).assert_completed();
+    }
+}
+
+#[test]
+fn interrupting_or_cancelling_the_caller_cancels_what_it_called() {
+    let xml = [call("call", "q", &times(false, 2)), boundary("late", "call", "timer PT1S")];
+    let start = || calling("start > call; late > end", &xml, &[("q", graph("start2 > a", ""))], json!({}));
+    start().sleep(1).assert_completed();
+    let mut world = start();
+    world.send(0, Command::Cancel).unwrap();
+    world.assert_ended(Status::Cancelled);
+    assert!(world.send(0, Command::Cancel).is_err());
+}
+
+#[test]
+fn a_call_that_fails_or_is_cancelled_from_outside_can_be_retried() {
+    let xml = [call("call", "${key}", "")];
+    let mut world = calling("start > call", &xml, &[("q", graph("start2 > a", ""))], json!({"key": "nope"}));
+    assert!(world.incident().contains("nope is not deployed"));
+    world.set(json!({"key": "q"})).retry().send(1, Command::Cancel).unwrap();
+    assert_eq!(world.incidents(), "call");
+    world.retry().complete("a").assert_completed();
+}
+
+#[test]
+fn a_failed_output_is_retried_with_the_callers_variables_and_calls_nothing_again() {
+    let maps = extensions(r#"<c:out sourceExpression="${due + 1}" target="tax"/>"#);
+    let mut world =
+        calling("start > call", &[call("call", "q", &maps)], &[("q", graph("start2 > end2", ""))], json!({}));
+    assert_eq!(world.set(json!({"due": 1})).retry().variable("tax"), 2);
+    assert_eq!(world.instances.len(), 2);
+}
+
+#[test]
+fn endless_recursion_ends_in_an_incident() {
+    let world = calling("start > call", &[call("call", "p", "")], &[], json!({}));
+    assert_eq!((world.instances.len(), world.incidents()), (101, "call".into()));
+}
