@@ -35,11 +35,12 @@ pub struct Form {
     pub business_key_field: Option<String>,
 }
 
-/// Serialises as clients see it, but for `defaultValue`, which has to be evaluated.
+/// Serialises as clients see it, but for `label` and `defaultValue`, which have to be evaluated.
 #[derive(Debug, Serialize)]
 pub struct FormField {
     pub id: String,
-    pub label: Option<String>,
+    #[serde(skip)]
+    pub label: Option<Expression>,
     /// `string`, `long`, `boolean`, `date`, `enum` or a custom type.
     #[serde(rename = "type")]
     pub field_type: String,

@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
         });
         Some(FormField {
             values: choices.collect(),
-            label: text(field, "label").or(text(field, "name")),
+            label: field.attribute("label").or(field.attribute("name")).map(|label| self.prose(label)),
             field_type: text(field, "type").unwrap_or_else(|| "string".to_owned()),
             default: self.optional_expression(field.attribute("defaultValue").or(field.attribute("default"))),
             constraints,

@@ -213,6 +213,11 @@ impl<'a> Reader<'a> {
                     USE_TRANSACTION,
                 );
             }
+            Throw::Cancel if !node.parent.is_some_and(|parent| catches_cancel(process, parent)) => self.warn(
+                element,
+                "the transaction has no cancel boundary event, so this event raises an incident",
+                "Attach one to the transaction.",
+            ),
             Throw::Compensation { activity: Some(target) } if process[target].activity().is_none() => self
                 .refuse(
                     element,
@@ -229,6 +234,11 @@ const USE_TRANSACTION: &str = "Make the subprocess a transaction, or use an erro
 /// Whether the trigger comes from time, data or other instances, not from inner activities.
 fn awaits_outside(trigger: &Trigger) -> bool {
     matches!(trigger, Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_) | Trigger::Condition(_))
+}
+
+fn catches_cancel(process: &Process, transaction: NodeIndex) -> bool {
+    let mut events = process[transaction].activity().into_iter().flat_map(|host| &host.boundary_events);
+    events.any(|&event| matches!(process[event].trigger(), Some(Trigger::Cancel)))
 }
 
 fn is_unreachable(process: &Process, index: NodeIndex) -> bool {

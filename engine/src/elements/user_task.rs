@@ -55,18 +55,24 @@ fn form_fields(evaluation: &mut Evaluation, fields: &[FormField]) -> Result<Opti
     struct Shown<'a> {
         #[serde(flatten)]
         field: &'a FormField,
+        label: Option<Json>,
         default_value: Option<Json>,
     }
     let mut shown = Vec::new();
     for field in fields {
-        let default_value = match field.default.as_ref().map(|default| evaluation.expression(default)) {
-            // A form may well offer a variable that nobody has set yet.
-            Some(Err(Stop::Incident(_))) if evaluation.missed => Some(evaluation.settle_as_null()),
-            other => other.transpose()?.map(|value| value.to_json()),
-        };
-        shown.push(Shown { field, default_value });
+        let (label, default_value) =
+            (offered(evaluation, &field.label)?, offered(evaluation, &field.default)?);
+        shown.push(Shown { field, label, default_value });
     }
     (!shown.is_empty()).then(|| composed(&shown)).transpose()
+}
+
+/// A form may well mention a variable that nobody has set yet.
+fn offered(evaluation: &mut Evaluation, expression: &Option<Expression>) -> Result<Option<Json>, Stop> {
+    Ok(match expression.as_ref().map(|expression| evaluation.expression(expression)) {
+        Some(Err(Stop::Incident(_))) if evaluation.missed => Some(evaluation.settle_as_null()),
+        other => other.transpose()?.map(|value| value.to_json()),
+    })
 }
 
 /// Brings a task within the limits, and stores it with its token.

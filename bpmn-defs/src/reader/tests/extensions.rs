@@ -92,8 +92,9 @@ fn user_tasks_gather_people_forms_and_loops() {
     );
     assert_eq!(
         serde_json::to_string(&task.form.fields).unwrap(),
-        r#"[{"id":"size","label":"Size","type":"enum","values":[{"id":"s","name":"Small"}],"constraints":{"required":null},"properties":{}}]"#
+        r#"[{"id":"size","type":"enum","values":[{"id":"s","name":"Small"}],"constraints":{"required":null},"properties":{}}]"#
     );
+    assert_eq!(task.form.fields[0].label.as_ref().unwrap().source(), "Size");
     let Some(Loop::MultiInstance(repeat)) = &node(&process, "user").activity().unwrap().repeat else {
         panic!()
     };

@@ -140,6 +140,13 @@ fn doubtful_things_deploy_with_a_warning() {
         ("<task id='x'><standardLoopCharacteristics testBefore='true'/></task>", "runs once"),
         ("<serviceTask id='x' c:delegateExpression='${beans.get(kind)}'/>", "job of type `beans.get`"),
         ("<callActivity id='x' calledElement='p' c:calledElementTenantId='t'/>", "tenant"),
+        (
+            &format!(
+                "<transaction id='x'><task id='t'/><endEvent id='e'><cancelEventDefinition/></endEvent>{}</transaction>",
+                flows("t>e")
+            ),
+            "no cancel boundary",
+        ),
         ("<scriptTask id='x' scriptFormat='js'><script/></scriptTask>", "empty"),
         ("<scriptTask id='x'><script>println 1</script></scriptTask>", "no language"),
         ("<serviceTask id='x' f:expression='${1}' f:storeResultVariableAsTransient='true'/>", "stored"),
