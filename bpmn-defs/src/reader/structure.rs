@@ -1,6 +1,7 @@
 //! BPMN's rules on what may stand where, checked on the finished graph.
 
 use std::collections::HashSet;
+use std::mem::discriminant;
 
 use super::Reader;
 use super::outline::Outline;
@@ -101,15 +102,22 @@ impl<'a> Reader<'a> {
         );
     }
 
-    /// One message goes to one event, so events that wait together need different messages.
+    /// One message, error or escalation goes to one event, so events that wait together must differ.
     fn check_distinct(
         &mut self,
         process: &Process,
         events: impl Iterator<Item = NodeIndex>,
         outline: &Outline<'a>,
     ) {
-        let mut names = HashSet::new();
+        let (mut names, mut codes) = (HashSet::new(), HashSet::new());
         for event in events {
+            if let Some(trigger @ (Trigger::Error(filter) | Trigger::Escalation(filter))) =
+                process[event].trigger()
+                && !codes.insert((discriminant(trigger), &filter.code))
+            {
+                let message = "another event here catches the same code, and only one of them fires";
+                self.warn(outline.node(event).element, message, "Keep one, and branch after it.");
+            }
             if let Some(Trigger::Message(Setting::Fixed(name))) = process[event].trigger()
                 && !name.is_empty()
                 && !names.insert(name)

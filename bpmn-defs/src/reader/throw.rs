@@ -48,6 +48,11 @@ impl<'a> Reader<'a> {
 
     fn throw_signal(&mut self, definition: &'a Item) -> Throw {
         let (name, signal) = self.event_name(definition, "signal");
+        for key in definition.extensions("in").filter_map(|input| input.attribute("businessKey")) {
+            let remedy =
+                "Send it as a variable, and set the business key in a start listener of the receiver.";
+            self.unsupported(key, "a business key on a signal", remedy);
+        }
         let payload = definition.extensions("in").filter_map(|input| self.transfer(input)).collect();
         Throw::Signal(SignalThrow { name, within_instance: signal.within_instance, payload })
     }

@@ -120,3 +120,14 @@ fn endless_recursion_ends_in_an_incident() {
     let world = calling("start > call", &[call("call", "p", "")], &[], json!({}));
     assert_eq!((world.instances.len(), world.incidents()), (101, "call".into()));
 }
+
+#[test]
+fn a_call_stays_in_its_callers_tenant() {
+    let xml = [element("callActivity", "call", r#"calledElement="q" c:calledElementTenantId="${to}""#, "")];
+    let call_to =
+        |tenant| calling("start > call", &xml, &[("q", graph("start2 > end2", ""))], json!({"to": tenant}));
+    call_to(Some("acme")).assert_completed();
+    call_to(None).assert_completed();
+    let world = call_to(Some("other"));
+    assert!(world.incident().contains("`other`") && world.instances.len() == 1);
+}

@@ -10,7 +10,7 @@ use crate::world::*;
 fn a_tasks_attributes_are_evaluated() {
     let attributes = r#"name="审批 ${n}" c:assignee="${people.boss()}" c:candidateUsers="x, ${more}" c:candidateGroups="${groups}"
         c:dueDate="P1D" c:priority="${n}" c:formKey="form-${n}""#;
-    let form = r#"<c:formData><c:formField id="a" type="long" defaultValue="${n}"/><c:formField id="b" defaultValue="${unset}"/></c:formData>"#;
+    let form = r#"<c:formData><c:formField id="a" label="At most ${n}" type="long" defaultValue="${n}"/><c:formField id="b" defaultValue="${unset}"/></c:formData>"#;
     let xml = [element("userTask", "a", attributes, &extensions(form))];
     let mut world = run_with("start > a", &xml, json!({"n": 7, "more": "x", "groups": ["g", "h"]}));
     let task =
@@ -22,6 +22,7 @@ fn a_tasks_attributes_are_evaluated() {
     );
     assert_eq!(task.due_at.unwrap().to_string(), "2030-01-02T00:00:00Z");
     let fields: serde_json::Value = task.form_fields.unwrap().parse().unwrap();
+    assert_eq!(fields[0]["label"], "At most 7");
     assert_eq!(
         [&fields[0]["id"], &fields[0]["defaultValue"], &fields[1]["defaultValue"]],
         [&json!("a"), &json!(7), &json!(null)]

@@ -29,6 +29,11 @@ fn what_weir_cannot_run_is_refused_by_name() {
     refused("<serviceTask id='x' f:type='dmn'/>", "DMN");
     refused("<callActivity id='x' c:caseRef='claim'/>", "CMMN");
     refused("<callActivity id='x' calledElement='p' c:variableMappingClass='A'/>", "variableMappingClass");
+    refused(
+        "<endEvent id='x'><signalEventDefinition signalRef='halt'><extensionElements><c:in businessKey='k'/>\
+         </extensionElements></signalEventDefinition></endEvent>",
+        "business key",
+    );
     refused(&extended("userTask", "<z:assignmentDefinition assignee='ann'/>"), "Zeebe");
     refused(&extended("userTask", "<c:taskListener event='timeout' class='A'/>"), "timeout");
     refused(
@@ -146,6 +151,11 @@ fn doubtful_things_deploy_with_a_warning() {
                 flows("t>e")
             ),
             "no cancel boundary",
+        ),
+        (
+            "<task id='x'/><boundaryEvent id='a' attachedToRef='x'><errorEventDefinition/></boundaryEvent>\
+             <boundaryEvent id='b' attachedToRef='x'><errorEventDefinition/></boundaryEvent>",
+            "same code",
         ),
         ("<scriptTask id='x' scriptFormat='js'><script/></scriptTask>", "empty"),
         ("<scriptTask id='x'><script>println 1</script></scriptTask>", "no language"),
