@@ -5,11 +5,12 @@ use std::sync::Arc;
 use diesel::prelude::*;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
-use weir_engine::{InstanceId, Saved, Start, Status, Step, View};
+use weir_engine::{InstanceId, LoadError, Saved, Start, Status, Step, View};
 
 use super::{Cursor, Page, Paging};
 use crate::schema::instances;
 use crate::sql::sql;
+use crate::states::{State, with_parts};
 use crate::{Definition, Store, StoreError, Tenant};
 
 /// A page ends early once the state behind it is this large.
@@ -55,6 +56,19 @@ pub(crate) fn state_name(status: Status) -> &'static str {
 }
 
 impl Instance {
+    fn new(row: InstanceRow, (definition, view): (Arc<Definition>, View)) -> Self {
+        Self {
+            id: InstanceId(row.id),
+            definition,
+            business_key: row.business_key,
+            priority: row.priority,
+            parent: row.parent_id.map(InstanceId),
+            started_at: row.started_at,
+            ended_at: row.ended_at.filter(|_| view.status != Status::Active),
+            view,
+        }
+    }
+
     pub(crate) fn just_started(
         id: InstanceId,
         definition: &Arc<Definition>,
@@ -78,11 +92,17 @@ impl Instance {
 
 impl Store {
     pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>, StoreError> {
-        let found = self.instances_by_id(&mut *self.job_path().await?, &[id]).await?.pop();
-        Ok(found.filter(|instance| instance.definition.tenant == *tenant))
+        let mut connection = self.job_path().await?;
+        let Some(view) = self.read_states(&mut connection, &[id], view_now).await?.remove(&id) else {
+            return Ok(None);
+        };
+        // Read second, so that an instance whose state has ended has its end time.
+        let row =
+            instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await?;
+        Ok(Some(Instance::new(row, view?)).filter(|instance| instance.definition.tenant == *tenant))
     }
 
-    /// In the order in which they started.
+    /// In the order in which they started, all as of one moment.
     pub async fn list_instances(
         &self,
         tenant: &Tenant,
@@ -91,7 +111,7 @@ impl Store {
     ) -> Result<Page<Instance>, StoreError> {
         let mut query = instances::table
             .filter(instances::tenant.eq(tenant.as_str()).and(instances::id.gt(paging.after.0)))
-            .select(instances::id)
+            .select(InstanceRow::as_select())
             .order(instances::id)
             .limit(paging.rows())
             .into_boxed();
@@ -102,49 +122,25 @@ impl Store {
             instances::parent_id => filter.parent.map(|id| id.0),
         );
         let mut connection = self.queries().await?;
-        let ids: Vec<InstanceId> = query.load(&mut connection).await?.into_iter().map(InstanceId).collect();
-        let limit = paging.limit.min(how_many_fit(&connection, &ids).await?);
-        let page = Paging { limit, ..paging }.page(ids, |id| Cursor(id.0, 0));
-        let mut items = self.instances_by_id(&mut connection, &page.items).await?;
-        // One may have ended since the index was read.
-        items.retain(|item| filter.state.is_none_or(|state| state == state_name(item.view.status)));
-        Ok(Page { items, next: page.next })
+        let mut snapshot = connection.build_transaction().repeatable_read().read_only();
+        let page = snapshot.run(async |connection| {
+            let rows: Vec<InstanceRow> = query.load(connection).await?;
+            let ids: Vec<InstanceId> = rows.iter().map(|row| InstanceId(row.id)).collect();
+            let limit = paging.limit.min(how_many_fit(connection, &ids).await?);
+            let Page { items: rows, next } = Paging { limit, ..paging }.page(rows, |row| Cursor(row.id, 0));
+            let mut states = self.load_states(connection, &ids[..rows.len()]).await?;
+            states.sort_by_key(|state| state.id);
+            let views = with_parts(connection, &mut states, &view_now).await?;
+            let items = rows.into_iter().zip(views).map(|(row, view)| Ok(Instance::new(row, view?)));
+            Ok(Page { items: items.collect::<Result<_, StoreError>>()?, next })
+        });
+        page.await
     }
+}
 
-    async fn instances_by_id(
-        &self,
-        connection: &mut AsyncPgConnection,
-        ids: &[InstanceId],
-    ) -> Result<Vec<Instance>, StoreError> {
-        let mut views = self
-            .read_states(connection, ids, |state| {
-                let view = weir_engine::view(&state.definition.process, &state.saved, Timestamp::now())?;
-                Ok((state.definition.clone(), view))
-            })
-            .await?;
-        // Read second, so that an instance whose state has ended has its end time.
-        let rows: Vec<InstanceRow> = instances::table
-            .filter(instances::id.eq_any(ids.iter().map(|id| id.0).collect::<Vec<_>>()))
-            .select(InstanceRow::as_select())
-            .order(instances::id)
-            .load(connection)
-            .await?;
-        let mut found = Vec::with_capacity(rows.len());
-        for row in rows {
-            let Some((definition, view)) = views.remove(&InstanceId(row.id)).transpose()? else { continue };
-            found.push(Instance {
-                id: InstanceId(row.id),
-                definition,
-                business_key: row.business_key,
-                priority: row.priority,
-                parent: row.parent_id.map(InstanceId),
-                started_at: row.started_at,
-                ended_at: row.ended_at.filter(|_| view.status != Status::Active),
-                view,
-            });
-        }
-        Ok(found)
-    }
+fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadError> {
+    let view = weir_engine::view(&state.definition.process, &state.saved, Timestamp::now())?;
+    Ok((state.definition.clone(), view))
 }
 
 /// At least one, however large it is.
