@@ -38,7 +38,8 @@ impl Home {
         command
     }
 
-    async fn up(&self, flags: &[&str]) -> Process {
+    /// `weir up`, as the owner.
+    fn command(&self, flags: &[&str]) -> Command {
         let mut command = Command::new(program());
         if rustix::process::geteuid().is_root() {
             command = Command::new(self.0.path().join("weir"));
@@ -46,7 +47,11 @@ impl Home {
         }
         command.env_clear().envs(weir(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.args(["up", "--listen=127.0.0.1:0", "--log=error"]).args(flags).env("HOME", self.0.path());
-        let mut up = Process::spawn("weir up", command.stdout(Stdio::piped()), None).unwrap();
+        command
+    }
+
+    async fn up(&self, flags: &[&str]) -> Process {
+        let mut up = Process::spawn("weir up", self.command(flags).stdout(Stdio::piped()), None).unwrap();
         up.announcement(|line| line.starts_with("Weir is ready").then_some(())).await.unwrap();
         up
     }
@@ -94,7 +99,7 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
     let mut up = home.up(&flags).await;
     home.client(&["deploy", INVOICE]).succeeds();
     let instance = id(&home.client(&["start", "invoice", "--wait=3m"]).json());
-    assert!(home.client(&["up", "--listen=127.0.0.1:0"]).fails().contains("another `weir up` is using"));
+    assert!(home.command(&[]).fails().contains("another `weir up` is using"));
 
     assert_eq!(mode(&home.data()), 0o700);
     for entry in home.data().read_dir().unwrap() {
@@ -110,6 +115,9 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
     up.signal(Signal::INT);
     assert!(up.exited().await.success());
     all_gone(&processes).await;
+    if rustix::process::geteuid().is_root() {
+        assert!(home.client(&["up", "--listen=127.0.0.1:0"]).fails().contains("belongs to another user"));
+    }
 
     let mut up = home.up(&flags).await;
     assert_eq!(home.client(&["show", &instance]).json()["active"], json!(["await"]));
@@ -128,7 +136,8 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
 async fn given_servers_are_used_and_a_crashed_worker_is_replaced() {
     let (home, shared) = (Home::new(), servers::shared());
     let database = ScratchDatabase::create(&shared.database_url).await.unwrap();
-    let up = home.up(&["--workers=1", "--database-url", &database.url, "--amqp-url", &shared.amqp_url]).await;
+    let mut up =
+        home.up(&["--workers=1", "--database-url", &database.url, "--amqp-url", &shared.amqp_url]).await;
     assert!(!home.data().join("postgres").exists() && !home.data().join("rabbitmq").exists());
 
     let node = async || home.client(&["nodes"]).json()["items"][0].clone();
@@ -137,6 +146,8 @@ async fn given_servers_are_used_and_a_crashed_worker_is_replaced() {
     let worker = rustix::process::Pid::from_raw(worker.trim().parse().unwrap()).unwrap();
     rustix::process::kill_process(worker, Signal::KILL).unwrap();
     until(node, |node| node["state"] == "active" && node["startedAt"] != first["startedAt"]).await;
+    up.signal(Signal::TERM);
+    assert!(up.exited().await.success());
 }
 
 #[test]

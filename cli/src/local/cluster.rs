@@ -77,6 +77,6 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         eprintln!("Stopping the cluster");
-        self.workers.iter().for_each(Process::ask_to_stop);
+        self.workers.iter_mut().for_each(Process::ask_to_stop);
     }
 }

@@ -4,11 +4,12 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use rand::distr::{Alphanumeric, SampleString};
+use rustix::process::geteuid;
 
 /// Below the ports that kernels give to outgoing connections, any of which could take ours between
 /// the test and the server's own bind.
@@ -51,6 +52,9 @@ impl DataDir {
         let path = std::path::absolute(path)?;
         create_private(&path)?;
         let lock = private_file(&path.join("lock"))?;
+        // Root could write here, and would leave files that the owner can't open.
+        let is_ours = lock.metadata()?.uid() == geteuid().as_raw();
+        ensure!(is_ours, "the cluster in {} belongs to another user; run it as that user", path.display());
         match lock.try_lock() {
             Ok(()) => Ok(Self { path, _lock: lock }),
             Err(TryLockError::WouldBlock) => {

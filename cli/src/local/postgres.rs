@@ -1,6 +1,7 @@
 //! A private Postgres.
 
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +13,7 @@ use super::process::vacant_log;
 use super::{DataDir, Process, connect, programs};
 
 /// Durability is left at Postgres's defaults: a commit waits for the disk.
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 7] = [
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
     "max_connections=500",
@@ -21,7 +22,6 @@ const SETTINGS: [&str; 8] = [
     "checkpoint_timeout=15min",
     "max_wal_size=4GB",
     "log_checkpoints=off",
-    "log_min_error_statement=panic",
 ];
 const CHARACTER_CLASSES: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
@@ -85,7 +85,12 @@ fn in_folder(folder: &Path, script: &str, program: &Path) -> anyhow::Result<Comm
     // Postgres refuses to run as root.
     if geteuid().is_root() {
         let (user, group) = (account_id("-u")?, account_id("-g")?);
-        std::os::unix::fs::chown(folder, Some(user), Some(group))?;
+        if folder.metadata()?.uid() != user {
+            // All of it, because root may have copied it here from a backup.
+            let chown =
+                Command::new("chown").arg("-R").arg(format!("{user}:{group}")).arg(folder).status()?;
+            ensure!(chown.success(), "can't give {} to Postgres's account", folder.display());
+        }
         command.uid(user).gid(group);
         if cfg!(target_os = "linux") {
             // Its account can't walk the path to its folder, so it gets the folder already open.

@@ -53,6 +53,6 @@ impl PrivateServers {
 
 impl Drop for PrivateServers {
     fn drop(&mut self) {
-        self.processes().for_each(|process| process.ask_to_stop());
+        self.processes().for_each(Process::ask_to_stop);
     }
 }

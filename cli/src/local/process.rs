@@ -15,7 +15,9 @@ use super::data_dir::private_file;
 const POLL: Duration = Duration::from_millis(25);
 /// Generous, because a server may have a crash to recover from on a busy machine.
 const START_LIMIT: Duration = Duration::from_secs(300);
-const STOP_LIMIT: Duration = Duration::from_secs(45);
+/// A job that takes longer is cut short, and runs again after the next start.
+const STOP_LIMIT: Duration = Duration::from_secs(12);
+const SERVER_STOP_LIMIT: Duration = Duration::from_secs(60);
 const LOG_LINES_SHOWN: usize = 15;
 
 /// Dropping it stops the process and waits for that.
@@ -23,6 +25,8 @@ pub struct Process {
     name: String,
     child: Child,
     stop_signal: Signal,
+    stop_limit: Duration,
+    asked_to_stop: Option<Instant>,
     /// Signals the child once its input closes, which is how it learns that we were killed.
     guard: Child,
     log: Option<PathBuf>,
@@ -32,7 +36,7 @@ pub struct Process {
 impl Process {
     /// Starts a program that stops on SIGTERM and that is safe to kill.
     pub fn spawn(name: &str, command: &mut Command, log: Option<PathBuf>) -> anyhow::Result<Self> {
-        Self::guarded(name, command, log, Signal::TERM, Signal::KILL)
+        Self::guarded(name, command, log, Signal::TERM, Signal::KILL, STOP_LIMIT)
     }
 
     /// Starts a server once all processes of the last one with this log have ended.
@@ -44,7 +48,7 @@ impl Process {
     ) -> anyhow::Result<Self> {
         let output = vacant_log(&log).await?;
         command.stdout(output.try_clone()?).stderr(output);
-        Self::guarded(name, command, Some(log), stop_signal, stop_signal)
+        Self::guarded(name, command, Some(log), stop_signal, stop_signal, SERVER_STOP_LIMIT)
     }
 
     fn guarded(
@@ -53,6 +57,7 @@ impl Process {
         log: Option<PathBuf>,
         stop_signal: Signal,
         orphan_signal: Signal,
+        stop_limit: Duration,
     ) -> anyhow::Result<Self> {
         // In groups of their own they miss the terminal's Ctrl-C, so we can stop them in order.
         let child = command.process_group(0).spawn().with_context(|| format!("can't start {name}"))?;
@@ -64,7 +69,16 @@ impl Process {
             .process_group(0)
             .spawn()
             .with_context(|| format!("can't watch over {name}"))?;
-        Ok(Self { name: name.into(), child, stop_signal, guard, log, ended: None })
+        Ok(Self {
+            name: name.into(),
+            child,
+            stop_signal,
+            stop_limit,
+            asked_to_stop: None,
+            guard,
+            log,
+            ended: None,
+        })
     }
 
     /// Makes dropping it a SIGKILL, for a process whose work nobody will miss.
@@ -94,8 +108,11 @@ impl Process {
         self.status();
     }
 
-    pub fn ask_to_stop(&self) {
-        self.signal(self.stop_signal);
+    pub fn ask_to_stop(&mut self) {
+        if self.asked_to_stop.is_none() {
+            self.asked_to_stop = Some(Instant::now());
+            self.signal(self.stop_signal);
+        }
     }
 
     /// How it ended, if it has.
@@ -188,10 +205,9 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.ask_to_stop();
-        let deadline = Instant::now() + STOP_LIMIT;
         while self.status().is_none() {
-            if Instant::now() > deadline {
-                tracing::warn!("{} did not stop within {STOP_LIMIT:?} and is killed", self.name);
+            if self.asked_to_stop.is_some_and(|asked| asked.elapsed() > self.stop_limit) {
+                tracing::warn!("{} did not stop within {:?} and is killed", self.name, self.stop_limit);
                 return self.kill();
             }
             std::thread::sleep(POLL);
@@ -203,7 +219,7 @@ impl Drop for Process {
 /// that a server and all its children are gone, which a process id in a file can't.
 pub async fn vacant_log(path: &Path) -> anyhow::Result<File> {
     let log = private_file(path)?;
-    let deadline = Instant::now() + STOP_LIMIT;
+    let deadline = Instant::now() + SERVER_STOP_LIMIT;
     while log.try_lock().is_err() {
         if Instant::now() > deadline {
             bail!("a server from an earlier run still has {} open; stop it first", path.display());
