@@ -45,6 +45,14 @@ impl Case {
         }
     }
 
+    /// The speed of the slowest node, averaged over a run in which it gets an equal share of the jobs.
+    pub fn slowest(self) -> f64 {
+        match self {
+            Self::C => 2.0 / (1.0 + SLOWDOWN),
+            _ => self.speeds().into_iter().fold(1.0, f64::min),
+        }
+    }
+
     /// The work that arrives, as a share of what the nodes can do at first.
     pub fn load(self) -> f64 {
         match self {
@@ -82,6 +90,11 @@ pub enum Contender {
 }
 
 impl Contender {
+    /// Whether it gives every node an equal share, so that the slowest sets the pace of all.
+    pub fn is_blind(self) -> bool {
+        matches!(self, Self::RoundRobin | Self::WeightedRoundRobin | Self::Random | Self::Hash)
+    }
+
     /// The body of `PUT /balancing`.
     pub fn settings(self) -> Value {
         match self {

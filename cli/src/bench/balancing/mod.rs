@@ -3,21 +3,25 @@
 mod case;
 mod pinning;
 pub mod report;
+mod schedule;
 mod service;
 mod trial;
 mod workload;
 
 use anyhow::Context;
 use clap::ValueEnum;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 
-use super::{Rig, cores};
+use super::{Latency, Rig, cores};
 use case::{Case, Contender, name};
 use trial::{Outcome, Trial};
 
 /// The chart has this many instance counts, evenly spaced.
 const CHART_POINTS: usize = 6;
+/// Keeps the cores under half busy. At twice this rate, delays grow by a fifth.
+const JOBS_PER_CORE_SECOND: f64 = 125.0;
+/// The private Postgres has connections for no more.
+const MOST_CLUSTERS: u8 = 12;
 
 #[derive(clap::Args)]
 pub struct Experiment {
@@ -39,8 +43,8 @@ pub struct Experiment {
     /// The seed of the first run's workload
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
-    /// Clusters that run side by side, except in case f [default: two for each core, at most 8]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=12))]
+    /// Clusters that run side by side, except in case f [default: as many as the cores bear without distortion]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_CLUSTERS)))]
     parallel: Option<u8>,
     /// Leave out the chart, and the smaller bursts of case d that it needs
     #[arg(long)]
@@ -53,21 +57,29 @@ impl Experiment {
     }
 
     pub async fn run(&self, rig: &Rig) -> anyhow::Result<Vec<Outcome>> {
-        let (burning, sleeping): (Vec<_>, Vec<_>) =
-            self.trials().into_iter().partition(|trial| trial.case == Case::F);
-        let count = burning.len() + sleeping.len();
-        let parallel = self.parallel.map_or((2 * cores()).min(8), usize::from);
-        eprintln!("{count} runs, up to {parallel} side by side");
-        let progress = &ProgressBar::new(count as u64);
-        let run = |trial: Trial| async move {
-            let outcome = trial.run(rig).await;
+        let trials = self.trials();
+        let progress = ProgressBar::new(trials.len() as u64);
+        let run = async |trial: Trial| {
+            let Trial { case, strategy, instances, seed, .. } = trial;
+            let label = format!("({}) {}, {instances} instances, seed {seed}", name(&case), name(&strategy));
+            let outcome = trial.run(rig).await.context(label.clone())?;
+            let Latency { mean, p99, .. } = outcome.delay_ms;
+            progress.suspend(|| eprintln!("{label}: mean {mean:.0} ms, p99 {p99:.0} ms"));
             progress.inc(1);
-            outcome.with_context(|| format!("{} failed in case {}", name(&trial.strategy), name(&trial.case)))
+            Ok(outcome)
         };
-        let sleeping = stream::iter(sleeping).map(run).buffer_unordered(parallel);
-        let outcomes = sleeping.chain(stream::iter(burning).then(run)).try_collect().await;
+        let outcomes = schedule::side_by_side(trials, |trial| self.share_of_machine(trial), run).await;
         progress.finish_and_clear();
         outcomes
+    }
+
+    fn share_of_machine(&self, trial: &Trial) -> f64 {
+        let by_rate = trial.jobs_per_second() / (JOBS_PER_CORE_SECOND * cores() as f64);
+        match self.parallel {
+            _ if trial.burns() => 1.0,
+            Some(count) => 1.0 / f64::from(count),
+            None => by_rate.max(1.0 / f64::from(MOST_CLUSTERS)),
+        }
     }
 
     /// Strategies take turns, so that a disturbance of the machine doesn't fall on one of them.

@@ -73,7 +73,17 @@ impl Trial {
         Ok(Outcome { trial: self, delay_ms, pushed_back, nodes })
     }
 
-    fn burns(&self) -> bool {
+    /// About how many jobs the cluster does in a second.
+    pub fn jobs_per_second(&self) -> f64 {
+        let speeds = self.case.speeds();
+        let mut used = speeds.iter().sum::<f64>() * self.case.load().min(1.0);
+        if self.strategy.is_blind() {
+            used = used.min(self.case.slowest() * speeds.len() as f64);
+        }
+        used * SLOTS as f64 * 1e3 / self.mean_task_ms
+    }
+
+    pub fn burns(&self) -> bool {
         self.case == Case::F
     }
 
