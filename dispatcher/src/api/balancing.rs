@@ -10,13 +10,16 @@ use weir_store::cluster::{self, NodeState};
 use weir_store::query::Page;
 
 use super::paging::{Listing, NoFields, PageParams};
-use super::{AppState, Body, List, Problem, Routes};
+use super::{AppState, Body, List, Problem, Routes, Who};
 use crate::placement::policy::Strategy;
 
 const LARGEST_SETTING: f64 = 1000.0;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_balancing, set_balancing)).routes(routes!(list_backlog))
+    Routes::new()
+        .open_to(Who::CLUSTER_READERS, routes!(get_balancing))
+        .open_to(Who::CLUSTER_OPERATORS, routes!(set_balancing))
+        .open_to(Who::CLUSTER_READERS, routes!(list_backlog))
 }
 
 #[derive(Serialize, ToSchema)]

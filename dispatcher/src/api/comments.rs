@@ -9,10 +9,10 @@ use weir_store::query::CommentRow;
 
 use super::ids::{Id, InnerId, PathId};
 use super::paging::{Listing, NoFields, PageParams};
-use super::{AppState, Caller, List, Problem, Routes, Time};
+use super::{AppState, Caller, List, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_comments))
+    Routes::new().open_to(Who::READERS, routes!(list_comments))
 }
 
 #[derive(Serialize, ToSchema)]

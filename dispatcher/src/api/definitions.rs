@@ -9,10 +9,10 @@ use weir_store::query::DefinitionRow;
 
 use super::ids::Id;
 use super::paging::{Listing, PageParams};
-use super::{AppState, Caller, List, Name, Problem, Routes, Time};
+use super::{AppState, Caller, List, Name, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_definitions))
+    Routes::new().open_to(Who::READERS, routes!(list_definitions))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -14,12 +14,12 @@ use weir_store::{DeployError, Resource};
 use super::body::{KeyHeader, read_bytes, unreadable};
 use super::definitions::Definition;
 use super::ids::Id;
-use super::{AppState, Caller, Name, Problem, Routes};
+use super::{AppState, Caller, Name, Problem, Routes, Who};
 
 const MAX_FILES: usize = 1_000;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(deploy))
+    Routes::new().open_to(Who::OPERATORS, routes!(deploy))
 }
 
 #[derive(Serialize, ToSchema)]

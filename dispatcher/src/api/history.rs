@@ -10,10 +10,10 @@ use weir_store::Refusal;
 use super::ids::{Id, PathId};
 use super::instance::Stage;
 use super::paging::{Listing, NoFields, PageParams};
-use super::{AppState, Caller, List, Problem, Routes, Time};
+use super::{AppState, Caller, List, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_history))
+    Routes::new().open_to(Who::READERS, routes!(list_history))
 }
 
 /// One visit of a flow node.

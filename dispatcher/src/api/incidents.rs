@@ -11,10 +11,12 @@ use weir_store::query::{IncidentRow, WaitFilter};
 use super::ids::{Id, InnerId, PathId};
 use super::instance::{Instance, Wait};
 use super::paging::{Listing, NoFields, PageParams};
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time};
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_incidents)).routes(routes!(retry_incident))
+    Routes::new()
+        .open_to(Who::READERS, routes!(list_incidents))
+        .open_to(Who::OPERATORS, routes!(retry_incident))
 }
 
 #[derive(Serialize, ToSchema)]

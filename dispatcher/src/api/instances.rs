@@ -13,14 +13,14 @@ use super::instance::{Instance, Wait};
 use super::paging::{Listing, PageParams};
 use super::settling::settle;
 use super::values::Remark;
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes};
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Who};
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(list_instances))
-        .routes(routes!(get_instance))
-        .routes(routes!(set_variables))
-        .routes(routes!(finish_instance))
+        .open_to(Who::READERS, routes!(list_instances))
+        .open_to(Who::READERS, routes!(get_instance))
+        .open_to(Who::PRODUCERS, routes!(set_variables))
+        .open_to(Who::PRODUCERS, routes!(finish_instance))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -9,10 +9,10 @@ use weir_store::query::JobRow;
 
 use super::ids::{Id, InnerId};
 use super::paging::{Listing, PageParams};
-use super::{AppState, Caller, List, Name, Problem, Routes, Time};
+use super::{AppState, Caller, List, Name, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_jobs))
+    Routes::new().open_to(Who::JOB_READERS, routes!(list_jobs))
 }
 
 #[derive(Serialize, ToSchema)]

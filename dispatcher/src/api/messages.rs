@@ -14,7 +14,7 @@ use weir_store::{Accepted, Action, Address, CommitError, NewInstance, Receiver, 
 
 use super::ids::Id;
 use super::values::{Period, null_as_default};
-use super::{App, AppState, Body, Caller, Name, Problem, Routes};
+use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who};
 use crate::commits::NotCommitted;
 
 const DEFAULT_TTL: Duration = Duration::from_secs(3_600);
@@ -24,7 +24,7 @@ const MAX_CORRELATION_KEYS: usize = 32;
 const RECEIVERS_SHOWN: i64 = 10;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(send_message))
+    Routes::new().open_to(Who::PRODUCERS, routes!(send_message))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -1,11 +1,12 @@
 //! The REST API. Each route is registered once, for both the router and the OpenAPI document.
 
-mod auth;
+mod access;
 mod balancing;
 mod body;
 mod comments;
 mod definitions;
 mod deployments;
+mod document;
 mod history;
 mod ids;
 mod incidents;
@@ -28,16 +29,14 @@ use std::sync::Arc;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Json, Router};
 use metrics_exporter_prometheus::PrometheusHandle;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use weir_store::Store;
 
-pub use auth::{AdminToken, Caller};
+pub use access::{AdminToken, Caller, Routes, Who};
 pub use body::Body;
 pub use paging::{List, Query};
 pub use problem::Problem;
@@ -59,15 +58,6 @@ pub struct App {
 }
 
 pub type AppState = State<Arc<App>>;
-pub type Routes = OpenApiRouter<Arc<App>>;
-
-#[derive(OpenApi)]
-#[openapi(
-    info(title = "Weir", description = "A distributed BPMN 2.0 workflow engine."),
-    components(schemas(Problem)),
-    security(("token" = [])),
-)]
-struct Document;
 
 pub fn router(app: Arc<App>) -> Router {
     let v1 = Routes::new()
@@ -84,10 +74,12 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(signals::routes())
         .merge(nodes::routes())
         .merge(balancing::routes())
-        .route_layer(middleware::from_fn_with_state(app.clone(), auth::require_token));
-    let (router, mut document) =
-        Routes::with_openapi(Document::openapi()).nest("/v1", v1).merge(probes::routes()).split_for_parts();
-    add_what_all_routes_share(&mut document);
+        .into_router(app.clone());
+    let (router, mut document) = OpenApiRouter::with_openapi(document::Document::openapi())
+        .nest("/v1", v1)
+        .merge(probes::routes())
+        .split_for_parts();
+    document::add_what_all_routes_share(&mut document);
     router
         .route("/openapi.json", get(Json(document)))
         .fallback(async |uri: Uri| {
@@ -99,18 +91,4 @@ pub fn router(app: Arc<App>) -> Router {
         })
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))
         .with_state(app)
-}
-
-fn add_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
-    let problem =
-        ResponseBuilder::new().description("A problem").content(problem::MEDIA_TYPE, content).build();
-    for item in document.paths.paths.values_mut() {
-        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.patch].into_iter().flatten()
-        {
-            operation.responses.responses.insert("default".into(), problem.clone().into());
-        }
-    }
 }

@@ -8,11 +8,14 @@ use utoipa_axum::routes;
 use weir_store::query::Page;
 
 use super::paging::{Listing, NoFields, PageParams};
-use super::{App, AppState, List, Name, Problem, Routes, Time};
+use super::{App, AppState, List, Name, Problem, Routes, Time, Who};
 use crate::placement::{NodeStatus, Standing, average_load};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_nodes)).routes(routes!(drain_node)).routes(routes!(resume_node))
+    Routes::new()
+        .open_to(Who::CLUSTER_READERS, routes!(list_nodes))
+        .open_to(Who::CLUSTER_OPERATORS, routes!(drain_node))
+        .open_to(Who::CLUSTER_OPERATORS, routes!(resume_node))
 }
 
 #[derive(Serialize, ToSchema)]

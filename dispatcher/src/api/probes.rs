@@ -1,19 +1,21 @@
 //! The routes that supervisors and Prometheus call. They need no token.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
+use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{AppState, Problem, Routes};
+use super::{App, AppState, Problem};
 
 /// A probe that hangs tells its caller nothing.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(prometheus))
+pub fn routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(prometheus))
 }
 
 /// Whether the process is alive.

@@ -11,10 +11,10 @@ use weir_store::{Action, Request};
 
 use super::settling::settle;
 use super::values::null_as_default;
-use super::{AppState, Body, Caller, Name, Problem, Routes};
+use super::{AppState, Body, Caller, Name, Problem, Routes, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(send_signal))
+    Routes::new().open_to(Who::PRODUCERS, routes!(send_signal))
 }
 
 #[derive(Deserialize, ToSchema)]

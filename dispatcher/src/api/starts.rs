@@ -13,16 +13,16 @@ use weir_store::{Accepted, Action, CommitError, DefinitionRef, NewInstance, Refu
 use super::ids::Id;
 use super::instance::{Instance, Wait};
 use super::values::null_as_default;
-use super::{AppState, Body, Caller, Name, Problem, Query, Routes};
+use super::{AppState, Body, Caller, Name, Problem, Query, Routes, Who};
 use crate::commits::NotCommitted;
 
 const MAX_BATCH: usize = 1_000;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(start_instance))
-        .routes(routes!(start_batch))
-        .routes(routes!(start_by_condition))
+        .open_to(Who::PRODUCERS, routes!(start_instance))
+        .open_to(Who::PRODUCERS, routes!(start_batch))
+        .open_to(Who::PRODUCERS, routes!(start_by_condition))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -43,18 +43,18 @@ struct StartRequest {
 }
 
 impl StartRequest {
-    fn by(self, caller: &Caller) -> NewInstance {
+    fn by(self, caller: &Caller) -> Result<NewInstance, Problem> {
         let version = self.version.map_or(Version::Latest, Version::Number);
-        NewInstance {
+        Ok(NewInstance {
             definition: DefinitionRef::Key { tenant: caller.tenant.clone(), key: self.key.into(), version },
             start: Start {
                 business_key: self.business_key.map(Into::into),
                 variables: self.variables,
-                user: Some(caller.acting_for(self.user)),
+                user: Some(caller.acting_for(self.user)?),
                 priority: self.priority.unwrap_or_default(),
                 ..Start::default()
             },
-        }
+        })
     }
 }
 
@@ -70,7 +70,7 @@ async fn start_instance(
     Body { content, key }: Body<StartRequest>,
 ) -> Result<impl IntoResponse, Problem> {
     let instance =
-        app.apply(&caller, Request::new(Action::Start(vec![content.by(&caller)]), key), wait).await?;
+        app.apply(&caller, Request::new(Action::Start(vec![content.by(&caller)?]), key), wait).await?;
     Ok((StatusCode::CREATED, [(header::LOCATION, format!("/v1/instances/{}", instance.id.0))], instance))
 }
 
@@ -108,7 +108,11 @@ async fn start_batch(
         let detail = format!("items: expected at most {MAX_BATCH}, found {}", items.len());
         return Err(Problem::invalid("invalid_request", detail));
     }
-    let starts = items.into_iter().map(|item| item.by(&caller)).collect();
+    let starts = items
+        .into_iter()
+        .enumerate()
+        .map(|(item, start)| start.by(&caller).map_err(|problem| problem.of_item(item)));
+    let starts = starts.collect::<Result<_, _>>()?;
     match app.commits.commit(Request::new(Action::Start(starts), key)).await {
         Ok(accepted) => Ok((StatusCode::CREATED, Json(accepted.into()))),
         Err(NotCommitted::Failed(CommitError::Refused(

@@ -13,10 +13,13 @@ use super::ids::{Id, InnerId, PathId};
 use super::instance::{Instance, Wait};
 use super::paging::{Listing, PageParams};
 use super::values::{Remark, null_as_default};
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time};
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_tasks)).routes(routes!(get_task)).routes(routes!(complete_task))
+    Routes::new()
+        .open_to(Who::TASK_READERS, routes!(list_tasks))
+        .open_to(Who::TASK_READERS, routes!(get_task))
+        .open_to(Who::TASK_ACTORS, routes!(complete_task))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -135,7 +138,7 @@ async fn complete_task(
     Query(wait): Query<Wait>,
     Body { content: Completion { variables, comment, user }, key }: Body<Completion>,
 ) -> Result<Json<Instance>, Problem> {
-    let user = caller.acting_for(user);
+    let user = caller.acting_for(user)?;
     let command = Command::CompleteTask { task: TaskId(id.number), variables, user: Some(user.clone()) };
     let request =
         caller.command(id.instance, command, key).with_comment(&user, comment.map(|remark| remark.0));

@@ -1,14 +1,21 @@
-//! Who is calling.
+//! Who is calling, and what they may do.
 
-use axum::extract::{FromRequestParts, Request, State};
-use axum::http::request::Parts;
+mod caller;
+mod role;
+mod routes;
+
+use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use sha2::{Digest, Sha256};
 use weir_store::Tenant;
 
-use super::{AppState, Name, Problem};
+pub use caller::{Caller, Reach};
+pub use role::{Role, Who};
+pub use routes::Routes;
+
+use super::{AppState, Problem};
 
 /// Kept as a digest, so that the time a comparison takes says nothing about the token.
 pub struct AdminToken([u8; 32]);
@@ -26,24 +33,7 @@ impl AdminToken {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub tenant: Tenant,
-    pub user: String,
-}
-
-impl Caller {
-    /// The person whom a request names, or else the token's own user.
-    pub fn acting_for(&self, named: Option<Name>) -> String {
-        named.map_or_else(|| self.user.clone(), Into::into)
-    }
-}
-
-pub async fn require_token(
-    State(app): AppState,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
+async fn authenticate(State(app): AppState, mut request: Request, next: Next) -> Result<Response, Problem> {
     let credentials = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     match credentials.and_then(|text| text.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
@@ -57,18 +47,16 @@ pub async fn require_token(
         }
         _ => return Err(token_required()),
     }
-    request.extensions_mut().insert(Caller { tenant: Tenant::default(), user: "admin".into() });
+    request.extensions_mut().insert(Caller {
+        tenant: Tenant::default(),
+        user: "admin".into(),
+        groups: Vec::new(),
+        role: Role::Admin,
+        reach: Reach::Everything,
+    });
     Ok(next.run(request).await)
 }
 
 fn token_required() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "token_required", "send a token as `Authorization: Bearer TOKEN`")
-}
-
-impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        parts.extensions.get().cloned().ok_or_else(token_required)
-    }
 }

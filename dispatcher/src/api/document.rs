@@ -1,0 +1,62 @@
+//! What the OpenAPI document says beyond the handlers' own annotations.
+
+use axum::http::Method;
+use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa::openapi::{ContentBuilder, ObjectBuilder, Paths, Ref, Required, ResponseBuilder, Type};
+
+use super::Problem;
+use super::problem::MEDIA_TYPE;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Weir", description = "A distributed BPMN 2.0 workflow engine."),
+    components(schemas(Problem))
+)]
+pub struct Document;
+
+pub fn operations(paths: &mut Paths) -> impl Iterator<Item = (Method, &mut Operation)> {
+    let slots = paths.paths.values_mut().flat_map(|item| {
+        [
+            (Method::GET, &mut item.get),
+            (Method::POST, &mut item.post),
+            (Method::PUT, &mut item.put),
+            (Method::PATCH, &mut item.patch),
+            (Method::DELETE, &mut item.delete),
+        ]
+    });
+    slots.filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
+}
+
+pub fn add_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
+    let bearer = |description| {
+        let scheme = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some(description));
+        SecurityScheme::Http(scheme.build())
+    };
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer("An API token or an OIDC token with the named role."));
+    components.add_security_scheme(
+        "clusterToken",
+        bearer("The admin token, or a token of the cluster's own tenant with the named role."),
+    );
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let problem = ResponseBuilder::new().description("A problem").content(MEDIA_TYPE, content).build();
+    let key = ParameterBuilder::new()
+        .name("Idempotency-Key")
+        .parameter_in(ParameterIn::Header)
+        .required(Required::False)
+        .description(Some(
+            "For 24 hours, a repeat of the request with this key succeeds without acting again.",
+        ))
+        .schema(Some(
+            ObjectBuilder::new().schema_type(Type::String).min_length(Some(1)).max_length(Some(255)),
+        ))
+        .build();
+    for (method, operation) in operations(&mut document.paths) {
+        operation.responses.responses.insert("default".into(), problem.clone().into());
+        if matches!(method, Method::POST | Method::PATCH) {
+            operation.parameters.get_or_insert_default().push(key.clone().into());
+        }
+    }
+}
