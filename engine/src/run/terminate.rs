@@ -33,9 +33,9 @@ impl<'a> Run<'a> {
         if served.is_terminating() && !self.hasty && !matches!(served.wait, Some(Wait::Incident { .. })) {
             return Ok(());
         }
-        // A listener that was cut off has had its turn.
-        let resumed = token.cursor
-            + usize::from(token.wait.as_ref().is_some_and(|wait| !matches!(wait, Wait::Children)));
+        // A listener that was cut off, or whose job has just thrown an error, has had its turn.
+        let is_waiting = token.wait.as_ref().is_some_and(|wait| !matches!(wait, Wait::Children));
+        let resumed = token.cursor + usize::from(is_waiting || token.job.is_some());
         let (stage, cursor) = match token.stage {
             Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen => (Stage::TaskDelete, 0),
             Stage::TaskDelete => (Stage::TaskDelete, resumed),

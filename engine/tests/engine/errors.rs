@@ -67,3 +67,14 @@ fn only_an_interrupting_escalation_stops_the_subprocess() {
 fn an_escalation_that_nobody_catches_has_no_effect() {
     assert_eq!(run("start > warn > a", &[throw("warn", "escalation a")]).tasks(), "a");
 }
+
+#[test]
+fn an_end_listener_that_throws_to_its_own_boundary_is_not_run_again() {
+    let listeners = extensions(
+        r#"<c:executionListener event="end" class="first"/><c:executionListener event="end" class="second"/>"#,
+    );
+    let xml = [element("task", "work", "", &listeners), boundary("failed", "work", "error")];
+    let mut world = run("start > work; failed > a", &xml);
+    assert_eq!(world.finish("first", bpmn_error("x")).jobs(), "second");
+    assert_eq!(world.work("second").tasks(), "a");
+}
