@@ -82,6 +82,8 @@ pub struct Report {
     pub accepting: bool,
     /// How many leases have arrived or were given up. Any others are on their way.
     pub received: i64,
+    /// How long ago the first order since the previous report arrived.
+    pub received_ago: f64,
     /// Results that wait for their commit.
     pub committing: u32,
     pub reading: LoadReading,

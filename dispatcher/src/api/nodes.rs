@@ -23,6 +23,8 @@ pub fn routes() -> Routes {
 struct Node {
     name: String,
     state: Standing,
+    /// Whether its reports arrive over RabbitMQ. It gets no jobs otherwise.
+    connected: bool,
     /// `light`, `moderate` or `heavy`.
     load_class: &'static str,
     load: f64,
@@ -48,10 +50,11 @@ struct Node {
 impl From<NodeStatus> for Node {
     fn from(status: NodeStatus) -> Self {
         let (state, queued) = (status.standing(), status.queued());
-        let NodeStatus { row, report } = status;
+        let NodeStatus { row, report, is_connected } = status;
         Self {
             name: row.name,
             state,
+            connected: is_connected,
             load_class: report.class.as_str(),
             load: rounded(report.load),
             slots: row.slots,

@@ -11,6 +11,7 @@ mod round;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -29,7 +30,8 @@ pub struct Placement {
     /// Tells this dispatcher's bulletins from those of others.
     sender: u64,
     has_inbox: AtomicBool,
-    reports: Mutex<HashMap<NodeId, Report>>,
+    /// Each node's last report and when it came, if that was lately.
+    reports: Mutex<HashMap<NodeId, (Report, Instant)>>,
     cluster_changed: Notify,
     gauges: gauges::Cache,
 }
@@ -79,7 +81,7 @@ impl Placement {
         self.outbox.send(Address::Dispatchers, &bulletin);
     }
 
-    fn reports(&self) -> MutexGuard<'_, HashMap<NodeId, Report>> {
+    fn reports(&self) -> MutexGuard<'_, HashMap<NodeId, (Report, Instant)>> {
         self.reports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tokio::time::{MissedTickBehavior, interval};
 use weir_broker::{Address, Bulletin, Inbox, LoadScale, NodeId, Order, Received, Report, TypePattern};
-use weir_store::cluster::Placing;
+use weir_store::cluster::{NODE_TIMEOUT, Placing};
 use weir_store::{News, StoreError};
 
 use super::Placement;
@@ -109,7 +109,10 @@ impl Placer {
     }
 
     fn observe(&mut self, report: Report) {
-        self.shared.reports().insert(report.node, report.clone());
+        if self.shared.reports().insert(report.node, (report.clone(), Instant::now())).is_none() {
+            // A node that hears nothing warns that it may be on the wrong RabbitMQ.
+            self.shared.outbox.send(Address::Node(report.node), &Order::Refresh);
+        }
         if self.cluster.knows(report.node) {
             self.cluster.observe(report, self.now());
         } else if report.accepting {
@@ -153,8 +156,7 @@ impl Placer {
         }));
         let now = self.now();
         strangers.into_iter().for_each(|report| self.cluster.observe(report, now));
-        // The others are shown as of their last heartbeat.
-        self.shared.reports().retain(|node, _| self.cluster.knows(*node));
+        self.shared.reports().retain(|_, (_, heard)| heard.elapsed() < NODE_TIMEOUT);
         self.fronts.reset(self.database.ready_types().await?);
         Ok(())
     }

@@ -23,6 +23,8 @@ pub enum Standing {
 pub struct NodeStatus {
     pub row: NodeRow,
     pub report: Report,
+    /// Its reports arrive over RabbitMQ. Otherwise `report` is that of its last heartbeat.
+    pub is_connected: bool,
 }
 
 impl NodeStatus {
@@ -55,15 +57,16 @@ impl Placement {
     /// In the order of their names.
     pub async fn nodes(&self) -> Result<Vec<NodeStatus>, StoreError> {
         let rows = self.store.nodes().await?;
-        let heard = self.reports();
+        let reports = self.reports();
         let status = |row: NodeRow| {
             let stored: Report = decode(&row.report).unwrap_or_default();
-            let newer = heard.get(&NodeId(row.id.0)).filter(|heard| heard.sequence >= stored.sequence);
+            let heard = reports.get(&NodeId(row.id.0)).map(|(report, _)| report);
+            let newer = heard.filter(|heard| heard.sequence >= stored.sequence);
             let mut report = newer.cloned().unwrap_or(stored);
             if row.state.has_ended() {
                 report = Report { totals: report.totals, ..Report::default() };
             }
-            NodeStatus { row, report }
+            NodeStatus { is_connected: heard.is_some() && !row.state.has_ended(), row, report }
         };
         Ok(rows.into_iter().map(status).collect())
     }

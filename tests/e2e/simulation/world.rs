@@ -72,6 +72,7 @@ struct Node {
     table: NodeTable,
     sent: Report,
     received: i64,
+    first_order: Option<f64>,
     committing: u32,
     will_look: bool,
 }
@@ -120,7 +121,14 @@ impl<'a> World<'a> {
         cluster.set_members(ids.clone().map(member));
         let node = |_| {
             let table = NodeTable::new(SLOTS as usize, 1.0);
-            Node { table, sent: Report::default(), received: 0, committing: 0, will_look: false }
+            Node {
+                table,
+                sent: Report::default(),
+                received: 0,
+                first_order: None,
+                committing: 0,
+                will_look: false,
+            }
         };
         let mut world = Self {
             scenario,
@@ -212,11 +220,14 @@ impl<'a> World<'a> {
 
     fn at_node(&mut self, index: usize, event: NodeEvent) {
         let (now, node) = (self.now, &mut self.nodes[index]);
-        let only_if_drifted = matches!(event, NodeEvent::Look);
-        // The commit that follows brings the report.
-        let is_silent = matches!(event, NodeEvent::Finished(..));
+        let is_due = match event {
+            NodeEvent::Run(_) | NodeEvent::Look => false,
+            NodeEvent::Finished(..) => node.table.is_just_full(),
+            NodeEvent::Committed(_) | NodeEvent::Recall(_) | NodeEvent::Heartbeat => true,
+        };
         match event {
             NodeEvent::Run(tickets) => {
+                node.first_order.get_or_insert(now);
                 node.received += tickets.len() as i64;
                 tickets.into_iter().for_each(|ticket| node.table.enqueue(&self.job_type, ticket, now));
             }
@@ -241,9 +252,7 @@ impl<'a> World<'a> {
             NodeEvent::Heartbeat => self.plan(HEARTBEAT, Event::At(index, NodeEvent::Heartbeat)),
         }
         self.fill_slots(index);
-        if !is_silent {
-            self.report(index, only_if_drifted);
-        }
+        self.report(index, is_due);
     }
 
     fn follow(&mut self, done: Ticket) {
@@ -268,18 +277,19 @@ impl<'a> World<'a> {
         }
     }
 
-    fn report(&mut self, index: usize, only_if_drifted: bool) {
+    fn report(&mut self, index: usize, is_due: bool) {
         let node = &mut self.nodes[index];
         let report = Report {
             node: NodeId(index as i64),
             sequence: node.sent.sequence + 1,
             accepting: true,
             received: node.received,
+            received_ago: node.first_order.map_or(0.0, |at| self.now - at),
             committing: node.committing,
             ..node.table.report(self.now)
         };
-        if !only_if_drifted || has_drifted(&report, &node.sent) {
-            node.sent = report.clone();
+        if is_due || has_drifted(&report, &node.sent) {
+            (node.sent, node.first_order) = (report.clone(), None);
             let trip = self.scenario.report_trip * (0.5 + self.random.random::<f64>());
             self.plan(trip, Event::Heard(Box::new(report)));
         }

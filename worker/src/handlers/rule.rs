@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rustix::fs::{Access, access};
 use url::Url;
+use weir_engine::SCRIPT_JOB_TYPE;
 
 use super::{Handler, Handlers, built_in, exec, http};
 
@@ -54,7 +55,10 @@ impl FromStr for HandlerRule {
             Some(("exec", program)) => Target::Program(
                 find_program(program.trim()).ok_or_else(|| RuleError::Program(program.into()))?,
             ),
-            _ => match built_in::all().into_iter().find(|(name, _)| *name == handler) {
+            _ => match built_in::all()
+                .into_iter()
+                .find(|(name, _)| *name == handler && *name != SCRIPT_JOB_TYPE)
+            {
                 Some((_, handler)) => Target::BuiltIn(handler),
                 None => return Err(RuleError::Unknown(pattern)),
             },

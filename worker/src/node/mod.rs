@@ -59,6 +59,8 @@ pub struct Node {
     is_stopping: bool,
     has_queue: bool,
     has_database: bool,
+    /// No dispatcher has been in touch yet, and the log doesn't say so.
+    awaits_greeting: bool,
 
     inbox: Inbox<Order>,
     events: mpsc::UnboundedReceiver<Event>,
@@ -105,6 +107,7 @@ impl Node {
             is_stopping: false,
             has_queue: true,
             has_database: true,
+            awaits_greeting: true,
             events,
             pulse,
             runner,
@@ -167,6 +170,7 @@ impl Node {
                 return self.reporter.now();
             }
         };
+        self.awaits_greeting = false;
         match order {
             Order::Run(batches) => {
                 let now = self.now();
@@ -175,7 +179,7 @@ impl Node {
                         self.table.enqueue(&batch.job_type, ticket, now);
                     }
                 }
-                self.reporter.soon();
+                self.reporter.note_order();
             }
             Order::Recall { job_type, keep } => {
                 let jobs = self.table.push_back(&job_type, keep);
@@ -223,6 +227,11 @@ impl Node {
                     (self.custody.inventory(), self.site.store.clone(), self.id);
                 self.releases.spawn(async move { store.give_back_strays(id, through, &held).await });
             }
+        }
+        if self.born.elapsed() > NODE_TIMEOUT && std::mem::take(&mut self.awaits_greeting) {
+            tracing::warn!(
+                "no dispatcher answers: check that one runs, on the same RabbitMQ and virtual host"
+            );
         }
         if let Some(receipt) = self.custody.settled_receipt() {
             receipt.ack().await;

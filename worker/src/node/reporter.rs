@@ -10,7 +10,9 @@ use super::Node;
 use crate::table::{LOOK_EVERY, has_drifted};
 
 /// A change waits this long for the commit that usually follows it, so that one report tells both.
-const LINGER: Duration = Duration::from_millis(3);
+const LINGER: Duration = Duration::from_millis(10);
+/// Dispatchers count what they place, so only people wait to hear that it has arrived.
+const LINGER_AFTER_ORDER: Duration = Duration::from_millis(200);
 
 pub struct Reporter {
     outbox: Outbox,
@@ -18,20 +20,38 @@ pub struct Reporter {
     news: News,
     /// When a change must be sent at the latest.
     due: Option<Instant>,
+    first_order: Option<Instant>,
     looked: Instant,
 }
 
 impl Reporter {
     pub fn new(outbox: Outbox) -> Self {
-        Self { outbox, last: Report::default(), news: News::default(), due: None, looked: Instant::now() }
+        Self {
+            outbox,
+            last: Report::default(),
+            news: News::default(),
+            due: None,
+            first_order: None,
+            looked: Instant::now(),
+        }
     }
 
     pub fn now(&mut self) {
-        self.due = Some(Instant::now());
+        self.within(Duration::ZERO);
     }
 
     pub fn soon(&mut self) {
-        self.due.get_or_insert_with(|| Instant::now() + LINGER);
+        self.within(LINGER);
+    }
+
+    pub fn note_order(&mut self) {
+        self.first_order.get_or_insert_with(Instant::now);
+        self.within(LINGER_AFTER_ORDER);
+    }
+
+    fn within(&mut self, delay: Duration) {
+        let at = Instant::now() + delay;
+        self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 
     pub fn tell(&mut self, news: News) {
@@ -40,7 +60,8 @@ impl Reporter {
     }
 
     fn next_look(&self, is_busy: bool) -> Option<Instant> {
-        self.due.or_else(|| is_busy.then(|| self.looked + Duration::from_secs_f64(LOOK_EVERY)))
+        let routine = is_busy.then(|| self.looked + Duration::from_secs_f64(LOOK_EVERY));
+        self.due.into_iter().chain(routine).min()
     }
 
     /// An idle node reports only with its heartbeats.
@@ -68,7 +89,8 @@ impl Node {
         let report = self.report();
         let reporter = &mut self.reporter;
         reporter.looked = now;
-        if reporter.due.take().is_some() || has_drifted(&report, &reporter.last) {
+        if reporter.due.is_some_and(|due| due <= now) || has_drifted(&report, &reporter.last) {
+            (reporter.due, reporter.first_order) = (None, None);
             let news = std::mem::take(&mut reporter.news);
             reporter.outbox.send(Address::Dispatchers, &Bulletin::Node { report: report.clone(), news });
             reporter.last = report;
@@ -90,6 +112,7 @@ impl Node {
             sequence: self.reporter.last.sequence + 1,
             accepting: self.has_queue && self.has_database && !self.is_draining(),
             received: self.custody.received(),
+            received_ago: self.reporter.first_order.map_or(0.0, |at| at.elapsed().as_secs_f64()),
             committing: self.committing,
             ..self.table.report(self.now())
         }

@@ -61,8 +61,12 @@ impl Node {
             }
             Some(_) => Ending::Succeeded { took: attempt.took.as_secs_f64() },
         };
+        if self.table.is_just_full() {
+            self.reporter.now();
+        } else {
+            self.reporter.soon();
+        }
         self.table.finish(attempt.job.lease, ending, self.now());
-        self.reporter.soon();
         match outcome {
             Some(outcome) => {
                 self.meters.handler.record(attempt.took);

@@ -89,6 +89,11 @@ impl NodeTable {
         self.queue.is_empty() && self.running.is_empty()
     }
 
+    /// Whether the next job to end leaves the only free slot, which dispatchers should hear at once.
+    pub fn is_just_full(&self) -> bool {
+        self.running.len() == self.slots && self.queue.is_empty()
+    }
+
     pub fn enqueue(&mut self, job_type: &Arc<str>, ticket: Ticket, now: f64) {
         if self.queue.is_empty() {
             self.queue_moved = now;

@@ -88,7 +88,7 @@ pub struct Cluster {
     nodes: BTreeMap<NodeId, Node>,
     /// The turn of the latest placement. No node lags behind it, or it could save up turns.
     turn: f64,
-    /// The usual time from a placement to the report that covers it.
+    /// The usual time that an order and a report take together.
     trip: f64,
     random: SmallRng,
 }
@@ -140,7 +140,8 @@ impl Cluster {
         let Some(node) = self.nodes.get_mut(&report.node) else { return };
         if report.sequence > node.report.sequence || now - node.heard > SILENCE {
             if let Some((_, since)) = node.awaited.take_if(|(placed, _)| report.received >= *placed) {
-                self.trip += 0.05 * ((now - since).min(LONGEST_TRIP) - self.trip);
+                self.trip +=
+                    0.05 * ((now - since - report.received_ago).clamp(0.0, LONGEST_TRIP) - self.trip);
             }
             node.member.placed = node.member.placed.max(report.received);
             (node.report, node.heard) = (report, now);

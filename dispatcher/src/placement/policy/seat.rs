@@ -17,7 +17,7 @@ struct Work {
 
 pub(super) struct Seat<'a> {
     pub node: &'a mut Node,
-    /// The usual time from a placement to the report that covers it.
+    /// The usual time that an order and a report take together.
     pub trip: f64,
     scale: LoadScale,
     short: Work,
