@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
             Node::Choice(arms, otherwise) => self.choice(arms, otherwise),
             Node::Function(function, arguments) => {
                 let arguments = self.evaluate_all(arguments)?;
-                function.apply(&mut self.session, &arguments)
+                function.apply(&mut self.session, &arguments, &mut self.work)
             }
             Node::Path(base, steps) => self.path(base, steps, unset),
         }
@@ -81,7 +81,10 @@ impl<'a> Evaluator<'a> {
         for (operator, right) in rest {
             left = match operator.short_circuit(&left)? {
                 Some(decided) => decided,
-                None => operator.apply(&left, &self.evaluate(right)?)?,
+                None => {
+                    let right = self.evaluate(right)?;
+                    operator.apply(&left, &right, &mut self.work)?
+                }
             };
             self.work.add(left.bytes())?;
         }

@@ -3,6 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::error::{Evaluated, fail};
+use super::limits::Work;
 use super::methods::list::contains_each;
 use super::operators::Operator;
 use super::session::Session;
@@ -79,14 +80,16 @@ impl Function {
         Ok(Node::Function(function, arguments))
     }
 
-    pub(super) fn apply(self, session: &mut Session, arguments: &[Value]) -> Evaluated {
+    pub(super) fn apply(self, session: &mut Session, arguments: &[Value], work: &mut Work) -> Evaluated {
         match (self, arguments) {
             (Self::CurrentUser, _) => session.property(Property::AuthenticatedUser),
             (Self::Now, _) | (_, []) => session.now().map(Value::from),
             (Self::DateTime, [date, ..]) => date.date().map(Value::from),
             (Self::Json, [value, ..]) => read_json(value),
             (Self::Variable(question), [name, others @ ..]) => {
-                question.answer(session.variable(Scope::Visible, &name.text())?.into(), others)
+                let variable = Value::from(session.variable(Scope::Visible, &name.text())?);
+                work.add(variable.bytes())?;
+                question.answer(variable, others, work)
             }
         }
     }
@@ -134,7 +137,7 @@ impl Question {
         })
     }
 
-    fn answer(self, variable: Value, others: &[Value]) -> Evaluated {
+    fn answer(self, variable: Value, others: &[Value], work: &mut Work) -> Evaluated {
         let other = others.first().cloned().unwrap_or(Value::NULL);
         let truth = match self {
             Self::Get => return Ok(if variable.is_null() { other } else { variable }),
@@ -142,8 +145,10 @@ impl Question {
             Self::IsNotEmpty => !variable.is_empty(),
             _ if variable.is_null() => false,
             Self::Exists => true,
-            Self::Compare(operator) => return operator.apply(&variable, &other),
+            Self::Compare(operator) => return operator.apply(&variable, &other, work),
             Self::ContainsAll | Self::ContainsAny => {
+                work.add_processing(others.iter().chain([&variable]))?;
+                work.add(variable.bytes().saturating_mul(others.len()))?;
                 let found = match variable.view() {
                     View::Text(text) => others.iter().map(|other| text.contains(&*other.text())).collect(),
                     _ => contains_each(variable.list()?, others.iter().map(Value::view))?,

@@ -1,5 +1,6 @@
 //! Bounds that keep one expression from holding up the batch that it runs in.
 
+use super::Value;
 use super::error::{Evaluated, fail};
 
 const MIB: usize = 1 << 20;
@@ -11,7 +12,9 @@ pub(super) const MAX_DEPTH: usize = 64;
 /// On either side of the decimal point, in a number that is computed with.
 pub(super) const MAX_DIGITS: usize = 1_000;
 const MAX_VALUE_BYTES: usize = 16 * MIB;
-const MAX_WORK_BYTES: usize = 128 * MIB;
+const MAX_WORK_BYTES: usize = 256 * MIB;
+/// How much slower it is to compare or rebuild a value than to look through it.
+const PROCESSING_FACTOR: usize = 10;
 
 /// Refuses to build a value of this size. Values that are only passed on have no limit here.
 pub(super) fn check_size(bytes: usize) -> Evaluated<()> {
@@ -29,11 +32,15 @@ impl Work {
     pub(super) fn add(&mut self, bytes: usize) -> Evaluated<()> {
         self.0 = self.0.saturating_add(bytes);
         if self.0 > MAX_WORK_BYTES {
-            let limit = MAX_WORK_BYTES / MIB;
-            return fail(format!(
-                "the expression goes through more than {limit} MiB of data; use a script or a job"
-            ));
+            return fail("the expression does too much work on large values; use a script or a job");
         }
         Ok(())
+    }
+
+    pub(super) fn add_processing<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = &'a Value>,
+    ) -> Evaluated<()> {
+        values.into_iter().try_for_each(|value| self.add(value.bytes() * PROCESSING_FACTOR))
     }
 }

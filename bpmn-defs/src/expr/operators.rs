@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::Value;
 use super::error::{Evaluated, fail};
+use super::limits::Work;
 use super::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,12 +60,12 @@ impl Operator {
     }
 
     /// Call only after [`Self::short_circuit`] gave nothing.
-    pub(super) fn apply(self, left: &Value, right: &Value) -> Evaluated {
+    pub(super) fn apply(self, left: &Value, right: &Value, work: &mut Work) -> Evaluated {
         Ok(match self {
             Self::Then => right.clone(),
             Self::Or | Self::And => right.truth()?.into(),
-            Self::Equal => equal(left, right)?.into(),
-            Self::NotEqual => (!equal(left, right)?).into(),
+            Self::Equal => equal(left, right, work)?.into(),
+            Self::NotEqual => (!equal(left, right, work)?).into(),
             Self::Less => order(left, right)?.is_some_and(Ordering::is_lt).into(),
             Self::AtMost => order(left, right)?.is_some_and(Ordering::is_le).into(),
             Self::Greater => order(left, right)?.is_some_and(Ordering::is_gt).into(),
@@ -80,7 +81,7 @@ impl Operator {
     }
 }
 
-fn equal(left: &Value, right: &Value) -> Evaluated<bool> {
+fn equal(left: &Value, right: &Value, work: &mut Work) -> Evaluated<bool> {
     Ok(match (left.view(), right.view()) {
         (View::Null, View::Null) => true,
         (View::Null, _) | (_, View::Null) => false,
@@ -89,7 +90,10 @@ fn equal(left: &Value, right: &Value) -> Evaluated<bool> {
         (View::Number(_), _) | (_, View::Number(_)) => left.number()? == right.number()?,
         (View::Bool(_), _) | (_, View::Bool(_)) => left.truth()? == right.truth()?,
         (View::Text(text), other) | (other, View::Text(text)) => text == other.into_text(),
-        (left, right) => left.identity()? == right.identity()?,
+        (one, other) => {
+            work.add_processing([left, right])?;
+            one.identity()? == other.identity()?
+        }
     })
 }
 

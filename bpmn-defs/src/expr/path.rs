@@ -89,6 +89,10 @@ impl Evaluator<'_> {
         method: &str,
         arguments: &[Value],
     ) -> Evaluated {
+        let key = methods::key_read_by(method, arguments);
+        if key.is_none() && !matches!(method, "size" | "length" | "hasProp" | "containsKey" | "elements") {
+            self.work.add_processing(arguments.iter().chain([&receiver]))?;
+        }
         if let Some(edit) = edit::call(&receiver, method, arguments)? {
             if let Some(place) = place {
                 self.write_back(place, edit.changed.clone())?;
@@ -96,7 +100,7 @@ impl Evaluator<'_> {
             return Ok(edit.result.inspect(|_| *place = None).unwrap_or(edit.changed));
         }
         let result = methods::call(&receiver, method, arguments, &mut self.work)?;
-        match (place.as_mut(), methods::key_read_by(method, arguments)) {
+        match (place.as_mut(), key) {
             (Some(place), Some(key)) => place.parents.push((receiver, key)),
             _ => *place = None,
         }
@@ -106,7 +110,7 @@ impl Evaluator<'_> {
     fn write_back(&mut self, place: &Place, mut value: Value) -> Evaluated<()> {
         for (parent, key) in place.parents.iter().rev() {
             value = edit::with_member(parent, key, &value)?;
-            self.work.add(value.bytes())?;
+            self.work.add_processing([&value])?;
         }
         self.session.set_variable(place.scope, &place.variable, value.to_json())
     }

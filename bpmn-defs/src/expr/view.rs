@@ -1,7 +1,7 @@
 //! A look at a value that neither copies nor parses more of its JSON than is asked for.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
 
 use jiff::ZonedDateTime;
 use serde::Deserializer;
@@ -9,7 +9,6 @@ use serde::de::Visitor;
 
 use super::error::{Evaluated, fail};
 use super::limits::MAX_DEPTH;
-use super::number::Number;
 use crate::fault::quote;
 
 /// Numbers, lists and maps hold their JSON text.
@@ -67,17 +66,17 @@ impl<'a> View<'a> {
         Ok(identity)
     }
 
-    fn write_identity(self, out: &mut String, depth: usize) -> Evaluated<()> {
+    pub(super) fn write_identity(self, out: &mut String, depth: usize) -> Evaluated<()> {
         if depth > MAX_DEPTH {
             return fail(format!("values nested more than {MAX_DEPTH} deep can't be compared"));
         }
         match self {
             Self::Null => out.push('n'),
             Self::Bool(truth) => out.push(if truth { 't' } else { 'f' }),
-            Self::Number(json) => out.push_str(&format!("#{};", Number::parse(json)?.normalized())),
+            Self::Number(json) => write_number_identity(json, out),
             Self::Text(_) | Self::Date(_) => {
                 let text = self.into_text();
-                out.push_str(&format!("'{}:{text}", text.len()));
+                let _ = write!(out, "'{}:{text}", text.len());
             }
             Self::List(json) => {
                 out.push('[');
@@ -95,6 +94,23 @@ impl<'a> View<'a> {
         }
         Ok(())
     }
+}
+
+/// The significant digits and their exponent, so that `1.0`, `1` and `10e-1` are alike.
+fn write_number_identity(json: &str, out: &mut String) {
+    let (mantissa, exponent) = json.split_once(['e', 'E']).unwrap_or((json, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    out.push('#');
+    let start = out.len();
+    out.extend(whole.chars().chain(fraction.chars()).skip_while(|digit| matches!(digit, '-' | '0')));
+    let zeros = out[start..].bytes().rev().take_while(|digit| *digit == b'0').count();
+    out.truncate(out.len() - zeros);
+    if out.len() > start {
+        let exponent =
+            exponent.parse().unwrap_or(i64::MAX).saturating_add(zeros as i64 - fraction.len() as i64);
+        let _ = write!(out, "{}{exponent}", if whole.starts_with('-') { 'N' } else { 'P' });
+    }
+    out.push(';');
 }
 
 /// The JSON of each item of a list, or of each key and value of a map in turn.

@@ -33,9 +33,11 @@ pub(super) fn call(list: &str, method: &str, arguments: &[Value]) -> Evaluated<O
 }
 
 pub(super) fn find(list: &str, sought: &Value) -> Evaluated<Option<usize>> {
-    let sought = sought.view().identity()?;
+    let (sought, mut identity) = (sought.view().identity()?, String::new());
     for (index, item) in items(list).enumerate() {
-        if View::of(item).identity()? == sought {
+        identity.clear();
+        View::of(item).write_identity(&mut identity, 0)?;
+        if identity == sought {
             return Ok(Some(index));
         }
     }

@@ -11,8 +11,15 @@ use crate::fault::quote;
 
 /// A search takes up to the text's length times the compiled pattern's size.
 const COMPILED_SIZES: [usize; 5] = [1 << 9, 1 << 11, 1 << 13, 1 << 15, 1 << 17];
-/// For each byte of text, this much of the pattern takes as long as going through one byte.
-const PATTERN_BYTES_PER_WORK: usize = 8;
+/// For each byte of text, this much of the pattern takes as long as looking through one byte.
+const PATTERN_BYTES_PER_WORK: usize = 16;
+
+struct Pattern {
+    regex: Regex,
+    /// What each further search costs for each byte that is left. A pattern that repeats may read
+    /// to the end of the text every time, however early it matches.
+    rereading: usize,
+}
 
 pub(super) fn call(
     text: &str,
@@ -22,7 +29,7 @@ pub(super) fn call(
 ) -> Evaluated<Option<Value>> {
     Ok(Some(match (method, arguments) {
         ("matches", [pattern]) => {
-            compile(&format!("^(?:{})$", pattern.text()), text, work)?.is_match(text).into()
+            compile(&format!("^(?:{})$", pattern.text()), text, work)?.regex.is_match(text).into()
         }
         ("replaceAll", [pattern, with]) => replace(text, &pattern.text(), &with.text(), usize::MAX, work)?,
         ("replaceFirst", [pattern, with]) => replace(text, &pattern.text(), &with.text(), 1, work)?,
@@ -32,13 +39,18 @@ pub(super) fn call(
     }))
 }
 
-fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Regex> {
+fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Pattern> {
     let mut cause = String::new();
     for size in COMPILED_SIZES {
         work.add(size + pattern.len())?;
         match RegexBuilder::new(pattern).size_limit(size).build() {
             Ok(regex) => {
-                return work.add(text.len().saturating_mul(size / PATTERN_BYTES_PER_WORK)).map(|()| regex);
+                let cost = size / PATTERN_BYTES_PER_WORK;
+                work.add(text.len().saturating_mul(cost))?;
+                return Ok(Pattern {
+                    regex,
+                    rereading: if pattern.contains(['*', '+', '{']) { cost / 4 } else { 0 },
+                });
             }
             Err(error) => cause = error.to_string(),
         }
@@ -46,16 +58,12 @@ fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Regex> {
     fail(format!("can't use the regular expression {}: {cause}", quote(pattern)))
 }
 
-/// Each search may read all the text that is left, however early it matches.
-fn search_cost(text: &str, from: usize) -> usize {
-    (text.len() - from) / 4
-}
-
 fn replace(text: &str, pattern: &str, replacement: &str, limit: usize, work: &mut Work) -> Evaluated {
     let (mut result, mut from) = (String::new(), 0);
-    for groups in compile(pattern, text, work)?.captures_iter(text).take(limit) {
+    let Pattern { regex, rereading } = compile(pattern, text, work)?;
+    for groups in regex.captures_iter(text).take(limit) {
         let Some(found) = groups.get(0) else { continue };
-        work.add(search_cost(text, from) + replacement.len())?;
+        work.add((text.len() - from) * rereading + replacement.len())?;
         result.push_str(&text[from..found.start()]);
         expand(replacement, &groups, &mut result)?;
         from = found.end();
@@ -93,14 +101,15 @@ fn split(text: &str, pattern: &str, limit: i64, work: &mut Work) -> Evaluated {
         !pattern.is_empty() && !pattern.contains(|character| r"\.[]{}()*+?^$|".contains(character));
     let regex = if is_plain { None } else { Some(compile(pattern, text, work)?) };
     let separators: Box<dyn Iterator<Item = Range<usize>>> = match &regex {
-        Some(regex) => {
+        Some(Pattern { regex, .. }) => {
             Box::new(regex.find_iter(text).map(|found| found.range()).filter(|range| range.end > 0))
         }
         None => Box::new(text.match_indices(pattern).map(|(start, _)| start..start + pattern.len())),
     };
+    let rereading = regex.as_ref().map_or(0, |pattern| pattern.rereading);
     let (mut parts, mut from) = (Vec::new(), 0);
     for separator in separators.take(usize::try_from(limit.saturating_sub(1)).unwrap_or(usize::MAX)) {
-        work.add(size_of::<&str>() + if is_plain { 0 } else { search_cost(text, from) })?;
+        work.add(size_of::<&str>() + (text.len() - from) * rereading)?;
         parts.push(&text[from..separator.start]);
         from = separator.end;
     }

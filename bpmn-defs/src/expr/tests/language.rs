@@ -53,6 +53,8 @@ fn operands_are_coerced() {
         nothing <= nothing => true
         tags[3] == {'k': [1]} => true
         {'a': 1, 'b': 2} == {'b': 2, 'a': 1} => true
+        S('[0, -1.50, 100, 1e2000, 0.01]') == S('[-0.0, -15e-1, 1E+2, 10e1999, 1e-2]') => true
+        [1] == [-1] || [1] == [10] || [1, 0] == [10] => false
         none == tags => false
         empty blank and empty none and empty nothing and empty {} => true
         empty 0 or empty ' ' or empty order => false

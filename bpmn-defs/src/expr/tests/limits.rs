@@ -36,7 +36,9 @@ fn results_and_work_are_bounded() {
         r#"
         name.repeat(largest) => fails: larger than 16 MiB
         'a'.repeat(100000).replace('a', 'b'.repeat(100000)) => fails: larger than 16 MiB
-        'a'.repeat(100000).matches('(a{30}){30}') => fails: goes through more than
+        'a'.repeat(100000).matches('(a{30}){30}') => fails: too much work
+        'a '.repeat(100000).replaceAll('a+', '') => fails: too much work
+        'a.'.repeat(20000).split('\.').size() => 20000
         'a'.repeat(30).matches('(a*)*b') => false
         '['.repeat(100000).concat(']'.repeat(100000)).length() => 200000
         S('['.repeat(500).concat(']'.repeat(500))).equals(1) => fails: nested more than
@@ -45,8 +47,9 @@ fn results_and_work_are_bounded() {
     );
     let mut instance = Instance::new();
     instance.variables.insert("big".into(), json!("x".repeat(1 << 20)).into());
-    let error = instance.evaluate(&format!("${{{}1}}", "big;".repeat(200))).unwrap_err().to_string();
-    assert!(error.contains("goes through more than"), "{error}");
+    let error =
+        instance.evaluate(&format!("${{{}1}}", "big.contains(1);".repeat(30))).unwrap_err().to_string();
+    assert!(error.contains("too much work"), "{error}");
     assert!(instance.evaluate("${big * 2}").unwrap_err().to_string().len() < 300);
 }
 
