@@ -19,6 +19,9 @@ pub trait Environment {
 
     /// Called once for each change, in order, and never by an evaluation that fails.
     fn apply(&mut self, change: Change);
+
+    /// Called after each evaluation with how much it did, as a number of bytes looked through.
+    fn note_work(&mut self, _bytes: usize) {}
 }
 
 /// The value exists but is not in memory. Evaluation stops and changes nothing.

@@ -29,6 +29,10 @@ pub(super) fn check_size(bytes: usize) -> Evaluated<()> {
 pub(super) struct Work(usize);
 
 impl Work {
+    pub(super) fn bytes(&self) -> usize {
+        self.0.min(MAX_WORK_BYTES)
+    }
+
     pub(super) fn add(&mut self, bytes: usize) -> Evaluated<()> {
         self.0 = self.0.saturating_add(bytes);
         if self.0 > MAX_WORK_BYTES {

@@ -90,13 +90,14 @@ impl Expression {
     ) -> Result<Value, EvalError> {
         let mut evaluator = Evaluator::new(environment, replay);
         let result = evaluator.evaluate(&self.0.root);
-        match result {
-            Ok(_) | Err(EvalError::NeedsCall(_)) => evaluator.session.commit(),
-            Err(EvalError::Failed(cause)) => {
-                return error::fail(format!("{cause}, in {}", quote(self.source())));
-            }
-            Err(EvalError::NotLoaded) => {}
+        let work = evaluator.work.bytes();
+        if matches!(result, Ok(_) | Err(EvalError::NeedsCall(_))) {
+            evaluator.session.commit();
         }
-        result
+        environment.note_work(work);
+        result.map_err(|error| match error {
+            EvalError::Failed(cause) => EvalError::Failed(format!("{cause}, in {}", quote(self.source()))),
+            other => other,
+        })
     }
 }

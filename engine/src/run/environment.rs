@@ -115,4 +115,8 @@ impl Environment for Surroundings<'_, '_> {
     fn apply(&mut self, change: Change) {
         self.notes.changes.push(change);
     }
+
+    fn note_work(&mut self, bytes: usize) {
+        self.notes.bytes_read.update(|read| read + bytes);
+    }
 }

@@ -12,7 +12,7 @@ use crate::fault::quote;
 /// A search takes up to the text's length times the compiled pattern's size.
 const COMPILED_SIZES: [usize; 5] = [1 << 9, 1 << 11, 1 << 13, 1 << 15, 1 << 17];
 /// For each byte of text, this much of the pattern takes as long as looking through one byte.
-const PATTERN_BYTES_PER_WORK: usize = 16;
+const PATTERN_BYTES_PER_WORK: usize = 4;
 
 struct Pattern {
     regex: Regex,
@@ -49,7 +49,7 @@ fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Pattern> {
                 work.add(text.len().saturating_mul(cost))?;
                 return Ok(Pattern {
                     regex,
-                    rereading: if pattern.contains(['*', '+', '{']) { cost / 4 } else { 0 },
+                    rereading: if pattern.contains(['*', '+', '{']) { cost / 16 } else { 0 },
                 });
             }
             Err(error) => cause = error.to_string(),
