@@ -8,6 +8,8 @@
 
   // For each list or map, the digits of those of its numbers that a double would change.
   const spellings = new WeakMap();
+  // The same for variables that are one long decimal, by its double, so that a copy is exact.
+  const longDecimals = new Map();
 
   const read = (json) =>
     parse(json, function (key, value, { source }) {
@@ -15,6 +17,7 @@
       if (typeof value === "number" && source !== String(value)) {
         if (!spellings.has(this)) spellings.set(this, new Map());
         spellings.get(this).set(key, source);
+        if (source === json && source.length > 17 && !Number.isInteger(value)) longDecimals.set(value, source);
       }
       return value && typeof value === "object" && !Array.isArray(value) ? setPrototypeOf(value, javaMap) : value;
     });
@@ -25,7 +28,7 @@
       if (value instanceof Map) return Object.fromEntries(value);
       if (value instanceof Set) return [...value];
       if (typeof value !== "number") return value;
-      const source = spellings.get(this)?.get(key);
+      const source = spellings.get(this)?.get(key) ?? (value === root ? longDecimals.get(value) : undefined);
       if (source !== undefined && Number(source) === value) return rawJSON(source);
       if (!Number.isFinite(value)) throw new TypeError(`${value} can't be stored in a variable`);
       return value;

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 
 const VARIABLES: &str = r#"{
-    "n": 7, "big": 12345678901234567890123, "nul": "a\u0000b\ud800", "item": "x", "print": 1, "JSON": 2,
+    "n": 7, "pi": 3.14159265358979323846, "big": 12345678901234567890123, "nul": "a\u0000b\ud800", "item": "x", "print": 1, "JSON": 2,
     "tags": ["a"], "payload": "{\"a\": [1, 2]}",
     "order": {"id": 9007199254740993, "price": 19.90, "rate": 0.1234567890123456789012, "huge": 1e400, "paid": true}
 }"#;
@@ -92,6 +92,7 @@ fn values_stay_exact() {
         r#"
         big + 1n ==> 12345678901234567890124
         big > 5 && order.id ==> 9007199254740993
+        execution.setVariable('copy', pi); pi * 2 ==> 6.283185307179586 Visible copy=3.14159265358979323846
         big + 1 ==> incident: ...TypeError
         execution.setVariable('copy', nul) ==> null Visible copy="a\u0000b\ud800"
         order.paid = false ==> false Visible order={"id":9007199254740993,"price":19.90,"rate":0.1234567890123456789012,"huge":1e400,"paid":false}
