@@ -1,5 +1,6 @@
 //! The `weir` command.
 
+mod access_flags;
 mod bench;
 pub mod client;
 mod commands;

@@ -9,5 +9,6 @@ mod relay;
 mod server;
 mod upkeep;
 
+pub use api::access::{AccessConfig, ClaimRules, OidcConfig, Role, RoleRule, TenantName};
 pub use placement::policy;
 pub use server::{Config, Dispatcher, StartError};

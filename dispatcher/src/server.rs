@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 use weir_broker::BrokerError;
 use weir_store::{Store, StoreError};
 
-use crate::api::{self, AdminToken, App};
+use crate::api::access::AccessConfig;
+use crate::api::{self, Access, App};
 use crate::commits::Commits;
 use crate::hub::Hub;
 use crate::placement::Placement;
@@ -26,7 +27,7 @@ pub struct Config {
     pub amqp_url: String,
     /// A host and a port.
     pub listen: String,
-    pub admin_token: String,
+    pub access: AccessConfig,
     pub metrics: PrometheusHandle,
 }
 
@@ -34,6 +35,8 @@ pub struct Config {
 pub enum StartError {
     #[error("the admin token must be printable ASCII with no spaces, and not empty")]
     UnusableToken,
+    #[error("the OIDC issuer can't be used: {0}")]
+    Oidc(String),
     #[error("can't listen on {address}: {cause}")]
     Listen { address: String, cause: std::io::Error },
     #[error(transparent)]
@@ -53,7 +56,6 @@ pub struct Dispatcher {
 impl Dispatcher {
     /// Connects to both servers and applies migrations.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let admin_token = AdminToken::new(&config.admin_token).ok_or(StartError::UnusableToken)?;
         let cant_listen = |cause| StartError::Listen { address: config.listen.clone(), cause };
         let listener = TcpListener::bind(&config.listen).await.map_err(cant_listen)?;
         let address = listener.local_addr().map_err(cant_listen)?;
@@ -65,11 +67,11 @@ impl Dispatcher {
         services.spawn(relay::run(store.clone(), hub.clone()));
         services.spawn(upkeep::run(store.clone()));
         let app = App {
+            access: Access::start(config.access, store.clone(), &mut services)?,
             placement: Placement::start(store.clone(), &config.amqp_url, hub.clone(), &mut services).await?,
             commits: Commits::start(store.clone(), hub.clone()),
             store,
             hub,
-            admin_token,
             metrics: config.metrics,
             stopping: CancellationToken::new(),
         };

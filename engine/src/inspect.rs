@@ -84,6 +84,7 @@ pub fn job_inputs(
         let mut variables = state.variables(id, usize::MAX, |_| true)?;
         variables.extend(extras.fields);
         Ok(JobInput {
+            tenant: state.head.tenant.clone(),
             element_id: element_id(process, &state.tokens[id]),
             business_key: state.head.business_key.clone(),
             variables,

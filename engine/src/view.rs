@@ -35,6 +35,7 @@ pub struct Timing {
 /// What a job's handler is given.
 #[derive(Clone, Debug)]
 pub struct JobInput {
+    pub tenant: String,
     pub element_id: Arc<str>,
     pub business_key: Option<String>,
     /// Every variable in scope, with input mappings and injected fields over them.

@@ -15,6 +15,7 @@ mod relay;
 mod schema;
 mod sql;
 mod states;
+mod tokens;
 mod upkeep;
 
 pub use commit::*;
@@ -26,4 +27,5 @@ pub use ids::{DefinitionId, DeploymentId, NodeId, Tenant};
 pub use job_inputs::LeasedJob;
 pub use messages::{Address, Receiver};
 pub use relay::Relay;
+pub use tokens::{Grant, Issued, TokenRow};
 pub use upkeep::Expired;

@@ -66,7 +66,7 @@ async fn a_failing_url_is_retried_then_raises_an_incident_that_can_be_retried() 
     assert_eq!(cluster.completed(&instance).await["variables"]["receipt"], "ü\u{0}");
     let calls = handler.calls();
     let expected = |attempt| {
-        json!({ "id": calls[0]["id"], "type": "print.receipt", "attempt": attempt, "instanceId": instance,
+        json!({ "id": calls[0]["id"], "type": "print.receipt", "attempt": attempt, "tenant": "default", "instanceId": instance,
                 "elementId": "print", "businessKey": null, "variables": { "total": 5, "copies": 2 }, "arguments": [] })
     };
     assert_eq!(calls, (1..=4).map(expected).collect::<Vec<Value>>());

@@ -23,6 +23,7 @@ mod show;
 mod signal;
 mod start;
 mod tasks;
+mod token;
 mod up;
 mod worker;
 
@@ -65,6 +66,7 @@ commands! {
     Jobs(jobs),
     Incidents(incidents),
     Retry(retry),
+    Token(token),
     Nodes(nodes),
     Drain(drain),
     Balancing(balancing),

@@ -57,8 +57,8 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     })
 }
 
-/// The `Idempotency-Key` header, bound to the caller's tenant and the request's path.
-pub struct KeyHeader(Option<(IdempotencyKey, String)>);
+/// The `Idempotency-Key` header, bound to the caller and the request's path.
+pub struct KeyHeader(Option<(IdempotencyKey, Sha256)>);
 
 impl<S: Sync> FromRequestParts<S> for KeyHeader {
     type Rejection = Problem;
@@ -72,17 +72,26 @@ impl<S: Sync> FromRequestParts<S> for KeyHeader {
                 "an Idempotency-Key takes 1 to 255 characters",
             ));
         };
-        let tenant = Caller::from_request_parts(parts, state).await?.tenant;
-        Ok(Self(Some((IdempotencyKey { tenant, key, fingerprint: Vec::new() }, parts.uri.path().into()))))
+        let caller = Caller::from_request_parts(parts, state).await?;
+        // Each user has keys of their own. The digest keeps the two names within an index entry.
+        let key = digest_of(Sha256::new(), [caller.user.as_bytes(), key.as_bytes()]).finalize();
+        let key = key.iter().map(|byte| format!("{byte:02x}")).collect();
+        // A repeat skips the checks, so one role must not be shown what another was allowed.
+        let request =
+            digest_of(Sha256::new(), [caller.role.to_string().as_bytes(), parts.uri.path().as_bytes()]);
+        Ok(Self(Some((IdempotencyKey { tenant: caller.tenant, key, fingerprint: Vec::new() }, request))))
     }
 }
 
 impl KeyHeader {
     pub fn for_content<'a>(self, pieces: impl IntoIterator<Item = &'a [u8]>) -> Option<IdempotencyKey> {
-        let (key, path) = self.0?;
-        let digest = pieces.into_iter().fold(Sha256::new_with_prefix(path), |digest, piece| {
-            digest.chain_update((piece.len() as u64).to_be_bytes()).chain_update(piece)
-        });
-        Some(IdempotencyKey { fingerprint: digest.finalize().to_vec(), ..key })
+        let (key, request) = self.0?;
+        Some(IdempotencyKey { fingerprint: digest_of(request, pieces).finalize().to_vec(), ..key })
     }
+}
+
+fn digest_of<'a>(before: Sha256, pieces: impl IntoIterator<Item = &'a [u8]>) -> Sha256 {
+    pieces.into_iter().fold(before, |digest, piece| {
+        digest.chain_update((piece.len() as u64).to_be_bytes()).chain_update(piece)
+    })
 }

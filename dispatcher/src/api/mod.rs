@@ -1,6 +1,6 @@
 //! The REST API. Each route is registered once, for both the router and the OpenAPI document.
 
-mod access;
+pub mod access;
 mod balancing;
 mod body;
 mod comments;
@@ -22,6 +22,7 @@ mod settling;
 mod signals;
 mod starts;
 mod tasks;
+mod tokens;
 mod values;
 
 use std::sync::Arc;
@@ -36,7 +37,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use weir_store::Store;
 
-pub use access::{AdminToken, Caller, Routes, Who};
+pub use access::{Access, Caller, Routes, Who};
 pub use body::Body;
 pub use paging::{List, Query};
 pub use problem::Problem;
@@ -52,7 +53,7 @@ pub struct App {
     pub commits: Commits,
     pub hub: Hub,
     pub placement: Arc<Placement>,
-    pub admin_token: AdminToken,
+    pub access: Access,
     pub metrics: PrometheusHandle,
     pub stopping: CancellationToken,
 }
@@ -74,6 +75,7 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(signals::routes())
         .merge(nodes::routes())
         .merge(balancing::routes())
+        .merge(tokens::routes())
         .into_router(app.clone());
     let (router, mut document) = OpenApiRouter::with_openapi(document::Document::openapi())
         .nest("/v1", v1)

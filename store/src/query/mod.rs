@@ -50,11 +50,11 @@ impl<T> Page<T> {
 
 impl Paging {
     /// One row more than the page holds shows whether another page follows.
-    fn rows(self) -> i64 {
+    pub(crate) fn rows(self) -> i64 {
         self.limit as i64 + 1
     }
 
-    fn page<T>(self, mut items: Vec<T>, place: impl Fn(&T) -> Cursor) -> Page<T> {
+    pub(crate) fn page<T>(self, mut items: Vec<T>, place: impl Fn(&T) -> Cursor) -> Page<T> {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
         Page { next: items.last().filter(|_| has_more).map(place), items }

@@ -1,5 +1,6 @@
 //! The REST API, on models that need no worker.
 
+mod access;
 mod calls;
 mod deployments;
 mod lists;

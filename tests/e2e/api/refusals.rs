@@ -3,32 +3,6 @@ use weir_tests::Cluster;
 use super::*;
 
 #[tokio::test]
-async fn every_documented_route_under_v1_needs_the_token() {
-    let cluster = Cluster::start().await;
-    let anonymous =
-        |method, path: &str| reqwest::Client::new().request(method, format!("{}{path}", cluster.url));
-    let document = Reply::to(anonymous(Method::GET, "/openapi.json")).await.body;
-    let paths = document["paths"].as_object().unwrap();
-    assert!(paths.contains_key("/v1/instances/{id}"));
-    for (path, operations) in paths {
-        for method in operations.as_object().unwrap().keys() {
-            let request = || anonymous(method.to_uppercase().parse().unwrap(), path);
-            if path.starts_with("/v1/") {
-                assert_problem(&Reply::to(request()).await, 401, "token_required", "Bearer");
-                assert_problem(
-                    &Reply::to(request().bearer_auth("guess")).await,
-                    401,
-                    "invalid_token",
-                    "not valid",
-                );
-            } else {
-                assert_eq!(Reply::to(request()).await.status, 200, "{path}");
-            }
-        }
-    }
-}
-
-#[tokio::test]
 async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
     let cluster = Cluster::start().await;
     cluster.deploy(&model("order", &[APPROVE])).await;

@@ -7,6 +7,7 @@ use super::*;
 
 fn job(variables: Value) -> Job {
     let input = JobInput {
+        tenant: "acme".into(),
         element_id: "task".into(),
         business_key: None,
         variables: serde_json::from_str(&variables.to_string()).unwrap(),
@@ -114,7 +115,7 @@ async fn programs_get_the_job_on_standard_input_and_are_kept_within_limits() {
         run_script(r#"printf '{"variables": {"job": '; cat; printf '}}'"#, patient, large.clone()).await;
     let JobOutcome::Completed { variables, .. } = echo else { panic!("{echo:?}") };
     let expected = json!({"id": "7-1", "type": "mail", "attempt": 2, "instanceId": "7", "elementId": "task",
-                          "businessKey": null, "variables": large, "arguments": []});
+                          "tenant": "acme", "businessKey": null, "variables": large, "arguments": []});
     assert_eq!(variables["job"].parse::<Value>().unwrap(), expected);
     assert!(matches!(run_script("true", patient, large).await, JobOutcome::Completed { .. }));
 

@@ -27,6 +27,10 @@ pub enum Reach {
 }
 
 impl Caller {
+    pub(super) fn new(tenant: Tenant, user: String, groups: Vec<String>, role: Role) -> Self {
+        Self { tenant, user, groups, role, reach: Reach::Tenant }
+    }
+
     /// The person whom a request names, or else the token's own user.
     pub fn acting_for(&self, named: Option<Name>) -> Result<String, Problem> {
         match named {

@@ -1,62 +1,111 @@
 //! Who is calling, and what they may do.
 
+pub mod api_tokens;
 mod caller;
+mod oidc;
 mod role;
 mod routes;
+mod tenant;
+
+use std::fmt::Display;
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
-use axum::middleware::Next;
-use axum::response::Response;
-use sha2::{Digest, Sha256};
-use weir_store::Tenant;
+use tokio::task::JoinSet;
+use weir_store::{Store, StoreError, Tenant};
 
 pub use caller::{Caller, Reach};
+pub use oidc::{ClaimRules, OidcConfig, RoleRule};
 pub use role::{Role, Who};
 pub use routes::Routes;
+pub use tenant::TenantName;
 
+use self::api_tokens::{ApiTokens, Digest};
+use self::oidc::Oidc;
 use super::{AppState, Problem};
+use crate::StartError;
 
-/// Kept as a digest, so that the time a comparison takes says nothing about the token.
-pub struct AdminToken([u8; 32]);
+pub struct AccessConfig {
+    pub admin_token: String,
+    /// The tenant whose people look after the nodes and the balancing.
+    pub cluster_tenant: Option<TenantName>,
+    pub oidc: Option<OidcConfig>,
+}
 
-impl AdminToken {
-    /// `None` for a token that no header could carry. One read from a file often ends in a newline.
-    pub fn new(token: &str) -> Option<Self> {
-        let token = token.trim();
-        let usable = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-        usable.then(|| Self(Sha256::digest(token).into()))
+/// Tells who sent a token: the admin token, an API token or an OIDC token.
+pub struct Access {
+    /// A digest, so that the time a comparison takes says nothing about the token.
+    admin_token: Digest,
+    cluster_tenant: Option<Tenant>,
+    api_tokens: Arc<ApiTokens>,
+    oidc: Option<Oidc>,
+}
+
+impl Access {
+    pub fn start(config: AccessConfig, store: Store, services: &mut JoinSet<()>) -> Result<Self, StartError> {
+        // One that was read from a file often ends in a newline.
+        let admin_token = config.admin_token.trim();
+        if admin_token.is_empty() || !admin_token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(StartError::UnusableToken);
+        }
+        let api_tokens = Arc::new(ApiTokens::new(store));
+        services.spawn(api_tokens.clone().keep_leased());
+        Ok(Self {
+            admin_token: api_tokens::digest(admin_token),
+            cluster_tenant: config.cluster_tenant.map(|name| name.0),
+            api_tokens,
+            oidc: config
+                .oidc
+                .map(|oidc| Oidc::start(oidc, services))
+                .transpose()
+                .map_err(StartError::Oidc)?,
+        })
     }
 
-    fn matches(&self, token: &str) -> bool {
-        Self::new(token).is_some_and(|given| given.0 == self.0)
+    async fn identify(&self, token: &str) -> Result<Caller, Problem> {
+        let digest = api_tokens::digest(token);
+        if digest == self.admin_token {
+            let admin = Caller::new(Tenant::default(), "admin".into(), Vec::new(), Role::Admin);
+            return Ok(Caller { reach: Reach::Everything, ..admin });
+        }
+        let mut caller = if token.starts_with(api_tokens::PREFIX) {
+            let grant = self.api_tokens.check(digest).await?;
+            let role = grant.role.parse().map_err(StoreError::Corrupt)?;
+            Caller::new(
+                Tenant(grant.tenant.as_str().into()),
+                grant.person.clone(),
+                grant.groups.clone(),
+                role,
+            )
+        } else if let Some(oidc) = &self.oidc {
+            oidc.identify(token).await?
+        } else {
+            return Err(invalid_token("it is neither the admin token nor an API token"));
+        };
+        if self.cluster_tenant.as_ref() == Some(&caller.tenant) {
+            caller.reach = Reach::Cluster;
+        }
+        Ok(caller)
     }
 }
 
-async fn authenticate(State(app): AppState, mut request: Request, next: Next) -> Result<Response, Problem> {
+async fn authenticate(State(app): AppState, mut request: Request) -> Result<Request, Problem> {
     let credentials = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    match credentials.and_then(|text| text.split_once(' ')) {
+    let caller = match credentials.and_then(|text| text.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-            if !app.admin_token.matches(token) {
-                return Err(Problem::new(
-                    StatusCode::UNAUTHORIZED,
-                    "invalid_token",
-                    "the token is not valid",
-                ));
-            }
+            app.access.identify(token.trim()).await?
         }
         _ => return Err(token_required()),
-    }
-    request.extensions_mut().insert(Caller {
-        tenant: Tenant::default(),
-        user: "admin".into(),
-        groups: Vec::new(),
-        role: Role::Admin,
-        reach: Reach::Everything,
-    });
-    Ok(next.run(request).await)
+    };
+    request.extensions_mut().insert(caller);
+    Ok(request)
 }
 
 fn token_required() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "token_required", "send a token as `Authorization: Bearer TOKEN`")
+}
+
+fn invalid_token(cause: impl Display) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "invalid_token", format!("the token is not valid: {cause}"))
 }

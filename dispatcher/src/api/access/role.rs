@@ -18,9 +18,11 @@ pub enum Role {
     ReadOnly,
 }
 
-impl Role {
-    pub fn named(name: &str) -> Option<Self> {
-        Self::deserialize(StrDeserializer::<Error>::new(name)).ok()
+impl std::str::FromStr for Role {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::deserialize(StrDeserializer::<Error>::new(name)).map_err(|error| error.to_string())
     }
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::middleware::{from_fn_with_state, map_request_with_state};
+use axum::middleware::map_request_with_state;
 use utoipa::openapi::security::SecurityRequirement;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
@@ -34,7 +34,7 @@ impl Routes {
     }
 
     pub fn into_router(self, app: Arc<App>) -> OpenApiRouter<Arc<App>> {
-        self.0.route_layer(from_fn_with_state(app, authenticate))
+        self.0.route_layer(map_request_with_state(app, authenticate))
     }
 }
 

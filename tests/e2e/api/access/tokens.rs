@@ -1,0 +1,101 @@
+use weir_tests::{Printed, Signal, until};
+
+use super::*;
+
+async fn revoke(api: &Api, token: &Value) -> Reply {
+    Reply::to(api.request(Method::DELETE, &format!("/tokens/{}", id(token)))).await
+}
+
+fn holder(url: &str, token: &Value) -> Api {
+    Api::new(url, token["token"].as_str().unwrap())
+}
+
+#[tokio::test]
+async fn a_revoked_token_works_on_no_dispatcher_once_that_is_answered() {
+    let cluster = Cluster::start().await;
+    let (second, frozen) = (cluster.another_dispatcher().await, cluster.another_dispatcher().await);
+    let urls = [&frozen.api.url, &second.api.url, &cluster.url];
+    let body = json!({ "user": "shop", "role": "producer" });
+    let (token, other) = (cluster.post("/tokens", body.clone()).await, cluster.post("/tokens", body).await);
+    for url in urls {
+        assert_eq!(holder(url, &token).get("/me").await["user"], "shop");
+    }
+    frozen.process.signal(Signal::STOP);
+    assert_eq!(revoke(&cluster, &token).await.status, 200);
+    frozen.process.signal(Signal::CONT);
+    for url in urls {
+        assert_problem(&try_get(&holder(url, &token), "/me").await, 401, "invalid_token", "revoked");
+        assert_eq!(try_get(&holder(url, &other), "/me").await.status, 200);
+    }
+    assert_eq!(each(&cluster.list("/tokens").await, "id"), json!([id(&other)]));
+    assert_eq!(revoke(&cluster, &token).await.status, 200);
+}
+
+#[tokio::test]
+async fn no_secret_is_stored_and_a_known_token_is_not_read_again() {
+    let cluster = Cluster::start().await;
+    let body = json!({ "user": "shop", "role": "producer" });
+    let token = post_once(&cluster, "/tokens", "k", &body).await.body;
+    let again = post_once(&cluster, "/tokens", "k", &body).await.body;
+    assert_eq!((&again["id"], &again["token"]), (&token["id"], &Value::Null));
+
+    let (shop, database) = (holder(&cluster.url, &token), &cluster.launcher.servers.database_url);
+    let database = weir::local::connect(database).await.unwrap();
+    let stored = "SELECT t::text, digest = sha256(convert_to($1, 'UTF8')) FROM tokens t";
+    let row = database.query_one(stored, &[&shop.token]).await.unwrap();
+    assert!(!row.get::<_, &str>(0).contains(&shop.token) && row.get::<_, bool>(1));
+    assert!(!cluster.get("/tokens").await.to_string().contains(&shop.token));
+
+    cluster.deploy(&model("order", &[APPROVE])).await;
+    shop.get("/me").await;
+    database.batch_execute("ALTER TABLE tokens RENAME TO out_of_reach").await.unwrap();
+    shop.start_instance("order", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_token_expires() {
+    let cluster = Cluster::start().await;
+    let lasting = |ttl| json!({ "user": "shop", "role": "producer", "ttl": ttl });
+    assert_eq!(try_get(&client(&cluster, lasting("90d")).await, "/me").await.status, 200);
+    let brief = client(&cluster, lasting("1s")).await;
+    let refused = until(async || try_get(&brief, "/me").await, |reply| reply.status != 200).await;
+    assert_problem(&refused, 401, "invalid_token", "expired");
+    for ttl in ["0s", "9000d"] {
+        assert_problem(&cluster.try_post("/tokens", lasting(ttl)).await, 422, "invalid_request", "ttl");
+    }
+}
+
+#[tokio::test]
+async fn an_admin_manages_the_tokens_of_their_own_tenant_only() {
+    let cluster = Cluster::start().await;
+    let (acme, home) = (
+        member(&cluster, "acme", "root", "admin").await,
+        member(&cluster, "default", "admin", "admin").await,
+    );
+    let token =
+        acme.post("/tokens", json!({ "user": "ann", "role": "task-user", "groups": ["sales"] })).await;
+    assert_eq!((&token["tenant"], &token["createdBy"]), (&json!("acme"), &json!("root")));
+
+    let foreign = json!({ "tenant": "acme", "user": "eve", "role": "admin" });
+    assert_problem(&home.try_post("/tokens", foreign).await, 403, "other_tenant", "tenant");
+    assert_problem(&try_get(&home, "/tokens?tenant=acme").await, 403, "other_tenant", "tenant");
+    assert_problem(&revoke(&home, &token).await, 404, "unknown_token", &id(&token));
+    assert_eq!(each(&home.list("/tokens").await, "user"), json!(["admin"]));
+    assert_eq!(each(&cluster.list("/tokens").await, "user"), json!(["root", "admin", "ann"]));
+    assert_eq!(each(&cluster.list("/tokens?tenant=acme&user=ann").await, "id"), json!([id(&token)]));
+    assert_eq!(holder(&cluster.url, &token).get("/me").await["groups"], json!(["sales"]));
+}
+
+#[tokio::test]
+async fn tokens_are_managed_from_the_command_line() {
+    let cluster = Cluster::start().await;
+    let create =
+        ["token", "create", "--tenant=acme", "--user=ann", "--role=task-user", "--group=a, b", "--ttl=1h"];
+    let ann = Api::new(&cluster.url, &cluster.command(&create).succeeds());
+    assert_eq!(ann.get("/me").await["groups"], json!(["a", "b"]));
+    assert!(cluster.command(&["token", "list"]).succeeds().contains("task-user"));
+    let token = id(&cluster.command(&["token", "list"]).json()["items"][0]);
+    assert!(cluster.command(&["token", "revoke", &token]).succeeds().starts_with("Revoked"));
+    assert_eq!(try_get(&ann, "/me").await.status, 401);
+    assert!(cluster.command(&["token", "create", "--user=ann", "--role=boss"]).fails().contains("read-only"));
+}

@@ -1,0 +1,155 @@
+//! Every route of the OpenAPI document, called by every kind of caller.
+
+use weir_tests::Process;
+
+use super::routes::{ROLES, Route, documented};
+use super::*;
+
+/// Is in everything that acme has, and must reach nobody else.
+const MARK: &str = "classified";
+
+/// A cluster that is looked after by its tenant acme, where Ann has tasks.
+struct Scene {
+    cluster: Cluster,
+    acme: Api,
+    _worker: Process,
+}
+
+impl Scene {
+    async fn set() -> Self {
+        let cluster = cluster_with(&[("WEIR_CLUSTER_TENANT", "acme")]).await;
+        let acme = member(&cluster, "acme", MARK, "admin").await;
+        let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="ann"/>"#);
+        let failing = format!(r#"<userTask id="{MARK}" camunda:assignee="${{missing}}"/>"#);
+        for model in [
+            model("order", &[&task("first"), &task(MARK), &task("last")]),
+            model("failing", &[&failing]),
+            model(MARK, &[&models::service_task("work", MARK, &[])]),
+            model("listening", &[&catch("message", &event("message", "first"))]),
+            model("hearing", &[&catch("signal", &event("signal", "first"))]),
+        ] {
+            acme.deploy(&model).await;
+        }
+        for key in [MARK, "listening", "hearing"] {
+            acme.start_instance(key, json!({})).await;
+        }
+        Self { _worker: cluster.worker("alpha", &[]).await, cluster, acme }
+    }
+
+    /// An order whose first task Ann has completed.
+    async fn order(&self) -> String {
+        let order = self.acme.start_instance("order", json!({ MARK: true })).await;
+        self.acme
+            .post(&completion(&self.acme, &order).await, json!({ "user": "ann", "comment": MARK }))
+            .await;
+        order
+    }
+
+    /// The route's path, for something new of acme's on which it can succeed.
+    async fn path_for(&self, route: &Route) -> String {
+        let Some((collection, _)) = route.path.split_once("/{id}") else {
+            return route.path.replace("{name}", "alpha");
+        };
+        let thing = match collection {
+            "/instances" => self.order().await,
+            "/tasks" => id(&self.acme.list(&format!("/tasks?instanceId={}", self.order().await)).await[0]),
+            "/incidents" => {
+                id(&self.acme.post("/instances", json!({ "key": "failing" })).await["incidents"][0])
+            }
+            "/tokens" => id(&self.acme.post("/tokens", json!({ "user": MARK, "role": "worker" })).await),
+            other => panic!("the scene has nothing for {other}"),
+        };
+        route.path.replace("{id}", &thing)
+    }
+
+    /// All that a request could have changed.
+    async fn state(&self) -> Vec<Value> {
+        let mut state =
+            vec![self.acme.get("/balancing").await, each(&self.acme.list("/nodes").await, "state")];
+        for list in ["/instances", "/tasks", "/incidents", "/jobs", "/definitions", "/tokens"] {
+            state.extend(self.acme.list(list).await);
+        }
+        state.iter_mut().filter_map(Value::as_object_mut).for_each(|item| drop(item.remove("timing")));
+        state
+    }
+
+    /// Calls every route, and checks that nothing of acme's is shown or changed.
+    async fn assert_is_hidden_from(&self, outsider: &Api, check: impl Fn(&Route, &Reply)) {
+        let mut calls = Vec::new();
+        for route in documented(&self.cluster).await {
+            calls.push((self.path_for(&route).await, route));
+        }
+        let before = self.state().await;
+        for (path, route) in &calls {
+            let reply = call(outsider, route, path).await;
+            assert!(!reply.body.to_string().contains(MARK), "{route:?}: {reply:#?}");
+            check(route, &reply);
+        }
+        assert_eq!(self.state().await, before);
+    }
+}
+
+async fn call(api: &Api, route: &Route, path: &str) -> Reply {
+    Reply::to(api.request(route.method.clone(), path).body(route.body.clone())).await
+}
+
+#[track_caller]
+fn assert_refused(route: &Route, reply: &Reply, status: u16, code: &str) {
+    assert_eq!((reply.status, reply.body["code"].as_str()), (status, Some(code)), "{route:?}: {reply:#?}");
+}
+
+#[tokio::test]
+async fn no_route_answers_without_a_valid_token() {
+    let cluster = Cluster::start().await;
+    let http = reqwest::Client::new();
+    for route in documented(&cluster).await {
+        let anonymous = http.request(route.method.clone(), format!("{}/v1{}", cluster.url, route.path));
+        assert_refused(&route, &Reply::to(anonymous).await, 401, "token_required");
+        for guess in ["guess", "weir_guess"] {
+            let reply = call(&Api::new(&cluster.url, guess), &route, route.path).await;
+            assert_refused(&route, &reply, 401, "invalid_token");
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_route_works_for_its_roles_and_for_no_other() {
+    let scene = Scene::set().await;
+    let routes = documented(&scene.cluster).await;
+    for role in ROLES {
+        let ann = member(&scene.cluster, "acme", "ann", role).await;
+        for route in &routes {
+            let reply = call(&ann, route, &scene.path_for(route).await).await;
+            if route.roles.contains(&role) {
+                assert!(reply.status < 300, "{role}, {route:?}: {reply:#?}");
+            } else {
+                assert_refused(route, &reply, 403, "role_not_allowed");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_route_shows_or_changes_what_is_another_tenants_or_the_clusters() {
+    let scene = Scene::set().await;
+    for (tenant, role) in [("zenith", "admin"), ("default", "admin"), ("zenith", "task-user")] {
+        member(&scene.cluster, tenant, "root", "admin").await.deploy(&model("order", &[APPROVE])).await;
+        let check = |route: &Route, reply: &Reply| match route {
+            _ if !route.roles.contains(&role) => assert_refused(route, reply, 403, "role_not_allowed"),
+            _ if route.is_cluster_wide => assert_refused(route, reply, 403, "cluster_only"),
+            _ if route.path.contains("{id}") => assert_eq!(reply.status, 404, "{route:?}: {reply:#?}"),
+            _ => assert!(reply.status < 300, "{route:?}: {reply:#?}"),
+        };
+        scene.assert_is_hidden_from(&member(&scene.cluster, tenant, "ann", role).await, check).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "task lists and commands are not narrowed to their owners yet"]
+async fn no_route_gives_a_task_user_what_is_a_colleagues() {
+    let scene = Scene::set().await;
+    let check = |route: &Route, reply: &Reply| {
+        assert!(!route.path.contains("{id}") || (403..=409).contains(&reply.status), "{route:?}: {reply:#?}");
+    };
+    scene.assert_is_hidden_from(&member(&scene.cluster, "acme", "bob", "task-user").await, check).await;
+}
