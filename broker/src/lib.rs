@@ -9,6 +9,7 @@ mod load;
 mod outbox;
 mod pattern;
 mod server;
+mod topics;
 mod wire;
 
 pub use inbox::{Inbox, Receipt, Received};
@@ -16,4 +17,5 @@ pub use load::{LoadClass, LoadReading, LoadScale};
 pub use outbox::Outbox;
 pub use pattern::TypePattern;
 pub use server::{Address, Broker, BrokerError};
+pub use topics::{Publication, Topics};
 pub use wire::*;

@@ -35,7 +35,7 @@ pub enum Address {
 #[derive(Clone)]
 pub struct Broker {
     uri: AMQPUri,
-    cluster: Arc<str>,
+    pub(crate) cluster: Arc<str>,
 }
 
 /// A channel on a connection of its own, so that a blocked publisher never stalls a consumer.

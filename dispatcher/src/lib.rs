@@ -3,6 +3,7 @@
 
 mod api;
 mod commits;
+mod feed;
 mod hub;
 mod placement;
 mod relay;

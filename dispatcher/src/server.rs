@@ -9,7 +9,7 @@ use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use weir_broker::BrokerError;
+use weir_broker::{Broker, BrokerError};
 use weir_store::{Store, StoreError};
 
 use crate::api::access::AccessConfig;
@@ -17,13 +17,15 @@ use crate::api::{self, Access, App};
 use crate::commits::Commits;
 use crate::hub::Hub;
 use crate::placement::Placement;
-use crate::{relay, upkeep};
+use crate::{feed, relay, upkeep};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub struct Config {
     pub database_url: String,
+    /// A standby that serves searches.
+    pub replica_url: Option<String>,
     pub amqp_url: String,
     /// A host and a port.
     pub listen: String,
@@ -59,18 +61,24 @@ impl Dispatcher {
         let cant_listen = |cause| StartError::Listen { address: config.listen.clone(), cause };
         let listener = TcpListener::bind(&config.listen).await.map_err(cant_listen)?;
         let address = listener.local_addr().map_err(cant_listen)?;
-        let store = Store::connect(&config.database_url).await?;
+        let mut store = Store::connect(&config.database_url).await?;
         store.migrate().await?;
+        if let Some(url) = &config.replica_url {
+            store = store.with_replica(url).await?;
+        }
+        let broker = Broker::new(&config.amqp_url, &store.cluster_id().await?)?;
 
         let hub = Hub::default();
         let mut services = JoinSet::new();
         services.spawn(relay::run(store.clone(), hub.clone()));
         services.spawn(upkeep::run(store.clone()));
+        services.spawn(feed::run(store.clone(), broker.clone()));
         let app = App {
             access: Access::start(config.access, store.clone(), &mut services)?,
-            placement: Placement::start(store.clone(), &config.amqp_url, hub.clone(), &mut services).await?,
+            placement: Placement::start(store.clone(), &broker, hub.clone(), &mut services).await?,
             commits: Commits::start(store.clone(), hub.clone()),
             store,
+            broker,
             hub,
             metrics: config.metrics,
             stopping: CancellationToken::new(),

@@ -34,6 +34,18 @@ pub struct Step {
     pub visits: Vec<Visit>,
     /// Effects on other instances, to be delivered in this order.
     pub sent: Vec<Sent>,
+    pub index: Index,
+}
+
+/// What changed about the ways in which searches find the instance.
+#[derive(Debug, Default)]
+pub struct Index {
+    /// By how many the tokens at each element have grown that wait for something other than a job.
+    pub waiting: Vec<(Arc<str>, i32)>,
+    /// If any changed: the business key, the process's name and the texts in its small variables.
+    pub texts: Option<Vec<String>>,
+    /// Tasks that opened for the first time.
+    pub created_tasks: Vec<TaskId>,
 }
 
 /// Rows to insert or replace, and rows to delete.
@@ -61,6 +73,7 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub id: JobId,
+    pub element_id: Arc<str>,
     pub job_type: Arc<str>,
     /// Counts from 1 and never goes back.
     pub attempt: u32,
@@ -127,6 +140,7 @@ pub struct Visit {
     pub ended_at: Option<Timestamp>,
     /// The node that ran the element's job.
     pub node: Option<Arc<str>>,
+    pub task: Option<TaskId>,
     /// The person who completed the task.
     pub user: Option<String>,
 }

@@ -59,6 +59,7 @@ pub fn start(
     now: Timestamp,
 ) -> Result<Step, Rejection> {
     let mut run = Run::new(process, State::new(identity, now.into()));
+    run.index_anew();
     elements::process::start(&mut run, start)?;
     run.work().expect("a new instance has all its parts at hand");
     Ok(run.finish())

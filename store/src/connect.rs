@@ -15,6 +15,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use crate::StoreError;
 use crate::definitions::Definitions;
 use crate::error::root_cause;
+use crate::replica::Replica;
 use crate::sql::sql;
 
 const POOL_SIZE: usize = 8;
@@ -40,8 +41,12 @@ const JOB_PATH_SESSION: &str = "
     SET enable_memoize = off;
     SET max_parallel_workers_per_gather = 0;";
 
-/// How selective a filter is depends on its value.
-const QUERY_SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET statement_timeout = '30s';";
+/// How selective a filter is depends on its value. A page is done before parallel workers would start.
+const QUERY_SESSION: &str = "
+    SET plan_cache_mode = force_custom_plan;
+    SET statement_timeout = '30s';
+    SET random_page_cost = 1.1;
+    SET max_parallel_workers_per_gather = 0;";
 
 pub(crate) type Connection = Object<AsyncPgConnection>;
 
@@ -52,6 +57,7 @@ pub struct Store {
     job_path: Pool<AsyncPgConnection>,
     queries: Pool<AsyncPgConnection>,
     pub(crate) definitions: Arc<Definitions>,
+    pub(crate) replica: Option<Arc<Replica>>,
 }
 
 impl Store {
@@ -69,6 +75,7 @@ impl Store {
             job_path: pool(&config, JOB_PATH_SESSION)?,
             queries: pool(&config, QUERY_SESSION)?,
             definitions: Arc::default(),
+            replica: None,
             config,
         };
         drop(store.job_path().await?);

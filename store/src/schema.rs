@@ -119,6 +119,7 @@ diesel::table! {
         id -> BigInt,
         started_at -> Timestamptz,
         ended_at -> Timestamptz,
+        task_id -> Nullable<BigInt>,
         cancelled -> Bool,
         element_id -> Text,
         node -> Nullable<Text>,

@@ -1,6 +1,7 @@
 //! Benchmarks on real processes. docs/benchmarks.md gives their method.
 
 pub mod balancing;
+pub mod queries;
 mod rig;
 pub mod throughput;
 

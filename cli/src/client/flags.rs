@@ -38,7 +38,7 @@ pub struct Limit {
 }
 
 impl Remote {
-    fn client(&self) -> anyhow::Result<Client> {
+    pub fn client(&self) -> anyhow::Result<Client> {
         let local = self.data.credentials();
         let url = self.url.as_deref().or(local.as_ref().map(|(url, _)| url.as_str())).unwrap_or(DEFAULT_URL);
         let is_local = |(own, _): &&(String, String)| {

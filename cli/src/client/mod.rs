@@ -1,6 +1,7 @@
 //! A client of the REST API.
 
 pub(crate) mod flags;
+pub(crate) mod search;
 pub(crate) mod variables;
 pub(crate) mod views;
 
@@ -89,7 +90,7 @@ impl Client {
             .with_context(|| format!("{} doesn't answer like a Weir dispatcher", self.url))
     }
 
-    async fn fetch(&self, request: RequestBuilder) -> anyhow::Result<Vec<u8>> {
+    pub async fn fetch(&self, request: RequestBuilder) -> anyhow::Result<Vec<u8>> {
         let no_answer =
             |error| anyhow!("no answer from {}: {}", self.url, anyhow::Error::from(error).root_cause());
         let response = request.send().await.map_err(no_answer)?;

@@ -6,12 +6,12 @@ use anyhow::Context;
 use serde_json::json;
 
 use crate::bench::throughput::{Mode, Report, Workload};
-use crate::bench::{Rig, balancing};
+use crate::bench::{Rig, balancing, queries};
 use crate::local::GivenServers;
 use crate::table::Table;
 use crate::{shutdown, terminal};
 
-/// Measure throughput, or compare the balancing strategies
+/// Measure throughput or searches, or compare the balancing strategies
 ///
 /// On a Postgres that you name, a benchmark creates databases of its own and drops them afterwards.
 #[derive(clap::Args)]
@@ -29,6 +29,13 @@ enum Benchmark {
         /// Also run this program on the same Postgres, and compare
         #[arg(long, value_name = "PROGRAM")]
         peer: Option<PathBuf>,
+        #[command(flatten)]
+        setting: Setting,
+    },
+    /// Time a page of each search, with all of the data and with a tenth of it
+    Queries {
+        #[command(flatten)]
+        archive: queries::Archive,
         #[command(flatten)]
         setting: Setting,
     },
@@ -71,6 +78,13 @@ impl Benchmark {
                     terminal::json(&json!(report))
                 } else {
                     summary(&report)
+                })?;
+            }
+            Self::Queries { archive, setting } => {
+                let timings = archive.measure(&Rig::start(&setting.servers).await?).await?;
+                terminal::print(match setting.json {
+                    true => terminal::json(&json!({ "items": timings })),
+                    false => queries::table(&timings).to_string(),
                 })?;
             }
             Self::Balancing { experiment, chart, setting } => {

@@ -9,6 +9,9 @@ use crate::{metrics, shutdown, terminal};
 pub struct Args {
     #[command(flatten)]
     servers: Servers,
+    /// A streaming standby of the database, which then serves searches
+    #[arg(long, value_name = "URL")]
+    replica_url: Option<String>,
     /// Where to serve the API
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
@@ -20,8 +23,14 @@ impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let access = self.access.config()?;
         let Servers { database_url, amqp_url } = self.servers;
-        let config =
-            Config { database_url, amqp_url, listen: self.listen, access, metrics: metrics::install()? };
+        let config = Config {
+            database_url,
+            amqp_url,
+            replica_url: self.replica_url,
+            listen: self.listen,
+            access,
+            metrics: metrics::install()?,
+        };
         let dispatcher = Dispatcher::start(config).await?;
         let stop = shutdown::on_signal()?;
         terminal::print(format_args!("listening on http://{}", dispatcher.address()))?;

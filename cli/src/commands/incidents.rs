@@ -1,19 +1,13 @@
 //! `weir incidents`.
 
 use crate::client::flags::{Limit, Remote};
+use crate::client::search::Criteria;
 
-/// List open incidents
+/// Search open incidents
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those of this instance
-    #[arg(long, value_name = "ID")]
-    instance: Option<String>,
-    /// Only those of this process
-    #[arg(long)]
-    key: Option<String>,
-    /// Only those at this element
-    #[arg(long, value_name = "ID")]
-    element: Option<String>,
+    #[command(flatten)]
+    criteria: Criteria,
     #[command(flatten)]
     limit: Limit,
 
@@ -23,7 +17,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filters = [("instanceId", &self.instance), ("key", &self.key), ("elementId", &self.element)];
+        let filters = self.criteria.with(["createdAfter", "createdBefore"], &[]);
         let columns = [
             ("ID", "/id"),
             ("KEY", "/key"),

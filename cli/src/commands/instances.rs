@@ -1,19 +1,16 @@
 //! `weir instances`.
 
 use crate::client::flags::{Limit, Remote};
+use crate::client::search::Criteria;
 
-/// List running and ended instances, oldest first
+/// Search running and ended instances
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those of this process
-    #[arg(long)]
-    key: Option<String>,
+    #[command(flatten)]
+    criteria: Criteria,
     /// Only those that are active, suspended, completed or cancelled
     #[arg(long)]
     state: Option<String>,
-    /// Only those with this business key
-    #[arg(long, value_name = "KEY")]
-    business_key: Option<String>,
     /// Only those that this instance called
     #[arg(long, value_name = "ID")]
     parent: Option<String>,
@@ -26,12 +23,8 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filters = [
-            ("key", &self.key),
-            ("state", &self.state),
-            ("businessKey", &self.business_key),
-            ("parentId", &self.parent),
-        ];
+        let own = [("state", &self.state), ("parentId", &self.parent)];
+        let filters = self.criteria.with(["startedAfter", "startedBefore"], &own);
         let columns = [
             ("ID", "/id"),
             ("KEY", "/key"),

@@ -9,6 +9,8 @@ mod demo;
 mod deploy;
 mod dispatcher;
 mod drain;
+mod events;
+mod export;
 mod finish;
 mod history;
 mod incidents;
@@ -25,6 +27,7 @@ mod start;
 mod tasks;
 mod token;
 mod up;
+mod visits;
 mod worker;
 
 macro_rules! commands {
@@ -53,10 +56,12 @@ commands! {
     Check(check),
     Deploy(deploy),
     Definitions(definitions),
+    Export(export),
     Start(start),
     Instances(instances),
     Show(show),
     History(history),
+    Visits(visits),
     Set(set),
     Finish(finish),
     Tasks(tasks),
@@ -67,6 +72,7 @@ commands! {
     Incidents(incidents),
     Retry(retry),
     Token(token),
+    Events(events),
     Nodes(nodes),
     Drain(drain),
     Balancing(balancing),

@@ -1,19 +1,19 @@
 //! `weir tasks`.
 
 use crate::client::flags::{Limit, Remote};
+use crate::client::search::Criteria;
 
-/// List open user tasks
+/// Search open user tasks
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those of this instance
-    #[arg(long, value_name = "ID")]
-    instance: Option<String>,
-    /// Only those of this process
-    #[arg(long)]
-    key: Option<String>,
-    /// Only those at this element
-    #[arg(long, value_name = "ID")]
-    element: Option<String>,
+    #[command(flatten)]
+    criteria: Criteria,
+    /// The groups of --person, separated by commas
+    #[arg(long, requires = "person")]
+    groups: Option<String>,
+    /// Only those that are due before this date or time
+    #[arg(long, value_name = "TIME")]
+    due_before: Option<String>,
     /// Only those assigned to this person
     #[arg(long, value_name = "USER")]
     assignee: Option<String>,
@@ -32,14 +32,14 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filters = [
-            ("instanceId", &self.instance),
-            ("key", &self.key),
-            ("elementId", &self.element),
+        let own = [
+            ("groups", &self.groups),
+            ("dueBefore", &self.due_before),
             ("assignee", &self.assignee),
             ("candidateUser", &self.candidate_user),
             ("candidateGroup", &self.candidate_group),
         ];
+        let filters = self.criteria.with(["createdAfter", "createdBefore"], &own);
         let columns = [
             ("ID", "/id"),
             ("KEY", "/key"),

@@ -2,17 +2,21 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_store::query::DefinitionRow;
 
-use super::ids::Id;
+use super::ids::{Id, PathId};
 use super::paging::{Listing, PageParams};
 use super::{AppState, Caller, List, Name, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().open_to(Who::READERS, routes!(list_definitions))
+    Routes::new()
+        .open_to(Who::READERS, routes!(list_definitions))
+        .open_to(Who::READERS, routes!(export_definition))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -60,4 +64,20 @@ async fn list_definitions(
 ) -> Result<Json<List<Definition>>, Problem> {
     let key = filter.key.map(String::from);
     Ok(Json(List::of(app.store.list_definitions(&caller.tenant, key.as_deref(), paging).await?)))
+}
+
+/// The file that the definition came from, byte for byte.
+#[utoipa::path(
+    get, path = "/definitions/{id}/xml", params(("id" = String, Path)),
+    responses((status = OK, body = String, content_type = "application/xml")),
+)]
+async fn export_definition(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<Id>,
+) -> Result<impl IntoResponse, Problem> {
+    let file = app.store.export(&caller.tenant, id.0).await?;
+    let file = file.ok_or_else(|| Problem::not_found("unknown_definition", "no definition has this id"))?;
+    // A browser would run the scripts of XHTML elements in a file that it displays.
+    Ok(([(header::CONTENT_TYPE, "application/xml"), (header::CONTENT_DISPOSITION, "attachment")], file))
 }

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Command, IncidentId};
-use weir_store::query::{IncidentRow, WaitFilter};
+use weir_store::query::{IncidentRow, Window};
 
 use super::ids::{Id, InnerId, PathId};
 use super::instance::{Instance, Wait};
-use super::paging::{Listing, NoFields, PageParams};
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Time, Who};
+use super::paging::{NoFields, PageParams};
+use super::search::{Bound, SearchParams, Searching};
+use super::{AppState, Body, Caller, List, Problem, Query, Routes, Time, Who};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -26,15 +27,26 @@ struct Incident {
     instance_id: Id,
     /// Of the instance's process.
     key: String,
+    business_key: Option<String>,
     element_id: String,
     message: String,
     created_at: Time,
 }
 
 impl From<IncidentRow> for Incident {
-    fn from(IncidentRow { instance_id, id, key, element_id, message, created_at }: IncidentRow) -> Self {
+    fn from(
+        IncidentRow { instance_id, id, key, business_key, element_id, message, created_at }: IncidentRow,
+    ) -> Self {
         let id = InnerId::new(instance_id, id);
-        Self { id, instance_id: Id(instance_id), key, element_id, message, created_at: Time(created_at) }
+        Self {
+            id,
+            instance_id: Id(instance_id),
+            key,
+            business_key,
+            element_id,
+            message,
+            created_at: Time(created_at),
+        }
     }
 }
 
@@ -42,24 +54,18 @@ impl From<IncidentRow> for Incident {
 #[into_params(parameter_in = Query)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Filter {
-    instance_id: Option<Id>,
-    key: Option<Name>,
-    element_id: Option<Name>,
+    created_after: Option<Bound>,
+    created_before: Option<Bound>,
 }
 
-/// Lists open incidents, those of the oldest instance first.
-#[utoipa::path(get, path = "/incidents", params(Filter, PageParams), responses((status = OK, body = List<Incident>)))]
+/// Searches open incidents, in the order in which they were raised.
+#[utoipa::path(get, path = "/incidents", params(SearchParams, Filter, PageParams), responses((status = OK, body = List<Incident>)))]
 async fn list_incidents(
     State(app): AppState,
-    caller: Caller,
-    Listing(filter, paging): Listing<Filter>,
+    Searching { criteria, filter, window }: Searching<Filter>,
 ) -> Result<Json<List<Incident>>, Problem> {
-    let filter = WaitFilter {
-        instance: filter.instance_id.map(Id::instance),
-        key: filter.key.map(Into::into),
-        element_id: filter.element_id.map(Into::into),
-    };
-    Ok(Json(List::of(app.store.list_incidents(&caller.tenant, &filter, paging).await?)))
+    let (from, until) = (Bound::time(filter.created_after), Bound::time(filter.created_before));
+    Ok(Json(List::of(app.store.search_incidents(&criteria, Window { from, until, ..window }).await?)))
 }
 
 /// Closes an incident and tries again what failed, with the instance's present variables.

@@ -6,14 +6,15 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Command, Variables};
-use weir_store::query::{Called, InstanceFilter};
+use weir_store::query::{Called, InstanceFilter, Window};
 
 use super::ids::{Id, PathId};
 use super::instance::{Instance, Wait};
-use super::paging::{Listing, PageParams};
+use super::paging::PageParams;
+use super::search::{Bound, SearchParams, Searching};
 use super::settling::settle;
 use super::values::Remark;
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Who};
+use super::{AppState, Body, Caller, List, Problem, Query, Routes, Who};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -27,11 +28,13 @@ pub fn routes() -> Routes {
 #[into_params(parameter_in = Query)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Filter {
-    key: Option<Name>,
     #[param(inline)]
     state: Option<StateFilter>,
-    business_key: Option<Name>,
     parent_id: Option<Id>,
+    started_after: Option<Bound>,
+    started_before: Option<Bound>,
+    ended_after: Option<Bound>,
+    ended_before: Option<Bound>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -43,25 +46,27 @@ enum StateFilter {
     Cancelled,
 }
 
-/// Lists running and ended instances, oldest first.
-#[utoipa::path(get, path = "/instances", params(Filter, PageParams), responses((status = OK, body = List<Instance>)))]
+/// Searches running and ended instances, in the order in which they started.
+#[utoipa::path(get, path = "/instances", params(SearchParams, Filter, PageParams), responses((status = OK, body = List<Instance>)))]
 async fn list_instances(
     State(app): AppState,
-    caller: Caller,
-    Listing(filter, paging): Listing<Filter>,
+    Searching { criteria, filter, window }: Searching<Filter>,
 ) -> Result<Json<List<Instance>>, Problem> {
+    let (from, until) = (Bound::time(filter.started_after), Bound::time(filter.started_before));
     let filter = InstanceFilter {
-        key: filter.key.map(Into::into),
         state: filter.state.map(|state| match state {
             StateFilter::Active => "active",
             StateFilter::Suspended => "suspended",
             StateFilter::Completed => "completed",
             StateFilter::Cancelled => "cancelled",
         }),
-        business_key: filter.business_key.map(Into::into),
+        ended_from: Bound::time(filter.ended_after),
+        ended_until: Bound::time(filter.ended_before),
         parent: filter.parent_id.map(Id::instance),
     };
-    Ok(Json(List::of(app.store.list_instances(&caller.tenant, &filter, paging).await?)))
+    Ok(Json(List::of(
+        app.store.search_instances(&criteria, &filter, Window { from, until, ..window }).await?,
+    )))
 }
 
 /// Reads an instance, also after it has ended.

@@ -7,6 +7,7 @@ mod comments;
 mod definitions;
 mod deployments;
 mod document;
+mod events;
 mod history;
 mod ids;
 mod incidents;
@@ -18,12 +19,15 @@ mod nodes;
 mod paging;
 mod probes;
 mod problem;
+mod search;
 mod settling;
 mod signals;
 mod starts;
+mod task_lists;
 mod tasks;
 mod tokens;
 mod values;
+mod visits;
 
 use std::sync::Arc;
 
@@ -50,6 +54,7 @@ use crate::placement::Placement;
 /// What every handler shares.
 pub struct App {
     pub store: Store,
+    pub broker: weir_broker::Broker,
     pub commits: Commits,
     pub hub: Hub,
     pub placement: Arc<Placement>,
@@ -69,6 +74,9 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(history::routes())
         .merge(comments::routes())
         .merge(tasks::routes())
+        .merge(task_lists::routes())
+        .merge(visits::routes())
+        .merge(events::routes())
         .merge(incidents::routes())
         .merge(jobs::routes())
         .merge(messages::routes())

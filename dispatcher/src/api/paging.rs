@@ -8,7 +8,6 @@ use utoipa::{IntoParams, ToSchema};
 use weir_store::query::{Cursor, Page, Paging};
 
 use super::Problem;
-use super::ids::InnerId;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1_000;
@@ -40,26 +39,42 @@ pub struct PageParams {
 #[serde(deny_unknown_fields)]
 pub struct NoFields {}
 
-impl<F: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<F> {
-    type Rejection = Problem;
+impl PageParams {
+    pub fn has(name: &str) -> bool {
+        matches!(name, "limit" | "cursor")
+    }
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let is_paging = |name: &str| matches!(name, "limit" | "cursor");
-        let PageParams { limit, cursor } = read(parts, is_paging)?;
+    /// The limit, and what `place` makes of the numbers in the cursor.
+    pub fn read<P>(parts: &Parts, place: fn(&[i64]) -> Option<P>) -> Result<(usize, Option<P>), Problem> {
+        let Self { limit, cursor } = read(parts, Self::has)?;
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         if !(1..=MAX_LIMIT).contains(&limit) {
             return Err(malformed(format!("limit: expected 1 to {MAX_LIMIT}, found {limit}")));
         }
-        let after = match cursor.filter(|text| !text.is_empty()).map(|text| text.parse()) {
-            None => Cursor::default(),
-            Some(Ok(InnerId { instance, number })) => Cursor(instance.0, number),
-            Some(Err(_)) => return Err(malformed("cursor: expected the `next` of an earlier page".into())),
-        };
-        Ok(Self(read(parts, |name| !is_paging(name))?, Paging { after, limit }))
+        let after = cursor.filter(|text| !text.is_empty()).map(|text| {
+            let numbers: Option<Vec<i64>> = text.split('-').map(|number| number.parse().ok()).collect();
+            let after = numbers.as_deref().and_then(place);
+            after.ok_or_else(|| malformed("cursor: expected the `next` of an earlier page".into()))
+        });
+        Ok((limit, after.transpose()?))
     }
 }
 
-fn read<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<T, Problem> {
+impl<F: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<F> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let cursor =
+            |numbers: &[i64]| numbers.try_into().ok().map(|[first, second]: [i64; 2]| Cursor(first, second));
+        let (limit, after) = PageParams::read(parts, cursor)?;
+        Ok(Self(
+            read(parts, |name| !PageParams::has(name))?,
+            Paging { after: after.unwrap_or_default(), limit },
+        ))
+    }
+}
+
+pub fn read<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<T, Problem> {
     let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     let query = form_urlencoded::Serializer::new(String::new())
         .extend_pairs(pairs.filter(|(name, _)| wanted(name)))
@@ -79,12 +94,12 @@ pub struct List<T> {
     pub items: Vec<T>,
     /// The `cursor` of the following page, if there is one.
     #[schema(required)]
-    pub next: Option<InnerId>,
+    pub next: Option<String>,
 }
 
 impl<T> List<T> {
-    pub fn of<R: Into<T>>(page: Page<R>) -> Self {
-        let next = page.next.map(|Cursor(first, second)| InnerId::new(first, second));
+    pub fn of<R: Into<T>>(page: Page<R, impl ToString>) -> Self {
+        let next = page.next.map(|next| next.to_string());
         Self { items: page.items.into_iter().map(Into::into).collect(), next }
     }
 }

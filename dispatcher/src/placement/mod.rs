@@ -40,15 +40,14 @@ impl Placement {
     /// Fails if RabbitMQ is out of reach now. Later outages are ridden out.
     pub(crate) async fn start(
         store: Store,
-        amqp_url: &str,
+        broker: &Broker,
         hub: Hub,
         services: &mut JoinSet<()>,
     ) -> Result<Arc<Self>, StartError> {
-        let broker = Broker::new(amqp_url, &store.cluster_id().await?)?;
-        let inbox = Inbox::open(&broker, Address::Dispatchers).await?;
+        let inbox = Inbox::open(broker, Address::Dispatchers).await?;
         let placement = Arc::new(Self {
             store,
-            outbox: Outbox::open(&broker).await?,
+            outbox: Outbox::open(broker).await?,
             sender: rand::random(),
             has_inbox: AtomicBool::new(true),
             reports: Mutex::default(),

@@ -14,8 +14,13 @@ impl Run<'_> {
     pub(super) fn begin_visit(&mut self, id: TokenId) {
         self.spend(BEGIN_FUEL);
         self.state.head.last_visit += 1;
-        let visit =
-            OpenVisit { id: VisitId(self.state.head.last_visit), at: self.now(), node: None, user: None };
+        let visit = OpenVisit {
+            id: VisitId(self.state.head.last_visit),
+            at: self.now(),
+            node: None,
+            user: None,
+            task: None,
+        };
         self.state.tokens[id].visit = Some(visit);
     }
 
@@ -52,6 +57,7 @@ pub(crate) fn shown_visit(process: &Process, token: &Token) -> Option<Visit> {
         started_at: visit.at.into(),
         ended_at: None,
         node: visit.node.clone(),
+        task: visit.task,
         user: visit.user.clone(),
     })
 }

@@ -6,6 +6,7 @@ mod environment;
 mod evaluation;
 mod facts;
 mod history;
+mod index;
 mod jobs;
 mod lifecycle;
 mod scripts;
@@ -47,6 +48,7 @@ pub(crate) struct Run<'a> {
     pub hasty: bool,
     fuel: i64,
     rows: Rows,
+    indexer: index::Indexer,
     visits: Vec<Visit>,
     was_listening: bool,
     /// Messages may find the instance under other keys than before.
@@ -120,6 +122,7 @@ impl<'a> Run<'a> {
             hasty: false,
             fuel: agenda::STEP_FUEL,
             rows: Rows::default(),
+            indexer: index::Indexer::default(),
             visits: Vec::new(),
             readdressed: false,
             rekeyed: false,
@@ -131,6 +134,7 @@ impl<'a> Run<'a> {
         let (status, at_rest, listening) =
             (self.state.head.status, self.state.is_at_rest(), self.listening());
         let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());
+        let index = self.index();
         let (head, parts) = self.state.save();
         Step {
             head,
@@ -146,6 +150,7 @@ impl<'a> Run<'a> {
             business_key,
             visits: self.visits,
             sent: self.sent,
+            index,
         }
     }
 

@@ -97,6 +97,7 @@ impl Run<'_> {
     /// Like [`Self::set_in`], for a value that is known to be within the limits.
     pub fn store(&mut self, scope: TokenId, name: &str, value: Json) {
         self.spend(value.as_str().len() / INLINE_BYTES);
+        self.index_variable(scope, name, Some(&value));
         let locals = &mut self.state.tokens[scope].locals;
         let event = if locals.contains(name) { VariableEvent::Update } else { VariableEvent::Create };
         if locals.set(name, value, &mut self.state.parts) {
@@ -106,6 +107,7 @@ impl Run<'_> {
 
     pub(super) fn remove_variable(&mut self, id: TokenId, scope: Scope, name: &str) {
         let owner = self.owner(id, scope, name);
+        self.index_variable(owner, name, None);
         if self.state.tokens[owner].locals.remove(name, &mut self.state.parts) {
             self.note_change(owner, name, VariableEvent::Delete);
         }
@@ -115,7 +117,7 @@ impl Run<'_> {
         let key = key.filter(|key| !key.is_empty());
         key.iter().try_for_each(|key| check_name("the business key", key))?;
         self.state.head.business_key = key;
-        (self.rekeyed, self.readdressed) = (true, true);
+        (self.rekeyed, self.readdressed, self.indexer.reworded) = (true, true, true);
         Ok(())
     }
 

@@ -17,12 +17,20 @@ impl Run<'_> {
 
     pub fn wait(&mut self, id: TokenId, wait: Wait) {
         count(&mut self.state.head.open, &wait, 1);
+        self.index_wait(id, &wait, 1);
         self.state.tokens[id].wait = Some(wait);
         let token = &self.state.tokens[id];
         match (&token.wait, &token.job) {
             (Some(Wait::Job(id)), Some(job)) => {
                 let priority = self.state.head.priority.saturating_add(job.priority);
-                let row = Job { id: *id, job_type: job.job_type.clone(), attempt: job.attempt, priority };
+                let element_id = element_id(self.process, token);
+                let row = Job {
+                    id: *id,
+                    element_id,
+                    job_type: job.job_type.clone(),
+                    attempt: job.attempt,
+                    priority,
+                };
                 self.rows.jobs.put(*id, row);
             }
             (Some(Wait::Timer { id, due, .. } | Wait::Backoff { id, due }), _) => {
@@ -52,6 +60,7 @@ impl Run<'_> {
     pub fn end_wait(&mut self, id: TokenId) -> Option<Wait> {
         let wait = self.state.tokens[id].wait.take()?;
         count(&mut self.state.head.open, &wait, -1);
+        self.index_wait(id, &wait, -1);
         match wait {
             Wait::Job(id) => {
                 self.state.head.scripts.running.take_if(|running| *running == id);

@@ -179,6 +179,9 @@ pub(crate) struct OpenVisit {
     pub node: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    /// Once it has opened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<crate::TaskId>,
 }
 
 /// How far an evaluation had come when it needed a job.

@@ -77,15 +77,38 @@ CREATE TABLE instances (
     parent_call   bigint,
     definition_id integer NOT NULL,
     priority      integer NOT NULL,
-    state         text NOT NULL,
-    tenant        text NOT NULL,
-    key           text NOT NULL,
-    business_key  text
+    state         text COLLATE "C" NOT NULL,
+    tenant        text COLLATE "C" NOT NULL,
+    key           text COLLATE "C" NOT NULL,
+    business_key  text COLLATE "C"
 );
-CREATE INDEX ON instances (key, id);
-CREATE INDEX ON instances (state, id);
-CREATE INDEX ON instances (business_key, id) WHERE business_key IS NOT NULL;
+CREATE INDEX ON instances (tenant, started_at, id);
+CREATE INDEX ON instances (key, started_at, id);
+CREATE INDEX ON instances (state, started_at, id);
+CREATE INDEX ON instances (business_key, started_at, id) WHERE business_key IS NOT NULL;
+CREATE INDEX ON instances (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX ON instances (parent_id, parent_call) WHERE parent_id IS NOT NULL;
+
+-- Lists instances, in their order, under the steps at which they wait and the people they concern.
+CREATE TABLE marks (
+    started_at  timestamptz NOT NULL,
+    instance_id bigint NOT NULL,
+    count       integer NOT NULL,
+    tenant      text COLLATE "C" NOT NULL,
+    mark        text COLLATE "C" NOT NULL,
+    PRIMARY KEY (mark, tenant, started_at, instance_id)
+);
+
+-- The searchable text of an instance (id 0), an open task or an open incident.
+CREATE TABLE keywords (
+    instance_id bigint NOT NULL,
+    id          bigint NOT NULL,
+    content     text NOT NULL,
+    words       tsvector NOT NULL,
+    PRIMARY KEY (instance_id, id)
+);
+-- Every search reads the whole list of pending entries.
+CREATE INDEX ON keywords USING gin (words) WITH (gin_pending_list_limit = 512);
 
 -- A job is ready while it has no node. It carries no payload: handlers read the instance.
 CREATE TABLE jobs (
@@ -100,6 +123,7 @@ CREATE TABLE jobs (
     hops        smallint NOT NULL DEFAULT 0,
     rescues     smallint NOT NULL DEFAULT 0,
     job_type    text COLLATE "C" NOT NULL,
+    element_id  text NOT NULL,
     PRIMARY KEY (instance_id, id)
 ) WITH (vacuum_truncate = false);
 CREATE INDEX jobs_ready ON jobs (job_type, rank, instance_id) WHERE node_id IS NULL;
@@ -131,9 +155,13 @@ CREATE TABLE tasks (
     form_fields      text,
     PRIMARY KEY (instance_id, id)
 );
-CREATE INDEX ON tasks (assignee, instance_id, id) WHERE assignee IS NOT NULL;
-CREATE INDEX ON tasks USING gin (candidate_users);
-CREATE INDEX ON tasks USING gin (candidate_groups);
+CREATE INDEX ON tasks (tenant, created_at, instance_id, id);
+CREATE INDEX ON tasks (key, created_at, instance_id, id);
+CREATE INDEX ON tasks (element_id, created_at, instance_id, id);
+CREATE INDEX ON tasks (assignee, created_at, instance_id, id) WHERE assignee IS NOT NULL;
+CREATE INDEX ON tasks (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX ON tasks USING gin (candidate_users) WITH (gin_pending_list_limit = 64);
+CREATE INDEX ON tasks USING gin (candidate_groups) WITH (gin_pending_list_limit = 64);
 
 CREATE TABLE incidents (
     instance_id bigint NOT NULL,
@@ -145,6 +173,7 @@ CREATE TABLE incidents (
     message     text NOT NULL,
     PRIMARY KEY (instance_id, id)
 );
+CREATE INDEX ON incidents (tenant, created_at, instance_id, id);
 
 -- Visits that have ended. Those still open are in the instance's state.
 CREATE TABLE history (
@@ -152,6 +181,7 @@ CREATE TABLE history (
     id          bigint NOT NULL,
     started_at  timestamptz NOT NULL,
     ended_at    timestamptz NOT NULL,
+    task_id     bigint,
     cancelled   boolean NOT NULL,
     element_id  text NOT NULL,
     node        text,

@@ -19,7 +19,9 @@ mod rank;
 mod request;
 mod transaction;
 mod write_events;
+mod write_feed;
 mod write_instances;
+mod write_search;
 mod write_waits;
 mod writes;
 

@@ -148,15 +148,15 @@ impl<'a> Batch<'a> {
         let (keyed, keys) = self.open_keys();
         let starts: usize = self.open_starts().map(|(.., starts)| starts.len()).sum();
         let clock = sql("
-            SELECT clock_timestamp(), oldest_first,
+            SELECT clock_timestamp(), oldest_first, event_tenants,
                    ARRAY(SELECT nextval('instance_ids') FROM generate_series(1, $1))
             FROM cluster")
         .bind(starts as i64);
         let open = self.open();
-        let (stale, replays, (now, oldest_first, new_ids)) = try_join3(
+        let (stale, replays, (now, oldest_first, event_tenants, new_ids)) = try_join3(
             fences::stale(connection, &open),
             idempotency::replays(connection, &keys),
-            clock.row::<(Timestamp, bool, Vec<i64>)>(connection),
+            clock.row::<(Timestamp, bool, Vec<String>, Vec<i64>)>(connection),
         )
         .await?;
         stale.into_iter().for_each(|index| self.refuse(index, Refusal::Stale));
@@ -165,7 +165,7 @@ impl<'a> Batch<'a> {
                 self.outcomes[index] = Some(Outcome::Done(idempotency::reply(replay)));
             }
         }
-        Ok((Writes::new(now, oldest_first), new_ids))
+        Ok((Writes::new(now, oldest_first, event_tenants), new_ids))
     }
 
     async fn start_instances(

@@ -92,8 +92,8 @@ impl Writes<'_> {
     async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.visits);
         sql("
-            INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8)")
+            INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, visit)| visit.id.0)
         .column(&rows, |(_, visit)| visit.started_at)
@@ -102,6 +102,7 @@ impl Writes<'_> {
         .column(&rows, |(_, visit)| &*visit.element_id)
         .column(&rows, |(_, visit)| visit.node.as_deref())
         .column(&rows, |(_, visit)| visit.user.as_deref())
+        .column(&rows, |(_, visit)| visit.task.map(|task| task.0))
         .execute_if_any(connection)
         .await
     }

@@ -23,13 +23,14 @@ impl Writes<'_> {
     async fn write_jobs(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.jobs.put);
         let put = sql("
-            INSERT INTO jobs (instance_id, id, rank, attempt, job_type, ready_at)
-            SELECT *, $6 FROM unnest($1, $2, $3, $4, $5)")
+            INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, ready_at)
+            SELECT *, $7 FROM unnest($1, $2, $3, $4, $5, $6)")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, job)| job.id.0)
         .column(&rows, |(one, job)| self.rank(one, job.priority))
         .column(&rows, |(_, job)| job.attempt.cast_signed())
         .column(&rows, |(_, job)| &*job.job_type)
+        .column(&rows, |(_, job)| &*job.element_id)
         .bind(self.now);
         let mut cancelled = self.each(|step| &step.jobs.removed);
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::try_join4;
+use futures_util::future::{try_join, try_join5};
 use jiff::Timestamp;
 use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId};
 
@@ -29,6 +29,7 @@ pub(super) struct Stepped<'a> {
 pub(super) struct Writes<'a> {
     pub now: Timestamp,
     oldest_first: bool,
+    pub event_tenants: Vec<String>,
     pub stepped: Vec<Stepped<'a>>,
     /// Jobs whose rows their fence has taken.
     pub deleted_jobs: HashSet<(InstanceId, JobId)>,
@@ -42,10 +43,11 @@ pub(super) struct Writes<'a> {
 }
 
 impl<'a> Writes<'a> {
-    pub(super) fn new(now: Timestamp, oldest_first: bool) -> Self {
+    pub(super) fn new(now: Timestamp, oldest_first: bool, event_tenants: Vec<String>) -> Self {
         Self {
             now,
             oldest_first,
+            event_tenants,
             stepped: Vec::new(),
             deleted_jobs: HashSet::new(),
             events: Vec::new(),
@@ -88,10 +90,11 @@ impl<'a> Writes<'a> {
     }
 
     pub(super) async fn write(&self, connection: &AsyncPgConnection) -> Result<News, StoreError> {
-        try_join4(
+        try_join5(
             self.write_instances(connection),
             self.write_waits(connection),
             self.write_events(connection),
+            try_join(self.write_search(connection), self.write_feed(connection)),
             idempotency::record(connection, &self.keys),
         )
         .await?;

@@ -5,7 +5,7 @@ use diesel_async::RunQueryDsl;
 use jiff::Timestamp;
 
 use super::{Cursor, Page, Paging};
-use crate::schema::definitions;
+use crate::schema::{definitions, resources};
 use crate::{Store, StoreError, Tenant};
 
 #[derive(Debug, Queryable, Selectable)]
@@ -36,7 +36,17 @@ impl Store {
             .limit(paging.rows())
             .into_boxed();
         narrow!(query, definitions::key => key);
-        let rows = query.load(&mut self.queries().await?).await?;
+        let rows = query.load(&mut self.reader().await?).await?;
         Ok(paging.page(rows, |row| Cursor(row.id.into(), 0)))
+    }
+
+    /// The file that a definition came from, as it was sent.
+    pub async fn export(&self, tenant: &Tenant, definition: i64) -> Result<Option<Vec<u8>>, StoreError> {
+        let Ok(id) = i32::try_from(definition) else { return Ok(None) };
+        let file = definitions::table
+            .inner_join(resources::table)
+            .filter(definitions::tenant.eq(tenant.as_str()).and(definitions::id.eq(id)))
+            .select(resources::content);
+        Ok(file.get_result(&mut self.reader().await?).await.optional()?)
     }
 }

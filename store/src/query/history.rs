@@ -16,6 +16,7 @@ struct VisitRow {
     id: i64,
     started_at: Timestamp,
     ended_at: Timestamp,
+    task_id: Option<i64>,
     cancelled: bool,
     element_id: String,
     node: Option<String>,
@@ -31,6 +32,7 @@ impl From<VisitRow> for Visit {
             started_at: row.started_at,
             ended_at: Some(row.ended_at),
             node: row.node.map(Into::into),
+            task: row.task_id.map(weir_engine::TaskId),
             user: row.person,
         }
     }

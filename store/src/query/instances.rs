@@ -1,5 +1,6 @@
 //! Instances, running and ended.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use diesel::prelude::*;
@@ -7,7 +8,8 @@ use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Saved, Start, Status, Step, View};
 
-use super::{Cursor, Page, Paging};
+use super::search::{Mark, Order, Search};
+use super::{Criteria, Page, Place, Window};
 use crate::schema::instances;
 use crate::sql::sql;
 use crate::states::{State, with_parts};
@@ -30,13 +32,13 @@ pub struct Instance {
 
 #[derive(Debug, Default)]
 pub struct InstanceFilter {
-    pub key: Option<String>,
     pub state: Option<&'static str>,
-    pub business_key: Option<String>,
     pub parent: Option<InstanceId>,
+    pub ended_from: Option<Timestamp>,
+    pub ended_until: Option<Timestamp>,
 }
 
-#[derive(Queryable, Selectable)]
+#[derive(Queryable, QueryableByName, Selectable)]
 #[diesel(table_name = instances)]
 struct InstanceRow {
     id: i64,
@@ -103,39 +105,92 @@ impl Store {
     }
 
     /// In the order in which they started, all as of one moment.
-    pub async fn list_instances(
+    pub async fn search_instances(
         &self,
-        tenant: &Tenant,
+        criteria: &Criteria,
         filter: &InstanceFilter,
-        paging: Paging,
-    ) -> Result<Page<Instance>, StoreError> {
-        let mut query = instances::table
-            .filter(instances::tenant.eq(tenant.as_str()).and(instances::id.gt(paging.after.0)))
-            .select(InstanceRow::as_select())
-            .order(instances::id)
-            .limit(paging.rows())
-            .into_boxed();
-        narrow!(query,
-            instances::key => &filter.key,
-            instances::state => filter.state,
-            instances::business_key => &filter.business_key,
-            instances::parent_id => filter.parent.map(|id| id.0),
-        );
-        let mut connection = self.queries().await?;
+        window: Window,
+    ) -> Result<Page<Instance, Place>, StoreError> {
+        let mut connection = self.reader().await?;
         let mut snapshot = connection.build_transaction().repeatable_read().read_only();
         let page = snapshot.run(async |connection| {
-            let rows: Vec<InstanceRow> = query.load(connection).await?;
+            let rows = matching(connection, criteria, filter, window).await?;
             let ids: Vec<InstanceId> = rows.iter().map(|row| InstanceId(row.id)).collect();
-            let limit = paging.limit.min(how_many_fit(connection, &ids).await?);
-            let Page { items: rows, next } = Paging { limit, ..paging }.page(rows, |row| Cursor(row.id, 0));
+            let limit = window.limit.min(how_many_fit(connection, &ids).await?);
+            let Page { items: rows, next } = Page::first(limit, rows, InstanceRow::place);
             let mut states = self.load_states(connection, &ids[..rows.len()]).await?;
-            states.sort_by_key(|state| state.id);
             let views = with_parts(connection, &mut states, &view_now).await?;
-            let items = rows.into_iter().zip(views).map(|(row, view)| Ok(Instance::new(row, view?)));
+            let mut views: HashMap<_, _> = states.iter().map(|state| state.id.0).zip(views).collect();
+            let items = rows
+                .into_iter()
+                .filter_map(|row| Some(views.remove(&row.id)?.map(|view| Instance::new(row, view))));
             Ok(Page { items: items.collect::<Result<_, StoreError>>()?, next })
         });
         page.await
     }
+}
+
+impl InstanceRow {
+    fn place(&self) -> Place {
+        Place(self.started_at, self.id, 0)
+    }
+}
+
+/// Instances at an element are listed under a mark, except those that wait for a job there.
+async fn matching(
+    connection: &AsyncPgConnection,
+    criteria: &Criteria,
+    filter: &InstanceFilter,
+    mut window: Window,
+) -> Result<Vec<InstanceRow>, StoreError> {
+    window.until = window.until.into_iter().chain(filter.ended_until).min();
+    let person = criteria.user.as_deref().map(Mark::Person);
+    let sources = match criteria.element_id.as_deref() {
+        Some(element) => vec![(Some(Mark::Step(element)), person, None), (None, person, Some(element))],
+        None => vec![(person, None, None)],
+    };
+    let mut rows: Vec<InstanceRow> = Vec::new();
+    for (listed_under, also_marked, job_element) in sources {
+        let (search, order) = of_instances("i.*", "", criteria, listed_under);
+        let search = search
+            .marked(also_marked)
+            .and("i.id = ANY(ARRAY(SELECT instance_id FROM jobs WHERE element_id = ?))", job_element)
+            .and("i.state = ?", filter.state)
+            .and("i.parent_id = ?", filter.parent.map(|id| id.0))
+            .and("i.ended_at >= ?", filter.ended_from)
+            .and("i.ended_at < ?", filter.ended_until)
+            .with_keyword(connection, criteria.keyword.as_deref(), "i.id", "true")
+            .await?;
+        rows.extend(search.rows(connection, order, window).await?);
+    }
+    rows.sort_by_key(InstanceRow::place);
+    rows.dedup_by_key(|row| row.id);
+    if window.newest_first {
+        rows.reverse();
+    }
+    Ok(rows)
+}
+
+/// A search of the instances `i` and the tables `beside` them. With a mark it follows that mark's list.
+pub(super) fn of_instances<'a>(
+    columns: &str,
+    beside: &str,
+    criteria: &'a Criteria,
+    mark: Option<Mark>,
+) -> (Search<'a>, Order) {
+    let (tables, tenant, order) = match mark {
+        Some(_) => (
+            "marks m JOIN instances i ON i.id = m.instance_id",
+            "m.tenant = ?",
+            Order("m.started_at", "m.instance_id", None),
+        ),
+        None => ("instances i", "i.tenant = ?", Order("i.started_at", "i.id", None)),
+    };
+    let search = Search::new(&format!("SELECT {columns} FROM {tables}{beside}"))
+        .and(tenant, Some(criteria.tenant.as_str()))
+        .and("m.mark = ?", mark.map(Mark::text))
+        .and("i.key = ?", criteria.key.as_ref());
+    (search.about_instance(criteria), order)
 }
 
 fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadError> {
@@ -146,8 +201,9 @@ fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadError> {
 /// At least one, however large it is.
 async fn how_many_fit(connection: &AsyncPgConnection, ids: &[InstanceId]) -> Result<usize, StoreError> {
     let sizes: Vec<i64> = sql("
-        SELECT octet_length(head) + (SELECT coalesce(sum(octet_length(content)), 0) FROM instance_parts WHERE instance_id = s.id)
-        FROM instance_states s WHERE id = ANY($1) ORDER BY id")
+        SELECT (SELECT octet_length(head) FROM instance_states WHERE id = wanted.id)
+             + (SELECT coalesce(sum(octet_length(content)), 0) FROM instance_parts WHERE instance_id = wanted.id)
+        FROM unnest($1) WITH ORDINALITY AS wanted(id, place) ORDER BY place")
     .column(ids, |id| id.0)
     .rows_if_any(connection)
     .await?;

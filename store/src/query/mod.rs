@@ -15,6 +15,8 @@ mod definitions;
 mod history;
 mod instances;
 mod reach;
+mod search;
+mod visits;
 mod waits;
 
 pub use comments::CommentRow;
@@ -22,11 +24,20 @@ pub use definitions::DefinitionRow;
 pub(crate) use instances::state_name;
 pub use instances::{Instance, InstanceFilter};
 pub use reach::Called;
-pub use waits::{IncidentRow, JobRow, TaskFilter, TaskRow, WaitFilter};
+pub(crate) use search::Mark;
+pub use search::{Criteria, Place, Window};
+pub use visits::{FoundVisit, VisitFilter};
+pub use waits::{IncidentRow, JobRow, Party, TaskFilter, TaskRow};
 
 /// A place in a list that is ordered by one id, or by an instance id and an id within it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor(pub i64, pub i64);
+
+impl std::fmt::Display for Cursor {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}-{}", self.0, self.1)
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Paging {
@@ -35,9 +46,17 @@ pub struct Paging {
     pub limit: usize,
 }
 
-pub struct Page<T> {
+pub struct Page<T, Next = Cursor> {
     pub items: Vec<T>,
-    pub next: Option<Cursor>,
+    pub next: Option<Next>,
+}
+
+impl<T, Next> Page<T, Next> {
+    fn first(limit: usize, mut items: Vec<T>, place: impl Fn(&T) -> Next) -> Self {
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        Self { next: items.last().filter(|_| has_more).map(place), items }
+    }
 }
 
 impl<T> Page<T> {
@@ -54,9 +73,7 @@ impl Paging {
         self.limit as i64 + 1
     }
 
-    pub(crate) fn page<T>(self, mut items: Vec<T>, place: impl Fn(&T) -> Cursor) -> Page<T> {
-        let has_more = items.len() > self.limit;
-        items.truncate(self.limit);
-        Page { next: items.last().filter(|_| has_more).map(place), items }
+    pub(crate) fn page<T>(self, items: Vec<T>, place: impl Fn(&T) -> Cursor) -> Page<T> {
+        Page::first(self.limit, items, place)
     }
 }

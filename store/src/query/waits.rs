@@ -1,33 +1,42 @@
-//! What instances wait for: open user tasks, incidents and jobs, each in the order of their instances.
+//! What instances wait for: open user tasks, incidents and jobs.
 
 use diesel::dsl::sql;
 use diesel::prelude::*;
-use diesel::sql_types::{BigInt, Bool};
-use diesel_async::RunQueryDsl;
+use diesel::sql_types::{BigInt, Bool, Nullable, Text};
+use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
 use weir_engine::{InstanceId, TaskId};
 
-use super::{Cursor, Page, Paging};
+use super::search::{Mark, Order, Search};
+use super::{Criteria, Cursor, Page, Paging, Place, Window};
 use crate::schema::{incidents, instances, jobs, tasks};
 use crate::{Store, StoreError, Tenant};
 
-#[derive(Debug, Default)]
-pub struct WaitFilter {
-    pub instance: Option<InstanceId>,
-    pub key: Option<String>,
-    pub element_id: Option<String>,
-}
+const BY_AGE: Order = Order("w.created_at", "w.instance_id", Some("w.id"));
 
 #[derive(Debug, Default)]
 pub struct TaskFilter {
-    pub place: WaitFilter,
     pub id: Option<TaskId>,
     pub assignee: Option<String>,
+    pub unassigned: Option<bool>,
     pub candidate_user: Option<String>,
     pub candidate_group: Option<String>,
+    pub due_from: Option<Timestamp>,
+    pub due_until: Option<Timestamp>,
+    pub min_priority: Option<i32>,
+    /// A task must be the own of each of them.
+    pub parties: Vec<Party>,
 }
 
-#[derive(Debug, Queryable, Selectable)]
+/// A person's own tasks are those assigned to them, and the unassigned ones offered to them or to
+/// one of their groups.
+#[derive(Debug)]
+pub struct Party {
+    pub user: String,
+    pub groups: Vec<String>,
+}
+
+#[derive(Debug, QueryableByName)]
 #[diesel(table_name = tasks)]
 pub struct TaskRow {
     pub instance_id: i64,
@@ -46,9 +55,11 @@ pub struct TaskRow {
     pub created_at: Timestamp,
     pub due_at: Option<Timestamp>,
     pub follow_up_at: Option<Timestamp>,
+    #[diesel(sql_type = Nullable<Text>)]
+    pub business_key: Option<String>,
 }
 
-#[derive(Debug, Queryable, Selectable)]
+#[derive(Debug, QueryableByName)]
 #[diesel(table_name = incidents)]
 pub struct IncidentRow {
     pub instance_id: i64,
@@ -57,6 +68,8 @@ pub struct IncidentRow {
     pub element_id: String,
     pub message: String,
     pub created_at: Timestamp,
+    #[diesel(sql_type = Nullable<Text>)]
+    pub business_key: Option<String>,
 }
 
 #[derive(Debug, Queryable, Selectable)]
@@ -70,74 +83,50 @@ pub struct JobRow {
     pub node_id: Option<i64>,
 }
 
-/// One page of a table that is keyed by instance id and id. The DSL has no row comparison, which is
-/// the only form that Postgres turns into one index range.
-macro_rules! page_of {
-    ($query:expr, $table:ident, $paging:expr) => {
-        $query
-            .filter(
-                sql::<Bool>(concat!(
-                    "(",
-                    stringify!($table),
-                    ".instance_id, ",
-                    stringify!($table),
-                    ".id) > ("
-                ))
-                .bind::<BigInt, _>($paging.after.0)
-                .sql(", ")
-                .bind::<BigInt, _>($paging.after.1)
-                .sql(")"),
-            )
-            .order(($table::instance_id, $table::id))
-            .limit($paging.rows())
-            .into_boxed()
-    };
-}
-
 impl Store {
-    pub async fn list_tasks(
+    /// In the order in which they were created.
+    pub async fn search_tasks(
         &self,
-        tenant: &Tenant,
+        criteria: &Criteria,
         filter: &TaskFilter,
-        paging: Paging,
-    ) -> Result<Page<TaskRow>, StoreError> {
-        let all = tasks::table.filter(tasks::tenant.eq(tenant.as_str())).select(TaskRow::as_select());
-        let mut query = page_of!(all, tasks, paging);
-        narrow!(query,
-            tasks::instance_id => filter.place.instance.map(|id| id.0),
-            tasks::id => filter.id.map(|id| id.0),
-            tasks::key => &filter.place.key,
-            tasks::element_id => &filter.place.element_id,
-            tasks::assignee => &filter.assignee,
-        );
-        if let Some(user) = &filter.candidate_user {
-            query = query.filter(tasks::candidate_users.contains(vec![user]));
+        window: Window,
+    ) -> Result<Page<TaskRow, Place>, StoreError> {
+        let connection = self.reader().await?;
+        let mut search = of_waits(&connection, "tasks", criteria)
+            .await?
+            .and("w.id = ?", filter.id.map(|id| id.0))
+            .and("w.assignee = ?", filter.assignee.as_ref())
+            .and("(w.assignee IS NULL) = ?", filter.unassigned)
+            .and("w.candidate_users @> ARRAY[?]", filter.candidate_user.as_ref())
+            .and("w.candidate_groups @> ARRAY[?]", filter.candidate_group.as_ref())
+            .and("w.due_at >= ?", filter.due_from)
+            .and("w.due_at < ?", filter.due_until)
+            .and("w.priority >= ?", filter.min_priority);
+        for Party { user, groups } in &filter.parties {
+            search = search
+                .push(" AND (w.assignee = ? OR w.assignee IS NULL AND (w.candidate_users @> ARRAY[?]", user)
+                .push(" OR w.candidate_groups && ?))", groups);
         }
-        if let Some(group) = &filter.candidate_group {
-            query = query.filter(tasks::candidate_groups.contains(vec![group]));
-        }
-        let rows = query.load(&mut self.queries().await?).await?;
-        Ok(paging.page(rows, |row| Cursor(row.instance_id, row.id)))
+        let rows = search.rows(&connection, BY_AGE, window).await?;
+        Ok(window.page(rows, |row: &TaskRow| Place(row.created_at, row.instance_id, row.id)))
     }
 
-    pub async fn list_incidents(
+    /// In the order in which they were raised.
+    pub async fn search_incidents(
         &self,
-        tenant: &Tenant,
-        filter: &WaitFilter,
-        paging: Paging,
-    ) -> Result<Page<IncidentRow>, StoreError> {
-        let all =
-            incidents::table.filter(incidents::tenant.eq(tenant.as_str())).select(IncidentRow::as_select());
-        let mut query = page_of!(all, incidents, paging);
-        narrow!(query,
-            incidents::instance_id => filter.instance.map(|id| id.0),
-            incidents::key => &filter.key,
-            incidents::element_id => &filter.element_id,
-        );
-        let rows = query.load(&mut self.queries().await?).await?;
-        Ok(paging.page(rows, |row| Cursor(row.instance_id, row.id)))
+        criteria: &Criteria,
+        window: Window,
+    ) -> Result<Page<IncidentRow, Place>, StoreError> {
+        let connection = self.reader().await?;
+        let search = of_waits(&connection, "incidents", criteria).await?;
+        let rows = search
+            .marked(criteria.user.as_deref().map(Mark::Person))
+            .rows(&connection, BY_AGE, window)
+            .await?;
+        Ok(window.page(rows, |row: &IncidentRow| Place(row.created_at, row.instance_id, row.id)))
     }
 
+    /// In the order of their instances.
     pub async fn list_jobs(
         &self,
         tenant: &Tenant,
@@ -145,13 +134,34 @@ impl Store {
         job_type: Option<&str>,
         paging: Paging,
     ) -> Result<Page<JobRow>, StoreError> {
-        let all = jobs::table
+        let beyond = sql::<Bool>("(jobs.instance_id, jobs.id) > (").bind::<BigInt, _>(paging.after.0);
+        let mut query = jobs::table
             .inner_join(instances::table)
             .filter(instances::tenant.eq(tenant.as_str()))
-            .select(JobRow::as_select());
-        let mut query = page_of!(all, jobs, paging);
+            .filter(beyond.sql(", ").bind::<BigInt, _>(paging.after.1).sql(")"))
+            .select(JobRow::as_select())
+            .order((jobs::instance_id, jobs::id))
+            .limit(paging.rows())
+            .into_boxed();
         narrow!(query, jobs::instance_id => instance.map(|id| id.0), jobs::job_type => job_type);
-        let rows = query.load(&mut self.queries().await?).await?;
+        let rows = query.load(&mut self.reader().await?).await?;
         Ok(paging.page(rows, |row| Cursor(row.instance_id, row.id)))
     }
+}
+
+/// A search of tasks or incidents, named `w`, by every criterion but the person.
+async fn of_waits<'a>(
+    connection: &AsyncPgConnection,
+    table: &str,
+    criteria: &'a Criteria,
+) -> Result<Search<'a>, StoreError> {
+    Search::new(&format!(
+        "SELECT w.*, i.business_key FROM {table} w JOIN instances i ON i.id = w.instance_id"
+    ))
+    .and("w.tenant = ?", Some(criteria.tenant.as_str()))
+    .and("w.key = ?", criteria.key.as_ref())
+    .and("w.element_id = ?", criteria.element_id.as_ref())
+    .about_instance(criteria)
+    .with_keyword(connection, criteria.keyword.as_deref(), "w.instance_id", "k.id IN (0, w.id)")
+    .await
 }

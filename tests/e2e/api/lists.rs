@@ -3,7 +3,7 @@ use weir_tests::Cluster;
 use super::*;
 
 /// Follows the cursors through pages of two.
-async fn in_pairs(api: &Api, path: &str) -> Vec<Value> {
+pub async fn in_pairs(api: &Api, path: &str) -> Vec<Value> {
     let (mut items, mut cursor) = (Vec::new(), String::new());
     loop {
         let page = api.get(&format!("{path}limit=2&cursor={cursor}")).await;

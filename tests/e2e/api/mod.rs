@@ -3,9 +3,12 @@
 mod access;
 mod calls;
 mod deployments;
+mod events;
 mod lists;
 mod messages;
 mod refusals;
+mod replica;
+mod searches;
 mod signals;
 mod starts;
 mod tasks;

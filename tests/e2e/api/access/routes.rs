@@ -15,6 +15,10 @@ const TABLE: &str = r#"
     POST   /instances                 aop     {"key": "order"}
     POST   /instances/batch           aop     {"items": [{"key": "order"}]}
     POST   /conditions                aop     {}
+    GET    /definitions/{id}/xml      aopr
+    GET    /history                   aoptr
+    GET    /events                    aopr
+    PUT    /events                    ao      {"enabled": false}
     GET    /instances                 aopr
     GET    /instances/{id}            aopr
     GET    /instances/{id}/history    aopr

@@ -56,6 +56,7 @@ impl Scene {
             "/incidents" => {
                 id(&self.acme.post("/instances", json!({ "key": "failing" })).await["incidents"][0])
             }
+            "/definitions" => id(&self.acme.list("/definitions?key=order").await[0]),
             "/tokens" => id(&self.acme.post("/tokens", json!({ "user": MARK, "role": "worker" })).await),
             other => panic!("the scene has nothing for {other}"),
         };

@@ -1,0 +1,168 @@
+//! How the time for a page of each search grows with the amount of data.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Cluster, Latency, Rig};
+use crate::client::Client;
+use crate::local::connect;
+use crate::models::chain;
+use crate::table::Table;
+
+const BATCH: usize = 1_000;
+const REPEATS: usize = 31;
+/// Of the first open instances, so many are of a rare process and wait at a rare step.
+const RARE: usize = 150;
+const GOODS: [&str; 4] = ["laser printer", "办公用品采购申请", "standing desk", "服务器扩容"];
+
+/// `LATE` stands for the time at which the last twentieth of the data began.
+const SEARCHES: [&str; 27] = [
+    "/instances?",
+    "/instances?key=sale",
+    "/instances?key=audit",
+    "/instances?state=active",
+    "/instances?state=completed",
+    "/instances?businessKey=S-77",
+    "/instances?elementId=approve",
+    "/instances?elementId=inspect",
+    "/instances?user=clerk7",
+    "/instances?startedAfter=LATE",
+    "/instances?endedAfter=LATE",
+    "/instances?q=printer",
+    "/instances?q=采购",
+    "/instances?q=盘点",
+    "/tasks?",
+    "/tasks?key=audit",
+    "/tasks?elementId=inspect",
+    "/tasks?assignee=clerk8",
+    "/tasks?candidateGroup=team3",
+    "/tasks?user=clerk8&groups=team3",
+    "/tasks?businessKey=O-77",
+    "/tasks?createdAfter=LATE",
+    "/tasks?q=采购",
+    "/incidents?",
+    "/history?",
+    "/history?key=sale&elementId=file",
+    "/history?instanceStartedAfter=LATE",
+];
+
+#[derive(clap::Args)]
+pub struct Archive {
+    /// Finished instances in the large run. It has a tenth as many open tasks
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(100_000..))]
+    instances: u32,
+}
+
+/// Median milliseconds for a page of up to 100.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timing {
+    search: &'static str,
+    small_first: f64,
+    large_first: f64,
+    large_last: f64,
+}
+
+impl Archive {
+    pub async fn measure(&self, rig: &Rig) -> anyhow::Result<Vec<Timing>> {
+        let cluster = rig.cluster().await?;
+        let task = |id| {
+            format!(
+                r#"<userTask id="{id}" name="Review" camunda:assignee="${{owner}}" camunda:candidateGroups="${{team}}"/>"#
+            )
+        };
+        for (key, element) in
+            [("sale", r#"<task id="file"/>"#.into()), ("order", task("approve")), ("audit", task("inspect"))]
+        {
+            cluster.client.deploy(chain(key, &[element])).await?;
+        }
+        let large = self.instances as usize / BATCH;
+        let small = grow_and_time(&cluster, 0..large / 10).await?;
+        let large = grow_and_time(&cluster, large / 10..large).await?;
+        let timing = |(search, ((small_first, _), (large_first, large_last)))| Timing {
+            search,
+            small_first,
+            large_first,
+            large_last,
+        };
+        Ok(SEARCHES.into_iter().zip(small.into_iter().zip(large)).map(timing).collect())
+    }
+}
+
+/// Returns the times of each search's first and last page.
+async fn grow_and_time(cluster: &Cluster, batches: Range<usize>) -> anyhow::Result<Vec<(f64, f64)>> {
+    eprintln!("growing to {} finished instances", batches.end * BATCH);
+    let late_batch = batches.end - batches.end / 20;
+    fill(&cluster.client, batches.start..late_batch).await?;
+    let late = Timestamp::now().to_string();
+    fill(&cluster.client, late_batch..batches.end).await?;
+    // Autovacuum would get there within minutes, and meanwhile disturb the timing.
+    connect(&cluster.launcher.servers.database_url).await?.batch_execute("VACUUM ANALYZE").await?;
+
+    let mut times = Vec::new();
+    for search in SEARCHES {
+        let first = search.replace("LATE", &late);
+        let from_the_end = cluster.client.get(&format!("{first}&order=newest&limit=101")).await?;
+        let last = format!("{first}&cursor={}", from_the_end["next"].as_str().unwrap_or_default());
+        times.push((median(&cluster.client, &first).await?, median(&cluster.client, &last).await?));
+    }
+    Ok(times)
+}
+
+async fn fill(client: &Client, batches: Range<usize>) -> anyhow::Result<()> {
+    let start = async |batch: usize| {
+        let finished = (batch * BATCH..(batch + 1) * BATCH).map(|number| instance("sale", "S", number));
+        let open = (batch * BATCH / 10..(batch + 1) * BATCH / 10).flat_map(open_instances);
+        client.post("/instances/batch", &json!({ "items": Vec::from_iter(finished) })).await?;
+        client.post("/instances/batch", &json!({ "items": Vec::from_iter(open) })).await.map(drop)
+    };
+    stream::iter(batches).map(start).buffer_unordered(2).try_collect().await
+}
+
+fn instance(key: &str, prefix: &str, number: usize) -> Value {
+    json!({
+        "key": key,
+        "businessKey": format!("{prefix}-{number}"),
+        "user": format!("clerk{}", number % 50),
+        "variables": { "goods": GOODS[number % GOODS.len()], "amount": number },
+    })
+}
+
+/// One with a task, assigned or offered in turn. Every fiftieth brings another with an incident.
+fn open_instances(number: usize) -> Vec<Value> {
+    let mut open = instance(if number < RARE { "audit" } else { "order" }, "O", number);
+    let variables = &mut open["variables"];
+    variables["owner"] = json!(number.is_multiple_of(2).then(|| format!("clerk{}", number % 50)));
+    variables["team"] = format!("team{}", number % 20).into();
+    if number < RARE {
+        variables["goods"] = "年度盘点".into();
+    }
+    [open].into_iter().chain(number.is_multiple_of(50).then(|| instance("order", "I", number))).collect()
+}
+
+async fn median(client: &Client, path: &str) -> anyhow::Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..REPEATS {
+        let asked = Instant::now();
+        let page = client.get(path).await?;
+        times.push(asked.elapsed().as_secs_f64() * 1e3);
+        ensure!(!page["items"].as_array().context("a page has no items")?.is_empty(), "{path} found nothing");
+    }
+    Ok(Latency::of(times)?.p50)
+}
+
+pub fn table(timings: &[Timing]) -> Table {
+    let mut table = Table::new(["SEARCH", "A TENTH ms", "ALL ms", "RATIO", "LAST PAGE ms"]);
+    for &Timing { search, small_first, large_first, large_last } in timings {
+        let figures =
+            [small_first, large_first, large_first / small_first, large_last].map(|it| format!("{it:.2}"));
+        table.row([search.trim_end_matches('?').to_owned()].into_iter().chain(figures));
+    }
+    table
+}

@@ -1,0 +1,37 @@
+//! `weir export`.
+
+use std::io::Write;
+
+use anyhow::Context;
+use reqwest::Method;
+
+use crate::client::flags::Remote;
+use crate::terminal::Closed;
+
+/// Print the file that a process was deployed from, byte for byte
+#[derive(clap::Args)]
+pub struct Args {
+    /// The id of the process
+    key: String,
+    /// The latest, if absent
+    #[arg(long)]
+    version: Option<i64>,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.remote.client()?;
+        let versions = client.list("/definitions", &[("key", &self.key)], usize::MAX).await?.items;
+        let wanted = versions.iter().rfind(|it| self.version.is_none_or(|version| it["version"] == version));
+        let id =
+            wanted.and_then(|it| it["id"].as_str()).context("that process or version is not deployed")?;
+        let file = client.fetch(client.request(Method::GET, &format!("/definitions/{id}/xml"))).await?;
+        Ok(std::io::stdout()
+            .write_all(&file)
+            .and_then(|()| std::io::stdout().flush())
+            .map_err(|error| Closed(error.kind()))?)
+    }
+}
