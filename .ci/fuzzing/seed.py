@@ -28,6 +28,8 @@ words = {
     "keys": ["review"],
     "elements": ["draft", "sign", "file", "end"],
     "users": ["ann", "bob", "admin"],
+    "periods": ["0", "1s", "PT0.5S"],
+    "unused": [f"key-{n}" for n in range(5000)],
     "nodes": listed("nodes", "name"),
 }
 for name, values in (ids | words).items():
@@ -41,6 +43,9 @@ def bind(parameter, dictionary):
 print("[parameters]")
 for parameter, dictionary in {
     "path.name": "nodes",
+    "query.wait": "periods",
+    "header.Idempotency-Key": "unused",
+    "body.ttl": "periods",
     "body.key": "keys",
     "body.items[*].key": "keys",
     "body.to": "elements",

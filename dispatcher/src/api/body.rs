@@ -48,6 +48,10 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
         return Err(Problem::malformed("malformed_json", "the body is not UTF-8"));
     }
     let text = if text.trim_ascii().is_empty() { "{}" } else { &text };
+    // Serde would fill a struct from a list, field by field.
+    if text.trim_ascii_start().starts_with('[') {
+        return Err(Problem::invalid("invalid_request", "expected a JSON object, found a list"));
+    }
     // Tracking the path costs time, so only a body that failed pays for it.
     serde_json::from_str(text).map_err(|error| {
         match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)) {

@@ -1,10 +1,15 @@
 //! What the OpenAPI document says beyond the handlers' own annotations.
 
+use std::collections::BTreeMap;
+
 use axum::http::Method;
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::request_body::RequestBody;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
-use utoipa::openapi::{ContentBuilder, ObjectBuilder, Paths, Ref, Required, ResponseBuilder, Type};
+use utoipa::openapi::{
+    ContentBuilder, ObjectBuilder, Paths, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+};
 
 use super::Problem;
 use super::problem::MEDIA_TYPE;
@@ -40,6 +45,7 @@ pub fn add_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
         "clusterToken",
         bearer("The admin token, or a token of the cluster's own tenant with the named role."),
     );
+    let schemas = &components.schemas;
     let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
     let problem = ResponseBuilder::new().description("A problem").content(MEDIA_TYPE, content).build();
     let key = ParameterBuilder::new()
@@ -55,8 +61,23 @@ pub fn add_what_all_routes_share(document: &mut utoipa::openapi::OpenApi) {
         .build();
     for (method, operation) in operations(&mut document.paths) {
         operation.responses.responses.insert("default".into(), problem.clone().into());
+        if let Some(RefOr::T(body)) = &mut operation.request_body
+            && takes_empty_object(body, schemas)
+        {
+            body.required = Some(Required::False);
+        }
         if matches!(method, Method::POST | Method::PATCH) {
             operation.parameters.get_or_insert_default().push(key.clone().into());
         }
     }
+}
+
+/// An empty body counts as `{}`, so such a body may be left out.
+fn takes_empty_object(body: &RequestBody, schemas: &BTreeMap<String, RefOr<Schema>>) -> bool {
+    let Some(RefOr::T(content)) = body.content.get("application/json") else { return false };
+    let schema = match &content.schema {
+        Some(RefOr::Ref(named)) => named.ref_location.rsplit('/').next().and_then(|name| schemas.get(name)),
+        inline => inline.as_ref(),
+    };
+    matches!(schema, Some(RefOr::T(Schema::Object(object))) if object.required.is_empty())
 }

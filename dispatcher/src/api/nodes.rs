@@ -6,9 +6,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_store::query::Page;
+use weir_store::{Action, IdempotencyKey, Request};
 
 use super::paging::{Listing, NoFields, PageParams};
-use super::{App, AppState, List, Name, Problem, Routes, Time, Who};
+use super::{App, AppState, Body, List, Name, Problem, Routes, Time, Who};
 use crate::placement::{NodeStatus, Standing, average_load};
 
 pub fn routes() -> Routes {
@@ -100,25 +101,46 @@ async fn list_nodes(
 
 /// Has a node give back the jobs that it has not started, and take no more. Its process stays up.
 #[utoipa::path(post, path = "/nodes/{name}/drain", params(("name" = String, Path)), responses((status = OK, body = Node)))]
-async fn drain_node(State(app): AppState, name: PathName) -> Result<Json<Node>, Problem> {
-    set_draining(&app, name, true).await
+async fn drain_node(
+    State(app): AppState,
+    name: PathName,
+    body: Body<NoFields>,
+) -> Result<Json<Node>, Problem> {
+    set_draining(&app, name, true, body.key).await
 }
 
 /// Lets a drained node take jobs again.
 #[utoipa::path(post, path = "/nodes/{name}/resume", params(("name" = String, Path)), responses((status = OK, body = Node)))]
-async fn resume_node(State(app): AppState, name: PathName) -> Result<Json<Node>, Problem> {
-    set_draining(&app, name, false).await
+async fn resume_node(
+    State(app): AppState,
+    name: PathName,
+    body: Body<NoFields>,
+) -> Result<Json<Node>, Problem> {
+    set_draining(&app, name, false, body.key).await
 }
 
 type PathName = Result<Path<Name>, axum::extract::rejection::PathRejection>;
 
-async fn set_draining(app: &App, name: PathName, draining: bool) -> Result<Json<Node>, Problem> {
+async fn set_draining(
+    app: &App,
+    name: PathName,
+    draining: bool,
+    key: Option<IdempotencyKey>,
+) -> Result<Json<Node>, Problem> {
     let Path(Name(name)) =
         name.map_err(|_| Problem::not_found("unknown_node", "no node can have that name"))?;
     let unknown = || Problem::not_found("unknown_node", format!("no node named {name:?} is running"));
-    let id = app.store.set_draining(&name, draining).await?.ok_or_else(unknown)?;
-    app.placement.announce_change();
-    app.placement.refresh_node(id);
+    let repeat = match &key {
+        Some(key) => app.store.replay(key).await?.transpose()?,
+        None => None,
+    };
+    if repeat.is_none() {
+        let id = app.store.set_draining(&name, draining).await?.ok_or_else(unknown)?;
+        app.placement.announce_change();
+        app.placement.refresh_node(id);
+        // Starting nothing only records the key.
+        app.commits.commit(Request::new(Action::Start(Vec::new()), key)).await?;
+    }
     let node = app.placement.nodes().await?.into_iter().find(|node| node.row.name == name);
     Ok(Json(node.ok_or_else(unknown)?.into()))
 }

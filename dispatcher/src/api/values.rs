@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use utoipa::ToSchema;
+use utoipa::openapi::schema::SchemaType;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 /// Text that Postgres can store and index.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -62,9 +64,20 @@ impl Serialize for Time {
 }
 
 /// A length of time: `10s`, `1h 30m`, `PT10S`, or a number of seconds.
-#[derive(Clone, Copy, Debug, PartialEq, ToSchema)]
-#[schema(value_type = String, example = "10s")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Period(pub Duration);
+
+impl ToSchema for Period {}
+
+impl PartialSchema for Period {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new()
+            .schema_type(SchemaType::from_iter([Type::String, Type::Number]))
+            .description(Some("A length of time: `10s`, `1h 30m`, `PT10S`, or a number of seconds."))
+            .examples(["10s"])
+            .into()
+    }
+}
 
 impl Period {
     fn parse(text: &str) -> Option<Duration> {

@@ -6,6 +6,7 @@ mod deployments;
 mod events;
 mod lists;
 mod messages;
+mod nodes;
 mod refusals;
 mod replica;
 mod searches;

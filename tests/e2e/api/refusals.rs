@@ -13,6 +13,7 @@ async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
         ("/instances", r#"{"key": "order", "vars": {}}"#, 422, "invalid_request", "`vars`"),
         ("/instances", r#"{"key": "order", "variables": []}"#, 422, "invalid_request", "variables"),
         ("/instances", r#"{"key": "order", "businessKey": "\u0000"}"#, 422, "invalid_request", "NUL"),
+        ("/conditions", "[null]", 422, "invalid_request", "object"),
         ("/instances", &long, 422, "invalid_request", "255"),
         ("/instances", r#"{"key": "odrer"}"#, 404, "unknown_definition", "odrer"),
         ("/instances", r#"{"key": "order", "version": 2}"#, 404, "unknown_definition", "version 2"),

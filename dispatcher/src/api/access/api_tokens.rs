@@ -69,10 +69,17 @@ impl ApiTokens {
     pub async fn check(&self, digest: Digest) -> Result<Arc<Grant>, Problem> {
         let grant = match self.remembered(&digest) {
             Some(grant) => grant,
-            None => timeout(PATIENCE, self.read(digest))
-                .await
-                .map_err(|_| StoreError::Unavailable("the token could not be checked in time".into()))??
-                .ok_or_else(|| invalid_token("it is unknown or revoked"))?,
+            None => match timeout(PATIENCE, self.read(digest)).await {
+                Ok(Ok(grant)) => grant.ok_or_else(|| invalid_token("it is unknown or revoked"))?,
+                Ok(Err(error)) if !error.is_unavailable() => return Err(error.into()),
+                // The cause names the server, and the caller may be anybody.
+                _ => {
+                    return Err(Problem::unavailable(
+                        "database_unavailable",
+                        "the token can't be checked without Postgres",
+                    ));
+                }
+            },
         };
         match grant.expires_at {
             Some(time) if time <= Timestamp::now() => {
@@ -82,7 +89,7 @@ impl ApiTokens {
         }
     }
 
-    /// Spares requests the renewal. If it fails they try it themselves, and report the cause.
+    /// Spares requests the renewal. If it fails they try it themselves.
     pub async fn keep_leased(self: Arc<Self>) {
         loop {
             sleep(RENEW_EVERY).await;
