@@ -18,7 +18,7 @@ def listed(collection, field="id"):
 
 
 call("/deployments", pathlib.Path(__file__).with_name("review.bpmn").read_bytes())
-starts = [{"key": "review", "variables": {"signers": ["ann", "bob"]} if n % 5 else {}} for n in range(300)]
+starts = [{"key": "review", "variables": {"signers": ["clerk", "deputy"]} if n % 5 else {}} for n in range(300)]
 call("/instances/batch", {"items": starts})
 for task in listed("tasks")[::2]:
     call(f"/tasks/{task}/complete", {})
@@ -27,7 +27,7 @@ ids = {collection: listed(collection) for collection in ["instances", "tasks", "
 words = {
     "keys": ["review"],
     "elements": ["draft", "sign", "file", "end"],
-    "users": ["ann", "bob", "admin"],
+    "users": ["clerk", "deputy", "admin"],
     "periods": ["0", "1s", "PT0.5S"],
     "unused": [f"key-{n}" for n in range(5000)],
     "nodes": listed("nodes", "name"),

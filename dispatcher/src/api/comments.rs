@@ -12,7 +12,7 @@ use super::paging::{Listing, NoFields, PageParams};
 use super::{AppState, Caller, List, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().open_to(Who::READERS, routes!(list_comments))
+    Routes::new().open_to(Who::TASK_READERS, routes!(list_comments))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,6 +42,7 @@ async fn list_comments(
     PathId(id): PathId<Id>,
     Listing(_none, paging): Listing<NoFields>,
 ) -> Result<Json<List<Comment>>, Problem> {
+    app.check_may_read(&caller, id.instance()).await?;
     let instance = app.read(&caller, id.instance()).await?;
     Ok(Json(List::of(app.store.list_comments(&instance, paging).await?)))
 }

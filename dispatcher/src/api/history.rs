@@ -13,7 +13,7 @@ use super::paging::{Listing, NoFields, PageParams};
 use super::{AppState, Caller, List, Problem, Routes, Time, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().open_to(Who::READERS, routes!(list_history))
+    Routes::new().open_to(Who::TASK_READERS, routes!(list_history))
 }
 
 /// One visit of a flow node.
@@ -54,6 +54,7 @@ async fn list_history(
     PathId(id): PathId<Id>,
     Listing(_none, paging): Listing<NoFields>,
 ) -> Result<Json<List<Visit>>, Problem> {
+    app.check_may_read(&caller, id.instance()).await?;
     let page = app.store.history(&caller.tenant, id.instance(), paging).await?;
     Ok(Json(List::of(page.ok_or(Refusal::UnknownInstance(id.instance()))?)))
 }

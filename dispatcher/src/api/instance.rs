@@ -127,6 +127,14 @@ impl App {
         Ok(self.store.instance(&caller.tenant, id).await?.ok_or(Refusal::UnknownInstance(id))?)
     }
 
+    /// To a task user, an instance exists while one of its open tasks is theirs.
+    pub async fn check_may_read(&self, caller: &Caller, id: InstanceId) -> Result<(), Problem> {
+        if caller.is_limited_to_own_tasks() && self.visible_task(caller, id, None).await?.is_none() {
+            return Err(Refusal::UnknownInstance(id).into());
+        }
+        Ok(())
+    }
+
     /// `known` is the instance as it was committed a moment ago, which saves the first read.
     pub async fn show(
         &self,

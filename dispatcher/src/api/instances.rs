@@ -19,7 +19,7 @@ use super::{AppState, Body, Caller, List, Problem, Query, Routes, Who};
 pub fn routes() -> Routes {
     Routes::new()
         .open_to(Who::READERS, routes!(list_instances))
-        .open_to(Who::READERS, routes!(get_instance))
+        .open_to(Who::TASK_READERS, routes!(get_instance))
         .open_to(Who::PRODUCERS, routes!(set_variables))
         .open_to(Who::PRODUCERS, routes!(finish_instance))
 }
@@ -77,6 +77,7 @@ async fn get_instance(
     PathId(id): PathId<Id>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<Instance>, Problem> {
+    app.check_may_read(&caller, id.instance()).await?;
     app.show(&caller, id.instance(), None, wait).await
 }
 

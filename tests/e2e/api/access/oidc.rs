@@ -19,7 +19,7 @@ fn now() -> f64 {
 fn claims(issuer: &Issuer, changes: Value) -> Value {
     let mut claims = json!({
         "iss": issuer.url, "aud": ["account", "weir"], "exp": now() as u64 + 3600,
-        "sub": "ann", "groups": ["sales"], "weir_tenant": "acme", "weir_role": "task-user",
+        "sub": "clerk", "groups": ["sales"], "weir_tenant": "acme", "weir_role": "task-user",
     });
     let all = claims.as_object_mut().unwrap();
     all.extend(changes.as_object().unwrap().clone());
@@ -38,25 +38,25 @@ async fn a_token_of_the_issuer_carries_tenant_user_groups_and_role() {
         .map(|algorithm| Key::new(algorithm, algorithm));
     issuer.publish(&keys.each_ref());
     let cluster = trusting(&issuer, &[]).await;
-    let ann = json!({ "tenant": "acme", "user": "ann", "groups": ["sales"], "role": "task-user", "cluster": false });
+    let clerk = json!({ "tenant": "acme", "user": "clerk", "groups": ["sales"], "role": "task-user", "cluster": false });
     for key in &keys {
-        assert_eq!(me(&cluster, key.sign(&claims(&issuer, json!({})))).await.body, ann, "{}", key.header);
+        assert_eq!(me(&cluster, key.sign(&claims(&issuer, json!({})))).await.body, clerk, "{}", key.header);
     }
     let spelled_otherwise =
         json!({ "aud": "weir", "exp": now() + 3600.5, "nbf": now() + 5.5, "groups": "sales" });
-    assert_eq!(me(&cluster, keys[0].sign(&claims(&issuer, spelled_otherwise))).await.body, ann);
+    assert_eq!(me(&cluster, keys[0].sign(&claims(&issuer, spelled_otherwise))).await.body, clerk);
 
-    let ann = Api::new(&cluster.url, &keys[0].sign(&claims(&issuer, json!({}))));
+    let clerk = Api::new(&cluster.url, &keys[0].sign(&claims(&issuer, json!({}))));
     let acme = member(&cluster, "acme", "root", "admin").await;
     for admin in [&acme, &cluster] {
         admin.deploy(&model("order", &[r#"<userTask id="approve" camunda:candidateGroups="sales"/>"#])).await;
     }
     cluster.start_instance("order", json!({})).await;
     let order = acme.start_instance("order", json!({})).await;
-    assert_eq!(each(&ann.list("/tasks").await, "instanceId"), json!([order]));
-    assert_eq!(complete(&ann, &order).await["state"], "completed");
+    assert_eq!(each(&clerk.list("/tasks").await, "instanceId"), json!([order]));
+    assert_eq!(complete(&clerk, &order).await["state"], "completed");
     assert_problem(
-        &ann.try_post("/instances", json!({ "key": "order" })).await,
+        &clerk.try_post("/instances", json!({ "key": "order" })).await,
         403,
         "role_not_allowed",
         "task-user",
@@ -144,12 +144,12 @@ async fn claims_are_found_where_the_flags_say() {
     let cluster = trusting(&issuer, &flags).await;
     for (roles, role) in [(json!(["clerk", "on-call"]), "operator"), (json!(["admin"]), "read-only")] {
         let changes = json!({
-            "email": "ann@acme.example", "https://acme.example/teams": ["销售"], "weir_tenant": null,
+            "email": "clerk@acme.example", "https://acme.example/teams": ["销售"], "weir_tenant": null,
             "resource_access": { "weir.app": { "roles": roles } },
         });
         assert_eq!(
             me(&cluster, key.sign(&claims(&issuer, changes))).await.body,
-            json!({ "tenant": "home", "user": "ann@acme.example", "groups": ["销售"], "role": role, "cluster": false })
+            json!({ "tenant": "home", "user": "clerk@acme.example", "groups": ["销售"], "role": role, "cluster": false })
         );
     }
 

@@ -6,24 +6,27 @@ async fn only_a_producer_or_an_admin_acts_for_somebody_else() {
     let task = r#"<userTask id="approve" camunda:assignee="self"/>"#;
     let start = r#"<startEvent id="start" camunda:initiator="by"/>"#;
     cluster.deploy(&model("order", &[task]).replace(r#"<startEvent id="start"/>"#, start)).await;
-    let for_ann = json!({ "key": "order", "user": "ann" });
+    let for_clerk = json!({ "key": "order", "user": "clerk" });
     for (role, recorded) in
-        [("admin", "ann"), ("producer", "ann"), ("operator", "self"), ("task-user", "self")]
+        [("admin", "clerk"), ("producer", "clerk"), ("operator", "self"), ("task-user", "self")]
     {
         let caller = member(&cluster, "default", "self", role).await;
         let order = cluster.start_instance("order", json!({})).await;
         let path = completion(&cluster, &order).await;
-        if recorded == "ann" {
-            assert_eq!(caller.post("/instances", for_ann.clone()).await["variables"]["by"], "ann");
+        if recorded == "clerk" {
+            assert_eq!(caller.post("/instances", for_clerk.clone()).await["variables"]["by"], "clerk");
         } else {
             assert_problem(
-                &caller.try_post(&path, json!({ "user": "ann" })).await,
+                &caller.try_post(&path, json!({ "user": "clerk" })).await,
                 403,
                 "cannot_act_for_others",
                 role,
             );
-            assert_eq!(caller.try_post("/instances", for_ann.clone()).await.status, 403);
-            assert_eq!(caller.try_post("/instances/batch", json!({ "items": [for_ann] })).await.status, 403);
+            assert_eq!(caller.try_post("/instances", for_clerk.clone()).await.status, 403);
+            assert_eq!(
+                caller.try_post("/instances/batch", json!({ "items": [for_clerk] })).await.status,
+                403
+            );
         }
         caller.post(&path, json!({ "user": recorded })).await;
         assert_eq!(cluster.history(&order).await[1]["user"], recorded);
@@ -33,7 +36,7 @@ async fn only_a_producer_or_an_admin_acts_for_somebody_else() {
 #[tokio::test]
 async fn an_idempotency_key_belongs_to_one_user_of_one_tenant() {
     let cluster = Cluster::start().await;
-    let order = model("order", &[r#"<userTask id="approve" camunda:assignee="ann"/>"#]);
+    let order = model("order", &[r#"<userTask id="approve" camunda:assignee="clerk"/>"#]);
     cluster.deploy(&order).await;
     member(&cluster, "zenith", "root", "admin").await.deploy(&order).await;
     let mut started = Vec::new();
@@ -51,34 +54,37 @@ async fn an_idempotency_key_belongs_to_one_user_of_one_tenant() {
     };
     assert_eq!(complete_as("shop", "producer").await.status, 200);
     assert_problem(&complete_as("shop", "task-user").await, 422, "idempotency_key_reused", "");
-    assert!(complete_as("bob", "task-user").await.status >= 400);
+    assert!(complete_as("deputy", "task-user").await.status >= 400);
 }
 
 #[tokio::test]
 #[ignore = "task lists and commands are not narrowed to their owners yet"]
 async fn a_task_user_has_the_tasks_that_are_assigned_or_offered_to_them() {
     let cluster = Cluster::start().await;
-    let ann =
-        client(&cluster, json!({ "user": "ann", "role": "task-user", "groups": ["sales", "财务"] })).await;
-    for (people, is_hers) in [
-        (r#"camunda:assignee="ann""#, true),
-        (r#"camunda:candidateUsers="bob,ann""#, true),
+    let clerk =
+        client(&cluster, json!({ "user": "clerk", "role": "task-user", "groups": ["sales", "财务"] })).await;
+    for (people, is_own) in [
+        (r#"camunda:assignee="clerk""#, true),
+        (r#"camunda:candidateUsers="deputy,clerk""#, true),
         (r#"camunda:candidateGroups="legal,财务""#, true),
         ("", false),
-        (r#"camunda:assignee="bob" camunda:candidateUsers="ann" camunda:candidateGroups="sales""#, false),
+        (
+            r#"camunda:assignee="deputy" camunda:candidateUsers="clerk" camunda:candidateGroups="sales""#,
+            false,
+        ),
         (r#"camunda:assignee="sales""#, false),
-        (r#"camunda:candidateUsers="sales,Ann" camunda:candidateGroups="ann""#, false),
+        (r#"camunda:candidateUsers="sales,Clerk" camunda:candidateGroups="clerk""#, false),
     ] {
         cluster.deploy(&model("order", &[&format!(r#"<userTask id="approve" {people}/>"#)])).await;
         let order = cluster.start_instance("order", json!({})).await;
         let path = completion(&cluster, &order).await;
-        assert_eq!(ann.list("/tasks").await.len(), usize::from(is_hers), "{people}");
-        assert!(ann.list("/tasks?assignee=bob").await.is_empty());
+        assert_eq!(clerk.list("/tasks").await.len(), usize::from(is_own), "{people}");
+        assert!(clerk.list("/tasks?assignee=deputy").await.is_empty());
         for path in [path.trim_end_matches("/complete"), &format!("/instances/{order}")] {
-            assert_eq!(try_get(&ann, path).await.status, if is_hers { 200 } else { 404 }, "{people}");
+            assert_eq!(try_get(&clerk, path).await.status, if is_own { 200 } else { 404 }, "{people}");
         }
-        assert_eq!(ann.try_post(&path, json!({})).await.status == 200, is_hers, "{people}");
-        assert_eq!(instance(&cluster, &order).await["state"] == "completed", is_hers, "{people}");
-        assert_eq!(try_get(&ann, &format!("/instances/{order}")).await.status, 404);
+        assert_eq!(clerk.try_post(&path, json!({})).await.status == 200, is_own, "{people}");
+        assert_eq!(instance(&cluster, &order).await["state"] == "completed", is_own, "{people}");
+        assert_eq!(try_get(&clerk, &format!("/instances/{order}")).await.status, 404);
     }
 }

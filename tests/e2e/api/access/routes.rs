@@ -20,9 +20,9 @@ const TABLE: &str = r#"
     GET    /events                    aopr
     PUT    /events                    ao      {"enabled": false}
     GET    /instances                 aopr
-    GET    /instances/{id}            aopr
-    GET    /instances/{id}/history    aopr
-    GET    /instances/{id}/comments   aopr
+    GET    /instances/{id}            aoptr
+    GET    /instances/{id}/history    aoptr
+    GET    /instances/{id}/comments   aoptr
     PATCH  /instances/{id}/variables  aop     {"n": 2}
     POST   /instances/{id}/finish     aop     {}
     GET    /tasks                     aoptr

@@ -73,16 +73,16 @@ async fn an_admin_manages_the_tokens_of_their_own_tenant_only() {
         member(&cluster, "default", "admin", "admin").await,
     );
     let token =
-        acme.post("/tokens", json!({ "user": "ann", "role": "task-user", "groups": ["sales"] })).await;
+        acme.post("/tokens", json!({ "user": "clerk", "role": "task-user", "groups": ["sales"] })).await;
     assert_eq!((&token["tenant"], &token["createdBy"]), (&json!("acme"), &json!("root")));
 
-    let foreign = json!({ "tenant": "acme", "user": "eve", "role": "admin" });
+    let foreign = json!({ "tenant": "acme", "user": "guest", "role": "admin" });
     assert_problem(&home.try_post("/tokens", foreign).await, 403, "other_tenant", "tenant");
     assert_problem(&try_get(&home, "/tokens?tenant=acme").await, 403, "other_tenant", "tenant");
     assert_problem(&revoke(&home, &token).await, 404, "unknown_token", &id(&token));
     assert_eq!(each(&home.list("/tokens").await, "user"), json!(["admin"]));
-    assert_eq!(each(&cluster.list("/tokens").await, "user"), json!(["root", "admin", "ann"]));
-    assert_eq!(each(&cluster.list("/tokens?tenant=acme&user=ann").await, "id"), json!([id(&token)]));
+    assert_eq!(each(&cluster.list("/tokens").await, "user"), json!(["root", "admin", "clerk"]));
+    assert_eq!(each(&cluster.list("/tokens?tenant=acme&user=clerk").await, "id"), json!([id(&token)]));
     assert_eq!(holder(&cluster.url, &token).get("/me").await["groups"], json!(["sales"]));
 }
 
@@ -90,12 +90,14 @@ async fn an_admin_manages_the_tokens_of_their_own_tenant_only() {
 async fn tokens_are_managed_from_the_command_line() {
     let cluster = Cluster::start().await;
     let create =
-        ["token", "create", "--tenant=acme", "--user=ann", "--role=task-user", "--group=a, b", "--ttl=1h"];
-    let ann = Api::new(&cluster.url, &cluster.command(&create).succeeds());
-    assert_eq!(ann.get("/me").await["groups"], json!(["a", "b"]));
+        ["token", "create", "--tenant=acme", "--user=clerk", "--role=task-user", "--group=a, b", "--ttl=1h"];
+    let clerk = Api::new(&cluster.url, &cluster.command(&create).succeeds());
+    assert_eq!(clerk.get("/me").await["groups"], json!(["a", "b"]));
     assert!(cluster.command(&["token", "list"]).succeeds().contains("task-user"));
     let token = id(&cluster.command(&["token", "list"]).json()["items"][0]);
     assert!(cluster.command(&["token", "revoke", &token]).succeeds().starts_with("Revoked"));
-    assert_eq!(try_get(&ann, "/me").await.status, 401);
-    assert!(cluster.command(&["token", "create", "--user=ann", "--role=boss"]).fails().contains("read-only"));
+    assert_eq!(try_get(&clerk, "/me").await.status, 401);
+    assert!(
+        cluster.command(&["token", "create", "--user=clerk", "--role=boss"]).fails().contains("read-only")
+    );
 }

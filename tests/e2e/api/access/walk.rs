@@ -8,7 +8,7 @@ use super::*;
 /// Is in everything that acme has, and must reach nobody else.
 const MARK: &str = "classified";
 
-/// A cluster that is looked after by its tenant acme, where Ann has tasks.
+/// A cluster that is looked after by its tenant acme, where a clerk has tasks.
 struct Scene {
     cluster: Cluster,
     acme: Api,
@@ -19,7 +19,7 @@ impl Scene {
     async fn set() -> Self {
         let cluster = cluster_with(&[("WEIR_CLUSTER_TENANT", "acme")]).await;
         let acme = member(&cluster, "acme", MARK, "admin").await;
-        let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="ann"/>"#);
+        let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="clerk"/>"#);
         let failing = format!(r#"<userTask id="{MARK}" camunda:assignee="${{missing}}"/>"#);
         for model in [
             model("order", &[&task("first"), &task(MARK), &task("last")]),
@@ -36,11 +36,11 @@ impl Scene {
         Self { _worker: cluster.worker("alpha", &[]).await, cluster, acme }
     }
 
-    /// An order whose first task Ann has completed.
+    /// An order whose first task the clerk has completed.
     async fn order(&self) -> String {
         let order = self.acme.start_instance("order", json!({ MARK: true })).await;
         self.acme
-            .post(&completion(&self.acme, &order).await, json!({ "user": "ann", "comment": MARK }))
+            .post(&completion(&self.acme, &order).await, json!({ "user": "clerk", "comment": MARK }))
             .await;
         order
     }
@@ -118,9 +118,9 @@ async fn each_route_works_for_its_roles_and_for_no_other() {
     let scene = Scene::set().await;
     let routes = documented(&scene.cluster).await;
     for role in ROLES {
-        let ann = member(&scene.cluster, "acme", "ann", role).await;
+        let clerk = member(&scene.cluster, "acme", "clerk", role).await;
         for route in &routes {
-            let reply = call(&ann, route, &scene.path_for(route).await).await;
+            let reply = call(&clerk, route, &scene.path_for(route).await).await;
             if route.roles.contains(&role) {
                 assert!(reply.status < 300, "{role}, {route:?}: {reply:#?}");
             } else {
@@ -141,7 +141,7 @@ async fn no_route_shows_or_changes_what_is_another_tenants_or_the_clusters() {
             _ if route.path.contains("{id}") => assert_eq!(reply.status, 404, "{route:?}: {reply:#?}"),
             _ => assert!(reply.status < 300, "{route:?}: {reply:#?}"),
         };
-        scene.assert_is_hidden_from(&member(&scene.cluster, tenant, "ann", role).await, check).await;
+        scene.assert_is_hidden_from(&member(&scene.cluster, tenant, "clerk", role).await, check).await;
     }
 }
 
@@ -152,5 +152,5 @@ async fn no_route_gives_a_task_user_what_is_a_colleagues() {
     let check = |route: &Route, reply: &Reply| {
         assert!(!route.path.contains("{id}") || (403..=409).contains(&reply.status), "{route:?}: {reply:#?}");
     };
-    scene.assert_is_hidden_from(&member(&scene.cluster, "acme", "bob", "task-user").await, check).await;
+    scene.assert_is_hidden_from(&member(&scene.cluster, "acme", "deputy", "task-user").await, check).await;
 }
