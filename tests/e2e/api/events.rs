@@ -1,20 +1,15 @@
 use futures_util::{StreamExt, TryStreamExt};
 use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
-use lapin::{Connection, ConnectionProperties};
+use lapin::{Connection, ConnectionProperties, Consumer};
 use weir::local::connect;
 use weir_tests::{Cluster, until};
 
 use super::*;
 
-#[tokio::test]
-async fn a_subscriber_hears_each_instances_events_in_order_and_only_while_they_are_on() {
-    let cluster = Cluster::start().await;
-    let _other = cluster.another_dispatcher().await;
-    cluster
-        .deploy(&model("order", &[APPROVE, r#"<userTask id="audit" camunda:assignee="${auditor}"/>"#]))
-        .await;
+/// To the events of the client's tenant about its process `order`.
+pub async fn subscribe(cluster: &Cluster, api: &Api) -> (Connection, Consumer) {
     let exchange =
-        cluster.put("/events", json!({ "enabled": false })).await["exchange"].as_str().unwrap().to_owned();
+        api.put("/events", json!({ "enabled": false })).await["exchange"].as_str().unwrap().to_owned();
     let rabbit = Connection::connect(&cluster.launcher.servers.amqp_url, ConnectionProperties::default())
         .await
         .unwrap();
@@ -33,6 +28,25 @@ async fn a_subscriber_hears_each_instances_events_in_order_and_only_while_they_a
         .unwrap();
     let unacknowledged = BasicConsumeOptions { no_ack: true, ..Default::default() };
     let heard = channel.basic_consume(queue, "".into(), unacknowledged, Default::default()).await.unwrap();
+    (rabbit, heard)
+}
+
+pub async fn first(count: usize, heard: Consumer) -> Vec<Value> {
+    let events = heard
+        .map_ok(|delivery| serde_json::from_slice::<Value>(&delivery.data).unwrap())
+        .take(count)
+        .try_collect();
+    tokio::time::timeout(std::time::Duration::from_secs(180), events).await.unwrap().unwrap()
+}
+
+#[tokio::test]
+async fn a_subscriber_hears_each_instances_events_in_order_and_only_while_they_are_on() {
+    let cluster = Cluster::start().await;
+    let _other = cluster.another_dispatcher().await;
+    cluster
+        .deploy(&model("order", &[APPROVE, r#"<userTask id="audit" camunda:assignee="${auditor}"/>"#]))
+        .await;
+    let (_rabbit, heard) = subscribe(&cluster, &cluster).await;
 
     cluster.start_instance("order", json!({})).await;
     cluster.put("/events", json!({ "enabled": true })).await;
@@ -43,12 +57,7 @@ async fn a_subscriber_hears_each_instances_events_in_order_and_only_while_they_a
     cluster.post(&format!("/incidents/{}/retry", id(&broken["incidents"][0])), json!({})).await;
     cluster.post(&format!("/instances/{order}/finish"), json!({})).await;
 
-    let events = heard
-        .map_ok(|delivery| serde_json::from_slice::<Value>(&delivery.data).unwrap())
-        .take(8)
-        .try_collect();
-    let events: Vec<Value> =
-        tokio::time::timeout(std::time::Duration::from_secs(180), events).await.unwrap().unwrap();
+    let events = first(8, heard).await;
     let types = json!([
         "instance.started",
         "task.created",

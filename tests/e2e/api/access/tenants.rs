@@ -111,3 +111,53 @@ async fn a_handler_is_told_whose_job_it_has() {
     }
     assert_eq!(each(&handler.calls(), "tenant"), json!(["acme", "zenith"]));
 }
+
+#[tokio::test]
+async fn each_tenant_has_its_own_events_and_its_own_switch() {
+    let cluster = Cluster::start().await;
+    let [acme, zenith] = neighbours(&cluster, &[model("order", &[APPROVE])]).await;
+    let (_rabbit, heard) = events::subscribe(&cluster, &zenith).await;
+    acme.put("/events", json!({ "enabled": true })).await;
+    assert_eq!(zenith.get("/events").await["enabled"], false);
+    start_order(&zenith).await;
+    zenith.put("/events", json!({ "enabled": true })).await;
+    start_order(&acme).await;
+    let own = start_order(&zenith).await;
+    assert_eq!(each(&events::first(2, heard).await, "instanceId"), json!([own, own]));
+}
+
+#[tokio::test]
+async fn no_filter_reaches_into_another_tenant() {
+    let cluster = Cluster::start().await;
+    let task = r#"<userTask id="approve" camunda:assignee="root" camunda:candidateGroups="sales"/>"#;
+    let [acme, zenith] = neighbours(&cluster, &[model("order", &[task])]).await;
+    complete(&acme, &start_order(&acme).await).await;
+    let open = start_order(&acme).await;
+    let shared = [
+        "key=order",
+        "version=1",
+        "businessKey=A-1",
+        "elementId=approve",
+        "user=root",
+        "q=A-1",
+        "order=newest",
+    ];
+    let by_id = format!("instanceId={open}");
+    let mut searches: Vec<String> = ["/instances", "/tasks", "/history"]
+        .iter()
+        .flat_map(|list| {
+            shared
+                .iter()
+                .chain([&by_id.as_str()])
+                .map(|filter| format!("{list}?{filter}"))
+                .collect::<Vec<_>>()
+        })
+        .collect();
+    searches.extend(
+        ["/instances?state=active", "/tasks?assignee=root", "/tasks?candidateGroup=sales"].map(String::from),
+    );
+    for search in searches {
+        assert!(!acme.list(&search).await.is_empty(), "{search}");
+        assert!(zenith.list(&search).await.is_empty(), "{search}");
+    }
+}
