@@ -18,6 +18,8 @@ const START_LIMIT: Duration = Duration::from_secs(300);
 /// A job that takes longer is cut short, and runs again after the next start.
 const STOP_LIMIT: Duration = Duration::from_secs(12);
 const SERVER_STOP_LIMIT: Duration = Duration::from_secs(60);
+/// Erlang drops a signal that comes while it boots, so a request to stop is repeated.
+const REMINDER: Duration = Duration::from_secs(2);
 const LOG_LINES_SHOWN: usize = 15;
 
 /// Dropping it stops the process and waits for that.
@@ -61,8 +63,13 @@ impl Process {
     ) -> anyhow::Result<Self> {
         // In groups of their own they miss the terminal's Ctrl-C, so we can stop them in order.
         let child = command.process_group(0).spawn().with_context(|| format!("can't start {name}"))?;
+        let kill = format!("kill -{} {}", orphan_signal.as_raw(), child.id());
+        let (pause, times) = (REMINDER.as_secs(), stop_limit.as_secs() / REMINDER.as_secs());
         let guard = Command::new("/bin/sh")
-            .args(["-c", &format!("read _; kill -{} {}", orphan_signal.as_raw(), child.id())])
+            .args([
+                "-c",
+                &format!("read _; n=0; while [ $((n += 1)) -le {times} ] && {kill}; do sleep {pause}; done"),
+            ])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -205,7 +212,12 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.ask_to_stop();
+        let mut reminded = Instant::now();
         while self.status().is_none() {
+            if reminded.elapsed() > REMINDER {
+                self.signal(self.stop_signal);
+                reminded = Instant::now();
+            }
             if self.asked_to_stop.is_some_and(|asked| asked.elapsed() > self.stop_limit) {
                 tracing::warn!("{} did not stop within {:?} and is killed", self.name, self.stop_limit);
                 return self.kill();
@@ -227,4 +239,21 @@ pub async fn vacant_log(path: &Path) -> anyhow::Result<File> {
         tokio::time::sleep(POLL).await;
     }
     Ok(log)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_process_that_misses_the_first_request_to_stop_gets_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = r#"trap 'trap ": >stopped; exit" TERM' TERM; echo ready; while :; do sleep 0.1; done"#;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).current_dir(folder.path()).stdout(Stdio::piped());
+        let mut process = Process::spawn("script", &mut command, None).unwrap();
+        process.announcement(|_| Some(())).await.unwrap();
+        drop(process);
+        assert!(folder.path().join("stopped").exists());
+    }
 }
