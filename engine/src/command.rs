@@ -8,7 +8,9 @@ use bpmn_defs::expr::Change;
 use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
-use crate::{CallId, IncidentId, InstanceId, JobId, SubscriptionId, TaskId, TimerId};
+use crate::{
+    Actor, CallId, Choice, IncidentId, InstanceId, JobId, Pick, SubscriptionId, TaskAction, TaskId, TimerId,
+};
 
 /// How a new instance begins.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -82,7 +84,8 @@ pub enum Command {
     CompleteTask {
         task: TaskId,
         variables: Variables,
-        user: Option<String>,
+        #[serde(default)]
+        by: Box<Actor>,
     },
     RetryIncident {
         incident: IncidentId,
@@ -100,16 +103,99 @@ pub enum Command {
         call: CallId,
         event: CallEvent,
     },
-    /// Moves on the oldest token that waits at this receive task, with or without a message.
-    Proceed {
-        element_id: String,
+    /// Completes the open user task or receive task.
+    Next {
+        at: Pick,
         variables: Variables,
+        by: Box<Actor>,
     },
+    /// Goes back over this many user tasks.
+    Rollback {
+        from: Pick,
+        steps: u32,
+        compensate: bool,
+        by: Box<Actor>,
+    },
+    /// Goes back to the sender's latest task, unless somebody has acted since.
+    Withdraw {
+        element_id: Option<String>,
+        compensate: bool,
+        by: Box<Actor>,
+    },
+    Jump {
+        from: Pick,
+        to: String,
+        variables: Variables,
+        by: Box<Actor>,
+    },
+    ActOnTask {
+        task: TaskId,
+        action: TaskAction,
+        variables: Variables,
+        by: Box<Actor>,
+    },
+    AddSigner {
+        at: Pick,
+        signer: Json,
+        by: Box<Actor>,
+    },
+    RemoveSigner {
+        at: Pick,
+        signer: Json,
+        by: Box<Actor>,
+    },
+    /// Also for the instances that it has called.
+    Suspend,
+    Resume,
     /// Ends the instance as cancelled at once, with everything that it waits for. Listeners that
     /// need a job, or that fail, are passed over.
     Cancel,
     /// The call activity was interrupted. The instance ends as cancelled once its listeners have run.
     Interrupt,
+}
+
+impl Command {
+    /// Who sent it, if it is a person's.
+    pub fn actor(&self) -> Option<&Actor> {
+        match self {
+            Self::CompleteTask { by, .. }
+            | Self::Next { by, .. }
+            | Self::Rollback { by, .. }
+            | Self::Withdraw { by, .. }
+            | Self::Jump { by, .. }
+            | Self::ActOnTask { by, .. }
+            | Self::AddSigner { by, .. }
+            | Self::RemoveSigner { by, .. } => Some(by),
+            _ => None,
+        }
+    }
+
+    /// The variables that it brings from outside.
+    pub fn variables(&self) -> Option<&Variables> {
+        match self {
+            Self::FinishJob { outcome: JobOutcome::Completed { variables, .. }, .. }
+            | Self::CompleteTask { variables, .. }
+            | Self::SetVariables { variables }
+            | Self::Trigger { variables, .. }
+            | Self::Next { variables, .. }
+            | Self::Jump { variables, .. }
+            | Self::ActOnTask { variables, .. } => Some(variables),
+            _ => None,
+        }
+    }
+
+    /// The task that it names.
+    pub fn task(&self) -> Option<TaskId> {
+        match self {
+            Self::CompleteTask { task, .. } | Self::ActOnTask { task, .. } => Some(*task),
+            Self::Next { at, .. }
+            | Self::Rollback { from: at, .. }
+            | Self::Jump { from: at, .. }
+            | Self::AddSigner { at, .. }
+            | Self::RemoveSigner { at, .. } => at.task,
+            _ => None,
+        }
+    }
 }
 
 /// How one attempt at a job ended.
@@ -178,4 +264,17 @@ pub enum Rejection {
     /// The command's content can't be used: a limit, or no start event to begin at.
     #[error("{0}")]
     Invalid(String),
+    #[error("the instance is suspended; resume it first")]
+    Suspended,
+    #[error("the instance is at several places; name one of the choices")]
+    Ambiguous(Vec<Choice>),
+    /// The move has nowhere to go, or the instance could not reach its end from there.
+    #[error("{0}")]
+    Illegal(String),
+    #[error("a task user can act only on their own tasks")]
+    NotYours,
+    #[error("the task is assigned to `{0}`")]
+    Claimed(String),
+    #[error("{0}")]
+    Delegation(&'static str),
 }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallId, Command, IncidentId, InstanceId, JobId, PartId, Start, SubscriptionId, TaskId, TimerId, VisitId,
+    CallId, Command, Delegation, IncidentId, InstanceId, JobId, Move, PartId, Start, SubscriptionId, TaskId,
+    TimerId, VisitId,
 };
 
 /// The result of running an instance to its next waits.
@@ -18,7 +19,12 @@ pub struct Step {
     pub head: Vec<u8>,
     pub parts: Changes<(PartId, Vec<u8>), PartId>,
     pub status: Status,
-    /// The instance has ended, has an incident, or waits for a person or a message.
+    /// Its jobs that no worker has yet must be removed. When it resumes, all are put again, and one
+    /// that is still there with the same attempt must be left alone. A row that a later step removes
+    /// may be gone by then.
+    pub suspended: bool,
+    pub was_suspended: bool,
+    /// The instance has ended, is suspended, has an incident, or waits for a person or a message.
     pub at_rest: bool,
     /// A put replaces an earlier attempt of the same job. A finished attempt is `removed` unless
     /// the step puts another.
@@ -32,6 +38,8 @@ pub struct Step {
     pub business_key: Option<Option<String>>,
     /// Visits that ended in this step.
     pub visits: Vec<Visit>,
+    /// Visits of earlier steps that this one has rolled back. Some of the ids name no visit.
+    pub rolled_back: Vec<VisitId>,
     /// Effects on other instances, to be delivered in this order.
     pub sent: Vec<Sent>,
     pub index: Index,
@@ -96,6 +104,9 @@ pub struct Task {
     pub name: Option<String>,
     pub description: Option<String>,
     pub assignee: Option<String>,
+    /// Who gets it back when a delegation is resolved.
+    pub owner: Option<String>,
+    pub delegation: Option<Delegation>,
     pub candidate_users: Vec<String>,
     pub candidate_groups: Vec<String>,
     pub form_key: Option<String>,
@@ -143,6 +154,8 @@ pub struct Visit {
     pub task: Option<TaskId>,
     /// The person who completed the task.
     pub user: Option<String>,
+    pub rolled_back: bool,
+    pub moved: Option<Box<Move>>,
 }
 
 /// An effect on other instances. It waits in the database, so its serialised form is part of the

@@ -20,6 +20,7 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
     let tokens = || state.tokens.iter().map(|(_, token)| token);
     Ok(View {
         status: state.head.status,
+        suspended: state.head.suspended,
         at_rest: state.is_at_rest(),
         active: tokens()
             .filter(|token| is_active(process, token))
@@ -31,7 +32,7 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
     })
 }
 
-fn is_active(process: &Process, token: &Token) -> bool {
+pub(crate) fn is_active(process: &Process, token: &Token) -> bool {
     let Some(node) = token.node.filter(|_| token.visit.is_some() && !token.is_terminating()) else {
         return false;
     };

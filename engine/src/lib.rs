@@ -3,6 +3,7 @@
 //! The caller keeps an instance's state as opaque bytes: a head that every step rewrites, and
 //! numbered parts that a step asks for only when it needs them.
 
+mod actor;
 mod command;
 mod correlation;
 mod effects;
@@ -11,6 +12,8 @@ mod ids;
 mod inspect;
 mod ledger;
 pub mod limits;
+mod moves;
+mod people;
 mod run;
 mod start_events;
 mod state;
@@ -23,11 +26,13 @@ use bpmn_defs::Process;
 pub use bpmn_defs::{Json, Variables};
 use jiff::Timestamp;
 
+pub use actor::*;
 pub use command::*;
 pub use correlation::*;
 pub use effects::*;
 pub use ids::*;
 pub use inspect::*;
+pub use moves::targets::*;
 pub use start_events::*;
 pub use view::*;
 

@@ -12,6 +12,7 @@ use crate::{Incident, Status, Task};
 #[derive(Clone, Debug)]
 pub struct View {
     pub status: Status,
+    pub suspended: bool,
     /// As [`crate::Step::at_rest`].
     pub at_rest: bool,
     /// The ids of the elements at which the instance waits.

@@ -121,6 +121,8 @@ diesel::table! {
         ended_at -> Timestamptz,
         task_id -> Nullable<BigInt>,
         cancelled -> Bool,
+        rolled_back -> Bool,
+        moved -> Nullable<Binary>,
         element_id -> Text,
         node -> Nullable<Text>,
         person -> Nullable<Text>,

@@ -31,7 +31,7 @@ async fn an_order_is_driven_from_deployment_to_its_end() {
     assert_eq!(run(&["retry", &id(&incident), "--wait=3m"]).json()["state"], "completed");
     let history = run(&["history", &instance]).succeeds();
     assert!(
-        history.lines().any(|line| line.starts_with("approve") && line.ends_with("manager")),
+        history.lines().any(|line| line.starts_with("approve") && line.contains(" manager ")),
         "{history}"
     );
 }

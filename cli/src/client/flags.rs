@@ -104,6 +104,37 @@ pub fn segment(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.trim().as_bytes()).collect::<String>().replace('+', "%20")
 }
 
+/// Who acts, and why.
+#[derive(clap::Args)]
+pub struct Actor {
+    /// A remark to keep with the instance
+    #[arg(long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// The person to act for
+    #[arg(long)]
+    user: Option<String>,
+    #[command(flatten)]
+    once: Once,
+}
+
+impl Actor {
+    pub fn on(&self, request: RequestBuilder, mut body: Value) -> RequestBuilder {
+        (body["comment"], body["user"]) = (json!(self.comment), json!(self.user));
+        self.once.on(request).json(&body)
+    }
+}
+
+/// Where an instance that is at several places is meant.
+#[derive(clap::Args)]
+pub struct Pick {
+    /// The element, if the instance is at several
+    #[arg(long, visible_alias = "from", value_name = "ID")]
+    pub element: Option<String>,
+    /// The task, if the element has several
+    #[arg(long, value_name = "ID")]
+    pub task: Option<String>,
+}
+
 #[derive(clap::Args)]
 pub struct Wait {
     /// Answer only once the instance ends, has an incident or waits for a person or a message, or after this long

@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Host, Url};
 
+use crate::table::Table;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the longest `wait` that a dispatcher honours.
 const READ_TIMEOUT: Duration = Duration::from_secs(660);
@@ -38,7 +40,16 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match (self.problem["detail"].as_str(), self.problem["code"].as_str()) {
-            (Some(detail), Some(code)) => write!(formatter, "{detail} ({code})"),
+            (Some(detail), Some(code)) => {
+                write!(formatter, "{detail} ({code})")?;
+                let columns = [("ELEMENT", "/elementId"), ("TASK", "/taskId"), ("ASSIGNEE", "/assignee")];
+                match code {
+                    "ambiguous_task" => {
+                        write!(formatter, "\n{}", Table::of(&self.problem["choices"], &columns))
+                    }
+                    _ => Ok(()),
+                }
+            }
             _ => write!(formatter, "the answer was {}, and not from a Weir dispatcher", self.status),
         }
     }

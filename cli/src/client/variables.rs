@@ -44,6 +44,11 @@ fn read_object(path: &std::path::Path) -> anyhow::Result<Map<String, Value>> {
 #[derive(Clone)]
 pub struct Assignment(String, Value);
 
+/// JSON if it reads as JSON, and text otherwise.
+pub fn value(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
+
 pub fn object(assignments: Vec<Assignment>) -> Map<String, Value> {
     assignments.into_iter().map(|Assignment(name, value)| (name, value)).collect()
 }
@@ -54,7 +59,7 @@ impl FromStr for Assignment {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, value) =
             text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
-        Ok(Self(name.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+        Ok(Self(name.into(), self::value(value)))
     }
 }
 

@@ -58,3 +58,22 @@ pub fn nodes(nodes: &Value) -> Table {
 pub fn node(node: &Value) -> Table {
     nodes(&Value::Array(vec![node.clone()]))
 }
+
+/// The instance after a move, or what a dry run says of the move.
+pub fn moved(answer: &Value) -> Table {
+    let Some(dry_run) = answer.get("dryRun") else { return instance(answer) };
+    let mut table = Table::new(["Would cancel", &cell(&dry_run["cancels"])]);
+    table.row(["Would open", &cell(&dry_run["opens"])]);
+    table
+}
+
+pub fn task(task: &Value) -> Table {
+    let columns = [
+        ("ID", "/id"),
+        ("ELEMENT", "/elementId"),
+        ("ASSIGNEE", "/assignee"),
+        ("OWNER", "/owner"),
+        ("DELEGATION", "/delegation"),
+    ];
+    Table::of(&Value::Array(vec![task.clone()]), &columns)
+}

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Once, Remote, Wait, segment};
+use crate::client::flags::{Actor, Remote, Wait, segment};
 use crate::client::variables::Variables;
 use crate::client::views;
 
@@ -14,16 +14,10 @@ pub struct Args {
     task: String,
     #[command(flatten)]
     variables: Variables,
-    /// A remark to keep with the instance
-    #[arg(long, value_name = "TEXT")]
-    comment: Option<String>,
-    /// The person who did the task
-    #[arg(long)]
-    user: Option<String>,
+    #[command(flatten)]
+    actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    once: Once,
 
     #[command(flatten)]
     remote: Remote,
@@ -32,8 +26,9 @@ pub struct Args {
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let path = format!("/tasks/{}/complete", segment(&self.task));
-        let body = json!({ "variables": self.variables.read()?, "comment": self.comment, "user": self.user });
-        let fill = |request| self.once.on(self.wait.on(request)).json(&body);
-        self.remote.call(Method::POST, &path, fill, views::instance).await
+        let body = json!({ "variables": self.variables.read()? });
+        self.remote
+            .call(Method::POST, &path, |request| self.actor.on(self.wait.on(request), body), views::instance)
+            .await
     }
 }

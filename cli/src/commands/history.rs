@@ -23,6 +23,10 @@ impl Args {
             ("ENDED", "/endedAt"),
             ("NODE", "/node"),
             ("USER", "/user"),
+            ("ROLLED BACK", "/rolledBack"),
+            ("MOVE", "/move/type"),
+            ("BY", "/move/user"),
+            ("WHY", "/move/comment"),
         ];
         self.remote
             .list(&format!("/instances/{}/history", segment(&self.instance)), &[], self.limit, &columns)

@@ -1,10 +1,16 @@
 //! One module per command. Each has an `Args` with a `run`, and its doc comment is the command's help.
 
+mod add_signer;
+mod assign;
 mod balancing;
 mod bench;
 mod check;
+mod claim;
+mod comment;
+mod comments;
 mod complete;
 mod definitions;
+mod delegate;
 mod demo;
 mod deploy;
 mod dispatcher;
@@ -16,18 +22,28 @@ mod history;
 mod incidents;
 mod instances;
 mod jobs;
+mod jump;
 mod message;
+mod next;
 mod nodes;
+mod remove_signer;
+mod resolve;
+mod resume;
 mod retry;
+mod rollback;
 mod script_runner;
 mod set;
 mod show;
 mod signal;
 mod start;
+mod suspend;
+mod targets;
 mod tasks;
 mod token;
+mod unclaim;
 mod up;
 mod visits;
+mod withdraw;
 mod worker;
 
 macro_rules! commands {
@@ -63,9 +79,25 @@ commands! {
     History(history),
     Visits(visits),
     Set(set),
+    Next(next),
+    Rollback(rollback),
+    Withdraw(withdraw),
+    Jump(jump),
+    Targets(targets),
+    Suspend(suspend),
+    Resume(resume),
     Finish(finish),
     Tasks(tasks),
     Complete(complete),
+    Claim(claim),
+    Unclaim(unclaim),
+    Assign(assign),
+    Delegate(delegate),
+    Resolve(resolve),
+    Comment(comment),
+    Comments(comments),
+    AddSigner(add_signer),
+    RemoveSigner(remove_signer),
     Message(message),
     Signal(signal),
     Jobs(jobs),

@@ -1,4 +1,4 @@
-//! What people said when they completed a task or cancelled an instance.
+//! What people said about an instance and its tasks.
 
 use axum::Json;
 use axum::extract::State;

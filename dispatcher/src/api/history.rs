@@ -5,6 +5,7 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use weir_engine::MoveKind;
 use weir_store::Refusal;
 
 use super::ids::{Id, PathId};
@@ -28,6 +29,32 @@ struct Visit {
     node: Option<String>,
     /// The person who completed it.
     user: Option<String>,
+    /// The instance has gone back to before it.
+    rolled_back: bool,
+    /// The move that cancelled it.
+    #[serde(rename = "move")]
+    moved: Option<Move>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Move {
+    /// `rollback`, `withdraw`, `jump` or `remove-signer`.
+    #[serde(rename = "type")]
+    kind: &'static str,
+    user: Option<String>,
+    comment: Option<String>,
+}
+
+impl From<weir_engine::Move> for Move {
+    fn from(weir_engine::Move { kind, user, comment }: weir_engine::Move) -> Self {
+        let kind = match kind {
+            MoveKind::Rollback => "rollback",
+            MoveKind::Withdraw => "withdraw",
+            MoveKind::Jump => "jump",
+            MoveKind::RemoveSigner => "remove-signer",
+        };
+        Self { kind, user, comment }
+    }
 }
 
 impl From<weir_engine::Visit> for Visit {
@@ -39,6 +66,8 @@ impl From<weir_engine::Visit> for Visit {
             ended_at: visit.ended_at.map(Time),
             node: visit.node.map(|name| name.to_string()),
             user: visit.user,
+            rolled_back: visit.rolled_back,
+            moved: visit.moved.map(|moved| (*moved).into()),
         }
     }
 }

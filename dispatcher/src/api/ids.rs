@@ -79,6 +79,12 @@ impl<'de> Deserialize<'de> for Id {
     }
 }
 
+impl<'de> Deserialize<'de> for InnerId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
 /// The id in a route's path. What can't be an id names nothing, so it is a 404.
 pub struct PathId<T>(pub T);
 

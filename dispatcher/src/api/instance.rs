@@ -48,6 +48,7 @@ pub struct Instance {
 #[serde(rename_all = "camelCase")]
 pub enum Stage {
     Active,
+    Suspended,
     Completed,
     Cancelled,
 }
@@ -98,7 +99,7 @@ impl From<query::Instance> for Instance {
             business_key: instance.business_key,
             parent_id: instance.parent.map(|parent| Id(parent.0)),
             priority: instance.priority,
-            state: view.status.into(),
+            state: if view.suspended { Stage::Suspended } else { view.status.into() },
             active: view.active,
             variables: view.variables,
             incidents: incidents.collect(),

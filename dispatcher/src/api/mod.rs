@@ -1,6 +1,7 @@
 //! The REST API. Each route is registered once, for both the router and the OpenAPI document.
 
 pub mod access;
+mod acting;
 mod balancing;
 mod body;
 mod comments;
@@ -15,6 +16,8 @@ mod instance;
 mod instances;
 mod jobs;
 mod messages;
+mod moves;
+mod next;
 mod nodes;
 mod paging;
 mod probes;
@@ -22,7 +25,10 @@ mod problem;
 mod search;
 mod settling;
 mod signals;
+mod signers;
 mod starts;
+mod suspension;
+mod targets;
 mod task_lists;
 mod tasks;
 mod tokens;
@@ -71,6 +77,11 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(definitions::routes())
         .merge(starts::routes())
         .merge(instances::routes())
+        .merge(next::routes())
+        .merge(moves::routes())
+        .merge(targets::routes())
+        .merge(suspension::routes())
+        .merge(signers::routes())
         .merge(history::routes())
         .merge(comments::routes())
         .merge(tasks::routes())

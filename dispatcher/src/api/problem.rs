@@ -4,11 +4,12 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
-use weir_engine::Rejection;
+use weir_engine::{Choice, Rejection};
 use weir_store::{CommitError, Refusal, StoreError};
 
+use super::ids::InnerId;
 use crate::commits::NotCommitted;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -113,9 +114,21 @@ impl From<Refusal> for Problem {
             Refusal::Rejected(Rejection::Ended) => Self::conflict("instance_ended", detail),
             Refusal::Rejected(Rejection::NotOpen(_)) | Refusal::Stale => Self::conflict("not_open", detail),
             Refusal::Rejected(Rejection::Invalid(_)) => Self::invalid("invalid_request", detail),
+            Refusal::Rejected(Rejection::Suspended) => Self::conflict("instance_suspended", detail),
+            Refusal::Rejected(Rejection::Illegal(_)) => Self::conflict("illegal_move", detail),
+            Refusal::Rejected(Rejection::Claimed(_)) => Self::conflict("already_claimed", detail),
+            Refusal::Rejected(Rejection::Delegation(_)) => Self::conflict("delegation", detail),
+            Refusal::Rejected(Rejection::NotYours) => Self::forbidden("not_your_task", detail),
+            Refusal::Rejected(Rejection::Ambiguous(choices)) => Self::conflict("ambiguous_task", detail)
+                .with("choices", Vec::from_iter(choices.iter().map(choice))),
             Refusal::KeyReused => Self::invalid("idempotency_key_reused", detail),
         }
     }
+}
+
+fn choice(choice: &Choice) -> Value {
+    let task_id = choice.task.map(|task| InnerId::new(choice.instance.0, task.0));
+    json!({ "elementId": choice.element_id, "taskId": task_id, "assignee": choice.assignee })
 }
 
 impl From<CommitError> for Problem {

@@ -32,6 +32,9 @@ pub struct Task {
     name: Option<String>,
     description: Option<String>,
     assignee: Option<String>,
+    /// Who gets the task back when its delegation is resolved.
+    owner: Option<String>,
+    delegation: Option<Delegation>,
     candidate_users: Vec<String>,
     candidate_groups: Vec<String>,
     form_key: Option<String>,
@@ -41,6 +44,13 @@ pub struct Task {
     created_at: Time,
     due_at: Option<Time>,
     follow_up_at: Option<Time>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum Delegation {
+    Pending,
+    Resolved,
 }
 
 impl From<TaskRow> for Task {
@@ -54,6 +64,10 @@ impl From<TaskRow> for Task {
             name: row.name,
             description: row.description,
             assignee: row.assignee,
+            owner: row.owner,
+            delegation: row
+                .delegated
+                .map(|is_pending| if is_pending { Delegation::Pending } else { Delegation::Resolved }),
             candidate_users: row.candidate_users,
             candidate_groups: row.candidate_groups,
             form_key: row.form_key,

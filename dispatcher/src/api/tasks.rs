@@ -5,43 +5,180 @@ use axum::extract::State;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_engine::{Command, TaskId, Variables};
+use weir_engine::{Command, TaskAction, TaskId, Variables};
 
+use super::access::Role;
 use super::ids::{InnerId, PathId};
 use super::instance::{Instance, Wait};
+use super::task_lists::Task;
 use super::values::{Remark, null_as_default};
-use super::{AppState, Body, Caller, Name, Problem, Query, Routes, Who};
+use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who};
 
 pub fn routes() -> Routes {
-    Routes::new().open_to(Who::TASK_ACTORS, routes!(complete_task))
+    Routes::new()
+        .open_to(Who::TASK_ACTORS, routes!(complete_task))
+        .open_to(Who::TASK_ACTORS, routes!(claim_task))
+        .open_to(Who::TASK_ACTORS, routes!(unclaim_task))
+        .open_to(Who::PRODUCERS, routes!(assign_task))
+        .open_to(Who::TASK_ACTORS, routes!(delegate_task))
+        .open_to(Who::TASK_ACTORS, routes!(resolve_task))
+        .open_to(Who::TASK_ACTORS, routes!(comment_on_task))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Completion {
+struct Act {
     #[serde(default, deserialize_with = "null_as_default")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     comment: Option<Remark>,
-    /// The person who did the task, for the history.
+    /// The person who acts.
+    user: Option<Name>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Handover {
+    /// Who gets the task.
+    assignee: Name,
+    #[serde(default, deserialize_with = "null_as_default")]
+    #[schema(value_type = Option<Object>)]
+    variables: Variables,
+    comment: Option<Remark>,
+    /// The person who acts.
+    user: Option<Name>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewComment {
+    comment: Remark,
+    /// The person who says it.
     user: Option<Name>,
 }
 
 /// Completes a task and answers with its instance. Of two who complete it at once, one gets a 409.
 #[utoipa::path(
     post, path = "/tasks/{id}/complete", params(("id" = String, Path), Wait),
-    request_body = Completion, responses((status = OK, body = Instance)),
+    request_body = Act, responses((status = OK, body = Instance)),
 )]
 async fn complete_task(
     State(app): AppState,
     caller: Caller,
     PathId(id): PathId<InnerId>,
     Query(wait): Query<Wait>,
-    Body { content: Completion { variables, comment, user }, key }: Body<Completion>,
+    Body { content: Act { variables, comment, user }, key }: Body<Act>,
 ) -> Result<Json<Instance>, Problem> {
-    let user = caller.acting_for(user)?;
-    let command = Command::CompleteTask { task: TaskId(id.number), variables, user: Some(user.clone()) };
-    let request =
-        caller.command(id.instance, command, key).with_comment(&user, comment.map(|remark| remark.0));
-    app.apply(&caller, request, wait).await
+    let command =
+        Command::CompleteTask { task: TaskId(id.number), variables, by: caller.actor(user, comment)? };
+    app.apply(&caller, caller.act(id.instance, command, key), wait).await
+}
+
+/// The task as it is afterwards, or null if it has been closed since.
+type Outcome = Result<Json<Option<Task>>, Problem>;
+
+async fn act(app: &App, caller: Caller, id: InnerId, action: TaskAction, body: Body<Act>) -> Outcome {
+    let (task, Act { variables, comment, user }) = (TaskId(id.number), body.content);
+    let command = Command::ActOnTask { task, action, variables, by: caller.actor(user, comment)? };
+    app.commits.commit(caller.act(id.instance, command, body.key)).await?;
+    // Who has just handed a task over may see that they did.
+    let reader = Caller { role: Role::ReadOnly, ..caller };
+    Ok(Json(app.visible_task(&reader, id.instance, Some(task)).await?))
+}
+
+async fn hand_over(
+    app: &App,
+    caller: Caller,
+    id: InnerId,
+    action: fn(String) -> TaskAction,
+    body: Body<Handover>,
+) -> Outcome {
+    let Body { content: Handover { assignee, variables, comment, user }, key } = body;
+    act(app, caller, id, action(assignee.into()), Body { content: Act { variables, comment, user }, key })
+        .await
+}
+
+/// Makes the user the assignee. Of two who claim a task at once, one gets a 409.
+#[utoipa::path(
+    post, path = "/tasks/{id}/claim", params(("id" = String, Path)),
+    request_body = Act, responses((status = OK, body = Option<Task>)),
+)]
+async fn claim_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    body: Body<Act>,
+) -> Outcome {
+    act(&app, caller, id, TaskAction::Claim, body).await
+}
+
+/// Gives a task back to its candidates.
+#[utoipa::path(
+    post, path = "/tasks/{id}/unclaim", params(("id" = String, Path)),
+    request_body = Act, responses((status = OK, body = Option<Task>)),
+)]
+async fn unclaim_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    body: Body<Act>,
+) -> Outcome {
+    act(&app, caller, id, TaskAction::Unclaim, body).await
+}
+
+/// Gives a task to somebody, whoever has it now.
+#[utoipa::path(
+    post, path = "/tasks/{id}/assign", params(("id" = String, Path)),
+    request_body = Handover, responses((status = OK, body = Option<Task>)),
+)]
+async fn assign_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    body: Body<Handover>,
+) -> Outcome {
+    hand_over(&app, caller, id, TaskAction::Assign, body).await
+}
+
+/// Lends a task to somebody. Its assignee becomes its owner, and gets it back when it is resolved.
+#[utoipa::path(
+    post, path = "/tasks/{id}/delegate", params(("id" = String, Path)),
+    request_body = Handover, responses((status = OK, body = Option<Task>)),
+)]
+async fn delegate_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    body: Body<Handover>,
+) -> Outcome {
+    hand_over(&app, caller, id, TaskAction::Delegate, body).await
+}
+
+/// Hands a delegated task back to its owner.
+#[utoipa::path(
+    post, path = "/tasks/{id}/resolve", params(("id" = String, Path)),
+    request_body = Act, responses((status = OK, body = Option<Task>)),
+)]
+async fn resolve_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    body: Body<Act>,
+) -> Outcome {
+    act(&app, caller, id, TaskAction::Resolve, body).await
+}
+
+/// Adds a comment on an open task to its instance's comments.
+#[utoipa::path(
+    post, path = "/tasks/{id}/comment", params(("id" = String, Path)),
+    request_body = NewComment, responses((status = OK, body = Option<Task>)),
+)]
+async fn comment_on_task(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+    Body { content: NewComment { comment, user }, key }: Body<NewComment>,
+) -> Outcome {
+    let content = Act { variables: Variables::new(), comment: Some(comment), user };
+    act(&app, caller, id, TaskAction::Comment, Body { content, key }).await
 }

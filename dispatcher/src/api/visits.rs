@@ -26,6 +26,7 @@ struct PastVisit {
     /// Of a user task.
     task_id: Option<InnerId>,
     state: Ending,
+    rolled_back: bool,
     started_at: Time,
     ended_at: Time,
     node: Option<String>,
@@ -48,6 +49,7 @@ impl From<FoundVisit> for PastVisit {
             element_id: row.element_id,
             task_id: row.task_id.map(|task| InnerId::new(row.instance_id, task)),
             state: if row.cancelled { Ending::Cancelled } else { Ending::Completed },
+            rolled_back: row.rolled_back,
             started_at: Time(row.started_at),
             ended_at: Time(row.ended_at),
             node: row.node,

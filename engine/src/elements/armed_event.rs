@@ -33,7 +33,7 @@ pub(crate) fn disarm(run: &mut Run, host: TokenId) -> Result<(), LoadError> {
 }
 
 /// Whether the event can occur again while its host lasts.
-pub(super) fn is_repeatable(event: &Node) -> bool {
+pub(crate) fn is_repeatable(event: &Node) -> bool {
     match &event.kind {
         NodeKind::Boundary(boundary) => !boundary.interrupting,
         NodeKind::Start(start) => !start.interrupting && !matches!(start.trigger, Some(Trigger::Error(_))),
@@ -57,7 +57,7 @@ pub(super) fn fire(run: &mut Run, host: TokenId, index: NodeIndex) -> Result<Tok
         run.state.tokens[id].flags.set(Flag::Interrupting, true);
         if handler.is_some() {
             run.state.tokens[host].flags.set(Flag::Interrupted, true);
-            run.clear_scope(host, Some(id))?;
+            run.state.tokens[id].after = run.clear_scope(host, Some(id))?;
         } else {
             run.terminate(vec![host])?;
         }

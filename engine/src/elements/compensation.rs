@@ -25,14 +25,20 @@ pub(crate) fn record(run: &mut Run, id: TokenId) {
     let is_iteration = token.role == Role::Iteration;
     let keeps_locals = is_iteration || run.process[node].scope().is_some();
     let locals = if keeps_locals { take(&mut token.locals) } else { Locals::default() };
-    let undo = Undo { node, locals, inner: take(&mut token.undo) };
+    // An iteration's visit has ended by now, and the token comes from it.
+    let visit = token.visit.as_ref().map(|visit| visit.id).or(token.after.first().copied());
+    let undo = Undo { node, visit, locals, inner: take(&mut token.undo) };
     let scope = tokens.parent(if is_iteration { tokens.parent(id) } else { id });
     push(run, scope, undo);
 }
 
-fn push(run: &mut Run, onto: TokenId, undo: Undo) {
+pub(crate) fn push(run: &mut Run, onto: TokenId, undo: Undo) {
+    stack(&mut run.state.tokens[onto].undo, undo, &mut run.state.parts);
+}
+
+pub(crate) fn stack(records: &mut Pile<Undo>, undo: Undo, parts: &mut Parts) {
     let weight = encode(&undo).len();
-    run.state.tokens[onto].undo.push(undo, weight, &mut run.state.parts);
+    records.push(undo, weight, parts);
 }
 
 /// From within an event subprocess, it also reaches the activities around that.
@@ -63,7 +69,7 @@ pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
     if transaction::is_cancelling(run, id) && armed_event::must_await_turn(run, id) {
         return Ok(());
     }
-    let Some(Undo { node, locals, inner }) =
+    let Some(Undo { node, locals, inner, .. }) =
         run.state.tokens[id].undo.pop(READ_AHEAD, &mut run.state.parts)?
     else {
         return match run.process[node_of(run, id)].kind {

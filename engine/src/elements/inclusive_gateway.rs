@@ -54,7 +54,7 @@ pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
 fn is_ready(run: &Run, scope: TokenId, gateway: NodeIndex, arrivals: &Arrivals) -> bool {
     let (filled, empty): (Vec<FlowIndex>, Vec<FlowIndex>) =
         run.process[gateway].incoming.iter().partition(|flow| arrivals.contains_key(flow));
-    let graph = LazyCell::new(|| Graph::new(run.process, gateway));
+    let graph = LazyCell::new(|| Graph::new(run.process, run.process[gateway].parent));
     let to_empty = LazyCell::new(|| graph.upstream(&empty));
     let to_filled = LazyCell::new(|| graph.upstream(&filled));
     let straight_to_empty = LazyCell::new(|| graph.without_loops().upstream(&empty));

@@ -11,7 +11,7 @@ pub mod multi_instance;
 pub mod parallel_gateway;
 pub mod process;
 pub mod raise;
-mod reach;
+pub mod reach;
 pub mod receive_task;
 pub mod sequence_flow;
 mod service_task;

@@ -1,5 +1,7 @@
 //! Multi-instance activities. The loop's token has one child for each iteration that has begun.
 
+use std::ops::Range;
+
 use bpmn_defs::Json;
 use bpmn_defs::expr::Value;
 use bpmn_defs::model::{Collection, Loop, MultiInstance};
@@ -15,14 +17,14 @@ use crate::text::abridge;
 const READ_AHEAD: usize = 8;
 const PARALLEL_READ_AHEAD: usize = 256;
 
-fn model_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a MultiInstance> {
+pub(crate) fn model_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a MultiInstance> {
     match activity_of(run, id)?.repeat.as_ref()? {
         Loop::MultiInstance(model) => Some(model),
         Loop::Standard(_) => None,
     }
 }
 
-pub(super) fn progress<'r>(run: &'r mut Run, id: TokenId) -> &'r mut Repeat {
+pub(crate) fn progress<'r>(run: &'r mut Run, id: TokenId) -> &'r mut Repeat {
     run.state.tokens[id].repeat.get_or_insert_default()
 }
 
@@ -80,8 +82,7 @@ fn prepare(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progress {
         repeat.pages = Some(run.state.reserve_pages(repeat.total.div_ceil(PAGE_ITERATIONS)));
     }
     run.state.tokens[id].repeat = Some(Box::new(repeat));
-    run.store(id, "nrOfInstances", json(total));
-    publish_counts(run, id, model);
+    publish_counts(run, id);
     Ok(())
 }
 
@@ -111,8 +112,11 @@ fn items(evaluation: &mut Evaluation, collection: &Collection) -> Result<Vec<Jso
     }
 }
 
-fn publish_counts(run: &mut Run, id: TokenId, model: &MultiInstance) {
-    let &mut Repeat { total, completed, .. } = progress(run, id);
+pub(crate) fn publish_counts(run: &mut Run, id: TokenId) {
+    let Some(model) = model_of(run, id) else { return };
+    let &mut Repeat { total, removed, completed, .. } = progress(run, id);
+    let total = total - removed;
+    run.store(id, "nrOfInstances", json(total));
     run.store(id, "nrOfCompletedInstances", json(completed));
     run.store(id, "nrOfActiveInstances", json(if model.sequential { 1 } else { total - completed }));
 }
@@ -132,8 +136,10 @@ fn begin_iteration(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progres
     if let Some(name) = &model.index_variable {
         run.store(iteration, name, json(index));
     }
-    if let Some((name, item)) = model.element_variable.as_ref().zip(item) {
-        run.store(iteration, name, item);
+    match (&model.element_variable, item) {
+        (Some(name), Some(item)) => run.store(iteration, name, item),
+        (None, Some(signer)) => run.state.tokens[iteration].assignee = signer.parse().ok(),
+        (_, None) => {}
     }
     Ok(())
 }
@@ -142,8 +148,9 @@ pub(super) fn spawn_iteration(run: &mut Run, id: TokenId) -> Result<TokenId, Sto
     let repeat = progress(run, id);
     let index = repeat.started;
     (repeat.started, repeat.open) = (index + 1, repeat.open + 1);
-    let page =
-        repeat.pages.as_ref().map_or(id.page(), |pages| pages.start + i64::from(index / PAGE_ITERATIONS));
+    // Signers who were added later share the last page.
+    let paged = |pages: &Range<i64>| (pages.start + i64::from(index / PAGE_ITERATIONS)).min(pages.end - 1);
+    let page = repeat.pages.as_ref().map_or(id.page(), paged);
     run.state.load_pages([page])?;
     let iteration =
         run.state.add_token(page, Token::new(id, node_of(run, id), Role::Iteration, Stage::Begin));
@@ -157,9 +164,7 @@ pub(crate) fn end_iteration(run: &mut Run, id: TokenId) -> Progress {
     run.end_visit(id, Status::Completed);
     let body = run.state.tokens.parent(id);
     progress(run, body).completed += 1;
-    if let Some(model) = model_of(run, id) {
-        publish_counts(run, body, model);
-    }
+    publish_counts(run, body);
     run.goto(id, Stage::Tally)
 }
 

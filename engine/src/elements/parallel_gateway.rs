@@ -38,12 +38,12 @@ pub(super) fn arrivals(run: &Run, scope: TokenId, gateway: NodeIndex) -> Arrival
 
 /// One of the tokens passes the gateway, and the others end.
 pub(super) fn fuse(run: &mut Run, arrivals: Arrivals) -> Result<(), LoadError> {
+    let after = arrivals.values().filter_map(|&id| run.record_stop(id)).collect();
     let mut tokens = arrivals.into_values();
     let Some(survivor) = tokens.next() else { return Ok(()) };
+    run.state.tokens[survivor].after = after;
     run.resume(survivor, Stage::Begin);
     for id in tokens {
-        let mut after = std::mem::take(&mut run.state.tokens[id].after);
-        run.state.tokens[survivor].after.append(&mut after);
         run.end_wait(id);
         run.remove(id)?;
     }

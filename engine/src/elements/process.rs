@@ -66,6 +66,8 @@ pub(crate) fn cancel(run: &mut Run) -> Result<(), LoadError> {
         send_to_caller(run, CallEvent::Cancelled);
     }
     run.hasty = true;
+    run.state.head.suspended = false;
+    std::mem::take(&mut run.state.head.deferred).release(&mut run.state.parts);
     run.terminate(vec![TokenId::ROOT])
 }
 

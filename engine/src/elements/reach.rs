@@ -1,33 +1,33 @@
-//! From where a token can come to a gateway.
+//! From where a token can come to a node.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use bpmn_defs::model::{FlowIndex, NodeKind, Throw};
 use bpmn_defs::{NodeIndex, Process};
 
-/// The ways between the nodes of a gateway's scope: flows, links and boundary events.
-pub(super) struct Graph<'a> {
+/// The ways between the nodes of one scope: flows, links and boundary events.
+pub(crate) struct Graph<'a> {
     process: &'a Process,
-    gateway: NodeIndex,
+    scope: Option<NodeIndex>,
     /// For each node, those from which it is one step away.
     sources: BTreeMap<NodeIndex, Vec<NodeIndex>>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(process: &'a Process, gateway: NodeIndex) -> Self {
+    pub fn new(process: &'a Process, scope: Option<NodeIndex>) -> Self {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (index, node) in (0..).map(NodeIndex).zip(&process.nodes) {
-            if node.parent == process[gateway].parent {
+            if node.parent == scope {
                 targets(process, index).for_each(|target| sources.entry(target).or_default().push(index));
             }
         }
-        Self { process, gateway, sources }
+        Self { process, scope, sources }
     }
 
     /// Leaves out each step that leads back to a node on the way from the scope's start.
     pub fn without_loops(&self) -> Self {
         let process = self.process;
-        let scope = process.scope_of(process[self.gateway].parent);
+        let scope = process.scope_of(self.scope);
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let (mut seen, mut on_path) = (BTreeSet::new(), BTreeSet::new());
         for &start in scope.into_iter().flat_map(|scope| scope.start_events.iter().chain(&scope.entries)) {
@@ -53,12 +53,13 @@ impl<'a> Graph<'a> {
         Self { sources, ..*self }
     }
 
-    /// The nodes from which a token can come to one of these flows without passing the gateway.
+    /// The nodes from which a token can come to one of these flows into a node without passing that.
     pub fn upstream(&self, flows: &[FlowIndex]) -> BTreeSet<NodeIndex> {
+        let end = flows.first().map(|&flow| self.process[flow].target);
         let mut found = BTreeSet::new();
         let mut open: Vec<NodeIndex> = flows.iter().map(|&flow| self.process[flow].source).collect();
         while let Some(node) = open.pop() {
-            if node != self.gateway && found.insert(node) {
+            if Some(node) != end && found.insert(node) {
                 open.extend(self.sources.get(&node).into_iter().flatten());
             }
         }

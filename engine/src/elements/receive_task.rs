@@ -1,12 +1,12 @@
 //! Receive tasks.
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::Process;
 use bpmn_defs::model::{ActivityKind, Name};
 
 use super::catch_event;
+use crate::EventKind;
 use crate::run::{Progress, Run};
-use crate::state::{TokenId, Wait};
-use crate::{EventKind, LoadError};
+use crate::state::{Token, TokenId, Wait};
 
 pub(super) fn receive(run: &mut Run, id: TokenId, message: Option<&Name>) -> Progress {
     match message {
@@ -16,15 +16,8 @@ pub(super) fn receive(run: &mut Run, id: TokenId, message: Option<&Name>) -> Pro
     Ok(())
 }
 
-pub(crate) fn waiting_at(run: &mut Run, element_id: &str) -> Result<Option<TokenId>, LoadError> {
-    let process = run.process;
-    let is_receive = |node: &NodeIndex| {
-        process[*node].activity().is_some_and(|it| matches!(it.kind, ActivityKind::Receive { .. }))
-    };
-    let Some(node) = process.node_by_id.get(element_id).copied().filter(is_receive) else { return Ok(None) };
-    run.state.load_all()?;
-    let mut there = run.state.tokens.iter().filter(|(_, token)| token.node == Some(node));
-    Ok(there
-        .find(|(_, token)| matches!(token.wait, Some(Wait::Proceed | Wait::Subscription { .. })))
-        .map(|(id, _)| id))
+pub(crate) fn is_waiting(process: &Process, token: &Token) -> bool {
+    let activity = token.node.and_then(|node| process[node].activity());
+    matches!(token.wait, Some(Wait::Proceed | Wait::Subscription { .. }))
+        && activity.is_some_and(|activity| matches!(activity.kind, ActivityKind::Receive { .. }))
 }

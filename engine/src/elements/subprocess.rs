@@ -1,11 +1,12 @@
 //! Scopes: subprocesses of every kind, and the process itself.
 
-use bpmn_defs::NodeIndex;
 use bpmn_defs::model::Scope;
+use bpmn_defs::{NodeIndex, Process};
 
 use super::armed_event;
+use crate::LoadError;
 use crate::run::{Progress, Run};
-use crate::state::{Role, Stage, Token, TokenId, Wait};
+use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
 
 pub(super) fn scope_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a Scope> {
     run.process.scope_of(run.state.tokens[id].node)
@@ -23,12 +24,59 @@ pub(crate) fn create_data(run: &mut Run, id: TokenId) -> Progress {
 }
 
 pub(super) fn enter(run: &mut Run, id: TokenId, entries: &[NodeIndex]) -> Progress {
-    for &entry in entries.iter().rev() {
-        run.spawn(Token::new(id, entry, Role::Walker, Stage::Begin));
-    }
-    armed_event::arm(run, id, event_starts(run, id));
     run.set_stage(id, Stage::Inside);
+    if !release_placed(run, id) {
+        for &entry in entries.iter().rev() {
+            run.spawn(Token::new(id, entry, Role::Walker, Stage::Begin));
+        }
+    }
+    if is_taken_over(run, id) {
+        run.state.tokens[id].flags.set(Flag::Interrupted, true);
+    } else {
+        armed_event::arm(run, id, event_starts(run, id));
+    }
     await_content(run, id)
+}
+
+/// Starts the tokens that a move has put in a scope, unless last listeners or compensation have
+/// yet to run there. Returns whether there are any.
+pub(crate) fn release_placed(run: &mut Run, scope: TokenId) -> bool {
+    let tokens = &run.state.tokens;
+    let placed = tokens.children_where(scope, |token| matches!(token.wait, Some(Wait::Placed)));
+    let is_busy = |token: &Token| token.is_terminating() || token.role == Role::Undoing;
+    if tokens[scope].stage == Stage::Inside && !tokens.children(scope).any(|(_, token)| is_busy(token)) {
+        placed.iter().rev().for_each(|&id| run.wake(id));
+    }
+    !placed.is_empty()
+}
+
+/// Whether a node is an event subprocess that interrupts its scope.
+pub(crate) fn takes_over(process: &Process, node: NodeIndex) -> bool {
+    let content = process[node].scope().filter(|_| process[node].is_event_subprocess());
+    content
+        .and_then(|scope| scope.start_events.first())
+        .is_some_and(|&start| !armed_event::is_repeatable(&process[start]))
+}
+
+fn is_taken_over(run: &Run, scope: TokenId) -> bool {
+    let mut running = run.state.tokens.children(scope).filter(|(_, token)| !token.is_terminating());
+    running.any(|(_, token)| {
+        token.role == Role::Walker && token.node.is_some_and(|node| takes_over(run.process, node))
+    })
+}
+
+/// After a move into or out of an interrupting event subprocess.
+pub(crate) fn rearm_handlers(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
+    let is_taken = is_taken_over(run, scope);
+    match (run.state.tokens[scope].flags.set(Flag::Interrupted, is_taken), is_taken) {
+        (true, false) => armed_event::arm(run, scope, event_starts(run, scope)),
+        (false, true) => {
+            let starts: Vec<_> = event_starts(run, scope).map(Some).collect();
+            run.terminate(run.state.tokens.children_where(scope, |token| starts.contains(&token.node)))?;
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// The start events of a scope's event subprocesses.

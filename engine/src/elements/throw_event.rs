@@ -43,7 +43,7 @@ pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
         Throw::Terminate { whole_instance } => {
             mark_done(run, id);
             let scope = if *whole_instance { TokenId::ROOT } else { run.state.tokens.parent(id) };
-            Ok(run.clear_scope(scope, None)?)
+            Ok(run.clear_scope(scope, None).map(drop)?)
         }
     }
 }

@@ -9,19 +9,22 @@ use bpmn_defs::{Json, Variables};
 use serde::Serialize;
 
 use super::{activity_of, node_of};
-use crate::limits::{MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
+use crate::LoadError;
+use crate::limits::{INLINE_BYTES, MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
+use crate::people::signers::signer_of;
 use crate::run::{Evaluation, Progress, Run, Stop, composed};
-use crate::state::{Micros, Stage, Stowed, TaskState, TokenId};
+use crate::state::{Entry, Flag, Micros, Role, Signature, Stage, Stowed, TaskState, Token, TokenId, Wait};
 use crate::text::{abridge, check_name};
 
 pub(super) fn create(run: &mut Run, id: TokenId, model: &UserTask) -> Progress {
+    let given = run.state.tokens[id].assignee.clone();
     let mut task = run.evaluate(id, |it| {
         let priority = model.priority.as_ref().map(|priority| it.integer("the task's priority", priority));
         Ok(TaskState {
             priority: priority.transpose()?.unwrap_or(DEFAULT_TASK_PRIORITY),
             name: it.text(model.name.as_ref())?,
             description: it.text(model.description.as_ref())?,
-            assignee: it.text(model.assignee.as_ref())?,
+            assignee: if given.is_some() { given } else { it.text(model.assignee.as_ref())? },
             candidate_users: names(it, &model.candidate_users)?,
             candidate_groups: names(it, &model.candidate_groups)?,
             due: date(it, model.due.as_ref())?,
@@ -94,9 +97,28 @@ fn keep(run: &mut Run, id: TokenId, mut task: TaskState) -> Progress {
             );
         }
     }
+    store(run, run.state.task_holder(id), task);
+    Ok(())
+}
+
+/// If people see the task already, they see the change too.
+pub(crate) fn store(run: &mut Run, id: TokenId, task: TaskState) {
+    if matches!(run.state.tokens[id].wait, Some(Wait::Task(_))) {
+        run.end_wait(id);
+        run.wait_for_task(id, task.clone().shown(run.process[node_of(run, id)].id.clone()));
+    }
     let task = Stowed::new(task, &mut run.state.parts);
     run.state.tokens[id].task.replace(task).into_iter().for_each(|old| old.release(&mut run.state.parts));
-    Ok(())
+}
+
+pub(crate) fn announce_change(run: &mut Run, id: TokenId, is_reassigned: bool) {
+    let mut token = Token::new(id, node_of(run, id), Role::Announcing, Stage::TaskUpdate);
+    token.flags.set(Flag::Reassigned, is_reassigned);
+    run.spawn(token);
+}
+
+pub(crate) fn unheard_changes(run: &Run, id: TokenId) -> usize {
+    run.state.tokens.children(id).filter(|(_, token)| token.role == Role::Announcing).count()
 }
 
 fn task_of(run: &Run, id: TokenId) -> Result<TaskState, Stop> {
@@ -137,10 +159,21 @@ pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
             run.goto(id, Stage::TaskOpen)
         }
         Stage::TaskAssignment => run.notify(id, &listeners.assignment, Stage::TaskOpen),
+        Stage::TaskUpdate => run.notify(id, &listeners.update, Stage::TaskReassignment),
+        Stage::TaskReassignment
+            if token.flags.has(Flag::Reassigned) && token.cursor < listeners.assignment.len() =>
+        {
+            run.notify(id, &listeners.assignment, Stage::TaskReassignment)
+        }
+        Stage::TaskReassignment => Ok(run.remove(id)?),
         Stage::TaskComplete => {
             // The person was in time, however long the listeners take. Only conditions are still heard.
             let outside = run.state.tokens.children_where(id, |armed| armed.stage == Stage::Listen);
             run.terminate(outside)?;
+            if unheard_changes(run, id) > 0 {
+                run.wait(id, Wait::Children);
+                return Ok(());
+            }
             run.notify(id, &listeners.complete, Stage::Disarm)
         }
         _ => run.notify(id, &listeners.delete, Stage::Farewell),
@@ -153,11 +186,22 @@ pub(crate) fn open(run: &mut Run, id: TokenId) -> Progress {
     Ok(())
 }
 
-pub(crate) fn complete(run: &mut Run, id: TokenId, variables: &Variables, user: Option<&str>) {
-    run.user = user.map(|user| abridge(user, MAX_NAME_CHARS));
+pub(crate) fn complete(
+    run: &mut Run,
+    id: TokenId,
+    variables: &Variables,
+    assignee: Option<String>,
+) -> Result<(), LoadError> {
+    let signer = (run.state.tokens[id].role == Role::Iteration).then(|| signer_of(run, id)).transpose()?;
+    let signer = signer.filter(|signer| signer.as_str().len() <= INLINE_BYTES);
+    for visit in run.origin(id) {
+        let (user, assignee, signer) = (run.user.clone(), assignee.clone(), signer.clone());
+        run.record(Entry::Signed(visit, Signature { user, assignee, signer }));
+    }
     if let Some(visit) = &mut run.state.tokens[id].visit {
         visit.user = run.user.clone();
     }
     run.resume(id, Stage::TaskComplete);
     run.set_admitted(id, variables);
+    Ok(())
 }

@@ -49,7 +49,7 @@ impl Run<'_> {
     pub fn work(&mut self) -> Result<(), LoadError> {
         self.fuel = self.fuel.max(COMMAND_FUEL);
         loop {
-            let is_spent = self.fuel <= 0 && !self.hasty;
+            let is_spent = (self.fuel <= 0 && !self.hasty) || self.state.head.suspended;
             if !self.changes.is_empty() && (is_spent || !self.is_taking_results()) {
                 conditional_event::notify(self)?;
             }

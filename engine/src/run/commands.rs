@@ -1,14 +1,18 @@
 //! Checks a command, hands it to the token that waits for it, and lets the instance move.
 
 use bpmn_defs::Variables;
+use bpmn_defs::model::MAX_NAME_CHARS;
 
 use super::Run;
-use crate::elements::{call_activity, catch_event, process, receive_task, timer_event, user_task};
+use crate::elements::{call_activity, catch_event, process, timer_event};
+use crate::moves::{jump, rollback, withdraw};
+use crate::people::{handover, open, signers};
 use crate::state::{Lineage, TokenId, Wait, page_of};
+use crate::text::abridge;
 use crate::{Command, LoadError, Rejection, Status, Verdict};
 
 /// Why a command was not applied.
-enum Refused {
+pub(crate) enum Refused {
     Load(LoadError),
     Rejected(Rejection),
 }
@@ -30,11 +34,10 @@ fn target(command: &Command) -> Option<i64> {
     match command {
         Command::FinishJob { job, .. } => Some(job.0),
         Command::FireTimer { timer } => Some(timer.0),
-        Command::CompleteTask { task, .. } => Some(task.0),
         Command::RetryIncident { incident } => Some(incident.0),
         Command::Trigger { subscription, .. } => Some(subscription.0),
         Command::Called { call, .. } => Some(call.0),
-        Command::SetVariables { .. } | Command::Proceed { .. } | Command::Cancel | Command::Interrupt => None,
+        other => other.task().map(|task| task.0),
     }
 }
 
@@ -43,7 +46,8 @@ impl Run<'_> {
         self.state.load_pages(commands.iter().filter_map(|command| target(command)).map(page_of))?;
         let mut verdicts = Vec::with_capacity(commands.len());
         for command in commands {
-            (self.user, self.lineage) = (None, Lineage::default());
+            let user = command.actor().and_then(|by| by.user.as_deref());
+            (self.user, self.lineage) = (user.map(|user| abridge(user, MAX_NAME_CHARS)), Lineage::default());
             verdicts.push(match self.apply(command) {
                 Ok(()) => Ok(self.work()?),
                 Err(Refused::Rejected(rejection)) => Err(rejection),
@@ -58,6 +62,14 @@ impl Run<'_> {
             return Err(Rejection::Ended.into());
         }
         match command {
+            Command::Suspend => self.suspend()?,
+            Command::Resume => self.unsuspend()?,
+            Command::Cancel => process::cancel(self)?,
+            Command::SetVariables { variables } => {
+                self.admit(variables)?;
+                self.set_admitted(TokenId::ROOT, variables);
+            }
+            _ if self.state.head.suspended => self.defer(command)?,
             Command::FinishJob { job, attempt, outcome, run } => {
                 let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
                 if self.state.tokens[id].job.as_ref().is_none_or(|job| job.attempt != *attempt) {
@@ -77,29 +89,26 @@ impl Run<'_> {
                     _ => self.offer_job(id),
                 }
             }
-            Command::CompleteTask { task, variables, user } => {
-                let id = self.waiter("task", task.0, |wait| matches!(wait, Wait::Task(_)))?;
-                self.admit(variables)?;
-                user_task::complete(self, id, variables, user.as_deref());
+            Command::CompleteTask { task, variables, by } => open::complete(self, *task, variables, by)?,
+            Command::Next { at, variables, by } => open::next(self, at, variables, by)?,
+            Command::ActOnTask { task, action, variables, by } => {
+                handover::act(self, *task, action, variables, by)?
             }
+            Command::AddSigner { at, signer, .. } => signers::add(self, at, signer)?,
+            Command::RemoveSigner { at, signer, by } => signers::remove(self, at, signer, by)?,
+            Command::Rollback { from, steps, compensate, by } => {
+                rollback::roll_back(self, from, *steps, *compensate, by)?
+            }
+            Command::Withdraw { element_id, compensate, by } => {
+                withdraw::withdraw(self, element_id.as_deref(), *compensate, by)?
+            }
+            Command::Jump { from, to, variables, by } => jump::jump(self, from, to, variables, by)?,
             Command::RetryIncident { incident } => {
                 let id = self.waiter("incident", incident.0, |wait| matches!(wait, Wait::Incident { .. }))?;
                 self.retry(id)?;
             }
-            Command::SetVariables { variables } => {
-                self.admit(variables)?;
-                self.set_admitted(TokenId::ROOT, variables);
-            }
             Command::Trigger { subscription, variables } => {
-                let id = self.waiter("subscription", subscription.0, |wait| {
-                    matches!(wait, Wait::Subscription { .. })
-                })?;
-                self.admit(variables)?;
-                catch_event::occur(self, id, variables)?;
-            }
-            Command::Proceed { element_id, variables } => {
-                let id = receive_task::waiting_at(self, element_id)?
-                    .ok_or_else(|| Rejection::NotOpen("no such receive task is open".to_owned()))?;
+                let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
                 self.admit(variables)?;
                 catch_event::occur(self, id, variables)?;
             }
@@ -107,20 +116,19 @@ impl Run<'_> {
                 let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;
                 call_activity::hear(self, id, event)?;
             }
-            Command::Cancel => process::cancel(self)?,
             Command::Interrupt => self.terminate(vec![TokenId::ROOT])?,
         }
         Ok(())
     }
 
-    fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, Refused> {
+    pub fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, Refused> {
         match self.state.waiter(id)? {
             Some((token, wait)) if fits(wait) => Ok(token),
             _ => Err(Rejection::NotOpen(format!("{what} {id} is not open")).into()),
         }
     }
 
-    fn admit(&self, variables: &Variables) -> Verdict {
+    pub fn admit(&self, variables: &Variables) -> Verdict {
         self.check_variables(variables).map_err(Rejection::Invalid)
     }
 }

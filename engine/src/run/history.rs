@@ -1,4 +1,6 @@
-//! Visits: what history shows, and what the trail keeps.
+//! Visits: what history shows.
+
+use std::collections::BTreeSet;
 
 use bpmn_defs::Process;
 
@@ -11,39 +13,31 @@ const BEGIN_FUEL: usize = 1;
 const END_FUEL: usize = 4;
 
 impl Run<'_> {
-    pub(super) fn begin_visit(&mut self, id: TokenId) {
+    pub fn begin_visit(&mut self, id: TokenId) -> VisitId {
         self.spend(BEGIN_FUEL);
-        self.state.head.last_visit += 1;
-        let visit = OpenVisit {
-            id: VisitId(self.state.head.last_visit),
-            at: self.now(),
-            node: None,
-            user: None,
-            task: None,
-        };
-        self.state.tokens[id].visit = Some(visit);
+        let visit = self.new_visit_id();
+        self.state.tokens[id].visit =
+            Some(OpenVisit { id: visit, at: self.now(), node: None, user: None, task: None, moved: None });
+        visit
     }
 
-    /// From then on the token comes from this visit.
+    pub(super) fn new_visit_id(&mut self) -> VisitId {
+        self.state.head.last_visit += 1;
+        VisitId(self.state.head.last_visit)
+    }
+
     pub fn end_visit(&mut self, id: TokenId, status: Status) {
         self.spend(END_FUEL);
-        let (ended_at, state) = (Some(self.now().into()), &mut self.state);
-        let token = &state.tokens[id];
+        let (ended_at, token) = (Some(self.now().into()), &self.state.tokens[id]);
         self.visits.extend(shown_visit(self.process, token).map(|visit| Visit { status, ended_at, ..visit }));
-        let ended = token.visit.as_ref().map(|visit| visit.id).zip(token.node);
-        if let Some((trail, ended)) = state.head.trail.as_mut().zip(ended) {
-            let within =
-                state.tokens.chain(id).skip(1).find_map(|(_, around)| Some(around.visit.as_ref()?.id));
-            trail.record(ended, status == Status::Completed, within, &token.after, &mut state.parts);
-            state.tokens[id].after = vec![ended.0];
-        }
-        state.tokens[id].visit = None;
+        self.record_passage(id);
+        self.state.tokens[id].visit = None;
     }
 
-    /// What a token that branches off from this one comes from.
-    pub fn origin(&self, id: TokenId) -> Vec<VisitId> {
-        let visit = self.state.tokens[id].visit.as_ref().filter(|_| self.state.head.trail.is_some());
-        visit.map(|visit| visit.id).into_iter().collect()
+    pub fn mark_rolled_back(&mut self, ids: impl IntoIterator<Item = VisitId>) {
+        let mut stored: BTreeSet<VisitId> = ids.into_iter().collect();
+        self.visits.iter_mut().for_each(|visit| visit.rolled_back |= stored.remove(&visit.id));
+        self.rolled_back.extend(stored);
     }
 }
 
@@ -59,5 +53,7 @@ pub(crate) fn shown_visit(process: &Process, token: &Token) -> Option<Visit> {
         node: visit.node.clone(),
         task: visit.task,
         user: visit.user.clone(),
+        rolled_back: false,
+        moved: visit.moved.clone(),
     })
 }

@@ -34,9 +34,12 @@ impl<'a> Run<'a> {
                 Some(Loop::Standard(repeat)) => standard_loop::iterate(self, id, repeat),
                 _ => multi_instance::iterate(self, id),
             },
-            Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskComplete | Stage::TaskDelete => {
-                user_task::notify(self, id)
-            }
+            Stage::TaskCreate
+            | Stage::TaskAssignment
+            | Stage::TaskUpdate
+            | Stage::TaskReassignment
+            | Stage::TaskComplete
+            | Stage::TaskDelete => user_task::notify(self, id),
             Stage::TaskOpen => user_task::open(self, id),
             Stage::Returned => call_activity::take_outputs(self, id),
             Stage::Compensate => compensation::undo_next(self, id),

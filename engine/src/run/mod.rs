@@ -10,7 +10,9 @@ mod index;
 mod jobs;
 mod lifecycle;
 mod scripts;
+mod suspension;
 mod terminate;
+mod trail;
 mod variables;
 mod waits;
 
@@ -21,6 +23,7 @@ use bpmn_defs::model::Node;
 use bpmn_defs::time::TimeError;
 use bpmn_defs::{Json, Process};
 
+pub(crate) use self::commands::Refused;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::facts::{Facts, event_name};
 pub(crate) use self::history::shown_visit;
@@ -31,7 +34,7 @@ use crate::ledger::Ledger;
 use crate::state::{Lineage, Micros, Stage, State, Token, TokenId};
 use crate::{
     Incident, IncidentId, Job, JobId, Listening, LoadError, Sent, Step, Subscription, SubscriptionId, Task,
-    TaskId, Timer, TimerId, Visit, correlation_key,
+    TaskId, Timer, TimerId, Visit, VisitId, correlation_key,
 };
 
 pub(crate) struct Run<'a> {
@@ -50,6 +53,8 @@ pub(crate) struct Run<'a> {
     rows: Rows,
     indexer: index::Indexer,
     visits: Vec<Visit>,
+    rolled_back: Vec<VisitId>,
+    was_suspended: bool,
     was_listening: bool,
     /// Messages may find the instance under other keys than before.
     readdressed: bool,
@@ -114,6 +119,8 @@ impl<'a> Run<'a> {
         Self {
             process,
             was_listening: state.head.open.messages > 0,
+            was_suspended: state.head.suspended,
+            rolled_back: Vec::new(),
             state,
             user: None,
             lineage: Lineage::default(),
@@ -135,13 +142,17 @@ impl<'a> Run<'a> {
             (self.state.head.status, self.state.is_at_rest(), self.listening());
         let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());
         let index = self.index();
+        let (suspended, mut jobs) = (self.state.head.suspended, std::mem::take(&mut self.rows.jobs).net());
+        jobs.put = self.offered(jobs.put);
         let (head, parts) = self.state.save();
         Step {
             head,
             parts,
             status,
+            suspended,
+            was_suspended: self.was_suspended,
             at_rest,
-            jobs: self.rows.jobs.net(),
+            jobs,
             timers: self.rows.timers.net(),
             tasks: self.rows.tasks.net(),
             incidents: self.rows.incidents.net(),
@@ -149,6 +160,7 @@ impl<'a> Run<'a> {
             listening,
             business_key,
             visits: self.visits,
+            rolled_back: self.rolled_back,
             sent: self.sent,
             index,
         }

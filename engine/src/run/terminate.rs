@@ -4,26 +4,39 @@
 use bpmn_defs::model::{Action, Node};
 
 use super::{Progress, Run};
-use crate::elements::{compensation, inclusive_gateway, process};
+use crate::elements::{compensation, inclusive_gateway, process, subprocess};
 use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
-use crate::{Command, LoadError, Sent, Status};
+use crate::{Command, LoadError, Sent, Status, VisitId};
 
 impl<'a> Run<'a> {
     pub fn terminate(&mut self, ids: Vec<TokenId>) -> Result<(), LoadError> {
+        self.cut_off(ids).map(drop)
+    }
+
+    /// Terminates tokens, and returns their marks on the trail for the token that takes their place.
+    pub fn cut_off(&mut self, ids: Vec<TokenId>) -> Result<Vec<VisitId>, LoadError> {
+        let outermost = ids.len();
         let ids = self.state.subtrees(ids)?;
         let records = ids.iter().flat_map(|&id| self.state.tokens[id].undo.parts());
         self.state.parts.require(records)?;
-        ids.into_iter().rev().try_for_each(|id| self.terminate_one(id))
+        let stops = ids[..outermost].iter().filter_map(|&id| self.record_stop(id)).collect();
+        ids[outermost..].iter().for_each(|&id| _ = self.record_stop(id));
+        ids.into_iter().rev().try_for_each(|id| self.terminate_one(id))?;
+        Ok(stops)
     }
 
     /// Terminates what a scope holds, its event subprocesses included, but not its boundary events.
-    pub fn clear_scope(&mut self, scope: TokenId, spared: Option<TokenId>) -> Result<(), LoadError> {
+    pub fn clear_scope(
+        &mut self,
+        scope: TokenId,
+        spared: Option<TokenId>,
+    ) -> Result<Vec<VisitId>, LoadError> {
         let boundary =
             self.node(scope).and_then(Node::activity).map_or(&[][..], |host| &host.boundary_events);
         let is_boundary = |token: &Token| token.node.is_some_and(|node| boundary.contains(&node));
         let mut content = self.state.tokens.children_where(scope, |token| !is_boundary(token));
         content.retain(|&id| Some(id) != spared);
-        self.terminate(content)
+        self.cut_off(content)
     }
 
     fn terminate_one(&mut self, id: TokenId) -> Result<(), LoadError> {
@@ -116,7 +129,8 @@ impl<'a> Run<'a> {
             if let Some(repeat) = &mut self.state.tokens[parent].repeat {
                 repeat.open -= 1;
             }
-        } else if token.is_terminating() && self.state.head.open.turns > 0 {
+        } else if (token.is_terminating() || token.role == Role::Undoing) && self.state.head.open.turns > 0 {
+            subprocess::release_placed(self, parent);
             for next in self.state.tokens.children_where(parent, |next| matches!(next.wait, Some(Wait::Turn)))
             {
                 self.wake(next);
@@ -137,7 +151,7 @@ impl<'a> Run<'a> {
         token.task.take().into_iter().for_each(|task| task.release(parts));
         token.returned.take().into_iter().for_each(|variables| variables.release(parts));
         token.repeat.take().into_iter().for_each(|repeat| repeat.items.release(parts));
-        (token.flags, token.lineage) = Default::default();
+        (token.flags, token.lineage, token.assignee) = Default::default();
         compensation::discard(std::mem::take(&mut token.undo), parts)
     }
 

@@ -35,13 +35,16 @@ pub(crate) fn local_scope(process: &Process, tokens: &Tokens, id: TokenId) -> To
     };
     let holds_locals = |token: &Token| match token.role {
         Role::Walker
-            if matches!(token.stage, Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskComplete) =>
+            if matches!(
+                token.stage,
+                Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen | Stage::TaskComplete
+            ) =>
         {
             true
         }
         Role::Walker => token.visit.is_some() && token.node.is_some_and(|node| is_scope(&process[node])),
         Role::Loop | Role::Iteration | Role::Undoing => true,
-        Role::Armed | Role::Ranking => false,
+        Role::Armed | Role::Ranking | Role::Announcing => false,
     };
     tokens.chain(id).find(|(_, token)| holds_locals(token)).map_or(TokenId::ROOT, |(id, _)| id)
 }

@@ -20,23 +20,14 @@ impl Run<'_> {
         self.index_wait(id, &wait, 1);
         self.state.tokens[id].wait = Some(wait);
         let token = &self.state.tokens[id];
-        match (&token.wait, &token.job) {
-            (Some(Wait::Job(id)), Some(job)) => {
-                let priority = self.state.head.priority.saturating_add(job.priority);
-                let element_id = element_id(self.process, token);
-                let row = Job {
-                    id: *id,
-                    element_id,
-                    job_type: job.job_type.clone(),
-                    attempt: job.attempt,
-                    priority,
-                };
-                self.rows.jobs.put(*id, row);
+        match &token.wait {
+            Some(Wait::Job(_)) => {
+                self.job_row(id).into_iter().for_each(|row| self.rows.jobs.put(row.id, row))
             }
-            (Some(Wait::Timer { id, due, .. } | Wait::Backoff { id, due }), _) => {
+            Some(Wait::Timer { id, due, .. } | Wait::Backoff { id, due }) => {
                 self.rows.timers.put(*id, Timer { id: *id, due_at: (*due).into() });
             }
-            (Some(Wait::Subscription { id, kind, name, .. }), _) => {
+            Some(Wait::Subscription { id, kind, name, .. }) => {
                 let element_id = element_id(self.process, token);
                 self.rows
                     .subscriptions
@@ -49,6 +40,19 @@ impl Run<'_> {
                 }
             }
         }
+    }
+
+    pub(super) fn job_row(&self, id: TokenId) -> Option<Job> {
+        let token = &self.state.tokens[id];
+        let job = token.job.as_ref().filter(|_| matches!(token.wait, Some(Wait::Job(_))))?;
+        let priority = self.state.head.priority.saturating_add(job.priority);
+        Some(Job {
+            id: job.id,
+            element_id: element_id(self.process, token),
+            job_type: job.job_type.clone(),
+            attempt: job.attempt,
+            priority,
+        })
     }
 
     pub fn wait_for_task(&mut self, id: TokenId, task: Task) {
@@ -129,7 +133,7 @@ fn count(open: &mut Open, wait: &Wait, by: i32) {
     for (counts, counter) in [
         (matches!(wait, Wait::Job(_)), &mut open.jobs),
         (matches!(wait, Wait::Subscription { kind: EventKind::Message, .. }), &mut open.messages),
-        (matches!(wait, Wait::Turn), &mut open.turns),
+        (matches!(wait, Wait::Turn | Wait::Placed), &mut open.turns),
         (wait.rests(), &mut open.rests),
         (wait.is_outward(), &mut open.outward),
     ] {

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::{
     clock::*, id_set::*, locals::*, parts::*, pile::*, token::*, tokens::*, trail::*, wait::*,
 };
-use crate::{Caller, Identity, JobId, LoadError, PartId, Saved, Status, TimerId};
+use crate::{Caller, Command, Identity, JobId, LoadError, PartId, Saved, Status, TimerId};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 1;
@@ -34,6 +34,11 @@ pub(crate) struct Head {
     pub tenant: String,
     #[serde(skip_serializing_if = "is_default")]
     pub status: Status,
+    #[serde(skip_serializing_if = "is_default")]
+    pub suspended: bool,
+    /// What has reached the instance since it was suspended.
+    #[serde(skip_serializing_if = "Pile::is_empty")]
+    pub deferred: Pile<Command>,
     #[serde(skip_serializing_if = "is_default")]
     pub business_key: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -197,16 +202,23 @@ impl<'a> State<'a> {
 
     pub fn advance_clock(&mut self, now: jiff::Timestamp) {
         if self.head.status == Status::Active {
-            self.head.clock.advance(now.into(), self.head.open.jobs > 0);
+            self.head.clock.advance(now.into(), self.head.open.jobs > 0 && !self.head.suspended);
         }
     }
 
     pub fn is_at_rest(&self) -> bool {
-        self.head.status != Status::Active || (self.head.open.rests > 0 && self.head.agenda.is_empty())
+        self.head.status != Status::Active
+            || self.head.suspended
+            || (self.head.open.rests > 0 && self.head.agenda.is_empty())
     }
 
     pub fn task(&self, id: TokenId) -> Result<Option<TaskState>, LoadError> {
-        self.tokens[id].task.as_ref().map(|task| task.read(&self.parts)).transpose()
+        self.tokens[self.task_holder(id)].task.as_ref().map(|task| task.read(&self.parts)).transpose()
+    }
+
+    /// The token that has the task which this one's listeners see.
+    pub fn task_holder(&self, id: TokenId) -> TokenId {
+        if self.tokens[id].role == Role::Announcing { self.tokens.parent(id) } else { id }
     }
 
     pub fn variable(&self, id: TokenId, name: &str) -> Result<Option<Json>, LoadError> {

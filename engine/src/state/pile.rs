@@ -31,6 +31,18 @@ impl<T> Pile<T> {
         self.below.iter().map(PartId)
     }
 
+    fn read_below(&self, parts: &Parts) -> Result<Vec<T>, LoadError>
+    where
+        T: DeserializeOwned,
+    {
+        parts.require(self.parts())?;
+        let mut items = Vec::new();
+        for id in self.parts() {
+            items.append(&mut parts.read(id)?);
+        }
+        Ok(items)
+    }
+
     pub fn release(self, parts: &mut Parts) {
         self.parts().for_each(|id| parts.remove(id));
     }
@@ -65,13 +77,16 @@ impl<T: Serialize + DeserializeOwned> Pile<T> {
 
     /// All items, from the bottom up.
     pub fn into_vec(mut self, parts: &mut Parts) -> Result<Vec<T>, LoadError> {
-        parts.require(self.parts())?;
-        let mut items = Vec::new();
-        for id in self.below.iter() {
-            items.append(&mut parts.read(PartId(id))?);
-        }
+        let mut items = self.read_below(parts)?;
         items.append(&mut self.top);
         self.release(parts);
         Ok(items)
+    }
+}
+
+impl<T: Clone + DeserializeOwned> Pile<T> {
+    /// A copy of all items, from the bottom up.
+    pub fn to_vec(&self, parts: &Parts) -> Result<Vec<T>, LoadError> {
+        Ok([self.read_below(parts)?, self.top.clone()].concat())
     }
 }

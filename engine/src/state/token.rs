@@ -9,7 +9,7 @@ use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{JobState, Lineage, Locals, Micros, Pile, Stowed, TaskState, TokenId, Wait, is_default};
-use crate::VisitId;
+use crate::{Move, VisitId};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +45,9 @@ pub(crate) struct Token {
     pub job: Option<Box<JobState>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Stowed<TaskState>>,
+    /// Who gets the task that it is about to create, whatever the model says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
     /// The last variables of the instance that it called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<Stowed<Variables>>,
@@ -90,6 +93,8 @@ pub(crate) enum Role {
     Undoing,
     /// Computes the priority and the retry cycle of its parent's job.
     Ranking,
+    /// Runs the listeners for a change of its parent's task, which stays open meanwhile.
+    Announcing,
 }
 
 /// What a token does next. `run::lifecycle` has the order.
@@ -115,6 +120,8 @@ pub(crate) enum Stage {
     TaskCreate,
     TaskAssignment,
     TaskOpen,
+    TaskUpdate,
+    TaskReassignment,
     TaskComplete,
     Returned,
     Compensate,
@@ -152,6 +159,12 @@ pub(crate) enum Flag {
     Unskipped = 256,
     /// The activity is on its scope's list of what can be compensated.
     Recorded = 512,
+    /// Somebody has claimed or delegated the task.
+    TakenUp = 1024,
+    /// The change that it announces gave the task another assignee.
+    Reassigned = 2048,
+    /// Its event has occurred, and waits for the instance to resume.
+    Reserved = 4096,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,6 +195,8 @@ pub(crate) struct OpenVisit {
     /// Once it has opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<crate::TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Box<Move>>,
 }
 
 /// How far an evaluation had come when it needed a job.
@@ -203,6 +218,9 @@ pub(crate) struct Repeat {
     pub total: u32,
     pub started: u32,
     pub completed: u32,
+    /// Of those that were started, and so of the total, the ones that no longer count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub removed: u32,
     /// Iterations that have a token.
     pub open: u32,
     /// The completion condition has held.
@@ -219,6 +237,9 @@ pub(crate) struct Repeat {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Undo {
     pub node: NodeIndex,
+    /// By which a rollback finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub visit: Option<VisitId>,
     /// The variables that a subprocess or an iteration ended with.
     #[serde(default, skip_serializing_if = "Locals::is_empty")]
     pub locals: Locals,

@@ -6,7 +6,7 @@ use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{Micros, Stowed, is_default};
-use crate::{CallId, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId};
+use crate::{CallId, Delegation, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Wait {
@@ -50,6 +50,8 @@ pub(crate) enum Wait {
     Turn,
     /// Its child with the role `Ranking`.
     Ranking,
+    /// A move has put it here, and it waits for its scope to be ready.
+    Placed,
 }
 
 impl Wait {
@@ -70,6 +72,10 @@ impl Wait {
     /// Whether something other than the instance's own tokens can end it.
     pub fn is_outward(&self) -> bool {
         self.id().is_some() || matches!(self, Self::Condition | Self::Proceed)
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        matches!(self, Self::Subscription { .. })
     }
 
     /// Whether it takes a person or a message.
@@ -148,6 +154,8 @@ pub(crate) struct TaskState {
     pub assignee: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidate_users: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -170,6 +178,8 @@ impl TaskState {
             name: self.name,
             description: self.description,
             assignee: self.assignee,
+            owner: self.owner,
+            delegation: self.delegation,
             candidate_users: self.candidate_users,
             candidate_groups: self.candidate_groups,
             form_key: self.form_key,

@@ -37,7 +37,7 @@ fn messages_in_one_step_each_reach_a_non_interrupting_boundary_event() {
 #[test]
 fn a_receive_task_without_a_message_is_moved_on_by_name() {
     let mut world = run("start > wait", &[element("receiveTask", "wait", "", "")]);
-    let proceed = |id: &str| Command::Proceed { element_id: id.into(), variables: variables(json!({})) };
+    let proceed = |id: &str| crate::requests::next(id, "clerk");
     assert!(world.send(0, proceed("start")).is_err());
     world.send(0, proceed("wait")).unwrap();
     world.assert_completed();

@@ -12,37 +12,10 @@ use crate::world::*;
 #[derive(Deserialize)]
 struct Head {
     tokens: BTreeMap<i64, IgnoredAny>,
-    trail: Option<Trail>,
-}
-
-#[derive(Deserialize)]
-struct Trail {
-    recent: Vec<i64>,
 }
 
 pub fn token_count(head: &[u8]) -> usize {
     rmp_serde::from_slice::<Head>(head).unwrap().tokens.len()
-}
-
-#[test]
-fn the_trail_says_which_visits_each_one_came_from() {
-    let xml = [sub("sub", "start2 > a", ""), boundary("late", "b", "timer PT1S")];
-    let mut world = run("start > and > sub > and2 > last; and > b; late > and2", &xml);
-    world.complete("a").sleep(1);
-    let numbers =
-        rmp_serde::from_slice::<Head>(&world.instances[0].saved.head).unwrap().trail.unwrap().recent;
-    let name =
-        |id: &i64| world.instances[0].visits.iter().find(|it| it.id.0 == *id).map_or("", |it| &it.element_id);
-    let (mut rest, mut records) = (&numbers[..], Vec::new());
-    while let [visit, _node, completed, within, count, tail @ ..] = rest {
-        let after;
-        (after, rest) = tail.split_at(*count as usize);
-        let after: Vec<&str> = after.iter().map(name).collect();
-        records.push(format!("{}/{}:{completed}<{}", name(within), name(visit), after.join("+")));
-    }
-    let expected =
-        "/start:1< /and:1<start sub/start2:1< sub/a:1<start2 /sub:1<and /b:0<and /late:1<b /and2:1<sub+late";
-    assert_eq!(records.join(" "), expected);
 }
 
 #[test]

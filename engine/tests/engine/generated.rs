@@ -1,183 +1,18 @@
-//! Generated, block-structured models, run in random orders. State is saved and loaded at each step.
+//! Generated models, run in random orders. State is saved and loaded at each step.
 
+use std::collections::BTreeSet;
+
+use bpmn_defs::model::{FlowIndex, NodeKind};
+use bpmn_defs::{NodeIndex, Process};
+use rand::RngExt;
 use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
+use rand::seq::IndexedRandom;
 use serde_json::json;
-use weir_engine::{Command, Status};
+use weir_engine::{Command, Pick, Rejection, Status, TaskAction, preview};
 
-use crate::model::*;
+use crate::generator::generate;
+use crate::requests::*;
 use crate::world::*;
-
-/// The flows and declarations of one scope.
-#[derive(Default)]
-struct Scope {
-    paths: Vec<String>,
-    xml: String,
-}
-
-struct Generator {
-    random: SmallRng,
-    ids: usize,
-    called: Vec<(String, String)>,
-}
-
-impl Generator {
-    fn id(&mut self, kind: &str) -> String {
-        self.ids += 1;
-        format!("{kind}{}", self.ids)
-    }
-
-    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
-        choices[self.random.random_range(..choices.len())]
-    }
-
-    /// A whole scope. Unless `last` is empty, it ends with that event.
-    fn content(&mut self, depth: u32, last: &str) -> String {
-        let mut scope = Scope::default();
-        let (start, finish) = (self.id("start"), self.id("end"));
-        let body = self.block(&mut scope, depth);
-        scope.paths.push(format!("{start} > {body} > {finish}"));
-        if !last.is_empty() {
-            scope.xml += &end(&finish, last);
-        }
-        if self.random.random_bool(0.15) {
-            let (id, task, event) = (
-                self.id("handler"),
-                self.id("task"),
-                self.pick(&["message a", "timer PT5S", "signal b", "when y"]),
-            );
-            scope.xml += &handler(&id, event, self.random.random(), &task, "");
-        }
-        graph(&scope.paths.join("; "), &scope.xml)
-    }
-
-    /// Returns a path with one way in and one way out.
-    fn block(&mut self, scope: &mut Scope, depth: u32) -> String {
-        let Some(depth) = depth.checked_sub(1) else { return self.leaf(scope) };
-        match self.random.random_range(0..9) {
-            0 | 1 => format!("{} > {}", self.block(scope, depth), self.block(scope, depth)),
-            2..=4 => self.branches(scope, depth),
-            5 => {
-                let (merge, ask, split, on) =
-                    (self.id("xor"), self.id("task"), self.id("xor"), self.id("pass"));
-                scope.paths.push(format!("{split} > {merge} ?again"));
-                format!("{merge} > {} > {ask} > {split} > {on} ?else", self.block(scope, depth))
-            }
-            _ => self.container(scope, depth),
-        }
-    }
-
-    fn branches(&mut self, scope: &mut Scope, depth: u32) -> String {
-        let kind = self.pick(&["and", "or", "xor"]);
-        let (split, join, entry) = (self.id(kind), self.id(kind), self.id("pass"));
-        for test in ["x", "y"] {
-            let (guard, branch) = (self.id("pass"), self.block(scope, depth));
-            let test = if kind == "and" { String::new() } else { format!("?{test}") };
-            scope.paths.push(format!("{split} > {guard} {test} > {branch} > {join}"));
-        }
-        format!("{split} > {entry} {} > {join}", if kind == "and" { "" } else { "?else" })
-    }
-
-    fn container(&mut self, scope: &mut Scope, depth: u32) -> String {
-        let id = self.id("scope");
-        let last = self.pick(&["", "", "terminate", "error a", "escalation a", "compensate", "cancel"]);
-        let (extras, content) = (self.extras(depth == 0), self.content(depth, last));
-        scope.xml += &match last {
-            "cancel" => element("transaction", &id, "", &(extras + &content)),
-            _ if self.random.random_bool(0.25) => {
-                let key = self.id("process");
-                self.called.push((key.clone(), content));
-                let maps = r#"<c:in variables="all"/><c:out source="x" target="x"/>"#;
-                call(
-                    &id,
-                    &key,
-                    &extras.replacen("</extensionElements>", &format!("{maps}</extensionElements>"), 1),
-                )
-            }
-            _ => element("subProcess", &id, "", &(extras + &content)),
-        };
-        let event = if ["error a", "escalation a", "cancel"].contains(&last) {
-            last
-        } else {
-            self.pick(&["", "timer PT9S"])
-        };
-        self.guarded(scope, id, event)
-    }
-
-    /// Listeners, mappings and a loop.
-    fn extras(&mut self, may_be_long: bool) -> String {
-        let content = self.pick(&[
-            "",
-            "",
-            r#"<c:executionListener event="start" class="job"/><c:executionListener event="end" class="job"/>"#,
-r#"<c:executionListener event="end"><c:script scriptFormat="javascript">x</c:script></c:executionListener>"#,
-            r#"<c:inputOutput><c:inputParameter name="own">${big}</c:inputParameter>
-                <c:outputParameter name="big">${bean.call(own) == null ? own : own}</c:outputParameter></c:inputOutput>"#,
-        ]);
-        let repeat = match self.random.random_range(0..24) {
-            0..=2 => each(self.random.random(), ""),
-            3 | 4 => each(false, "x"),
-            5 if may_be_long => times(false, 34),
-            _ => String::new(),
-        };
-        extensions(content) + &repeat
-    }
-
-    /// Attaches a boundary event whose path joins the activity's own again, or ends by itself.
-    fn guarded(&mut self, scope: &mut Scope, host: String, event: &str) -> String {
-        if event.is_empty() {
-            return host;
-        }
-        let (id, next) = (self.id("event"), self.id("xor"));
-        if !["error a", "cancel"].contains(&event) && self.random.random_bool(0.3) {
-            scope.xml += &beside(&id, &host, event);
-            scope.paths.push(format!("{id} > {}", self.id("task")));
-            return host;
-        }
-        scope.xml += &boundary(&id, &host, event);
-        scope.paths.push(format!("{id} > {next}"));
-        format!("{host} > {next}")
-    }
-
-    fn leaf(&mut self, scope: &mut Scope) -> String {
-        let id = self.id("node");
-        match self.random.random_range(0..8) {
-            0 => {
-                let event = self.pick(&["message b", "timer PT1S", "signal a"]);
-                scope.xml += &catch(&id, event);
-            }
-            1 => {
-                let event = self.pick(&["signal a", "escalation b", "compensate"]);
-                scope.xml += &throw(&id, event);
-            }
-            2 => {
-                let (gateway, other, merge) = (self.id("first"), self.id("node"), self.id("xor"));
-                scope.xml += &(catch(&id, "message b") + &catch(&other, "timer PT3S"));
-                scope.paths.push(format!("{gateway} > {other} > {merge}"));
-                return format!("{gateway} > {id} > {merge}");
-            }
-            kind => {
-                let extras = self.extras(true);
-                scope.xml += &if kind < 6 { task(&id, &extras) } else { job(&id, &extras) };
-                if self.random.random_bool(0.3) {
-                    scope.xml += &undo(&id);
-                }
-                let event = self.pick(&[
-                    "",
-                    "",
-                    "",
-                    "message b",
-                    "cycle R2/PT2S",
-                    "when x and y",
-                    "error a",
-                    "signal a",
-                ]);
-                return self.guarded(scope, id, event);
-            }
-        }
-        id
-    }
-}
 
 /// Everything that could happen next. Late in a run, loops are left and events stop coming.
 fn choices(world: &World, random: &mut SmallRng, is_late: bool) -> Vec<(usize, Command)> {
@@ -190,12 +25,13 @@ fn choices(world: &World, random: &mut SmallRng, is_late: bool) -> Vec<(usize, C
         1 => bpmn_error("a"),
         _ => done(),
     };
+    let person = if random.random() { "clerk" } else { "deputy" };
     for (index, it) in world.instances.iter().enumerate() {
         let mut add = |command| choices.push((index, command));
         it.jobs.values().for_each(|job| add(finished(job, outcome.clone())));
-        it.tasks
-            .keys()
-            .for_each(|&task| add(Command::CompleteTask { task, variables: variables.clone(), user: None }));
+        it.tasks.keys().for_each(|&task| {
+            add(Command::CompleteTask { task, variables: variables.clone(), by: by(person) })
+        });
         it.timers.keys().for_each(|&timer| add(Command::FireTimer { timer }));
         for incident in it.incidents.values() {
             let is_provoked = incident.message == "it broke" || incident.message.contains("`a`: no luck");
@@ -211,24 +47,106 @@ fn choices(world: &World, random: &mut SmallRng, is_late: bool) -> Vec<(usize, C
     choices
 }
 
-fn play(seed: u64) {
-    let mut generator = Generator { random: SmallRng::seed_from_u64(seed), ids: 0, called: Vec::new() };
-    let own = generator.content(4, "");
-    let Generator { mut random, called, .. } = generator;
-    let processes: Vec<(&str, &str)> = [("p", own.as_str())]
-        .into_iter()
-        .chain(called.iter().map(|(key, xml)| (key.as_str(), xml.as_str())))
-        .collect();
-    let values = json!({"x": true, "y": false, "again": false, "items": [1, 2], "big": "x".repeat(2000)});
-    let mut world = World::deploy(&processes).started(values);
+/// Whether the model itself can have several tokens at a node.
+fn may_repeat(process: &Process, element_id: &str) -> bool {
+    let repeats = |index: NodeIndex| {
+        let node = &process[index];
+        let is_reminder = |&flow: &FlowIndex| matches!(&process[process[flow].source].kind, NodeKind::Boundary(it) if !it.interrupting);
+        node.activity().is_some_and(|it| it.repeat.is_some())
+            || node.is_event_subprocess()
+            || node.id.starts_with("un-")
+            || node.incoming.iter().any(is_reminder)
+    };
+    let node = process.node_by_id[element_id];
+    process.ancestors(node).chain([node]).any(repeats)
+}
+
+/// What the moves of all runs came to.
+#[derive(Default)]
+struct Tally {
+    /// Accepted: next, rollback, jump, withdraw.
+    accepted: [usize; 4],
+    /// A jump has begun the main flow again from beside it.
+    has_restarted: bool,
+}
+
+/// Tries a move, legal or not, and checks it against what `targets` and a dry run say of it.
+fn try_move(world: &mut World, random: &mut SmallRng, tally: &mut Tally) {
+    let process = &world.processes[0];
+    let active = world.view().active;
+    let from = active.choose(random).map_or(String::new(), |name| name.to_string());
+    let to = process.nodes.choose(random).unwrap().id.clone();
+    let (kind, steps, compensate) = (random.random_range(0..4), random.random_range(1..4), random.random());
+    let targets = if matches!(kind, 1 | 2) { world.targets(&from) } else { Default::default() };
+    let (command, is_listed) = match kind {
+        0 => (next(&from, "clerk"), None),
+        1 => (
+            Command::Rollback { from: at(&from), steps, compensate, by: by("clerk") },
+            Some(targets.rollback.iter().any(|it| it.steps == steps)),
+        ),
+        2 => {
+            let to = targets.jump.choose(random).filter(|_| random.random()).map_or(to, |it| it.to.clone());
+            (jump(&from, &to), Some(targets.jump.iter().any(|it| it.to == to)))
+        }
+        _ => (Command::Withdraw { element_id: None, compensate, by: by("clerk") }, None),
+    };
+    let is_restart = kind == 2 && (from.is_empty() || may_repeat(process, &from));
+    let foreseen = world.load(0, |process, saved| preview(process, saved, &command, world.now)).0.map(drop);
+    let verdict = world.step(0, std::slice::from_ref(&command)).remove(0);
+    assert_eq!(verdict, foreseen);
+    if !matches!(verdict, Err(Rejection::Ambiguous(_))) {
+        assert!(is_listed.is_none_or(|is_listed| is_listed == verdict.is_ok()), "{command:?}: {verdict:?}");
+    }
+    tally.accepted[kind] += usize::from(verdict.is_ok());
+    tally.has_restarted |= is_restart && verdict.is_ok();
+}
+
+/// What else people do, which must disturb no move.
+fn meddle(world: &mut World, random: &mut SmallRng) {
+    let task = world.instances[0].tasks.keys().next().copied();
+    let (at, signer, by) =
+        (Pick { task, element_id: None }, json!(random.random_range(1..4)).into(), by("deputy"));
+    let command = match (random.random_range(0..5), task) {
+        (0, _) => Command::Suspend,
+        (1, _) => Command::AddSigner { at, signer, by },
+        (2, _) => Command::RemoveSigner { at, signer, by },
+        (3, Some(task)) => {
+            Command::ActOnTask { task, action: TaskAction::Claim, variables: Default::default(), by }
+        }
+        _ => Command::Resume,
+    };
+    world.step(0, &[command]);
+}
+
+fn assert_no_doubled_task(world: &World) {
+    let mut seen = BTreeSet::new();
+    for name in world.instances[0].tasks.values().map(|task| &task.element_id) {
+        assert!(seen.insert(name) || may_repeat(&world.processes[0], name), "`{name}` is open twice");
+    }
+}
+
+/// Moves are tried during the first `moving` rounds.
+fn play(seed: u64, moving: usize, tally: &mut Tally) {
+    let (mut world, mut random) = generate(seed);
+    tally.has_restarted = false;
     let cancel_at = random.random_bool(0.15).then(|| random.random_range(0..20));
     let mut status = Status::Completed;
     for round in 0..20_000 {
         if cancel_at == Some(round) && world.step(0, &[Command::Cancel]) == [Ok(())] {
             status = Status::Cancelled;
         }
+        assert_no_doubled_task(&world);
+        if round < moving && random.random_bool(0.3) {
+            try_move(&mut world, &mut random, tally);
+        } else if round < moving && random.random_bool(0.1) {
+            meddle(&mut world, &mut random);
+        }
         let mut choices = choices(&world, &mut random, round > 100);
         if (choices.is_empty() || random.random()) && world.deliver_one() {
+            continue;
+        }
+        if (choices.is_empty() || random.random_bool(0.3)) && moving > 0 && world.view().suspended {
+            world.send(0, Command::Resume).unwrap();
             continue;
         }
         if choices.is_empty() {
@@ -238,9 +156,13 @@ fn play(seed: u64) {
         let (index, first) = choices.swap_remove(random.random_range(..choices.len()));
         let more = choices.into_iter().filter(|(other, _)| *other == index && random.random_bool(0.1));
         let commands: Vec<Command> = [first].into_iter().chain(more.map(|(_, command)| command)).collect();
-        assert_eq!(world.step(index, &commands)[0], Ok(()));
+        let verdict = world.step(index, &commands).remove(0);
+        assert!(verdict.is_ok() || moving > 0, "{verdict:?}");
     }
     world.assert_ended(status);
+    // The model's own end event is the second element to be named.
+    let ends = world.instances[0].visits.iter().filter(|it| &*it.element_id == "end2" && !it.rolled_back);
+    assert!(ends.count() <= 1 || tally.has_restarted, "the main flow ran twice");
     for instance in &world.instances {
         let mut ids: Vec<_> = instance.visits.iter().map(|visit| visit.id).collect();
         ids.sort();
@@ -249,10 +171,24 @@ fn play(seed: u64) {
 }
 
 /// `WEIR_TEST_SEEDS=20000` runs more.
+fn play_all(seeds: u64, moving: usize) -> Tally {
+    let (seeds, mut tally) =
+        (std::env::var("WEIR_TEST_SEEDS").map_or(seeds, |count| count.parse().unwrap()), Tally::default());
+    for seed in 0..seeds {
+        let played =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| play(seed, moving, &mut tally)));
+        assert!(played.is_ok(), "with seed {seed}");
+    }
+    tally
+}
+
 #[test]
 fn every_run_ends_with_nothing_left_over() {
-    let seeds = std::env::var("WEIR_TEST_SEEDS").map_or(300, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        assert!(std::panic::catch_unwind(|| play(seed)).is_ok(), "with seed {seed}");
-    }
+    play_all(300, 0);
+}
+
+#[test]
+fn after_any_moves_every_run_ends_with_no_doubled_task_and_nothing_left_over() {
+    let Tally { accepted, .. } = play_all(150, 60);
+    assert!(accepted.iter().all(|&count| count > 20), "too few moves were accepted: {accepted:?}");
 }

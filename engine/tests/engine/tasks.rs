@@ -27,7 +27,7 @@ fn a_tasks_attributes_are_evaluated() {
         [&fields[0]["id"], &fields[0]["defaultValue"], &fields[1]["defaultValue"]],
         [&json!("a"), &json!(7), &json!(null)]
     );
-    assert_eq!(world.complete("a").instances[0].visits[1].user.as_deref(), Some("ann"));
+    assert_eq!(world.complete("a").instances[0].visits[1].user.as_deref(), Some("clerk"));
 }
 
 #[test]
@@ -56,13 +56,16 @@ fn the_start_event_names_the_initiator_and_the_business_key() {
         .start(
             0,
             &Start {
-                user: Some("bo".into()),
+                user: Some("deputy".into()),
                 variables: variables(json!({"number": 12})),
                 ..Start::default()
             },
         )
         .unwrap();
-    assert_eq!((world.assignees(), world.instances[0].business_key.as_deref()), ("bo".into(), Some("12")));
+    assert_eq!(
+        (world.assignees(), world.instances[0].business_key.as_deref()),
+        ("deputy".into(), Some("12"))
+    );
 }
 
 #[test]

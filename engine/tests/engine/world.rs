@@ -18,6 +18,8 @@ pub struct Instance {
     caller: Option<(InstanceId, CallId)>,
     pub saved: Saved,
     pub status: Status,
+    /// From then on a step may remove rows that are gone.
+    was_suspended: bool,
     pub business_key: Option<String>,
     pub keys: Option<Vec<String>>,
     pub jobs: BTreeMap<JobId, Job>,
@@ -50,7 +52,7 @@ pub fn run_with(paths: &str, xml: &[String], values: Value) -> World {
     World::deploy(&[("p", &graph(paths, &xml.concat()))]).started(values)
 }
 
-fn sorted<T: AsRef<str>>(names: impl Iterator<Item = T>) -> String {
+pub fn sorted<T: AsRef<str>>(names: impl Iterator<Item = T>) -> String {
     let mut names: Vec<String> = names.map(|name| name.as_ref().to_owned()).collect();
     names.sort();
     names.join(" ")
@@ -96,7 +98,11 @@ impl World {
     }
 
     /// Returns also how many bytes it had to load.
-    fn load<T>(&self, index: usize, call: impl Fn(&Process, &Saved) -> Result<T, LoadError>) -> (T, usize) {
+    pub fn load<T>(
+        &self,
+        index: usize,
+        call: impl Fn(&Process, &Saved) -> Result<T, LoadError>,
+    ) -> (T, usize) {
         let Instance { process, saved: stored, .. } = &self.instances[index];
         let mut saved = Saved { head: stored.head.clone(), ..Saved::default() };
         loop {
@@ -131,7 +137,7 @@ impl World {
         verdict
     }
 
-    fn commit(&mut self, index: usize, step: Step) {
+    fn commit(&mut self, index: usize, mut step: Step) {
         let instance = &mut self.instances[index];
         self.bytes += step.head.len() + step.parts.put.iter().map(|(_, part)| part.len()).sum::<usize>();
         (instance.saved.head, instance.status) = (step.head, step.status);
@@ -139,12 +145,26 @@ impl World {
             assert!(instance.saved.parts.remove(&part).is_some(), "part {part} was removed but not there");
         }
         instance.saved.parts.extend(step.parts.put);
+        instance.was_suspended |= step.suspended || step.was_suspended;
+        if instance.was_suspended {
+            step.jobs.removed.retain(|id| instance.jobs.contains_key(id));
+            step.timers.removed.retain(|id| instance.timers.contains_key(id));
+            step.subscriptions.removed.retain(|id| instance.subscriptions.contains_key(id));
+        }
+        if step.suspended && !step.was_suspended {
+            // Every other job is taken to be running.
+            instance.jobs.retain(|id, _| id.0 % 2 == 0);
+        }
         write(&mut instance.jobs, step.jobs, |row| row.id);
         write(&mut instance.timers, step.timers, |row| row.id);
         write(&mut instance.tasks, step.tasks, |row| row.id);
         write(&mut instance.incidents, step.incidents, |row| row.id);
         write(&mut instance.subscriptions, step.subscriptions, |row| row.id);
         instance.visits.extend(step.visits);
+        instance
+            .visits
+            .iter_mut()
+            .for_each(|visit| visit.rolled_back |= step.rolled_back.contains(&visit.id));
         instance.business_key = step.business_key.unwrap_or(instance.business_key.take());
         match step.listening {
             Listening::Unchanged => {}
@@ -259,8 +279,11 @@ impl World {
         let Some((index, task)) = self.all(|it| &it.tasks).find(|(_, task)| fits(task)) else {
             panic!("`{name}` is not among `{}`; incidents at `{}`", self.tasks(), self.incidents());
         };
-        let command =
-            Command::CompleteTask { task: task.id, variables: variables(values), user: Some("ann".into()) };
+        let command = Command::CompleteTask {
+            task: task.id,
+            variables: variables(values),
+            by: crate::requests::by("clerk"),
+        };
         self.send(index, command).unwrap();
         self
     }

@@ -149,6 +149,9 @@ CREATE TABLE tasks (
     name             text,
     description      text,
     assignee         text,
+    owner            text,
+    -- True while it is delegated, and false once that is resolved.
+    delegated        boolean,
     candidate_users  text[] NOT NULL,
     candidate_groups text[] NOT NULL,
     form_key         text,
@@ -183,9 +186,12 @@ CREATE TABLE history (
     ended_at    timestamptz NOT NULL,
     task_id     bigint,
     cancelled   boolean NOT NULL,
+    rolled_back boolean NOT NULL,
     element_id  text NOT NULL,
     node        text,
     person      text,
+    -- Who cancelled it by moving the instance, and why: the engine's `Move` as MessagePack.
+    moved       bytea,
     PRIMARY KEY (instance_id, id)
 );
 

@@ -122,17 +122,8 @@ impl Request {
         };
         match &self.action {
             Action::Start(starts) => starts.iter().map(|new| of(&new.start.variables)).sum::<usize>().max(1),
-            Action::Signal { variables, .. }
-            | Action::HoldMessage { variables, .. }
-            | Action::Command {
-                command:
-                    Command::FinishJob { outcome: JobOutcome::Completed { variables, .. }, .. }
-                    | Command::CompleteTask { variables, .. }
-                    | Command::SetVariables { variables }
-                    | Command::Trigger { variables, .. },
-                ..
-            } => of(variables),
-            Action::Command { .. } => 1,
+            Action::Signal { variables, .. } | Action::HoldMessage { variables, .. } => of(variables),
+            Action::Command { command, .. } => command.variables().map_or(1, of),
         }
     }
 }

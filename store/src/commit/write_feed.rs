@@ -71,6 +71,9 @@ fn events(one: &Stepped) -> Vec<(String, Value)> {
         let parent = start.caller.as_ref().map(|caller| caller.instance.to_string());
         events.push(("instance.started".into(), json!({ "user": start.user, "parentId": parent })));
     }
+    if one.has_resumed() {
+        events.push(("instance.resumed".into(), json!({})));
+    }
     for incident in &step.incidents.removed {
         events.push(("incident.closed".into(), json!({ "incidentId": inner(incident.0) })));
     }
@@ -96,6 +99,9 @@ fn events(one: &Stepped) -> Vec<(String, Value)> {
         let details =
             json!({ "incidentId": inner(it.id.0), "elementId": it.element_id, "message": it.message });
         events.push(("incident.raised".into(), details));
+    }
+    if step.suspended && !step.was_suspended {
+        events.push(("instance.suspended".into(), json!({})));
     }
     if matches!(step.status, Status::Completed | Status::Cancelled) {
         events.push((format!("instance.{}", state_name(step.status)), json!({})));

@@ -54,8 +54,15 @@ impl Writes<'_> {
 
     async fn update_stepped(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows: Vec<&Stepped> = self.stepped.iter().filter(|one| one.start.is_none()).collect();
-        let changed: Vec<&Stepped> =
-            rows.iter().copied().filter(|one| one.has_ended() || one.new_business_key().is_some()).collect();
+        let changed: Vec<&Stepped> = rows
+            .iter()
+            .copied()
+            .filter(|one| {
+                one.has_ended()
+                    || one.step.suspended != one.step.was_suspended
+                    || one.new_business_key().is_some()
+            })
+            .collect();
         let states = sql(
             "UPDATE instance_states s SET head = n.head FROM unnest($1, $2) AS n(id, head) WHERE s.id = n.id",
         )
@@ -63,11 +70,11 @@ impl Writes<'_> {
         .column(&rows, |one| &one.step.head);
         let summaries = sql("
             UPDATE instances i
-            SET state = n.state, ended_at = coalesce(ended_at, CASE WHEN n.state <> 'active' THEN $5 END),
+            SET state = n.state, ended_at = coalesce(ended_at, CASE WHEN n.state IN ('completed', 'cancelled') THEN $5 END),
                 business_key = CASE WHEN is_new THEN n.business_key ELSE i.business_key END
             FROM unnest($1, $2, $3, $4) AS n(id, state, is_new, business_key) WHERE i.id = n.id")
         .column(&changed, |one| one.id.0)
-        .column(&changed, |one| state_name(one.step.status))
+        .column(&changed, |one| if one.step.suspended { "suspended" } else { state_name(one.step.status) })
         .column(&changed, |one| one.new_business_key().is_some())
         .column(&changed, |one| one.new_business_key().flatten())
         .bind(self.now);
@@ -91,9 +98,12 @@ impl Writes<'_> {
 
     async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.visits);
-        sql("
-            INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+        let moves =
+            rows.iter().map(|(_, visit)| visit.moved.as_ref().map(rmp_serde::to_vec_named).transpose());
+        let append = sql("
+            INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id,
+                                 rolled_back, moved)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, visit)| visit.id.0)
         .column(&rows, |(_, visit)| visit.started_at)
@@ -103,8 +113,15 @@ impl Writes<'_> {
         .column(&rows, |(_, visit)| visit.node.as_deref())
         .column(&rows, |(_, visit)| visit.user.as_deref())
         .column(&rows, |(_, visit)| visit.task.map(|task| task.0))
-        .execute_if_any(connection)
-        .await
+        .column(&rows, |(_, visit)| visit.rolled_back)
+        .bind(moves.collect::<Result<Vec<_>, _>>()?);
+        let rolled_back = self.each(|step| &step.rolled_back);
+        let mark = sql("
+            UPDATE history h SET rolled_back = true FROM unnest($1, $2) AS r(instance_id, id)
+            WHERE (h.instance_id, h.id) = (r.instance_id, r.id)")
+        .column(&rolled_back, |(one, _)| one.id.0)
+        .column(&rolled_back, |(_, visit)| visit.0);
+        try_join(append.execute_if_any(connection), mark.execute_if_any(connection)).await.map(drop)
     }
 
     async fn append_comments(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {

@@ -2,11 +2,11 @@
 
 use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join4};
-use weir_engine::Json;
+use weir_engine::{Delegation, Job, Json};
 
-use super::writes::{Writes, delete};
+use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
-use crate::sql::{json_list, sql};
+use crate::sql::{Statement, json_list, sql};
 
 impl Writes<'_> {
     pub(super) async fn write_waits(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
@@ -21,21 +21,39 @@ impl Writes<'_> {
     }
 
     async fn write_jobs(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let rows = self.each(|step| &step.jobs.put);
-        let put = sql("
-            INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, ready_at)
-            SELECT *, $7 FROM unnest($1, $2, $3, $4, $5, $6)")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, job)| job.id.0)
-        .column(&rows, |(one, job)| self.rank(one, job.priority))
-        .column(&rows, |(_, job)| job.attempt.cast_signed())
-        .column(&rows, |(_, job)| &*job.job_type)
-        .column(&rows, |(_, job)| &*job.element_id)
-        .bind(self.now);
+        macro_rules! insert {
+            ($conflict:literal) => {
+                concat!(
+                    "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, ready_at)
+                     SELECT *, $7 FROM unnest($1, $2, $3, $4, $5, $6)",
+                    $conflict
+                )
+            };
+        }
+        let (resumed, new): (Vec<_>, Vec<_>) =
+            self.each(|step| &step.jobs.put).into_iter().partition(|(one, _)| one.has_resumed());
+        let put = self.insert_jobs(insert!(""), &new);
+        // A job that a node had when its instance was suspended may still be there.
+        let put_back = self.insert_jobs(insert!(" ON CONFLICT DO NOTHING"), &resumed);
+        let suspended: Vec<_> = self.stepped.iter().filter(|one| one.step.suspended).collect();
+        let held_back = sql("DELETE FROM jobs WHERE instance_id = ANY($1) AND coalesce(node_id, 0) = 0")
+            .column(&suspended, |one| one.id.0);
         let mut cancelled = self.each(|step| &step.jobs.removed);
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
         let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let [put, put_back, held_back] = [put, put_back, held_back].map(|it| it.execute_if_any(connection));
+        try_join4(put, put_back, held_back, removed).await.map(drop)
+    }
+
+    fn insert_jobs<'r>(&self, statement: &'static str, rows: &'r [(&Stepped, &Job)]) -> Statement<'r> {
+        sql(statement)
+            .column(rows, |(one, _)| one.id.0)
+            .column(rows, |(_, job)| job.id.0)
+            .column(rows, |(one, job)| self.rank(one, job.priority))
+            .column(rows, |(_, job)| job.attempt.cast_signed())
+            .column(rows, |(_, job)| &*job.job_type)
+            .column(rows, |(_, job)| &*job.element_id)
+            .bind(self.now)
     }
 
     async fn write_timers(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
@@ -55,20 +73,21 @@ impl Writes<'_> {
         let rows = self.each(|step| &step.tasks.put);
         let put = sql("
             INSERT INTO tasks (instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
-                               form_fields, priority, due_at, follow_up_at, created_at, candidate_users, candidate_groups)
+                               form_fields, priority, due_at, follow_up_at, created_at, owner, delegated,
+                               candidate_users, candidate_groups)
             SELECT instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
-                   form_fields, priority, due_at, follow_up_at, created_at,
+                   form_fields, priority, due_at, follow_up_at, created_at, owner, delegated,
                    ARRAY(SELECT json_array_elements_text(users::json)),
                    ARRAY(SELECT json_array_elements_text(groups::json))
-            FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+            FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
                  AS n(instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
-                      form_fields, priority, due_at, follow_up_at, created_at, users, groups)
+                      form_fields, priority, due_at, follow_up_at, created_at, users, groups, owner, delegated)
             ON CONFLICT (instance_id, id) DO UPDATE
             SET (name, description, assignee, form_key, form_fields, priority, due_at, follow_up_at,
-                 candidate_users, candidate_groups)
+                 candidate_users, candidate_groups, owner, delegated)
               = (excluded.name, excluded.description, excluded.assignee, excluded.form_key, excluded.form_fields,
                  excluded.priority, excluded.due_at, excluded.follow_up_at, excluded.candidate_users,
-                 excluded.candidate_groups)")
+                 excluded.candidate_groups, excluded.owner, excluded.delegated)")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, task)| task.id.0)
         .column(&rows, |(one, _)| one.definition.tenant.as_str())
@@ -84,7 +103,9 @@ impl Writes<'_> {
         .column(&rows, |(_, task)| task.follow_up_at.map(storable))
         .column(&rows, |(_, task)| task.created_at)
         .column(&rows, |(_, task)| json_list(&task.candidate_users))
-        .column(&rows, |(_, task)| json_list(&task.candidate_groups));
+        .column(&rows, |(_, task)| json_list(&task.candidate_groups))
+.column(&rows, |(_, task)| task.owner.as_deref())
+.column(&rows, |(_, task)| task.delegation.map(|state| state == Delegation::Pending));
         let removed =
             delete(connection, delete_from!("tasks"), self.each(|step| &step.tasks.removed), |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)

@@ -67,8 +67,7 @@ impl<'a> Writes<'a> {
         if let (Some(comment), Action::Command { instance, command, .. }) =
             (&request.comment, &request.action)
         {
-            let task = if let Command::CompleteTask { task, .. } = command { Some(*task) } else { None };
-            self.commented.push((*instance, task, comment));
+            self.commented.push((*instance, command.task(), comment));
         }
     }
 
@@ -143,6 +142,10 @@ impl Stepped<'_> {
     /// The business key, if this step gave the instance one or none.
     pub(super) fn new_business_key(&self) -> Option<Option<&str>> {
         self.step.business_key.as_ref().or(self.start.map(|start| &start.business_key)).map(Option::as_deref)
+    }
+
+    pub(super) fn has_resumed(&self) -> bool {
+        self.step.was_suspended && !self.step.suspended && !self.has_ended()
     }
 
     pub(super) fn has_ended(&self) -> bool {

@@ -21,11 +21,15 @@ struct VisitRow {
     element_id: String,
     node: Option<String>,
     person: Option<String>,
+    rolled_back: bool,
+    moved: Option<Vec<u8>>,
 }
 
-impl From<VisitRow> for Visit {
-    fn from(row: VisitRow) -> Self {
-        Self {
+impl TryFrom<VisitRow> for Visit {
+    type Error = StoreError;
+
+    fn try_from(row: VisitRow) -> Result<Self, StoreError> {
+        Ok(Self {
             id: VisitId(row.id),
             element_id: row.element_id.into(),
             status: if row.cancelled { Status::Cancelled } else { Status::Completed },
@@ -34,7 +38,9 @@ impl From<VisitRow> for Visit {
             node: row.node.map(Into::into),
             task: row.task_id.map(weir_engine::TaskId),
             user: row.person,
-        }
+            rolled_back: row.rolled_back,
+            moved: row.moved.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?,
+        })
     }
 }
 
@@ -67,7 +73,9 @@ impl Store {
                 .limit(paging.rows())
                 .load(connection)
                 .await?;
-            visits.extend(ended.into_iter().map(Visit::from));
+            for row in ended {
+                visits.push(row.try_into()?);
+            }
             visits.sort_by_key(|visit| visit.id);
             Ok(Some(paging.page(visits, |visit| Cursor(visit.id.0 + 1, 0))))
         });

@@ -14,6 +14,7 @@ mod comments;
 mod definitions;
 mod history;
 mod instances;
+mod moves;
 mod reach;
 mod search;
 mod visits;

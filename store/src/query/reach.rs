@@ -1,6 +1,6 @@
 //! How far a command's effects on other instances have got.
 
-use weir_engine::InstanceId;
+use weir_engine::{Choice, InstanceId, TaskId};
 
 use crate::sql::sql;
 use crate::{Store, StoreError};
@@ -14,21 +14,77 @@ pub enum Called {
     AtRest,
 }
 
-impl Store {
-    pub async fn called_by(&self, instance: InstanceId) -> Result<Called, StoreError> {
-        let at_rest: Option<bool> = sql("
-            WITH RECURSIVE called(id) AS (
+/// Gives a statement the table `called`: the instance `$1` and all below it.
+macro_rules! with_called {
+    ($statement:literal) => {
+        concat!(
+            "WITH RECURSIVE called(id) AS (
                 SELECT $1 UNION ALL
                 SELECT i.id FROM called, LATERAL (SELECT id FROM instances WHERE parent_id = called.id OFFSET 0) i
-            )
+            ) ",
+            $statement
+        )
+    };
+}
+
+impl Store {
+    pub async fn called_by(&self, instance: InstanceId) -> Result<Called, StoreError> {
+        let at_rest: Option<bool> = sql(with_called!(
+            "
             SELECT bool_or(EXISTS (SELECT FROM tasks WHERE instance_id = called.id)
                         OR EXISTS (SELECT FROM incidents WHERE instance_id = called.id)
                         OR EXISTS (SELECT FROM listeners WHERE instance_id = called.id))
-            FROM called JOIN instances USING (id) WHERE id <> $1 AND ended_at IS NULL")
+            FROM called JOIN instances USING (id) WHERE id <> $1 AND ended_at IS NULL"
+        ))
         .bind(instance.0)
         .row(&*self.job_path().await?)
         .await?;
         Ok(at_rest.map_or(Called::None, |at_rest| if at_rest { Called::AtRest } else { Called::Working }))
+    }
+
+    pub async fn has_called(&self, instance: InstanceId, other: InstanceId) -> Result<bool, StoreError> {
+        let statement = sql(with_called!("SELECT EXISTS (SELECT FROM called WHERE id = $2)"));
+        statement.bind(instance.0).bind(other.0).row(&*self.job_path().await?).await
+    }
+
+    /// Whether all running instances below an instance are suspended, or none is.
+    pub async fn have_called_followed(
+        &self,
+        instance: InstanceId,
+        suspended: bool,
+    ) -> Result<bool, StoreError> {
+        sql(with_called!(
+            "SELECT count(*) = 0 FROM called JOIN instances USING (id) WHERE id <> $1 AND state || '' = $2"
+        ))
+        .bind(instance.0)
+        .bind(if suspended { "active" } else { "suspended" })
+        .row(&*self.job_path().await?)
+        .await
+    }
+
+    /// Up to 100 open user tasks of the instances below an instance.
+    pub async fn called_tasks(
+        &self,
+        instance: InstanceId,
+        element_id: Option<&str>,
+    ) -> Result<Vec<Choice>, StoreError> {
+        let rows: Vec<(i64, i64, String, Option<String>)> = sql(with_called!(
+            "
+            SELECT instance_id, t.id, element_id, assignee
+            FROM called, LATERAL (SELECT * FROM tasks WHERE instance_id = called.id OFFSET 0) t
+            WHERE called.id <> $1 AND element_id = coalesce($2, element_id) LIMIT 100"
+        ))
+        .bind(instance.0)
+        .bind(element_id)
+        .rows(&*self.job_path().await?)
+        .await?;
+        let choice = |(instance, task, element_id, assignee): (_, _, String, _)| Choice {
+            instance: InstanceId(instance),
+            element_id: element_id.into(),
+            task: Some(TaskId(task)),
+            assignee,
+        };
+        Ok(rows.into_iter().map(choice).collect())
     }
 
     /// The last delivery of a signal that is still to be made, among those numbered up to `latest`.

@@ -27,6 +27,7 @@ pub struct FoundVisit {
     pub task_id: Option<i64>,
     pub element_id: String,
     pub cancelled: bool,
+    pub rolled_back: bool,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     pub node: Option<String>,

@@ -46,6 +46,10 @@ pub struct TaskRow {
     pub name: Option<String>,
     pub description: Option<String>,
     pub assignee: Option<String>,
+    #[diesel(sql_type = Nullable<Text>)]
+    pub owner: Option<String>,
+    #[diesel(sql_type = Nullable<diesel::sql_types::Bool>)]
+    pub delegated: Option<bool>,
     pub candidate_users: Vec<String>,
     pub candidate_groups: Vec<String>,
     pub form_key: Option<String>,

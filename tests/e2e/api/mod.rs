@@ -6,12 +6,15 @@ mod deployments;
 mod events;
 mod lists;
 mod messages;
+mod moves;
 mod nodes;
+mod people;
 mod refusals;
 mod replica;
 mod searches;
 mod signals;
 mod starts;
+mod suspension;
 mod tasks;
 mod timers;
 

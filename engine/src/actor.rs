@@ -1,0 +1,79 @@
+//! What people's commands are made of.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InstanceId, Rejection, TaskId};
+
+/// Who sends a command, and why.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Actor {
+    pub user: Option<String>,
+    pub comment: Option<String>,
+    /// The groups of somebody who may act on their own tasks only.
+    pub limited_to: Option<Vec<String>>,
+}
+
+/// Which of the places that an instance is at a command means. It may be left open if that is clear.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pick {
+    pub element_id: Option<String>,
+    pub task: Option<TaskId>,
+}
+
+impl Pick {
+    pub(crate) fn not_open(&self) -> Rejection {
+        Rejection::NotOpen(match (self.task, &self.element_id) {
+            (Some(_), _) => "that task is not open".to_owned(),
+            (None, Some(name)) => format!("no task is open at `{name}`"),
+            (None, None) => "no user task or receive task is open".to_owned(),
+        })
+    }
+}
+
+/// One of the places that an ambiguous command could mean.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub instance: InstanceId,
+    pub element_id: Arc<str>,
+    pub task: Option<TaskId>,
+    pub assignee: Option<String>,
+}
+
+/// What can be done with a task that stays open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum TaskAction {
+    Claim,
+    Unclaim,
+    Assign(String),
+    /// The assignee becomes the owner, and gets the task back when it is resolved.
+    Delegate(String),
+    Resolve,
+    /// The caller keeps the text.
+    Comment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Delegation {
+    Pending,
+    Resolved,
+}
+
+/// Why a visit was cancelled, if a person did it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub kind: MoveKind,
+    pub user: Option<String>,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MoveKind {
+    Rollback,
+    Withdraw,
+    Jump,
+    RemoveSigner,
+}

@@ -1,0 +1,20 @@
+//! Moves that the model doesn't foresee: rollback, withdrawal and jump. Each is planned without
+//! changing anything, so that it can be refused or merely shown, and then carried out.
+
+mod compensation;
+mod concurrency;
+mod cut;
+pub mod jump;
+mod layout;
+mod path;
+pub mod plan;
+pub mod rollback;
+mod source;
+pub mod targets;
+pub mod withdraw;
+
+use crate::Rejection;
+
+fn illegal(reason: impl Into<String>) -> Rejection {
+    Rejection::Illegal(reason.into())
+}

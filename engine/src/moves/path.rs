@@ -1,0 +1,207 @@
+//! The trail and the present tokens as one graph of causes, without what was rolled back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Index;
+
+use bpmn_defs::model::{ActivityKind, FlowIndex, NodeKind, Throw};
+use bpmn_defs::{NodeIndex, Process};
+
+use crate::elements::{armed_event, subprocess};
+use crate::run::Run;
+use crate::state::{Entry, Role, Signature, Stage, TokenId};
+use crate::{LoadError, VisitId};
+
+/// A visit, or a token between two.
+pub(super) struct Mark {
+    pub node: NodeIndex,
+    pub via: Option<FlowIndex>,
+    pub fate: Fate,
+    pub within: Option<VisitId>,
+    pub after: Vec<VisitId>,
+    pub next: Vec<VisitId>,
+    pub inside: Vec<VisitId>,
+    /// Its place on the trail.
+    pub order: usize,
+    /// It follows from an event that didn't interrupt, and from nothing else.
+    is_aside: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Passed,
+    Stopped,
+    Live(TokenId),
+}
+
+pub(super) struct Path<'a> {
+    pub process: &'a Process,
+    pub marks: BTreeMap<VisitId, Mark>,
+    /// Each with its place on the trail.
+    pub signatures: BTreeMap<VisitId, (usize, Signature)>,
+    pub live: BTreeMap<TokenId, VisitId>,
+    /// Greater ids stand for tokens between visits, and must not be stored.
+    pub last_stored: VisitId,
+}
+
+impl<'a> Path<'a> {
+    /// All tokens must be in memory.
+    pub fn read(run: &Run<'a>) -> Result<Self, LoadError> {
+        let (process, head) = (run.process, &run.state.head);
+        let entries = head.trail.as_ref().map(|trail| trail.entries(&run.state.parts)).transpose()?;
+        let mut path = Self {
+            process,
+            marks: BTreeMap::new(),
+            signatures: BTreeMap::new(),
+            live: BTreeMap::new(),
+            last_stored: VisitId(head.last_visit),
+        };
+        let (mut undone, mut heirs) = (BTreeSet::new(), BTreeMap::new());
+        for (order, entry) in entries.unwrap_or_default().into_iter().enumerate().rev() {
+            let (id, mark) = match entry {
+                Entry::Passed(id, node, within, after) => (id, Mark::new(node, Fate::Passed, within, after)),
+                Entry::Stopped(id, node, within, after) => {
+                    (id, Mark::new(node, Fate::Stopped, within, after))
+                }
+                Entry::Parked(id, flow, within, after) => (
+                    id,
+                    Mark { via: Some(flow), ..Mark::new(process[flow].target, Fate::Stopped, within, after) },
+                ),
+                Entry::Signed(id, signature) => {
+                    path.signatures.extend((!undone.contains(&id)).then_some((id, (order, signature))));
+                    continue;
+                }
+                Entry::Reopened(old, new) => {
+                    heirs.insert(old, heirs.get(&new).copied().unwrap_or(new));
+                    undone.insert(old);
+                    continue;
+                }
+                Entry::Undone(ids) => {
+                    undone.extend(ids);
+                    continue;
+                }
+            };
+            path.marks.extend((!undone.contains(&id)).then_some((id, Mark { order, ..mark })));
+        }
+        path.add_tokens(run);
+        path.link(&heirs);
+        Ok(path)
+    }
+
+    fn add_tokens(&mut self, run: &Run) {
+        for ((id, token), spare) in run.state.tokens.iter().zip(self.last_stored.0 + 1..) {
+            let visit = token.visit.as_ref().map(|visit| visit.id);
+            if let Some(node) = token.node
+                && (visit.is_some() || token.role == Role::Walker)
+                && !token.is_terminating()
+                && run.is_on_path(id)
+            {
+                let via = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
+                let mark =
+                    Mark { via, ..Mark::new(node, Fate::Live(id), run.within(id), token.after.clone()) };
+                let visit = visit.unwrap_or(VisitId(spare));
+                self.marks.insert(visit, mark);
+                self.live.insert(id, visit);
+            }
+        }
+    }
+
+    fn link(&mut self, heirs: &BTreeMap<VisitId, VisitId>) {
+        let heir = |id: VisitId| heirs.get(&id).copied().unwrap_or(id);
+        for id in self.marks.keys().copied().collect::<Vec<_>>() {
+            let within = self[id].within.map(heir);
+            let after: Vec<VisitId> =
+                self[id].after.iter().map(|&id| heir(id)).filter(|id| self.marks.contains_key(id)).collect();
+            let is_aside =
+                self.branches_off(id) || (!after.is_empty() && after.iter().all(|&id| self[id].is_aside));
+            for earlier in &after {
+                self.marks.entry(*earlier).and_modify(|mark| mark.next.push(id));
+            }
+            if let Some(around) = within {
+                self.marks.entry(around).and_modify(|mark| mark.inside.push(id));
+            }
+            self.marks
+                .entry(id)
+                .and_modify(|mark| (mark.within, mark.after, mark.is_aside) = (within, after, is_aside));
+        }
+    }
+
+    /// Whether it is an event, or an event subprocess, that leaves its host running.
+    pub fn branches_off(&self, id: VisitId) -> bool {
+        let node = &self.process[self[id].node];
+        match node.kind {
+            NodeKind::Boundary(_) => armed_event::is_repeatable(node),
+            _ => node.is_event_subprocess() && !subprocess::takes_over(self.process, self[id].node),
+        }
+    }
+
+    /// Whether it is a subprocess that a rollback can go into. A loop is only ever begun afresh.
+    pub fn can_reopen(&self, id: VisitId) -> bool {
+        let node = &self.process[self[id].node];
+        node.scope().is_some() && node.activity().is_some_and(|activity| activity.repeat.is_none())
+    }
+
+    /// Whether it counts as a step of a rollback: a user task that wasn't skipped, or a loop with one.
+    pub fn is_step(&self, id: VisitId) -> bool {
+        !self.can_reopen(id) && self.has_task(id)
+    }
+
+    fn has_task(&self, id: VisitId) -> bool {
+        let mark = &self[id];
+        let is_user_task =
+            self.process[mark.node].activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
+        self.signatures.contains_key(&id)
+            || (is_user_task && mark.via.is_none() && mark.fate != Fate::Passed)
+            || mark.inside.iter().any(|&inner| self.has_task(inner))
+    }
+
+    /// Where each of the tokens in a subprocess ended.
+    pub fn exits(&self, id: VisitId) -> impl Iterator<Item = VisitId> {
+        let is_last = |inner: &VisitId| self[*inner].next.iter().all(|&next| self.branches_off(next));
+        self[id].inside.iter().copied().filter(is_last)
+    }
+
+    /// Of tokens that ended together, those by which the instance went on: one that ended the
+    /// others, or else those of the main flow.
+    pub fn leading(&self, all: Vec<VisitId>) -> Vec<VisitId> {
+        let among = |fits: &dyn Fn(VisitId) -> bool| {
+            Some(all.iter().copied().filter(|&id| fits(id)).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
+        };
+        among(&|id| self.has_ended_others(id)).or_else(|| among(&|id| !self[id].is_aside)).unwrap_or(all)
+    }
+
+    fn has_ended_others(&self, id: VisitId) -> bool {
+        let mark = &self[id];
+        mark.fate == Fate::Stopped
+            && mark.via.is_none()
+            && match &self.process[mark.node].kind {
+                NodeKind::End(thrown) | NodeKind::Throw(thrown) => {
+                    !matches!(thrown, Throw::None | Throw::Message(_) | Throw::Compensation { .. })
+                }
+                _ => self.exits(id).any(|exit| self.has_ended_others(exit)),
+            }
+    }
+
+    /// The subprocesses and loops around it, innermost first.
+    pub fn around(&self, id: VisitId) -> impl Iterator<Item = VisitId> {
+        std::iter::successors(self[id].within, |&outer| self[outer].within)
+    }
+}
+
+impl Mark {
+    fn new(node: NodeIndex, fate: Fate, within: Option<VisitId>, after: Vec<VisitId>) -> Self {
+        let (next, inside) = Default::default();
+        Self { node, via: None, fate, within, after, next, inside, order: 0, is_aside: false }
+    }
+
+    pub fn token(&self) -> Option<TokenId> {
+        if let Fate::Live(id) = self.fate { Some(id) } else { None }
+    }
+}
+
+impl Index<VisitId> for Path<'_> {
+    type Output = Mark;
+
+    fn index(&self, id: VisitId) -> &Mark {
+        &self.marks[&id]
+    }
+}

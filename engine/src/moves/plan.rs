@@ -1,0 +1,110 @@
+//! What a move does to the tokens of one scope.
+
+use std::collections::BTreeSet;
+
+use bpmn_defs::NodeIndex;
+use bpmn_defs::model::FlowIndex;
+
+use super::compensation::{self, Salvaged};
+use crate::elements::subprocess;
+use crate::limits::MAX_MESSAGE_CHARS;
+use crate::run::Run;
+use crate::state::{Entry, Flag, Role, Stage, Token, TokenId, Wait};
+use crate::text::abridge;
+use crate::{Actor, LoadError, Move, MoveKind, VisitId};
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Plan {
+    pub scope: TokenId,
+    /// Children of the scope.
+    pub cancelled: Vec<TokenId>,
+    pub placed: Vec<Placement>,
+    /// `None` for a jump, which leads on from what it cancels.
+    pub undoing: Option<Undoing>,
+}
+
+/// A token to put at a node, or a subprocess to open around others.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Placement {
+    pub node: NodeIndex,
+    /// The flow by which it arrives, if it has to wait for others there.
+    pub via: Option<FlowIndex>,
+    pub after: Vec<VisitId>,
+    pub assignee: Option<String>,
+    /// The ended visit of this subprocess that it continues.
+    pub reopens: Option<VisitId>,
+    pub inside: Vec<Placement>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Undoing {
+    /// The visits that had ended, in the order in which they did.
+    pub ended: Vec<VisitId>,
+    pub open: Vec<VisitId>,
+    pub reopened: BTreeSet<VisitId>,
+    pub compensate: bool,
+}
+
+impl Placement {
+    pub fn at(node: NodeIndex) -> Self {
+        Self { node, via: None, after: Vec::new(), assignee: None, reopens: None, inside: Vec::new() }
+    }
+}
+
+impl Plan {
+    pub fn carry_out(self, run: &mut Run, kind: MoveKind, by: &Actor) -> Result<(), LoadError> {
+        let Self { scope, cancelled, mut placed, undoing } = self;
+        let mut salvaged = match &undoing {
+            Some(undoing) => compensation::salvage(run, scope, &cancelled, undoing)?,
+            None => Salvaged::default(),
+        };
+        let stops = cancel(run, cancelled, kind, by)?;
+        match undoing {
+            Some(Undoing { ended, open, reopened, .. }) => {
+                run.mark_rolled_back(ended.iter().chain(&reopened).copied());
+                run.record(Entry::Undone([ended, open, stops].concat()));
+            }
+            None => placed.iter_mut().for_each(|placement| placement.after.clone_from(&stops)),
+        }
+        placed.into_iter().for_each(|placement| place(run, scope, placement, &mut salvaged));
+        salvaged.compensate(run, scope);
+        subprocess::rearm_handlers(run, scope)?;
+        subprocess::release_placed(run, scope);
+        Ok(())
+    }
+}
+
+/// Terminates tokens, and notes on their visits who did so and why.
+pub(crate) fn cancel(
+    run: &mut Run,
+    ids: Vec<TokenId>,
+    kind: MoveKind,
+    by: &Actor,
+) -> Result<Vec<VisitId>, LoadError> {
+    let comment = by.comment.as_ref().map(|comment| abridge(comment, MAX_MESSAGE_CHARS));
+    let reason = Move { kind, user: run.user.clone(), comment };
+    for id in run.state.subtrees(ids.clone())? {
+        if let Some(visit) = &mut run.state.tokens[id].visit {
+            visit.moved.get_or_insert_with(|| Box::new(reason.clone()));
+        }
+    }
+    run.cut_off(ids)
+}
+
+fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Salvaged) {
+    let Placement { node, via, after, assignee, reopens, inside } = placement;
+    let stage = if via.is_some() { Stage::Arrive } else { Stage::Begin };
+    let token = Token { via, after, assignee, ..Token::new(scope, node, Role::Walker, stage) };
+    let id = run.state.add_token(scope.page(), token);
+    if !inside.is_empty() {
+        let visit = run.begin_visit(id);
+        run.set_stage(id, Stage::Inputs);
+        run.state.tokens[id].flags.set(Flag::Unskipped, true);
+        if let Some(ended) = reopens {
+            run.record(Entry::Reopened(ended, visit));
+            run.state.tokens[id].undo = salvaged.records.remove(&ended).unwrap_or_default();
+        }
+        inside.into_iter().for_each(|inner| place(run, id, inner, salvaged));
+    }
+    run.wait(id, Wait::Placed);
+}

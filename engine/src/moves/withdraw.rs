@@ -1,0 +1,131 @@
+//! Withdrawal: somebody takes back their approval while nobody has acted on what followed it.
+
+use bpmn_defs::model::ActivityKind;
+
+use super::cut::Cut;
+use super::illegal;
+use super::path::Path;
+use super::plan::{self, Placement};
+use crate::people::signers;
+use crate::run::{Refused, Run};
+use crate::state::{Entry, Flag, Role, Signature, Stage, TokenId};
+use crate::{Actor, MoveKind, Rejection, Verdict, VisitId};
+
+pub(crate) fn withdraw(
+    run: &mut Run,
+    element_id: Option<&str>,
+    compensate: bool,
+    by: &Actor,
+) -> Result<(), Refused> {
+    run.state.load_all()?;
+    let path = Path::read(run)?;
+    let (task, signature) = latest_approval(&path, element_id, by)?;
+    let body = path[task].within.filter(|&body| path[body].node == path[task].node);
+    if let Some(past) = path.around(task).find(|&id| is_past_iteration(&path, id)) {
+        return Err(
+            illegal(format!("that iteration of `{}` has ended", run.process[path[past].node].id)).into()
+        );
+    }
+    check_settled(run, &path, task)?;
+    if let Some(running) = body.and_then(|body| path[body].token()) {
+        return sign_again(run, &path, task, running, by);
+    }
+    let cut = Cut::before(&path, &[body.unwrap_or(task)]);
+    check_untouched(run, &path, task, cut.undone.iter().copied())?;
+    let mut plan = cut.plan(compensate);
+    hand_to(&mut plan.placed, &path, task, signature.assignee.as_ref().filter(|_| body.is_none()));
+    Ok(plan.carry_out(run, MoveKind::Withdraw, by)?)
+}
+
+fn latest_approval<'p>(
+    path: &'p Path,
+    element_id: Option<&str>,
+    by: &Actor,
+) -> Result<(VisitId, &'p Signature), Rejection> {
+    let own = path.signatures.iter().filter(|(id, (_, signature))| {
+        by.user.is_some()
+            && (signature.user == by.user || signature.assignee == by.user)
+            && element_id.is_none_or(|name| *path.process[path[**id].node].id == *name)
+    });
+    match own.max_by_key(|(_, (order, _))| *order) {
+        Some((&id, (_, signature))) => Ok((id, signature)),
+        None if by.limited_to.is_some() => Err(Rejection::NotYours),
+        None => Err(illegal(format!(
+            "`{}` has completed no such task in this instance",
+            by.user.as_deref().unwrap_or_default()
+        ))),
+    }
+}
+
+fn is_past_iteration(path: &Path, id: VisitId) -> bool {
+    let mark = &path[id];
+    mark.token().is_none() && mark.within.is_some_and(|body| path[body].node == mark.node)
+}
+
+/// What is ending just now is neither running nor on the trail as ended.
+fn check_settled(run: &Run, path: &Path, task: VisitId) -> Verdict {
+    let tokens = &run.state.tokens;
+    let mut around = path.around(task).filter_map(|id| path[id].token());
+    let is_busy = around.any(|id| !matches!(tokens[id].stage, Stage::Inside | Stage::Iterate))
+        || tokens.iter().any(|(_, token)| token.is_terminating() || token.role == Role::Undoing)
+        || !run.state.head.agenda.is_empty();
+    if is_busy {
+        Err(illegal("listeners or compensation are still running; try again once they are done"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Nobody has completed, claimed or delegated any of these since the task was completed.
+fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<Item = VisitId>) -> Verdict {
+    let signed = |id| path.signatures.get(&id).map(|(order, _)| *order);
+    for id in marks.filter(|&id| id != task) {
+        let node = &run.process[path[id].node];
+        let is_taken_up = path[id].token().is_some_and(|id| run.state.tokens[id].flags.has(Flag::TakenUp));
+        if is_taken_up || signed(id) > signed(task) {
+            return Err(illegal(format!("somebody has acted on `{}` since", node.id)));
+        }
+        if path[id].via.is_none()
+            && node.activity().is_some_and(|it| matches!(it.kind, ActivityKind::Call(_)))
+        {
+            return Err(illegal(format!(
+                "`{}` has called a process, in which somebody may have acted",
+                node.id
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn hand_to(placements: &mut [Placement], path: &Path, task: VisitId, assignee: Option<&String>) {
+    for placement in placements {
+        if (placement.node, &placement.after) == (path[task].node, &path[task].after) {
+            placement.assignee = assignee.cloned();
+        }
+        hand_to(&mut placement.inside, path, task, assignee);
+    }
+}
+
+/// In a loop that is still running, the others' signatures stand.
+fn sign_again(run: &mut Run, path: &Path, task: VisitId, body: TokenId, by: &Actor) -> Result<(), Refused> {
+    let (Some(signer), true) = (path.signatures[&task].1.signer.clone(), signers::is_running(run, body))
+    else {
+        return Err(illegal("this loop can't repeat a single iteration").into());
+    };
+    if path[task].token().is_some() {
+        return Err(illegal("the task's listeners are still running").into());
+    }
+    let later = path[path.live[&body]].inside.iter().copied().filter(|&id| id > task);
+    let later: Vec<VisitId> = later.filter(|_| signers::is_sequential(run, body)).collect();
+    check_untouched(run, path, task, later.iter().copied())?;
+    let waiting: Vec<TokenId> = later.iter().filter_map(|&id| path[id].token()).collect();
+    let mut again = vec![signer];
+    for &id in &waiting {
+        again.push(signers::signer_of(run, id)?);
+    }
+    signers::repeat(run, body, again);
+    let stops = plan::cancel(run, waiting, MoveKind::Withdraw, by)?;
+    run.mark_rolled_back([task]);
+    run.record(Entry::Undone([stops, vec![task]].concat()));
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! Suspending an instance. What reaches it meanwhile is stored, and applied in order when it resumes.
+
+use super::{Refused, Run};
+use crate::elements::armed_event;
+use crate::state::{Flag, TokenId, Wait, encode};
+use crate::{Command, Job, LoadError, Rejection, Sent};
+
+impl Run<'_> {
+    pub(super) fn suspend(&mut self) -> Result<(), LoadError> {
+        self.state.head.suspended = true;
+        self.tell_called(&Command::Suspend)
+    }
+
+    pub(super) fn unsuspend(&mut self) -> Result<(), LoadError> {
+        let deferred = std::mem::take(&mut self.state.head.deferred).into_vec(&mut self.state.parts)?;
+        self.tell_called(&Command::Resume)?;
+        self.state.head.suspended = false;
+        self.apply_all(&deferred.iter().collect::<Vec<_>>()).map(drop)
+    }
+
+    fn tell_called(&mut self, command: &Command) -> Result<(), LoadError> {
+        self.state.load_all()?;
+        self.sent.extend(self.state.tokens.iter().filter_map(|(_, token)| match token.wait {
+            Some(Wait::Call(call)) => Some(Sent::ToCalled { call, command: command.clone() }),
+            _ => None,
+        }));
+        Ok(())
+    }
+
+    /// Keeps a command for later, and removes the row that would send it again.
+    pub(super) fn defer(&mut self, command: &Command) -> Result<(), Refused> {
+        match command {
+            Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
+            Command::FireTimer { timer } => self.rows.timers.remove(*timer),
+            Command::Trigger { subscription, variables } => {
+                let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
+                self.admit(variables)?;
+                if !self.node(id).is_some_and(armed_event::is_repeatable) {
+                    self.reserve(id)?;
+                    self.rows.subscriptions.remove(*subscription);
+                }
+            }
+            Command::Called { .. } | Command::Interrupt => {}
+            _ => return Err(Rejection::Suspended.into()),
+        }
+        self.state.head.deferred.push(command.clone(), encode(command).len(), &mut self.state.parts);
+        Ok(())
+    }
+
+    fn reserve(&mut self, id: TokenId) -> Result<(), Rejection> {
+        match self.state.tokens[id].flags.set(Flag::Reserved, true) {
+            true => Err(Rejection::NotOpen("the event has occurred already".to_owned())),
+            false => Ok(()),
+        }
+    }
+
+    /// The jobs for workers: none while the instance is suspended, and all once it has resumed.
+    pub(super) fn offered(&self, opened: Vec<Job>) -> Vec<Job> {
+        match (self.state.head.suspended, self.was_suspended) {
+            (true, _) => Vec::new(),
+            (false, true) => self.state.tokens.iter().filter_map(|(id, _)| self.job_row(id)).collect(),
+            (false, false) => opened,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Writes the trail.
+
+use super::Run;
+use crate::VisitId;
+use crate::state::{Entry, Role, Stage, TokenId};
+
+impl Run<'_> {
+    pub fn record(&mut self, entry: Entry) {
+        if let Some(trail) = &mut self.state.head.trail {
+            trail.record(entry, &mut self.state.parts);
+        }
+    }
+
+    /// Whether a token is on the instance's path. Compensation and armed events are beside it.
+    pub fn is_on_path(&self, id: TokenId) -> bool {
+        let mut roles = self.state.tokens.chain(id).map(|(_, token)| token.role);
+        id != TokenId::ROOT && roles.all(|role| matches!(role, Role::Walker | Role::Loop | Role::Iteration))
+    }
+
+    pub fn leaves_trail(&self, id: TokenId) -> bool {
+        self.state.head.trail.is_some() && self.is_on_path(id)
+    }
+
+    /// The visit of the subprocess or loop around a token.
+    pub fn within(&self, id: TokenId) -> Option<VisitId> {
+        Some(self.state.tokens[self.state.tokens.parent(id)].visit.as_ref()?.id)
+    }
+
+    /// From then on the token comes from its visit.
+    pub(super) fn record_passage(&mut self, id: TokenId) {
+        let token = &self.state.tokens[id];
+        if let (Some(visit), Some(node)) = (token.visit.as_ref().map(|visit| visit.id), token.node)
+            && !token.is_terminating()
+            && self.leaves_trail(id)
+        {
+            let after = std::mem::replace(&mut self.state.tokens[id].after, vec![visit]);
+            self.record(Entry::Passed(visit, node, self.within(id), after));
+        }
+    }
+
+    /// Notes where a token is that goes no further, so that a rollback can put it back.
+    pub fn record_stop(&mut self, id: TokenId) -> Option<VisitId> {
+        let token = &self.state.tokens[id];
+        let is_over = token.is_terminating() || (token.visit.is_none() && token.role != Role::Walker);
+        if is_over || !self.leaves_trail(id) {
+            return None;
+        }
+        let (node, after, within) = (token.node?, token.after.clone(), self.within(id));
+        let flow = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
+        let visit = token.visit.as_ref().map(|visit| visit.id).unwrap_or_else(|| self.new_visit_id());
+        self.record(match flow {
+            Some(flow) => Entry::Parked(visit, flow, within, after),
+            None => Entry::Stopped(visit, node, within, after),
+        });
+        Some(visit)
+    }
+
+    /// What a token that branches off from this one comes from.
+    pub fn origin(&self, id: TokenId) -> Vec<VisitId> {
+        let visit = self.state.tokens[id].visit.as_ref().filter(|_| self.leaves_trail(id));
+        visit.map(|visit| visit.id).into_iter().collect()
+    }
+}

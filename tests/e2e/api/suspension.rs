@@ -1,0 +1,59 @@
+//! A suspended instance waits and loses nothing.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use weir_tests::{Cluster, Handler, until};
+
+use super::*;
+
+#[tokio::test]
+async fn jobs_wait_and_a_running_one_is_not_run_again() {
+    let cluster = Cluster::start().await;
+    let gate = Arc::new(Semaphore::new(0));
+    let held = gate.clone();
+    let handler = Handler::start(move |_| {
+        let gate = held.clone();
+        async move { gate.acquire().await.map(|_| "{}").unwrap() }
+    })
+    .await;
+    cluster.deploy(&model("inner", &[&models::service_task("work", "work", &[])])).await;
+    cluster.deploy(&model("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
+    let outer = cluster.start_instance("outer", json!({})).await;
+    let switch = async |verb| cluster.post(&format!("/instances/{outer}/{verb}"), json!({})).await;
+    let jobs = async |count| until(async || cluster.list("/jobs").await.len(), |&seen| seen == count).await;
+
+    jobs(1).await;
+    assert_eq!(switch("suspend").await["state"], "suspended");
+    jobs(0).await;
+    assert_eq!(cluster.list("/instances?state=suspended").await.len(), 2);
+    let _worker = cluster.worker("a", &[&handler.flag("work")]).await;
+    switch("resume").await;
+    until(async || handler.calls().len(), |&calls| calls == 1).await;
+    for verb in ["suspend", "resume", "suspend"] {
+        switch(verb).await;
+    }
+    cluster.until("/instances?state=active", |list| list["items"] == json!([])).await;
+    gate.add_permits(1);
+    jobs(0).await;
+    assert_eq!(instance(&cluster, &outer).await["endedAt"], Value::Null);
+    switch("resume").await;
+    cluster.completed(&outer).await;
+    assert_eq!(handler.calls().len(), 1);
+}
+
+#[tokio::test]
+async fn messages_are_taken_in_order_on_resuming() {
+    let cluster = Cluster::start().await;
+    let first = event("message", "first");
+    cluster.deploy(&model("order", &[&catch("one", &first), &catch("two", &first)])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    for (n, status) in [(1, 200), (2, 202)] {
+        let message = json!({ "name": "first", "instanceId": order, "variables": { "n": n } });
+        assert_eq!(cluster.try_post("/messages", message).await.status, status);
+    }
+    assert_eq!(instance(&cluster, &order).await["active"], json!(["one"]));
+    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    assert_eq!(cluster.completed(&order).await["variables"]["n"], 2);
+}
