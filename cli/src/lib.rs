@@ -21,6 +21,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+pub use weir_worker::install_tls;
 
 /// A distributed BPMN 2.0 workflow engine.
 #[derive(Parser)]
@@ -67,10 +68,4 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     // A handler that is stuck on a blocking thread must not keep the process alive.
     runtime.shutdown_background();
     result
-}
-
-/// Chooses the cryptography for every TLS client in the process. Further calls do nothing.
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
-pub fn install_tls() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use axum::Json;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use weir_tests::{Cluster, Gate, Handler, Signal, assert_each_ran_once, id, models};
+use weir_tests::{Cluster, Gate, Handler, Signal, assert_each_ran_once, id, models, until};
 
 #[tokio::test]
 async fn a_thousand_joins_finish_on_three_workers_with_no_handler_run_twice() {
@@ -98,6 +99,39 @@ async fn a_job_that_nobody_serves_waits_visibly_until_somebody_does() {
         "{timing}"
     );
     assert_eq!(cluster.figure("other", "completed").await, 0);
+}
+
+#[tokio::test]
+async fn a_slow_job_is_not_run_again_and_one_cancelled_in_the_queue_is_not_run_at_all() {
+    let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
+    cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
+    let _worker = cluster.worker("only", &["--slots=1", &gate.flag()]).await;
+    cluster.deploy_chain(1, "0").await;
+    let instances = cluster.start_chains(3).await;
+    cluster.until_node("only", |node| node["running"] == 1 && node["queued"] == 2).await;
+
+    cluster.post(&format!("/instances/{}/finish", instances[1]), json!({})).await;
+    // Longer than a node may be silent.
+    tokio::time::sleep(Duration::from_secs(8)).await;
+    gate.set_open(true);
+    cluster.all_ended().await;
+
+    let ran: Vec<Value> = gate.handler.calls().iter().map(|job| job["instanceId"].clone()).collect();
+    assert_eq!(ran, [json!(instances[0]), json!(instances[2])]);
+}
+
+#[tokio::test]
+async fn a_worker_serves_its_own_metrics() {
+    let cluster = Cluster::start().await;
+    let mut worker = cluster.launcher.worker("only", &["--metrics-listen=127.0.0.1:0"]).unwrap().disposable();
+    let url = worker.announcement(|line| line.strip_prefix("metrics on ").map(str::to_owned)).await.unwrap();
+    cluster.deploy(&models::chain("one", &[models::service_task("task", "weir.noop", &[])])).await;
+    cluster.start_instance("one", json!({})).await;
+
+    let scrape = async || reqwest::get(&url).await.unwrap().text().await.unwrap();
+    let metrics =
+        until(scrape, |text| text.contains("weir_job_attempts_total{outcome=\"completed\"} 1")).await;
+    assert!(metrics.contains("weir_job_queue_wait_seconds_count 1"), "{metrics}");
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ mod node;
 pub mod table;
 mod worker;
 
-pub use handlers::{Handler, HandlerRule, Handlers, Job, RuleError, serve_scripts};
+pub use handlers::{Handler, HandlerRule, Handlers, Job, RuleError, install_tls, serve_scripts};
 pub use machine::host_name;
 pub use weir_engine::{JobInput, JobOutcome, Json, SCRIPT_JOB_TYPE, Variables};
 pub use worker::{Config, MAX_SLOTS, Worker, WorkerError};

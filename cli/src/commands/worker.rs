@@ -61,7 +61,8 @@ impl Args {
         let Some(worker) = stop.run_until_cancelled(Worker::start(config)).await.transpose()? else {
             return Ok(());
         };
-        terminal::print(format_args!("worker {} is ready", terminal::line(&name)))?;
+        // The node has joined, and must not die of a closed output.
+        let _ = terminal::print(format_args!("worker {} is ready", terminal::line(&name)));
         Ok(worker.run(stop).await?)
     }
 }

@@ -16,13 +16,24 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// that crosses the close would cost the job an attempt.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
 
+/// Chooses the cryptography for every TLS client in the process. Further calls do nothing.
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
+pub fn install_tls() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 pub(super) fn handler(url: Url, timeout: Duration) -> reqwest::Result<Handler> {
+    install_tls();
     // A followed redirect turns the POST into a GET, whose 200 would complete a job that never ran.
-    let client = Client::builder()
+    let mut client = Client::builder()
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .pool_idle_timeout(IDLE_TIMEOUT)
-        .build()?;
+        .pool_idle_timeout(IDLE_TIMEOUT);
+    if url.scheme() == "http" {
+        // A small container may have no CA certificates, and plain HTTP needs none.
+        client = client.tls_certs_only([]);
+    }
+    let client = client.build()?;
     Ok(Handler::new(move |job| protocol::within(timeout, post(client.clone(), url.clone(), job))))
 }
 

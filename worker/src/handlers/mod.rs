@@ -15,6 +15,7 @@ use futures_util::future::BoxFuture;
 use weir_broker::TypePattern;
 use weir_engine::{JobInput, JobOutcome, Variables};
 
+pub use http::install_tls;
 pub use rule::{HandlerRule, RuleError};
 pub use script::serve_scripts;
 

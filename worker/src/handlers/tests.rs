@@ -33,7 +33,7 @@ fn failure(outcome: JobOutcome) -> (String, bool) {
 
 #[test]
 fn the_most_specific_pattern_wins_in_any_order() {
-    for rules in [["*=weir.sleep", "com.*=weir.noop"], [" com.* = weir.noop ", "*=weir.sleep"]] {
+    for rules in [["*=http://127.0.0.1/", "com.*=weir.noop"], [" com.* = weir.noop ", "*=weir.sleep"]] {
         let handlers = with_rules(&rules, Duration::MAX);
         let does_nothing = |job_type| handlers.of(job_type).map(Handler::does_nothing);
         assert_eq!(["com.acme", "mail", "weir.nop"].map(does_nothing), [Some(true), Some(false), None]);

@@ -127,10 +127,6 @@ impl Cluster {
         }
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.nodes.values().map(|node| &node.member)
-    }
-
     pub fn knows(&self, node: NodeId) -> bool {
         self.nodes.contains_key(&node)
     }

@@ -44,7 +44,7 @@ fn shares_at(cluster: &mut Cluster, job_type: &str, waiting: usize, now: f64) ->
     let seen = cluster.demand([job_type].into_iter(), now)[0].min(waiting) as i64;
     let jobs: Vec<_> =
         (0..seen).map(|instance| Candidate { job_type: job_type.into(), instance, attempt: 1 }).collect();
-    let mut shares = vec![0; cluster.members().count()];
+    let mut shares = vec![0; cluster.nodes.len()];
     for assignment in cluster.assign(&jobs, now) {
         shares[assignment.node.0 as usize] = assignment.jobs.len();
     }
