@@ -98,7 +98,8 @@ impl Placing {
     /// Reads without locking, so another dispatcher may be looking at the same jobs.
     pub async fn peek(&mut self, wanted: &[Wanted]) -> Result<Vec<ReadyJob>, StoreError> {
         let connection = self.0.take().await?;
-        let rows: Vec<(i64, i64, i64, i64, i32, i16, i16, f64)> = sql("
+        type Row = (i64, i64, i64, i64, i32, i16, i16, f64);
+        let rows: Vec<Row> = sql("
             SELECT place - 1, first.*
             FROM unnest($1, $2, $3) WITH ORDINALITY AS w(job_type, from_rank, most, place), LATERAL (
                 SELECT instance_id, id, rank, attempt, hops, rescues, date_part('epoch', now() - ready_at)

@@ -50,7 +50,7 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
     };
 
     // A program need not read its input.
-    let ask = async move { Ok(drop(input.write_all(&question).await)) };
+    let ask = async move { input.write_all(&question).await.or(Ok(())) };
     let listen = async move {
         let mut answer = Vec::new();
         output.take(MAX_ANSWER as u64 + 1).read_to_end(&mut answer).await.map(|_| answer)
