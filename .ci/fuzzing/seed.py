@@ -50,6 +50,7 @@ for parameter, dictionary in {
     "body.items[*].key": "keys",
     "body.to": "elements",
     "body.elementId": "elements",
+    "body.assignee": "users",
     "body.user": "users",
 }.items():
     bind(parameter, dictionary)

@@ -58,7 +58,6 @@ async fn an_idempotency_key_belongs_to_one_user_of_one_tenant() {
 }
 
 #[tokio::test]
-#[ignore = "task lists and commands are not narrowed to their owners yet"]
 async fn a_task_user_has_the_tasks_that_are_assigned_or_offered_to_them() {
     let cluster = Cluster::start().await;
     let clerk =
@@ -87,4 +86,18 @@ async fn a_task_user_has_the_tasks_that_are_assigned_or_offered_to_them() {
         assert_eq!(instance(&cluster, &order).await["state"] == "completed", is_own, "{people}");
         assert_eq!(try_get(&clerk, &format!("/instances/{order}")).await.status, 404);
     }
+}
+
+#[tokio::test]
+async fn a_task_in_a_called_instance_shows_its_user_nothing_of_the_caller() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("inner", &[r#"<userTask id="approve" camunda:assignee="clerk"/>"#])).await;
+    cluster.deploy(&model("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
+    let outer = json!({ "key": "outer", "variables": { "salary": 1 } });
+    let next = format!("/instances/{}/next", id(&cluster.post("/instances?wait=10m", outer).await));
+    let deputy = member(&cluster, "default", "deputy", "task-user").await;
+    assert_problem(&deputy.try_post(&next, json!({})).await, 403, "not_your_task", "");
+    let clerk = member(&cluster, "default", "clerk", "task-user").await;
+    let answer = clerk.post(&next, json!({ "taskId": id(&clerk.list("/tasks").await[0]) })).await;
+    assert_eq!(answer["variables"], json!({}), "{answer}");
 }

@@ -25,9 +25,24 @@ const TABLE: &str = r#"
     GET    /instances/{id}/comments   aoptr
     PATCH  /instances/{id}/variables  aop     {"n": 2}
     POST   /instances/{id}/finish     aop     {}
+    POST   /instances/{id}/next       aopt    {}
+    POST   /instances/{id}/rollback   aopt    {}
+    POST   /instances/{id}/withdraw   aopt    {}
+    POST   /instances/{id}/jump       ao      {"to": "last"}
+    GET    /instances/{id}/targets    aopr
+    POST   /instances/{id}/suspend    ao      {}
+    POST   /instances/{id}/resume     ao      {}
+    POST   /instances/{id}/add-signer     aop {"signer": "guest"}
+    POST   /instances/{id}/remove-signer  aop {"signer": "head"}
     GET    /tasks                     aoptr
     GET    /tasks/{id}                aoptr
     POST   /tasks/{id}/complete       aopt    {}
+    POST   /tasks/{id}/claim          aopt    {}
+    POST   /tasks/{id}/unclaim        aopt    {}
+    POST   /tasks/{id}/assign         aop     {"assignee": "deputy"}
+    POST   /tasks/{id}/delegate       aopt    {"assignee": "deputy"}
+    POST   /tasks/{id}/resolve        aopt    {}
+    POST   /tasks/{id}/comment        aopt    {"comment": "seen"}
     GET    /incidents                 aopr
     POST   /incidents/{id}/retry      ao      {}
     GET    /jobs                      aopwr

@@ -49,7 +49,8 @@ async fn no_secret_is_stored_and_a_known_token_is_not_read_again() {
     cluster.deploy(&model("order", &[APPROVE])).await;
     shop.get("/me").await;
     database.batch_execute("ALTER TABLE tokens RENAME TO out_of_reach").await.unwrap();
-    shop.start_instance("order", json!({})).await;
+    until(async || shop.try_post("/instances", json!({ "key": "order" })).await, |reply| reply.status == 201)
+        .await;
 }
 
 #[tokio::test]

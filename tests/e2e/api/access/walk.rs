@@ -21,7 +21,11 @@ impl Scene {
         let acme = member(&cluster, "acme", MARK, "admin").await;
         let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="clerk"/>"#);
         let failing = format!(r#"<userTask id="{MARK}" camunda:assignee="${{missing}}"/>"#);
+        let signing = r#"<userTask id="sign" camunda:assignee="${signer}">
+            <multiInstanceLoopCharacteristics camunda:collection="${signers}" camunda:elementVariable="signer"/>
+            </userTask>"#;
         for model in [
+            model("signing", &[signing]),
             model("order", &[&task("first"), &task(MARK), &task("last")]),
             model("failing", &[&failing]),
             model(MARK, &[&models::service_task("work", MARK, &[])]),
@@ -51,6 +55,9 @@ impl Scene {
             return route.path.replace("{name}", "alpha");
         };
         let thing = match collection {
+            "/instances" if route.path.ends_with("signer") => {
+                self.acme.start_instance("signing", json!({ "signers": ["clerk", "head", MARK] })).await
+            }
             "/instances" => self.order().await,
             "/tasks" => id(&self.acme.list(&format!("/tasks?instanceId={}", self.order().await)).await[0]),
             "/incidents" => {
@@ -60,7 +67,14 @@ impl Scene {
             "/tokens" => id(&self.acme.post("/tokens", json!({ "user": MARK, "role": "worker" })).await),
             other => panic!("the scene has nothing for {other}"),
         };
-        route.path.replace("{id}", &thing)
+        let path = route.path.replace("{id}", &thing);
+        if path.ends_with("resume") {
+            self.acme.post(&path.replace("resume", "suspend"), json!({})).await;
+        } else if path.ends_with("resolve") {
+            self.acme.post(&path.replace("resolve", "assign"), json!({ "assignee": "head" })).await;
+            self.acme.post(&path.replace("resolve", "delegate"), json!({ "assignee": "clerk" })).await;
+        }
+        path
     }
 
     /// All that a request could have changed.
@@ -85,6 +99,11 @@ impl Scene {
             let reply = call(outsider, route, path).await;
             assert!(!reply.body.to_string().contains(MARK), "{route:?}: {reply:#?}");
             check(route, &reply);
+            if ["rollback", "withdraw", "jump"].iter().any(|verb| path.ends_with(verb)) {
+                let mut dry_run: Value = route.body.parse().unwrap();
+                dry_run["dryRun"] = true.into();
+                assert_eq!(outsider.try_post(path, dry_run).await.body, reply.body);
+            }
         }
         assert_eq!(self.state().await, before);
     }
@@ -120,11 +139,11 @@ async fn each_route_works_for_its_roles_and_for_no_other() {
     for role in ROLES {
         let clerk = member(&scene.cluster, "acme", "clerk", role).await;
         for route in &routes {
-            let reply = call(&clerk, route, &scene.path_for(route).await).await;
             if route.roles.contains(&role) {
+                let reply = call(&clerk, route, &scene.path_for(route).await).await;
                 assert!(reply.status < 300, "{role}, {route:?}: {reply:#?}");
             } else {
-                assert_refused(route, &reply, 403, "role_not_allowed");
+                assert_refused(route, &call(&clerk, route, route.path).await, 403, "role_not_allowed");
             }
         }
     }
@@ -146,7 +165,6 @@ async fn no_route_shows_or_changes_what_is_another_tenants_or_the_clusters() {
 }
 
 #[tokio::test]
-#[ignore = "task lists and commands are not narrowed to their owners yet"]
 async fn no_route_gives_a_task_user_what_is_a_colleagues() {
     let scene = Scene::set().await;
     let check = |route: &Route, reply: &Reply| {
