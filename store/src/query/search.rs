@@ -104,7 +104,7 @@ impl<'a> Search<'a> {
         T::Sql: Send,
     {
         let parameters = self.parameters + 1;
-        let query = self.query.sql(&text.replace('?', &format!("${parameters}")));
+        let query = self.query.sql(text.replace('?', &format!("${parameters}")));
         Self { query: query.bind::<T::Sql, _>(value), parameters }
     }
 
