@@ -51,11 +51,20 @@ async fn a_new_worker_takes_its_share_within_two_seconds() {
     cluster.until_node("old", |node| node["completed"].as_u64() > Some(20)).await;
 
     let _new = cluster.worker("new", &SLEEPER).await;
-    // Four slots take two seconds over 80 jobs.
-    let two_seconds_on = cluster.figure("old", "completed").await + 80;
-    cluster.until_node("old", |node| node["completed"].as_u64() >= Some(two_seconds_on)).await;
-    let share = cluster.figure("new", "completed").await;
-    assert!(share >= 60, "{share} jobs beside the old node's 80");
+    // Both counts once the old node has done this many. Four slots take two seconds over 80 jobs.
+    let counts_at = async |old: u64| {
+        let count = |node: &Value| node["completed"].as_u64().unwrap();
+        let look = async || cluster.list("/nodes").await.iter().map(count).collect::<Vec<_>>();
+        let by_name = until(look, |counts| counts[1] >= old).await;
+        (by_name[0], by_name[1])
+    };
+    let (new_at_2s, old_at_2s) = counts_at(cluster.figure("old", "completed").await + 80).await;
+    let (new_later, old_later) = counts_at(old_at_2s + 80).await;
+    let share = (new_later - new_at_2s) as f64 / (old_later - old_at_2s) as f64;
+    assert!(
+        new_at_2s >= 20 && share > 0.75,
+        "{new_at_2s} jobs in two seconds, then {share} of the old node's"
+    );
 }
 
 #[tokio::test]

@@ -15,7 +15,16 @@ use crate::handlers::hopeless;
 pub struct Attempt {
     pub job: LeasedJob,
     pub number: u32,
+    /// How long it held its slot before the handler began.
+    pub loading: Duration,
     pub took: Duration,
+}
+
+impl Attempt {
+    /// One that took no time.
+    pub fn new(job: LeasedJob, number: u32) -> Self {
+        Self { job, number, loading: Duration::ZERO, took: Duration::ZERO }
+    }
 }
 
 /// What became of a result.

@@ -47,7 +47,7 @@ impl Runner {
         leased: LeasedJob,
     ) -> (Attempt, Option<JobOutcome>) {
         let (number, rescues) = (job.ticket.attempt, job.ticket.rescues);
-        let unrun = |outcome| (Attempt { job: leased, number, took: Duration::ZERO }, outcome);
+        let unrun = |outcome| (Attempt::new(leased, number), outcome);
         let Some(handler) = handler else {
             return unrun(Some(hopeless(format_args!("this node has no handler for {}", job.job_type))));
         };
@@ -57,6 +57,7 @@ impl Runner {
             return unrun(Some(hopeless(message)));
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
+        let asked = Instant::now();
         let input = match self.input(leased).await {
             Ok(Some(input)) => input,
             Ok(None) => return unrun(None),
@@ -85,7 +86,7 @@ impl Runner {
             Some(outcome) => outcome,
             None => call.await,
         };
-        (Attempt { job: leased, number, took: began.elapsed() }, Some(outcome))
+        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, Some(outcome))
     }
 
     async fn input(&self, job: LeasedJob) -> Loaded {

@@ -1,7 +1,5 @@
 //! A job's way through a slot: start, finish, commit.
 
-use std::time::Duration;
-
 use metrics::{Counter, Histogram, counter, histogram};
 use weir_engine::JobOutcome;
 use weir_store::News;
@@ -39,7 +37,7 @@ impl Node {
             match self.site.handlers.of(&job.job_type) {
                 // With no effects it needs neither inputs nor a check: the commit's fence is enough.
                 Some(handler) if handler.does_nothing() => {
-                    let attempt = Attempt { job: leased, number: job.ticket.attempt, took: Duration::ZERO };
+                    let attempt = Attempt::new(leased, job.ticket.attempt);
                     self.finish((attempt, Some(completed())));
                 }
                 handler => drop(self.running.spawn(self.runner.clone().run(handler.cloned(), job, leased))),
@@ -59,7 +57,7 @@ impl Node {
                 tracing::warn!(instance, job, attempt = attempt.number, cause = ?message, "an attempt failed");
                 Ending::Failed
             }
-            Some(_) => Ending::Succeeded { took: attempt.took.as_secs_f64() },
+            Some(_) => Ending::Succeeded { took: (attempt.loading + attempt.took).as_secs_f64() },
         };
         if self.table.is_just_full() {
             self.reporter.now();

@@ -32,8 +32,8 @@ const GAIN_TO_QUEUE: f64 = 0.5;
 /// Time for a recall to take effect and show in a report.
 const RECALL_PAUSE: f64 = 0.05;
 
-/// Lowest is best: expected finish in steps, load class, turn.
-type Score = (u64, LoadClass, u64);
+/// Lowest is best: expected finish in steps, load class, jobs for its weight, turn.
+type Score = (u64, LoadClass, u64, u64);
 
 /// The nodes that serve one type, best first.
 struct Ranking {
@@ -87,8 +87,9 @@ fn score(seats: &[Seat], prospect: &Prospect) -> Score {
     let penalty = if seat.node.report.class == LoadClass::Heavy { HEAVY_PENALTY } else { 0.0 };
     // Rounded apart, so that where a duration falls within its step doesn't let a tiny wait tip it.
     let finish = ((WAIT_WEIGHT * seat.wait() + penalty) / STEP).floor() + (prospect.duration / STEP).floor();
-    // Turns are never negative, so their bits are in the same order as they are.
-    (finish as u64, seat.class_with(0.0), seat.node.turn.to_bits())
+    let share = seat.jobs() / seat.node.member.weight;
+    // Shares and turns are never negative, so their bits are in the same order as they are.
+    (finish as u64, seat.class_with(0.0), share.to_bits(), seat.node.turn.to_bits())
 }
 
 fn window_left(seat: &Seat) -> f64 {

@@ -10,6 +10,9 @@ pub(super) const UNKNOWN_DURATION: f64 = 1.0;
 /// A node is slower if its timings are worse by this many standard errors, and by a quarter.
 const EVIDENCE: f64 = 3.0;
 const LEAST_FACTOR: f64 = 1.25;
+/// Nor does a node count as slower by less than this. Starting and committing a job take about as
+/// long on a busy machine, and would eat up what waiting for the faster node gains.
+const LEAST_GAP: f64 = 0.02;
 /// Even uniform jobs vary this much on a busy machine.
 const LEAST_VARIANCE: f64 = 0.03;
 /// A node is failing if its failure rate is this far above the best node's. When all fail alike,
@@ -47,6 +50,7 @@ pub(super) fn prospects(seats: &[Seat], job_type: &str, now: f64) -> Vec<Prospec
     let prospect = |&(index, pace): &(usize, Pace)| {
         let seat = &seats[index];
         let factor = best.map_or(1.0, |best| slowness(&pace, best, variance)) * seat.drag();
+        let factor = if usual * (factor - 1.0) < LEAST_GAP { 1.0 } else { factor };
         let failing = pace.failure_rate - least_failures > FAILURE_GAP;
         let probe_due = (failing || factor > 1.0) && probe_due(seat, job_type, usual, now);
         Prospect { seat: index, duration: usual * factor, failing, probe_due }

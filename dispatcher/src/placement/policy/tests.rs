@@ -99,6 +99,11 @@ fn a_slow_node_is_used_only_when_the_wait_for_a_fast_one_is_longer() {
 }
 
 #[test]
+fn no_job_waits_for_a_node_that_is_faster_by_milliseconds() {
+    assert_eq!(shares(&mut cluster([timed(0.004, 2), timed(0.012, 0)]), 2), [0, 2]);
+}
+
+#[test]
 fn a_few_unlucky_timings_hold_no_job_back() {
     let mut unlucky = timed(0.4, 0);
     unlucky.types[0].pace.samples = 2.0;
