@@ -16,7 +16,7 @@ use crate::models::chain;
 use crate::table::Table;
 
 const BATCH: usize = 1_000;
-const REPEATS: usize = 31;
+const REPEATS: usize = 51;
 /// Of the first open instances, so many are of a rare process and wait at a rare step.
 const RARE: usize = 150;
 const GOODS: [&str; 4] = ["laser printer", "办公用品采购申请", "standing desk", "服务器扩容"];
@@ -71,48 +71,68 @@ pub struct Timing {
 
 impl Archive {
     pub async fn measure(&self, rig: &Rig) -> anyhow::Result<Vec<Timing>> {
+        let batches = self.instances as usize / BATCH;
+        let (small, large) = (Filled::new(rig, batches / 10).await?, Filled::new(rig, batches).await?);
+        let mut timings = Vec::new();
+        for search in SEARCHES {
+            let pages = [
+                (&small, small.first_page(search)),
+                (&large, large.first_page(search)),
+                (&large, large.last_page(search).await?),
+            ];
+            // In turns, so that whatever else the machine does slows all three alike.
+            let mut times = [const { Vec::new() }; 3];
+            for _ in 0..REPEATS {
+                for ((filled, path), times) in pages.iter().zip(&mut times) {
+                    times.push(time(&filled.cluster.client, path).await?);
+                }
+            }
+            let [small_first, large_first, large_last] = times.map(Latency::of);
+            timings.push(Timing {
+                search,
+                small_first: small_first?.p50,
+                large_first: large_first?.p50,
+                large_last: large_last?.p50,
+            });
+        }
+        Ok(timings)
+    }
+}
+
+struct Filled {
+    cluster: Cluster,
+    late: String,
+}
+
+impl Filled {
+    async fn new(rig: &Rig, batches: usize) -> anyhow::Result<Self> {
+        eprintln!("storing {} finished instances", batches * BATCH);
         let cluster = rig.cluster().await?;
-        let task = |id| {
-            format!(
-                r#"<userTask id="{id}" name="Review" camunda:assignee="${{owner}}" camunda:candidateGroups="${{team}}"/>"#
-            )
-        };
+        let people = r#"name="Review" camunda:assignee="${owner}" camunda:candidateGroups="${team}""#;
+        let task = |id| format!(r#"<userTask id="{id}" {people}/>"#);
         for (key, element) in
             [("sale", r#"<task id="file"/>"#.into()), ("order", task("approve")), ("audit", task("inspect"))]
         {
             cluster.client.deploy(chain(key, &[element])).await?;
         }
-        let large = self.instances as usize / BATCH;
-        let small = grow_and_time(&cluster, 0..large / 10).await?;
-        let large = grow_and_time(&cluster, large / 10..large).await?;
-        let timing = |(search, ((small_first, _), (large_first, large_last)))| Timing {
-            search,
-            small_first,
-            large_first,
-            large_last,
-        };
-        Ok(SEARCHES.into_iter().zip(small.into_iter().zip(large)).map(timing).collect())
+        let late_batch = batches - batches / 20;
+        fill(&cluster.client, 0..late_batch).await?;
+        let late = Timestamp::now().to_string();
+        fill(&cluster.client, late_batch..batches).await?;
+        // Autovacuum would get there within minutes, and meanwhile disturb the timing.
+        connect(&cluster.launcher.servers.database_url).await?.batch_execute("VACUUM ANALYZE").await?;
+        Ok(Self { cluster, late })
     }
-}
 
-/// Returns the times of each search's first and last page.
-async fn grow_and_time(cluster: &Cluster, batches: Range<usize>) -> anyhow::Result<Vec<(f64, f64)>> {
-    eprintln!("growing to {} finished instances", batches.end * BATCH);
-    let late_batch = batches.end - batches.end / 20;
-    fill(&cluster.client, batches.start..late_batch).await?;
-    let late = Timestamp::now().to_string();
-    fill(&cluster.client, late_batch..batches.end).await?;
-    // Autovacuum would get there within minutes, and meanwhile disturb the timing.
-    connect(&cluster.launcher.servers.database_url).await?.batch_execute("VACUUM ANALYZE").await?;
-
-    let mut times = Vec::new();
-    for search in SEARCHES {
-        let first = search.replace("LATE", &late);
-        let from_the_end = cluster.client.get(&format!("{first}&order=newest&limit=101")).await?;
-        let last = format!("{first}&cursor={}", from_the_end["next"].as_str().unwrap_or_default());
-        times.push((median(&cluster.client, &first).await?, median(&cluster.client, &last).await?));
+    fn first_page(&self, search: &str) -> String {
+        search.replace("LATE", &self.late)
     }
-    Ok(times)
+
+    async fn last_page(&self, search: &str) -> anyhow::Result<String> {
+        let first = self.first_page(search);
+        let from_the_end = self.cluster.client.get(&format!("{first}&order=newest&limit=101")).await?;
+        Ok(format!("{first}&cursor={}", from_the_end["next"].as_str().unwrap_or_default()))
+    }
 }
 
 async fn fill(client: &Client, batches: Range<usize>) -> anyhow::Result<()> {
@@ -146,15 +166,12 @@ fn open_instances(number: usize) -> Vec<Value> {
     [open].into_iter().chain(number.is_multiple_of(50).then(|| instance("order", "I", number))).collect()
 }
 
-async fn median(client: &Client, path: &str) -> anyhow::Result<f64> {
-    let mut times = Vec::new();
-    for _ in 0..REPEATS {
-        let asked = Instant::now();
-        let page = client.get(path).await?;
-        times.push(asked.elapsed().as_secs_f64() * 1e3);
-        ensure!(!page["items"].as_array().context("a page has no items")?.is_empty(), "{path} found nothing");
-    }
-    Ok(Latency::of(times)?.p50)
+async fn time(client: &Client, path: &str) -> anyhow::Result<f64> {
+    let asked = Instant::now();
+    let page = client.get(path).await?;
+    let milliseconds = asked.elapsed().as_secs_f64() * 1e3;
+    ensure!(!page["items"].as_array().context("a page has no items")?.is_empty(), "{path} found nothing");
+    Ok(milliseconds)
 }
 
 pub fn table(timings: &[Timing]) -> Table {

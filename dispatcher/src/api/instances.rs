@@ -46,7 +46,8 @@ enum StateFilter {
     Cancelled,
 }
 
-/// Searches running and ended instances, in the order in which they started.
+/// Searches running and ended instances, in the order in which they started or, with an `ended`
+/// filter, in which they ended.
 #[utoipa::path(get, path = "/instances", params(SearchParams, Filter, PageParams), responses((status = OK, body = List<Instance>)))]
 async fn list_instances(
     State(app): AppState,

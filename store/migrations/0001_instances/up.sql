@@ -86,7 +86,7 @@ CREATE INDEX ON instances (tenant, started_at, id);
 CREATE INDEX ON instances (key, started_at, id);
 CREATE INDEX ON instances (state, started_at, id);
 CREATE INDEX ON instances (business_key, started_at, id) WHERE business_key IS NOT NULL;
-CREATE INDEX ON instances (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX ON instances (ended_at, id) WHERE ended_at IS NOT NULL;
 CREATE INDEX ON instances (parent_id, parent_call) WHERE parent_id IS NOT NULL;
 
 -- Lists instances, in their order, under the steps at which they wait and the people they concern.

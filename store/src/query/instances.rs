@@ -104,7 +104,7 @@ impl Store {
         Ok(Some(Instance::new(row, view?)).filter(|instance| instance.definition.tenant == *tenant))
     }
 
-    /// In the order in which they started, all as of one moment.
+    /// In the order in which they started, or ended if the filter asks when, and all as of one moment.
     pub async fn search_instances(
         &self,
         criteria: &Criteria,
@@ -117,7 +117,7 @@ impl Store {
             let rows = matching(connection, criteria, filter, window).await?;
             let ids: Vec<InstanceId> = rows.iter().map(|row| InstanceId(row.id)).collect();
             let limit = window.limit.min(how_many_fit(connection, &ids).await?);
-            let Page { items: rows, next } = Page::first(limit, rows, InstanceRow::place);
+            let Page { items: rows, next } = Page::first(limit, rows, |row| filter.place(row));
             let mut states = self.load_states(connection, &ids[..rows.len()]).await?;
             let views = with_parts(connection, &mut states, &view_now).await?;
             let mut views: HashMap<_, _> = states.iter().map(|state| state.id.0).zip(views).collect();
@@ -130,9 +130,14 @@ impl Store {
     }
 }
 
-impl InstanceRow {
-    fn place(&self) -> Place {
-        Place(self.started_at, self.id, 0)
+impl InstanceFilter {
+    /// A range of ends is one index range only in the order of ends.
+    fn goes_by_end(&self) -> bool {
+        self.ended_from.is_some() || self.ended_until.is_some()
+    }
+
+    fn place(&self, row: &InstanceRow) -> Place {
+        Place(row.ended_at.filter(|_| self.goes_by_end()).unwrap_or(row.started_at), row.id, 0)
     }
 }
 
@@ -143,7 +148,10 @@ async fn matching(
     filter: &InstanceFilter,
     mut window: Window,
 ) -> Result<Vec<InstanceRow>, StoreError> {
-    window.until = window.until.into_iter().chain(filter.ended_until).min();
+    let mut started = Window::default();
+    if filter.goes_by_end() {
+        (started, window) = (window, Window { from: filter.ended_from, until: filter.ended_until, ..window });
+    }
     let person = criteria.user.as_deref().map(Mark::Person);
     let sources = match criteria.element_id.as_deref() {
         Some(element) => vec![(Some(Mark::Step(element)), person, None), (None, person, Some(element))],
@@ -157,13 +165,14 @@ async fn matching(
             .and("i.id = ANY(ARRAY(SELECT instance_id FROM jobs WHERE element_id = ?))", job_element)
             .and("i.state = ?", filter.state)
             .and("i.parent_id = ?", filter.parent.map(|id| id.0))
-            .and("i.ended_at >= ?", filter.ended_from)
-            .and("i.ended_at < ?", filter.ended_until)
+            .and("i.started_at >= ?", started.from)
+            .and("i.started_at < ?", started.until)
             .with_keyword(connection, criteria.keyword.as_deref(), "i.id", "true")
             .await?;
+        let order = if filter.goes_by_end() { Order("i.ended_at", "i.id", None) } else { order };
         rows.extend(search.rows(connection, order, window).await?);
     }
-    rows.sort_by_key(InstanceRow::place);
+    rows.sort_by_key(|row| filter.place(row));
     rows.dedup_by_key(|row| row.id);
     if window.newest_first {
         rows.reverse();

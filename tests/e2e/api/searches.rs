@@ -123,6 +123,7 @@ async fn people_and_times_narrow_every_search() {
         ("/instances?startedAfter=2020-01-01&startedBefore=THEN", json!(["done"])),
         ("/instances?endedAfter=THEN", json!(["done"])),
         ("/instances?endedBefore=THEN", json!([])),
+        ("/instances?endedAfter=THEN&startedAfter=THEN", json!([])),
         ("/tasks?user=clerk", json!(["assigned"])),
         ("/tasks?user=clerk&groups=sales,legal", json!(["offered", "assigned"])),
         ("/tasks?user=deputy&groups=sales", json!(["offered"])),
@@ -141,6 +142,20 @@ async fn people_and_times_narrow_every_search() {
             expected,
             "{search}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_search_by_end_is_in_the_order_of_ends() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[APPROVE])).await;
+    let orders = cluster.start_batch("order", vec![json!({}); 6]).await;
+    let ended = [3, 0, 4, 2, 1].map(|index| &orders[index]);
+    for order in ended {
+        complete(&cluster, order).await;
+    }
+    for search in ["/instances?endedAfter=2020-01-01", "/instances?endedBefore=2999-01-01&user=admin"] {
+        assert_eq!(found(&cluster, search, "id").await, json!(ended));
     }
 }
 
