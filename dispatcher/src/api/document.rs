@@ -13,11 +13,13 @@ use utoipa::openapi::{
 
 use super::Problem;
 use super::problem::MEDIA_TYPE;
+use super::search::Bound;
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Weir", description = "A distributed BPMN 2.0 workflow engine."),
-    components(schemas(Problem))
+    // Types that only query parameters use are not collected from the handlers.
+    components(schemas(Problem, Bound))
 )]
 pub struct Document;
 

@@ -83,6 +83,10 @@ impl Route {
 pub async fn documented(cluster: &Cluster) -> Vec<Route> {
     let http = reqwest::Client::new();
     let document = Reply::to(http.get(format!("{}/openapi.json", cluster.url))).await.body;
+    for reference in document.to_string().split(r##""$ref":"#"##).skip(1) {
+        let pointer = reference.split('"').next().unwrap();
+        assert!(document.pointer(pointer).is_some(), "the document lacks {pointer}");
+    }
     let table: Vec<Route> = TABLE.trim().lines().map(Route::read).collect();
     let mut found = 0;
     for (path, operations) in document["paths"].as_object().unwrap() {
