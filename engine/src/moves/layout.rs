@@ -1,10 +1,12 @@
 //! What the shape of one scope says about a set of tokens in it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use bpmn_defs::model::{FlowIndex, Gateway, NodeKind};
 use bpmn_defs::{NodeIndex, Process};
+use fixedbitset::FixedBitSet;
 
 use super::concurrency::{Concurrency, Place, is_join};
 use crate::elements::reach::Graph;
@@ -16,7 +18,9 @@ pub(super) struct Layout<'a> {
     without_loops: Graph<'a>,
     parallel_joins: Vec<NodeIndex>,
     /// The nodes that lead to a place, by whether loops count.
-    upstream: RefCell<BTreeMap<(Place, bool), BTreeSet<NodeIndex>>>,
+    upstream: RefCell<BTreeMap<(Place, bool), FixedBitSet>>,
+    /// The flows into parallel joins that a place feeds.
+    fed: RefCell<BTreeMap<Place, Rc<[FlowIndex]>>>,
 }
 
 impl<'a> Layout<'a> {
@@ -33,6 +37,7 @@ impl<'a> Layout<'a> {
             without_loops,
             parallel_joins: joins.map(|(index, _)| index).collect(),
             upstream: RefCell::default(),
+            fed: RefCell::default(),
         }
     }
 
@@ -46,12 +51,13 @@ impl<'a> Layout<'a> {
         let mut upstream = self.upstream.borrow_mut();
         let upstream = upstream.entry((to, by_loops)).or_insert_with(|| {
             let graph = if by_loops { &self.with_loops } else { &self.without_loops };
-            match to {
+            let nodes = match to {
                 Place::Node(node) => graph.upstream(&self.process[node].incoming),
                 Place::Input(flow) => graph.upstream(&[flow]),
-            }
+            };
+            nodes.into_iter().map(|node| node.0 as usize).collect()
         });
-        from == to || Place::Node(start) == to || upstream.contains(&start)
+        from == to || Place::Node(start) == to || upstream.contains(start.0 as usize)
     }
 
     /// Whether a join can count on this token for that flow. It can't if the token would have to
@@ -62,18 +68,28 @@ impl<'a> Layout<'a> {
             || (self.leads(from, input, true) && !self.concurrency.holds(from, input))
     }
 
+    fn fed_by(&self, from: Place) -> Rc<[FlowIndex]> {
+        let inputs = self.parallel_joins.iter().flat_map(|&join| &self.process[join].incoming).copied();
+        let mut fed = self.fed.borrow_mut();
+        fed.entry(from).or_insert_with(|| inputs.filter(|&flow| self.feeds(from, flow)).collect()).clone()
+    }
+
     pub fn is_heading_for(&self, from: Place, join: NodeIndex) -> bool {
-        self.process[join].incoming.iter().any(|&flow| self.feeds(from, flow))
+        self.fed_by(from).iter().any(|&flow| self.process[flow].target == join)
     }
 
     /// The parallel joins that some of these tokens would wait at for ever, each with a flow that
     /// stays empty.
     pub fn starved(&self, tokens: &[Place]) -> Vec<(NodeIndex, FlowIndex)> {
+        let mut fed = FixedBitSet::with_capacity(self.process.flows.len());
+        for &from in tokens {
+            fed.extend(self.fed_by(from).iter().map(|flow| flow.0 as usize));
+        }
+        let is_fed = |flow: &FlowIndex| fed.contains(flow.0 as usize);
         let starved = self.parallel_joins.iter().filter_map(|&join| {
-            let is_fed = |flow: &&FlowIndex| tokens.iter().any(|&from| self.feeds(from, **flow));
-            let (fed, empty): (Vec<FlowIndex>, Vec<FlowIndex>) =
-                self.process[join].incoming.iter().partition(is_fed);
-            fed.first().and(empty.first()).map(|&flow| (join, flow))
+            let inputs = &self.process[join].incoming;
+            let empty = inputs.iter().find(|flow| !is_fed(flow))?;
+            inputs.iter().any(is_fed).then_some((join, *empty))
         });
         starved.collect()
     }

@@ -1,5 +1,6 @@
 //! Tells beforehand which moves are legal, and what one would do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpmn_defs::{NodeIndex, Process};
@@ -124,7 +125,7 @@ pub fn preview(
     }
     let after = active(&run);
     let lacking = |of: &[(_, Arc<str>)], from: &[_]| {
-        let from: std::collections::BTreeSet<_> = from.iter().collect();
+        let from: BTreeSet<_> = from.iter().collect();
         of.iter().filter(|visit| !from.contains(visit)).map(|(_, name)| name.clone()).collect()
     };
     Ok(Ok(Preview { cancels: lacking(&before, &after), opens: lacking(&after, &before) }))

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use weir_engine::{Command, PartId, Saved, Status, View, step, view};
 
 use crate::model::*;
+use crate::requests::*;
 use crate::world::*;
 
 #[derive(Deserialize)]
@@ -64,4 +65,29 @@ fn an_instance_that_was_saved_in_format_1_runs_to_its_end() {
         (status, variables["sum"].as_str(), variables["undone"].as_str()),
         (Status::Completed, "3", "true")
     );
+}
+
+/// The model of `format-1-moved.msgpack`, whose trail has every kind of entry. Never change either.
+fn moved_about() -> World {
+    let late = extensions(r#"<c:taskListener event="update" class="heard"/>"#);
+    let inner = task("b", &late) + &undo("a");
+    let xml =
+        [sub("sub", "start2 > a > b", &inner), task("sign", &each(false, "")), catch("told", "message a")];
+    let paths = "start > draft > and > sign > and2 > sub > last; and > told > and2";
+    World::deploy(&[("p", &graph(paths, &xml.concat()))])
+}
+
+#[test]
+fn an_instance_that_was_moved_and_suspended_in_format_1_resumes_and_rolls_back() {
+    let (head, parts) = rmp_serde::from_slice(include_bytes!("format-1-moved.msgpack")).unwrap();
+    let (World { processes, now, .. }, saved) = (moved_about(), Saved { head, parts });
+    let after = |commands: &[&Command]| {
+        let (last, verdicts) = step(&processes[0], &saved, commands, now).unwrap();
+        assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
+        sorted(last.tasks.put.iter().map(|task| &task.element_id))
+    };
+    let undoing = Command::Rollback { from: at(""), steps: 1, compensate: true, by: by("clerk") };
+    assert_eq!(after(&[&Command::Resume, &undoing]), "un-a");
+    assert_eq!(after(&[&Command::Resume, &rollback("", 2)]), "sign sign");
+    assert_eq!(after(&[&Command::Resume, &rollback("", 3)]), "draft");
 }

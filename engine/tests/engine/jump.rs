@@ -144,3 +144,11 @@ fn targets_are_the_legal_jumps() {
     let listed = listed.map(|it| format!("{}-{}", it.to, it.cancels.len()));
     assert_eq!(sorted(listed), "and-2 and2-1 b-1 draft-2 sign-2");
 }
+
+#[test]
+fn a_wide_fork_has_few_targets() {
+    let branches: String = (0..200).map(|n| format!("; and > a{n} > b{n} > and2")).collect();
+    let mut world = run(&format!("start > and; and2 > last{branches}"), &[]);
+    assert_eq!(sorted(world.targets("a7").jump.iter().map(|it| &it.to)), "a7 and and2 b7 last");
+    assert_eq!(world.jump("a7", "last").tasks(), "last");
+}
