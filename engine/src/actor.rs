@@ -62,7 +62,7 @@ pub enum Delegation {
     Resolved,
 }
 
-/// Why a visit was cancelled, if a person did it.
+/// Who cancelled or withdrew a visit, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
     pub kind: MoveKind,

@@ -38,8 +38,9 @@ pub struct Step {
     pub business_key: Option<Option<String>>,
     /// Visits that ended in this step.
     pub visits: Vec<Visit>,
-    /// Visits of earlier steps that this one has rolled back. Some of the ids name no visit.
-    pub rolled_back: Vec<VisitId>,
+    /// Visits of earlier steps that this one has rolled back, a withdrawn one with the reason. Some
+    /// of the ids name no visit.
+    pub rolled_back: Vec<(VisitId, Option<Box<Move>>)>,
     /// Effects on other instances, to be delivered in this order.
     pub sent: Vec<Sent>,
     pub index: Index,

@@ -31,7 +31,7 @@ struct Visit {
     user: Option<String>,
     /// The instance has gone back to before it.
     rolled_back: bool,
-    /// The move that cancelled it.
+    /// The move that cancelled or withdrew it.
     #[serde(rename = "move")]
     moved: Option<Move>,
 }

@@ -16,6 +16,7 @@ pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
 }
 
 pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
+    run.record_locals(id);
     // What the element kept for itself is of no concern to the flows around it.
     compensation::record(run, id);
     std::mem::take(&mut run.state.tokens[id].locals).release(&mut run.state.parts);

@@ -140,6 +140,7 @@ impl<'p, 'a> Cut<'p, 'a> {
             via: self.path[id].via,
             after: self.path[id].after.clone(),
             reopens: (!self.undone.contains(&id)).then_some(id),
+            locals: self.path.locals.get(&id).cloned().unwrap_or_default(),
             inside: self.placements(starts, Some(id)),
             ..Placement::at(self.path[id].node)
         };

@@ -126,7 +126,15 @@ fn displaced(
     others: Vec<(TokenId, Place)>,
 ) -> Result<Vec<TokenId>, Rejection> {
     let is_beside = |one, other| layout.concurrency.holds(one, other);
-    if is_beside(from, to) && !is_beside(to, to) {
+    // Conditional flows can open branches that the model alone doesn't show.
+    let is_in_targets_branch = |&(_, other): &(TokenId, Place)| {
+        !is_beside(other, from)
+            && !process[from.node(process)].is_event_subprocess()
+            && layout.are_in_line(other, to)
+            && !layout.are_in_line(other, from)
+            && !layout.are_in_line(from, to)
+    };
+    if (is_beside(from, to) && !is_beside(to, to)) || others.iter().any(is_in_targets_branch) {
         let [from, to] = [from, to].map(|place| &process[place.node(process)].id);
         return Err(illegal(format!("`{to}` is in a branch that runs beside that of `{from}`")));
     }

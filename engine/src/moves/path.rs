@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use bpmn_defs::model::{ActivityKind, FlowIndex, NodeKind, Throw};
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::{NodeIndex, Process, Variables};
 
 use crate::elements::{armed_event, subprocess};
 use crate::run::Run;
@@ -38,6 +38,8 @@ pub(super) struct Path<'a> {
     pub marks: BTreeMap<VisitId, Mark>,
     /// Each with its place on the trail.
     pub signatures: BTreeMap<VisitId, (usize, Signature)>,
+    /// What subprocesses ended with.
+    pub locals: BTreeMap<VisitId, Variables>,
     pub live: BTreeMap<TokenId, VisitId>,
     /// Greater ids stand for tokens between visits, and must not be stored.
     pub last_stored: VisitId,
@@ -52,6 +54,7 @@ impl<'a> Path<'a> {
             process,
             marks: BTreeMap::new(),
             signatures: BTreeMap::new(),
+            locals: BTreeMap::new(),
             live: BTreeMap::new(),
             last_stored: VisitId(head.last_visit),
         };
@@ -68,6 +71,10 @@ impl<'a> Path<'a> {
                 ),
                 Entry::Signed(id, signature) => {
                     path.signatures.extend((!undone.contains(&id)).then_some((id, (order, signature))));
+                    continue;
+                }
+                Entry::Locals(id, variables) => {
+                    path.locals.insert(id, variables);
                     continue;
                 }
                 Entry::Reopened(old, new) => {
@@ -161,12 +168,16 @@ impl<'a> Path<'a> {
     }
 
     /// Of tokens that ended together, those by which the instance went on: one that ended the
-    /// others, or else those of the main flow.
+    /// others, or else those of the main flow that were cut off at work, or else all of the main flow.
     pub fn leading(&self, all: Vec<VisitId>) -> Vec<VisitId> {
         let among = |fits: &dyn Fn(VisitId) -> bool| {
             Some(all.iter().copied().filter(|&id| fits(id)).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
         };
-        among(&|id| self.has_ended_others(id)).or_else(|| among(&|id| !self[id].is_aside)).unwrap_or(all)
+        let was_at_work = |id| self[id].fate == Fate::Stopped && self[id].via.is_none();
+        among(&|id| self.has_ended_others(id))
+            .or_else(|| among(&|id| !self[id].is_aside && was_at_work(id)))
+            .or_else(|| among(&|id| !self[id].is_aside))
+            .unwrap_or(all)
     }
 
     fn has_ended_others(&self, id: VisitId) -> bool {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use bpmn_defs::NodeIndex;
 use bpmn_defs::model::FlowIndex;
+use bpmn_defs::{NodeIndex, Variables};
 
 use super::compensation::{self, Salvaged};
 use crate::elements::subprocess;
@@ -33,6 +33,7 @@ pub(crate) struct Placement {
     pub assignee: Option<String>,
     /// The ended visit of this subprocess that it continues.
     pub reopens: Option<VisitId>,
+    pub locals: Variables,
     pub inside: Vec<Placement>,
 }
 
@@ -47,7 +48,15 @@ pub(crate) struct Undoing {
 
 impl Placement {
     pub fn at(node: NodeIndex) -> Self {
-        Self { node, via: None, after: Vec::new(), assignee: None, reopens: None, inside: Vec::new() }
+        Self {
+            node,
+            via: None,
+            after: Vec::new(),
+            assignee: None,
+            reopens: None,
+            locals: Variables::new(),
+            inside: Vec::new(),
+        }
     }
 }
 
@@ -61,7 +70,7 @@ impl Plan {
         let stops = cancel(run, cancelled, kind, by)?;
         match undoing {
             Some(Undoing { ended, open, reopened, .. }) => {
-                run.mark_rolled_back(ended.iter().chain(&reopened).copied());
+                run.mark_rolled_back(ended.iter().chain(&reopened).copied(), None);
                 run.record(Entry::Undone([ended, open, stops].concat()));
             }
             None => placed.iter_mut().for_each(|placement| placement.after.clone_from(&stops)),
@@ -74,6 +83,11 @@ impl Plan {
     }
 }
 
+pub(super) fn reason(run: &Run, kind: MoveKind, by: &Actor) -> Box<Move> {
+    let comment = by.comment.as_ref().map(|comment| abridge(comment, MAX_MESSAGE_CHARS));
+    Box::new(Move { kind, user: run.user.clone(), comment })
+}
+
 /// Terminates tokens, and notes on their visits who did so and why.
 pub(crate) fn cancel(
     run: &mut Run,
@@ -81,18 +95,17 @@ pub(crate) fn cancel(
     kind: MoveKind,
     by: &Actor,
 ) -> Result<Vec<VisitId>, LoadError> {
-    let comment = by.comment.as_ref().map(|comment| abridge(comment, MAX_MESSAGE_CHARS));
-    let reason = Move { kind, user: run.user.clone(), comment };
+    let reason = reason(run, kind, by);
     for id in run.state.subtrees(ids.clone())? {
         if let Some(visit) = &mut run.state.tokens[id].visit {
-            visit.moved.get_or_insert_with(|| Box::new(reason.clone()));
+            visit.moved.get_or_insert_with(|| reason.clone());
         }
     }
     run.cut_off(ids)
 }
 
 fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Salvaged) {
-    let Placement { node, via, after, assignee, reopens, inside } = placement;
+    let Placement { node, via, after, assignee, reopens, locals, inside } = placement;
     let stage = if via.is_some() { Stage::Arrive } else { Stage::Begin };
     let token = Token { via, after, assignee, ..Token::new(scope, node, Role::Walker, stage) };
     let id = run.state.add_token(scope.page(), token);
@@ -102,6 +115,8 @@ fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Sal
         run.state.tokens[id].flags.set(Flag::Unskipped, true);
         if let Some(ended) = reopens {
             run.record(Entry::Reopened(ended, visit));
+            run.state.tokens[id].flags.set(Flag::Restored, true);
+            locals.into_iter().for_each(|(name, value)| run.store(id, &name, value));
             run.state.tokens[id].undo = salvaged.records.remove(&ended).unwrap_or_default();
         }
         inside.into_iter().for_each(|inner| place(run, id, inner, salvaged));

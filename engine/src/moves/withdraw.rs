@@ -34,7 +34,9 @@ pub(crate) fn withdraw(
     check_untouched(run, &path, task, cut.undone.iter().copied())?;
     let mut plan = cut.plan(compensate);
     hand_to(&mut plan.placed, &path, task, signature.assignee.as_ref().filter(|_| body.is_none()));
-    Ok(plan.carry_out(run, MoveKind::Withdraw, by)?)
+    plan.carry_out(run, MoveKind::Withdraw, by)?;
+    run.mark_rolled_back([task], Some(plan::reason(run, MoveKind::Withdraw, by)));
+    Ok(())
 }
 
 fn latest_approval<'p>(
@@ -125,7 +127,7 @@ fn sign_again(run: &mut Run, path: &Path, task: VisitId, body: TokenId, by: &Act
     }
     signers::repeat(run, body, again);
     let stops = plan::cancel(run, waiting, MoveKind::Withdraw, by)?;
-    run.mark_rolled_back([task]);
+    run.mark_rolled_back([task], Some(plan::reason(run, MoveKind::Withdraw, by)));
     run.record(Entry::Undone([stops, vec![task]].concat()));
     Ok(())
 }

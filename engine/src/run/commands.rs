@@ -64,6 +64,13 @@ impl Run<'_> {
         match command {
             Command::Suspend => self.suspend()?,
             Command::Resume => self.unsuspend()?,
+            Command::Interrupt => {
+                self.terminate(vec![TokenId::ROOT])?;
+                // Its caller has moved on, and will never resume it.
+                if self.state.head.suspended {
+                    self.unsuspend()?;
+                }
+            }
             Command::Cancel => process::cancel(self)?,
             Command::SetVariables { variables } => {
                 self.admit(variables)?;
@@ -116,7 +123,6 @@ impl Run<'_> {
                 let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;
                 call_activity::hear(self, id, event)?;
             }
-            Command::Interrupt => self.terminate(vec![TokenId::ROOT])?,
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use bpmn_defs::Process;
 
 use super::Run;
 use crate::state::{OpenVisit, Role, Token, TokenId};
-use crate::{Status, Visit, VisitId};
+use crate::{Move, Status, Visit, VisitId};
 
 /// An ended visit is a row to write, and so takes more of a step's share than one that begins.
 const BEGIN_FUEL: usize = 1;
@@ -34,10 +34,15 @@ impl Run<'_> {
         self.state.tokens[id].visit = None;
     }
 
-    pub fn mark_rolled_back(&mut self, ids: impl IntoIterator<Item = VisitId>) {
+    pub fn mark_rolled_back(&mut self, ids: impl IntoIterator<Item = VisitId>, moved: Option<Box<Move>>) {
         let mut stored: BTreeSet<VisitId> = ids.into_iter().collect();
-        self.visits.iter_mut().for_each(|visit| visit.rolled_back |= stored.remove(&visit.id));
-        self.rolled_back.extend(stored);
+        for visit in self.visits.iter_mut().filter(|visit| stored.remove(&visit.id)) {
+            (visit.rolled_back, visit.moved) = (true, moved.clone().or(visit.moved.take()));
+        }
+        for id in stored {
+            let known = self.rolled_back.entry(id).or_default();
+            *known = moved.clone().or(known.take());
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::elements::{
     self, armed_event, call_activity, catch_event, compensation, conditional_event, multi_instance, process,
     sequence_flow, standard_loop, subprocess, user_task,
 };
-use crate::state::{Role, Stage, TokenId};
+use crate::state::{Flag, Role, Stage, TokenId};
 
 impl<'a> Run<'a> {
     pub(super) fn advance(&mut self, id: TokenId) -> Progress {
@@ -100,6 +100,10 @@ impl<'a> Run<'a> {
 
     fn map_inputs(&mut self, id: TokenId, inputs: &[Parameter], next: Stage) -> Progress {
         self.each(id, inputs, next, |run, input| {
+            let token = &run.state.tokens[id];
+            if token.flags.has(Flag::Restored) && token.locals.contains(&input.name) {
+                return Ok(());
+            }
             let value = run
                 .evaluate(id, |it| it.json(&input.value))
                 .map_err(|stop| stop.within(format_args!("the input `{}`", input.name)))?;

@@ -16,6 +16,7 @@ mod trail;
 mod variables;
 mod waits;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpmn_defs::expr::EvalError;
@@ -53,7 +54,7 @@ pub(crate) struct Run<'a> {
     rows: Rows,
     indexer: index::Indexer,
     visits: Vec<Visit>,
-    rolled_back: Vec<VisitId>,
+    rolled_back: BTreeMap<VisitId, Option<Box<crate::Move>>>,
     was_suspended: bool,
     was_listening: bool,
     /// Messages may find the instance under other keys than before.
@@ -120,7 +121,7 @@ impl<'a> Run<'a> {
             process,
             was_listening: state.head.open.messages > 0,
             was_suspended: state.head.suspended,
-            rolled_back: Vec::new(),
+            rolled_back: BTreeMap::new(),
             state,
             user: None,
             lineage: Lineage::default(),
@@ -160,7 +161,7 @@ impl<'a> Run<'a> {
             listening,
             business_key,
             visits: self.visits,
-            rolled_back: self.rolled_back,
+            rolled_back: self.rolled_back.into_iter().collect(),
             sent: self.sent,
             index,
         }

@@ -40,7 +40,7 @@ impl Run<'_> {
                     self.rows.subscriptions.remove(*subscription);
                 }
             }
-            Command::Called { .. } | Command::Interrupt => {}
+            Command::Called { .. } => {}
             _ => return Err(Rejection::Suspended.into()),
         }
         self.state.head.deferred.push(command.clone(), encode(command).len(), &mut self.state.parts);

@@ -52,7 +52,20 @@ impl Run<'_> {
             Some(flow) => Entry::Parked(visit, flow, within, after),
             None => Entry::Stopped(visit, node, within, after),
         });
+        self.record_locals(id);
         Some(visit)
+    }
+
+    /// Keeps the variables of a subprocess that ends, for a rollback into it.
+    pub fn record_locals(&mut self, id: TokenId) {
+        let token = &self.state.tokens[id];
+        if !token.locals.small().is_empty()
+            && token.role == Role::Walker
+            && self.node(id).is_some_and(|node| node.scope().is_some())
+            && let [visit] = self.origin(id)[..]
+        {
+            self.record(Entry::Locals(visit, token.locals.small().clone()));
+        }
     }
 
     /// What a token that branches off from this one comes from.

@@ -165,6 +165,8 @@ pub(crate) enum Flag {
     Reassigned = 2048,
     /// Its event has occurred, and waits for the instance to resume.
     Reserved = 4096,
+    /// A rollback has given the subprocess its variables back.
+    Restored = 8192,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

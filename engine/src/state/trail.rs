@@ -1,7 +1,7 @@
 //! The path that an instance really took, kept so that it can be walked backwards.
 
 use bpmn_defs::model::FlowIndex;
-use bpmn_defs::{Json, NodeIndex};
+use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::Parts;
@@ -32,6 +32,8 @@ pub(crate) enum Entry {
     /// The token was taken up by a join, or terminated, at the end of a flow.
     Parked(VisitId, FlowIndex, Option<VisitId>, Vec<VisitId>),
     Signed(VisitId, Signature),
+    /// The variables of up to 1 KiB that a subprocess ended with.
+    Locals(VisitId, Variables),
     /// A rollback went into the first, a subprocess that had ended. The second takes its place.
     Reopened(VisitId, VisitId),
     Undone(Vec<VisitId>),
@@ -61,6 +63,9 @@ impl Entry {
                 Self::Signed(_, Signature { user, assignee, signer }) => {
                     let texts = [user.as_deref(), assignee.as_deref(), signer.as_ref().map(Json::as_str)];
                     texts.into_iter().flatten().map(str::len).sum()
+                }
+                Self::Locals(_, all) => {
+                    all.iter().map(|(name, value)| name.len() + value.as_str().len()).sum()
                 }
                 Self::Reopened(..) => 0,
             }

@@ -132,7 +132,7 @@ fn it_rescues_an_instance_from_an_incident() {
 #[test]
 fn a_rollback_returns_to_where_it_came_from() {
     let mut world = run(BLOCK, &[]);
-    assert_eq!(world.complete("draft b").jump("a1", "sign").back("").tasks(), "a1 b");
+    assert_eq!(world.complete("draft b").jump("a1", "sign").back("").tasks(), "a1");
     assert_eq!(world.jump("a1", "a2").back("a2").back("a1").tasks(), "draft");
     world.complete("draft a1 a2 b sign").assert_completed();
 }
@@ -151,4 +151,12 @@ fn a_wide_fork_has_few_targets() {
     let mut world = run(&format!("start > and; and2 > last{branches}"), &[]);
     assert_eq!(sorted(world.targets("a7").jump.iter().map(|it| &it.to)), "a7 and and2 b7 last");
     assert_eq!(world.jump("a7", "last").tasks(), "last");
+}
+
+#[test]
+fn branches_that_conditional_flows_opened_are_siblings_too() {
+    let mut world = run("start > a > b1 ?true > b2 > or > last; a > c ?true > or", &[]);
+    assert!(world.complete("a").refuse(jump("b1", "c")).contains("runs beside"));
+    assert_eq!(world.jump("b1", "b2").tasks(), "b2 c");
+    assert_eq!(world.jump("b2", "last").tasks(), "last");
 }

@@ -233,3 +233,13 @@ fn a_long_path_costs_steps_nothing_and_a_rollback_one_reading() {
     assert_eq!(world.obey(rollback("", 1_000)).tasks(), "first-task");
     assert!(world.bytes < 150_000, "{}", world.bytes);
 }
+
+#[test]
+fn a_reopened_subprocess_has_the_variables_that_it_ended_with() {
+    let content = "start2 > a > b > xor > yes ?own; xor > end2 ?else";
+    let xml =
+        [sub("sub", content, &mappings(&[("own", "false")], &[])), boundary("recall", "sub", "message a")];
+    let mut world = run("start > sub > last; recall > shred", &xml);
+    world.complete_with("a", json!({"own": true})).message("a").back("").complete("b yes");
+    assert_eq!(world.obey(rollback("", 2)).complete("b").tasks(), "yes");
+}

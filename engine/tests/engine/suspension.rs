@@ -45,3 +45,11 @@ fn a_suspended_instance_can_be_cancelled() {
     (0..3).for_each(|_| _ = world.message_with("a", json!({"text": "x".repeat(3000)})));
     world.obey(Command::Cancel).assert_ended(Status::Cancelled);
 }
+
+#[test]
+fn a_suspended_instance_ends_when_its_caller_moves_on() {
+    let caller = graph("start > call > a", &call("call", "q", ""));
+    let mut world = World::deploy(&[("p", &caller), ("q", &graph("start2 > b", ""))]).started(json!({}));
+    world.send(1, Command::Suspend).unwrap();
+    world.jump("", "a").complete("a").assert_completed();
+}

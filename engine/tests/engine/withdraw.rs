@@ -24,6 +24,7 @@ fn only_who_approved_may_and_only_until_somebody_acts() {
 fn the_other_branches_approvals_stand() {
     let mut world = run("start > and > a > and2 > last; and > b > and2", &[]);
     assert_eq!(world.obey(next("a", "clerk")).obey(withdraw("clerk")).tasks(), "a b");
+    assert!(world.instances[0].visits.iter().any(|it| &*it.element_id == "a" && it.moved.is_some()));
     assert_eq!(world.obey(next("a", "clerk")).obey(next("b", "deputy")).obey(withdraw("clerk")).tasks(), "a");
     world.complete("a last").assert_completed();
 }

@@ -161,10 +161,12 @@ impl World {
         write(&mut instance.incidents, step.incidents, |row| row.id);
         write(&mut instance.subscriptions, step.subscriptions, |row| row.id);
         instance.visits.extend(step.visits);
-        instance
-            .visits
-            .iter_mut()
-            .for_each(|visit| visit.rolled_back |= step.rolled_back.contains(&visit.id));
+        let mut rolled_back: BTreeMap<_, _> = step.rolled_back.into_iter().collect();
+        for visit in &mut instance.visits {
+            if let Some(moved) = rolled_back.remove(&visit.id) {
+                (visit.rolled_back, visit.moved) = (true, moved.or(visit.moved.take()));
+            }
+        }
         instance.business_key = step.business_key.unwrap_or(instance.business_key.take());
         match step.listening {
             Listening::Unchanged => {}

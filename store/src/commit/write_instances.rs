@@ -2,7 +2,7 @@
 
 use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join5};
-use weir_engine::Status;
+use weir_engine::{Move, Status};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
@@ -98,8 +98,6 @@ impl Writes<'_> {
 
     async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.visits);
-        let moves =
-            rows.iter().map(|(_, visit)| visit.moved.as_ref().map(rmp_serde::to_vec_named).transpose());
         let append = sql("
             INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id,
                                  rolled_back, moved)
@@ -114,13 +112,15 @@ impl Writes<'_> {
         .column(&rows, |(_, visit)| visit.user.as_deref())
         .column(&rows, |(_, visit)| visit.task.map(|task| task.0))
         .column(&rows, |(_, visit)| visit.rolled_back)
-        .bind(moves.collect::<Result<Vec<_>, _>>()?);
+        .bind(packed(rows.iter().map(|(_, visit)| &visit.moved))?);
         let rolled_back = self.each(|step| &step.rolled_back);
         let mark = sql("
-            UPDATE history h SET rolled_back = true FROM unnest($1, $2) AS r(instance_id, id)
+            UPDATE history h SET rolled_back = true, moved = coalesce(r.moved, h.moved)
+            FROM unnest($1, $2, $3) AS r(instance_id, id, moved)
             WHERE (h.instance_id, h.id) = (r.instance_id, r.id)")
         .column(&rolled_back, |(one, _)| one.id.0)
-        .column(&rolled_back, |(_, visit)| visit.0);
+        .column(&rolled_back, |(_, (visit, _))| visit.0)
+        .bind(packed(rolled_back.iter().map(|(_, (_, moved))| moved))?);
         try_join(append.execute_if_any(connection), mark.execute_if_any(connection)).await.map(drop)
     }
 
@@ -136,4 +136,10 @@ impl Writes<'_> {
         .execute_if_any(connection)
         .await
     }
+}
+
+fn packed<'m>(
+    moves: impl Iterator<Item = &'m Option<Box<Move>>>,
+) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+    moves.map(|moved| Ok(moved.as_ref().map(rmp_serde::to_vec_named).transpose()?)).collect()
 }

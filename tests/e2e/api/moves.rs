@@ -70,6 +70,7 @@ async fn an_instance_is_moved_from_the_command_line() {
     let run = |verb: &str, rest: &[&str]| cluster.command(&[&[verb, order.as_str()], rest].concat());
     assert_eq!(run("next", &["n=1", "--user=clerk"]).json()["active"], json!(["review"]));
     assert_eq!(run("withdraw", &["--user=clerk"]).json()["active"], json!(["draft"]));
+    assert_eq!(cluster.history(&order).await[1]["move"]["type"], "withdraw");
     assert!(run("jump", &["pay", "--dry-run"]).succeeds().contains("Would open    pay"));
     run("jump", &["pay", "--from=draft", "--comment=urgent"]).succeeds();
     assert!(run("targets", &[]).succeeds().contains("ROLL BACK FROM"));
