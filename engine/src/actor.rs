@@ -76,4 +76,5 @@ pub enum MoveKind {
     Withdraw,
     Jump,
     RemoveSigner,
+    Finish,
 }

@@ -150,6 +150,10 @@ pub enum Command {
     /// Ends the instance as cancelled at once, with everything that it waits for. Listeners that
     /// need a job, or that fail, are passed over.
     Cancel,
+    /// A `Cancel` that history puts down to somebody.
+    Finish {
+        by: Box<Actor>,
+    },
     /// The call activity was interrupted. The instance ends as cancelled once its listeners have run.
     Interrupt,
 }
@@ -160,6 +164,7 @@ impl Command {
         match self {
             Self::CompleteTask { by, .. }
             | Self::Next { by, .. }
+            | Self::Finish { by }
             | Self::Rollback { by, .. }
             | Self::Withdraw { by, .. }
             | Self::Jump { by, .. }

@@ -38,7 +38,7 @@ struct Visit {
 
 #[derive(Serialize, ToSchema)]
 struct Move {
-    /// `rollback`, `withdraw`, `jump` or `remove-signer`.
+    /// `rollback`, `withdraw`, `jump`, `remove-signer` or `finish`.
     #[serde(rename = "type")]
     kind: &'static str,
     user: Option<String>,
@@ -50,6 +50,7 @@ impl From<weir_engine::Move> for Move {
         let kind = match kind {
             MoveKind::Rollback => "rollback",
             MoveKind::Withdraw => "withdraw",
+            MoveKind::Finish => "finish",
             MoveKind::Jump => "jump",
             MoveKind::RemoveSigner => "remove-signer",
         };

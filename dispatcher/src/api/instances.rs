@@ -14,7 +14,7 @@ use super::paging::PageParams;
 use super::search::{Bound, SearchParams, Searching};
 use super::settling::settle;
 use super::values::Remark;
-use super::{AppState, Body, Caller, List, Problem, Query, Routes, Who};
+use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Who};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -102,6 +102,7 @@ async fn set_variables(
 struct Finish {
     /// Kept among the instance's comments.
     reason: Option<Remark>,
+    user: Option<Name>,
 }
 
 /// Cancels an instance with its jobs, timers, tasks and called instances.
@@ -115,8 +116,8 @@ async fn finish_instance(
     PathId(id): PathId<Id>,
     Body { content, key }: Body<Finish>,
 ) -> Result<Json<Instance>, Problem> {
-    let request = caller.command(id.instance(), Command::Cancel, key);
-    let request = request.with_comment(&caller.user, content.reason.map(|reason| reason.0));
+    let request =
+        caller.act(id.instance(), Command::Finish { by: caller.actor(content.user, content.reason)? }, key);
     let instance = app.apply(&caller, request, Wait::default()).await?;
     settle(async || Ok(app.store.called_by(id.instance()).await? == Called::None)).await;
     Ok(instance)

@@ -57,7 +57,7 @@ async fn next(
     match send(holder, at.clone()).await {
         Err(NotCommitted::Failed(CommitError::Refused(
             refusal @ Refusal::Rejected(Rejection::NotOpen(_)),
-        ))) if task_id.is_none() => {
+        ))) if task_id.is_none() && !caller.is_limited_to_own_tasks() => {
             let (instance, at) = called_task(&app, id, at).await?.ok_or(refusal)?;
             send(instance, at).await?
         }

@@ -132,9 +132,9 @@ fn displaced(
             && !process[from.node(process)].is_event_subprocess()
             && layout.are_in_line(other, to)
             && !layout.are_in_line(other, from)
-            && !layout.are_in_line(from, to)
     };
-    if (is_beside(from, to) && !is_beside(to, to)) || others.iter().any(is_in_targets_branch) {
+    let is_sibling = (is_beside(from, to) && !is_beside(to, to)) || others.iter().any(is_in_targets_branch);
+    if is_sibling && !layout.are_in_line(from, to) {
         let [from, to] = [from, to].map(|place| &process[place.node(process)].id);
         return Err(illegal(format!("`{to}` is in a branch that runs beside that of `{from}`")));
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use bpmn_defs::model::{ActivityKind, FlowIndex, NodeKind, Throw};
+use bpmn_defs::model::{ActivityKind, FlowIndex, Node, NodeKind, Throw};
 use bpmn_defs::{NodeIndex, Process, Variables};
 
 use crate::elements::{armed_event, subprocess};
@@ -159,6 +159,13 @@ impl<'a> Path<'a> {
         self.signatures.contains_key(&id)
             || (is_user_task && mark.via.is_none() && mark.fate != Fate::Passed)
             || mark.inside.iter().any(|&inner| self.has_task(inner))
+    }
+
+    pub fn was_left_by_jump(&self, id: VisitId) -> bool {
+        let is_event = |node: &Node| matches!(node.kind, NodeKind::Boundary(_)) || node.is_event_subprocess();
+        let mark = &self[id];
+        (mark.fate, mark.via) == (Fate::Stopped, None)
+            && mark.next.iter().any(|&next| !is_event(&self.process[self[next].node]))
     }
 
     /// Where each of the tokens in a subprocess ended.

@@ -95,13 +95,23 @@ pub(crate) fn cancel(
     kind: MoveKind,
     by: &Actor,
 ) -> Result<Vec<VisitId>, LoadError> {
+    note_reason(run, ids.clone(), kind, by)?;
+    run.cut_off(ids)
+}
+
+pub(crate) fn note_reason(
+    run: &mut Run,
+    ids: Vec<TokenId>,
+    kind: MoveKind,
+    by: &Actor,
+) -> Result<(), LoadError> {
     let reason = reason(run, kind, by);
-    for id in run.state.subtrees(ids.clone())? {
+    for id in run.state.subtrees(ids)? {
         if let Some(visit) = &mut run.state.tokens[id].visit {
             visit.moved.get_or_insert_with(|| reason.clone());
         }
     }
-    run.cut_off(ids)
+    Ok(())
 }
 
 fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Salvaged) {

@@ -78,7 +78,7 @@ fn check_settled(run: &Run, path: &Path, task: VisitId) -> Verdict {
     }
 }
 
-/// Nobody has completed, claimed or delegated any of these since the task was completed.
+/// Nobody has completed, claimed, delegated or jumped from any of these since the task was completed.
 fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<Item = VisitId>) -> Verdict {
     let signed = |id| path.signatures.get(&id).map(|(order, _)| *order);
     for id in marks.filter(|&id| id != task) {
@@ -86,6 +86,9 @@ fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<I
         let is_taken_up = path[id].token().is_some_and(|id| run.state.tokens[id].flags.has(Flag::TakenUp));
         if is_taken_up || signed(id) > signed(task) {
             return Err(illegal(format!("somebody has acted on `{}` since", node.id)));
+        }
+        if path.was_left_by_jump(id) {
+            return Err(illegal(format!("the instance has jumped from `{}` since", node.id)));
         }
         if path[id].via.is_none()
             && node.activity().is_some_and(|it| matches!(it.kind, ActivityKind::Call(_)))

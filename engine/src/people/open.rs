@@ -39,7 +39,8 @@ pub(crate) fn open_tasks(run: &mut Run, pick: &Pick, by: &Actor) -> Result<Vec<T
         return Ok(found);
     }
     run.state.parts.require(found.iter().filter_map(|&id| run.state.tokens[id].task.as_ref()?.part()))?;
-    let mut refusal = pick.task.filter(|_| found.is_empty()).map_or(Rejection::NotYours, |_| pick.not_open());
+    let mut refusal =
+        if found.is_empty() && pick.task.is_some() { pick.not_open() } else { Rejection::NotYours };
     for id in std::mem::take(&mut found) {
         match permit(&run.state.task(id)?.unwrap_or_default(), by) {
             Ok(()) => found.push(id),

@@ -5,11 +5,11 @@ use bpmn_defs::model::MAX_NAME_CHARS;
 
 use super::Run;
 use crate::elements::{call_activity, catch_event, process, timer_event};
-use crate::moves::{jump, rollback, withdraw};
+use crate::moves::{jump, plan, rollback, withdraw};
 use crate::people::{handover, open, signers};
 use crate::state::{Lineage, TokenId, Wait, page_of};
 use crate::text::abridge;
-use crate::{Command, LoadError, Rejection, Status, Verdict};
+use crate::{Command, LoadError, MoveKind, Rejection, Status, Verdict};
 
 /// Why a command was not applied.
 pub(crate) enum Refused {
@@ -70,6 +70,10 @@ impl Run<'_> {
                 if self.state.head.suspended {
                     self.unsuspend()?;
                 }
+            }
+            Command::Finish { by } => {
+                plan::note_reason(self, vec![TokenId::ROOT], MoveKind::Finish, by)?;
+                process::cancel(self)?;
             }
             Command::Cancel => process::cancel(self)?,
             Command::SetVariables { variables } => {

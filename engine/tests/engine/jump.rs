@@ -160,3 +160,18 @@ fn branches_that_conditional_flows_opened_are_siblings_too() {
     assert_eq!(world.jump("b1", "b2").tasks(), "b2 c");
     assert_eq!(world.jump("b2", "last").tasks(), "last");
 }
+
+#[test]
+fn a_side_exit_of_another_branch_does_not_bar_the_way_forward() {
+    let paths = "start > and > a > xor > and2 ?true > b > xor2 > last; xor > xor2 ?else; and > c > and2";
+    assert_eq!(run(paths, &[]).jump("c", "last").tasks(), "last");
+}
+
+#[test]
+fn a_reject_flow_in_one_branch_does_not_bar_the_other_from_leaving() {
+    let paths = "start > draft > and > a > xor > and2 ?true > sign; xor > draft ?else; and > b > and2";
+    for (to, tasks) in [("sign", "sign"), ("draft", "draft"), ("and", "a b")] {
+        assert_eq!(run(paths, &[]).complete("draft").jump("b", to).tasks(), tasks);
+        assert_eq!(run(paths, &[]).complete("draft a").jump("b", to).tasks(), tasks);
+    }
+}

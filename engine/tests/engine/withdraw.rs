@@ -49,3 +49,9 @@ fn a_task_user_who_approved_nothing_learns_nothing() {
     let command = Command::Withdraw { element_id: None, compensate: false, by: task_user("deputy", "") };
     assert!(world.complete("a").refuse(command).contains("their own tasks"));
 }
+
+#[test]
+fn a_jump_stands() {
+    let mut world = run("start > a > b > c", &[]);
+    assert!(world.complete("a").jump("", "c").refuse(withdraw("clerk")).contains("has jumped from `b`"));
+}

@@ -79,4 +79,6 @@ async fn an_instance_is_moved_from_the_command_line() {
     run("resume", &[]).succeeds();
     assert_eq!(run("rollback", &[]).json()["active"], json!(["draft"]));
     assert!(run("comments", &[]).succeeds().contains("urgent"));
+    run("finish", &["--reason=ordered twice"]).succeeds();
+    assert_eq!(cluster.history(&order).await.pop().unwrap()["move"]["comment"], "ordered twice");
 }
