@@ -4,7 +4,7 @@ use bpmn_defs::model::ActivityKind;
 
 use super::cut::Cut;
 use super::illegal;
-use super::path::Path;
+use super::path::{Fate, Path};
 use super::plan::{self, Placement};
 use crate::people::signers;
 use crate::run::{Refused, Run};
@@ -117,8 +117,8 @@ fn sign_again(run: &mut Run, path: &Path, task: VisitId, body: TokenId, by: &Act
     else {
         return Err(illegal("this loop can't repeat a single iteration").into());
     };
-    if path[task].token().is_some() {
-        return Err(illegal("the task's listeners are still running").into());
+    if path[task].fate != Fate::Passed {
+        return Err(illegal("the task's listeners have not run to their end").into());
     }
     let later = path[path.live[&body]].inside.iter().copied().filter(|&id| id > task);
     let later: Vec<VisitId> = later.filter(|_| signers::is_sequential(run, body)).collect();

@@ -45,8 +45,13 @@ pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Res
         1 => Err(Rejection::Illegal("the only signer can't be removed; add another first".to_owned())),
         _ => Ok(()),
     };
-    let is_open =
-        |stage| !matches!(stage, Stage::TaskComplete | Stage::Tally | Stage::TaskDelete | Stage::Farewell);
+    let is_open = |stage| {
+        use Stage::*;
+        !matches!(
+            stage,
+            TaskComplete | Disarm | EndListeners | Outputs | Leave | Tally | TaskDelete | Farewell
+        )
+    };
     let open = run.state.tokens.children_where(body, |it| it.role == Role::Iteration && is_open(it.stage));
     run.state.parts.require(open.iter().filter_map(|&id| run.state.tokens[id].task.as_ref()?.part()))?;
     for id in open {

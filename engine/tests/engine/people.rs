@@ -102,3 +102,10 @@ fn a_counted_loop_takes_a_signer_as_the_assignee_and_keeps_its_last() {
     let mut world = run("start > sign", &[element("userTask", "sign", r#"c:assignee="x""#, &times(true, 1))]);
     assert!(world.refuse(remove("x")).contains("only signer"));
 }
+
+#[test]
+fn a_signer_whose_listeners_are_running_has_signed() {
+    let content = extensions(r#"<c:executionListener event="end" class="tell"/>"#) + &each(false, "");
+    let mut world = run_with("start > sign", &[task("sign", &content)], json!({"items": ["x", "y"]}));
+    assert!(world.complete("sign").refuse(remove("x")).contains("has yet to sign"));
+}
