@@ -32,12 +32,13 @@ pub(super) async fn due(
             .bind(PAGE)
             .rows(connection)
             .await?;
-    let instances: Vec<(i64, i64)> =
+    let mut instances: Vec<(i64, i64)> =
         page.iter().filter_map(|(id, instance, _)| Some((*id, (*instance)?))).collect();
     let messages: Vec<(i64, i64)> =
         page.iter().filter_map(|(id, _, message)| Some((*id, (*message)?))).collect();
-    let mut pairs = for_instances(connection, &instances).await?;
-    pairs.extend(for_messages(store, connection, &messages).await?);
+    // A message only points at its subscriber, for whom an older one may be held.
+    instances.extend(subscribers_of(store, connection, &messages).await?);
+    let pairs = for_instances(connection, &instances).await?;
 
     let matched: HashSet<i64> = pairs.iter().map(|pair| pair.unmatched).collect();
     let settled: Vec<i64> = page.iter().map(|row| row.0).filter(|id| !matched.contains(id)).collect();
@@ -104,29 +105,30 @@ async fn for_instances(connection: &AsyncPgConnection, rows: &[(i64, i64)]) -> R
     Ok(pairs.into_iter().map(pair).collect())
 }
 
-async fn for_messages(
+/// For each row whose message has a subscriber, that subscriber's instance.
+async fn subscribers_of(
     store: &Store,
     connection: &AsyncPgConnection,
     rows: &[(i64, i64)],
-) -> Result<Vec<Pair>, StoreError> {
-    let messages: Vec<(i64, i64, String, String, Vec<String>)> = sql("
-        SELECT u.id, m.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
+) -> Result<Vec<(i64, i64)>, StoreError> {
+    let messages: Vec<(i64, String, String, Vec<String>)> = sql("
+        SELECT u.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
         JOIN held_messages m ON m.id = u.message_id WHERE expires_at > now()")
     .column(rows, |row| row.0)
     .column(rows, |row| row.1)
     .rows_if_any(connection)
     .await?;
-    let mut pairs = Vec::new();
+    let mut instances = Vec::new();
     if messages.is_empty() {
-        return Ok(pairs);
+        return Ok(instances);
     }
     let queries = store.queries().await?;
-    for (unmatched, message, tenant, name, keys) in messages {
+    for (unmatched, tenant, name, keys) in messages {
         for receiver in subscribers(&queries, &tenant, &name, &keys, 1).await? {
-            if let Receiver::Waiting { instance, subscription, .. } = receiver {
-                pairs.push(Pair { unmatched, message, instance, subscription });
+            if let Receiver::Waiting { instance, .. } = receiver {
+                instances.push((unmatched, instance.0));
             }
         }
     }
-    Ok(pairs)
+    Ok(instances)
 }
