@@ -19,7 +19,7 @@ use crate::replica::Replica;
 use crate::sql::sql;
 
 const POOL_SIZE: usize = 8;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A frozen process must not keep its locks, and an answered request must survive a crash even on
 /// a server whose default is not to wait for the disk.
