@@ -93,11 +93,13 @@ impl Store {
         Ok(Some(released))
     }
 
-    /// Counts a crash against a suspect job before it starts, as its node could not afterwards.
-    pub async fn blame_in_advance(&self, job: LeasedJob) -> Result<(), StoreError> {
-        sql("UPDATE jobs SET rescues = rescues + 1 WHERE (instance_id, id) = ($1, $2)")
+    /// Adds to or takes from what is held against a suspect job. It stays a suspect.
+    pub async fn blame(&self, job: LeasedJob, points: i16) -> Result<(), StoreError> {
+        sql("UPDATE jobs SET rescues = greatest(rescues + $3, $4) WHERE (instance_id, id) = ($1, $2)")
             .bind(job.instance.0)
             .bind(job.job.0)
+            .bind(points)
+            .bind(SUSPECT_RESCUES.cast_signed())
             .execute(&*self.job_path().await?)
             .await
             .map(drop)

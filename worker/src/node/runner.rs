@@ -13,8 +13,12 @@ use super::results::Attempt;
 use crate::handlers::hopeless;
 use crate::{Handler, Job, table};
 
-/// How many nodes may be lost with a job before it becomes an incident.
-const MOST_RESCUES: u16 = SUSPECT_RESCUES + 3;
+/// What a suspect is charged before it starts, in case the node doesn't live to say more.
+const CHARGE: i16 = 4;
+/// What it gets back for surviving its head start. The rest stays, as it may be a slow killer.
+const REFUND: i16 = 3;
+/// Three quick kills after it became a suspect, or twelve slow ones, make it an incident.
+const MOST_RESCUES: u16 = SUSPECT_RESCUES + 3 * CHARGE.cast_unsigned();
 /// A suspect that has not brought the node down by now lets the next one start.
 const SUSPECT_HEAD_START: Duration = Duration::from_secs(5);
 const THROUGH_OUTAGE: ConstantBuilder =
@@ -52,8 +56,7 @@ impl Runner {
             return unrun(Some(hopeless(format_args!("this node has no handler for {}", job.job_type))));
         };
         if rescues >= MOST_RESCUES {
-            let message =
-                format_args!("{rescues} workers died while they had this job, which may be the cause");
+            let message = "at least 5 workers died while they had this job, which may be the cause";
             return unrun(Some(hopeless(message)));
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
@@ -63,10 +66,8 @@ impl Runner {
             Ok(None) => return unrun(None),
             Err(error) => return unrun(Some(hopeless(error))),
         };
-        if turn.is_some()
-            && let Err(error) = self.store.blame_in_advance(leased).await
-        {
-            tracing::warn!(%error, "can't note the start of a job that may kill its node");
+        if turn.is_some() {
+            self.blame(leased, CHARGE).await;
         }
 
         let (id, instance_id) = (format!("{}-{}", leased.instance, leased.job), leased.instance.to_string());
@@ -79,7 +80,11 @@ impl Runner {
             input
         }));
         let early = match turn {
-            Some(_turn) => tokio::time::timeout(SUSPECT_HEAD_START, &mut call).await.ok(),
+            Some(_turn) => {
+                let early = tokio::time::timeout(SUSPECT_HEAD_START, &mut call).await.ok();
+                self.blame(leased, -REFUND).await;
+                early
+            }
             None => None,
         };
         let outcome = match early {
@@ -87,6 +92,12 @@ impl Runner {
             None => call.await,
         };
         (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, Some(outcome))
+    }
+
+    async fn blame(&self, job: LeasedJob, points: i16) {
+        if let Err(error) = self.store.blame(job, points).await {
+            tracing::warn!(%error, "can't keep count for a job that may kill its node");
+        }
     }
 
     async fn input(&self, job: LeasedJob) -> Loaded {
