@@ -165,6 +165,8 @@ async fn matching(
             .and("i.id = ANY(ARRAY(SELECT instance_id FROM jobs WHERE element_id = ?))", job_element)
             .and("i.state = ?", filter.state)
             .and("i.parent_id = ?", filter.parent.map(|id| id.0))
+            // The index of ends leaves out running instances, and a cursor alone doesn't tell Postgres so.
+            .and("i.ended_at IS NOT NULL AND ?", filter.goes_by_end().then_some(true))
             .and("i.started_at >= ?", started.from)
             .and("i.started_at < ?", started.until)
             .with_keyword(connection, criteria.keyword.as_deref(), "i.id", "true")
