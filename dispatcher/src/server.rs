@@ -94,7 +94,8 @@ impl Dispatcher {
     pub async fn serve(mut self, stop: impl Future<Output = ()>) -> std::io::Result<()> {
         let stopping = self.app.stopping.clone();
         let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let serving = axum::serve(listener, api::router(self.app))
+        // Given a bare router, axum builds all of its routes anew for each connection.
+        let serving = axum::serve(listener, api::router(self.app).into_make_service())
             .with_graceful_shutdown(stopping.clone().cancelled_owned());
         let stopped = async {
             stop.await;
