@@ -3,6 +3,7 @@
 pub(crate) mod flags;
 pub(crate) mod search;
 pub(crate) mod variables;
+pub(crate) mod verbs;
 pub(crate) mod views;
 
 use std::fmt;

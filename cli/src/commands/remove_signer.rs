@@ -1,36 +1,16 @@
 //! `weir remove-signer`.
 
-use reqwest::Method;
-use serde_json::json;
-
-use crate::client::flags::{Actor, Pick, Remote, segment};
-use crate::client::variables::value;
-use crate::client::views;
+use crate::client::verbs::Signer;
 
 /// Remove a signer who has not signed yet
 #[derive(clap::Args)]
 pub struct Args {
-    /// The instance's id
-    instance: String,
-    /// An item of the loop's collection: JSON if it reads as JSON, and text otherwise
-    signer: String,
     #[command(flatten)]
-    pick: Pick,
-    #[command(flatten)]
-    actor: Actor,
-
-    #[command(flatten)]
-    remote: Remote,
+    request: Signer,
 }
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let path = format!("/instances/{}/remove-signer", segment(&self.instance));
-        let body = json!({
-            "signer": value(&self.signer),
-            "elementId": self.pick.element,
-            "taskId": self.pick.task,
-        });
-        self.remote.call(Method::POST, &path, |request| self.actor.on(request, body), views::instance).await
+        self.request.send("remove-signer").await
     }
 }
