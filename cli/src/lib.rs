@@ -6,6 +6,7 @@ pub mod client;
 mod commands;
 mod excerpt;
 pub mod local;
+mod logging;
 mod metrics;
 pub mod models;
 pub mod servers;
@@ -20,8 +21,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 pub use weir_worker::install_tls;
+
+use crate::logging::LogFormat;
 
 /// A distributed BPMN 2.0 workflow engine.
 #[derive(Parser)]
@@ -38,13 +40,19 @@ struct Cli {
         global = true,
         value_name = "FILTER",
         default_value = "warn,weir=info",
+        value_parser = logging::filter,
         help_heading = "General"
     )]
     log: Targets,
+    /// Whether each line of the log is text or a JSON object
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "General")]
+    log_format: LogFormat,
 }
 
 pub fn main() -> ExitCode {
-    match settings::parse().and_then(run) {
+    let cli = settings::parse::<Cli>();
+    let log_format = cli.as_ref().map(|cli| cli.log_format).unwrap_or_default();
+    match cli.and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader of the output, such as `head`, has seen enough.
         Err(error)
@@ -53,15 +61,14 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {}", terminal::lines(&format!("{error:#}")));
+            log_format.report(&error);
             ExitCode::FAILURE
         }
     }
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    let format = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(format).with(cli.log).init();
+    logging::start(cli.log, cli.log_format);
     install_tls();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(cli.command.run());

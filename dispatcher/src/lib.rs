@@ -5,11 +5,13 @@ mod api;
 mod commits;
 mod feed;
 mod hub;
+mod monitoring;
 mod placement;
 mod relay;
 mod server;
 mod upkeep;
 
 pub use api::access::{AccessConfig, ClaimRules, OidcConfig, Role, RoleRule, TenantName};
+pub use monitoring::{Exporter, ExporterError};
 pub use placement::policy;
 pub use server::{Config, Dispatcher, StartError};

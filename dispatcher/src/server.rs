@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -16,6 +15,7 @@ use crate::api::access::AccessConfig;
 use crate::api::{self, Access, App};
 use crate::commits::Commits;
 use crate::hub::Hub;
+use crate::monitoring::{ClusterGauges, Exporter};
 use crate::placement::Placement;
 use crate::{feed, relay, upkeep};
 
@@ -30,7 +30,7 @@ pub struct Config {
     /// A host and a port.
     pub listen: String,
     pub access: AccessConfig,
-    pub metrics: PrometheusHandle,
+    pub metrics: Exporter,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +81,7 @@ impl Dispatcher {
             broker,
             hub,
             metrics: config.metrics,
+            gauges: ClusterGauges::default(),
             stopping: CancellationToken::new(),
         };
         Ok(Self { app: Arc::new(app), listener, address, services })

@@ -1,7 +1,7 @@
 //! Finding deployed definitions, and keeping their parsed models.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bpmn_defs::Process;
 use diesel::prelude::*;
@@ -9,6 +9,7 @@ use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
 use quick_cache::sync::Cache;
 
+use crate::meters::ProcessMeters;
 use crate::schema::{definitions, resources};
 use crate::sql::sql;
 use crate::{DefinitionId, DeploymentId, StoreError, Tenant};
@@ -24,6 +25,7 @@ pub struct Definition {
     pub deployment: DeploymentId,
     pub deployed_at: Timestamp,
     pub process: Process,
+    pub(crate) meters: OnceLock<ProcessMeters>,
 }
 
 /// Says which definition to start.
@@ -144,5 +146,6 @@ async fn load(mut connection: &AsyncPgConnection, id: DefinitionId) -> Result<Ar
         deployment: DeploymentId(deployment),
         deployed_at,
         process,
+        meters: OnceLock::new(),
     }))
 }

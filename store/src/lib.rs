@@ -11,6 +11,7 @@ mod ids;
 mod job_inputs;
 mod keywords;
 mod messages;
+pub mod meters;
 mod migrate;
 pub mod query;
 mod relay;

@@ -85,7 +85,7 @@ async fn a_job_that_nobody_serves_waits_visibly_until_somebody_does() {
         json!([backlog[0]["type"], backlog[0]["jobs"], backlog[0]["served"]]),
         json!(["work", 3, false])
     );
-    let metrics = reqwest::get(format!("{}/metrics", cluster.url)).await.unwrap().text().await.unwrap();
+    let metrics = weir_tests::scrape(&cluster.url, Some(&cluster.token)).await;
     for series in
         ["weir_backlog_jobs 3", "weir_type_backlog_jobs{type=\"work\"} 3", "weir_backlog_age_seconds "]
     {

@@ -41,6 +41,15 @@ pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T
     }
 }
 
+/// What the process at this URL shows of its metrics to the bearer of a token.
+pub async fn scrape(url: &str, token: Option<&str>) -> String {
+    let request = token
+        .into_iter()
+        .fold(reqwest::Client::new().get(format!("{url}/metrics")), |it, token| it.bearer_auth(token));
+    let response = request.send().await.and_then(reqwest::Response::error_for_status);
+    response.expect("metrics are served").text().await.expect("metrics are text")
+}
+
 /// The `weir` binary, which Cargo builds one folder above the test binary.
 pub fn program() -> PathBuf {
     let test = std::env::current_exe().expect("the test binary has a path");

@@ -58,6 +58,7 @@ pub(crate) struct Site {
     pub handlers: Handlers,
     pub store: Store,
     pub broker: Broker,
+    pub metrics_address: Option<String>,
 }
 
 /// A node that has joined its cluster.
@@ -69,6 +70,14 @@ pub struct Worker {
 impl Worker {
     /// Fails if a server is out of reach now. Later outages are ridden out.
     pub async fn start(config: Config) -> Result<Self, WorkerError> {
+        Self::start_scraped_at(config, None).await
+    }
+
+    /// The same for a process that serves metrics, at a host and port that dispatchers pass on to Prometheus.
+    pub async fn start_scraped_at(
+        config: Config,
+        metrics_address: Option<String>,
+    ) -> Result<Self, WorkerError> {
         let Config { database_url, amqp_url, name, slots, weight, handlers } = config;
         if !(1..=MAX_NAME).contains(&name.chars().count()) || name.contains(char::is_control) {
             return Err(WorkerError::Name);
@@ -84,7 +93,8 @@ impl Worker {
         }
         (|| store.check_schema()).retry(SCHEMA_PATIENCE).when(is_unmigrated).await?;
         let broker = Broker::new(&amqp_url, &store.cluster_id().await?)?;
-        let site = Arc::new(Site { name: name.into(), slots, weight, handlers, store, broker });
+        let site =
+            Arc::new(Site { name: name.into(), slots, weight, handlers, store, broker, metrics_address });
         let node = Node::join(site.clone(), NodeState::Active).await?;
         Ok(Self { site, node })
     }

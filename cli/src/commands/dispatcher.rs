@@ -1,8 +1,9 @@
 use weir_dispatcher::{Config, Dispatcher};
 
 use crate::access_flags::AccessFlags;
+use crate::metrics::MetricsToken;
 use crate::servers::Servers;
-use crate::{metrics, shutdown, terminal};
+use crate::{shutdown, terminal};
 
 /// Apply migrations, serve the REST API and place jobs. Any number may run
 #[derive(clap::Args)]
@@ -15,6 +16,8 @@ pub struct Args {
     /// Where to serve the API
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
+    #[command(flatten)]
+    metrics: MetricsToken,
     #[command(flatten)]
     access: AccessFlags,
 }
@@ -29,7 +32,7 @@ impl Args {
             replica_url: self.replica_url,
             listen: self.listen,
             access,
-            metrics: metrics::install()?,
+            metrics: self.metrics.install()?,
         };
         let dispatcher = Dispatcher::start(config).await?;
         let stop = shutdown::on_signal()?;

@@ -7,6 +7,7 @@ use tracing_subscriber::filter::Targets;
 use weir_worker::HandlerRule;
 
 use crate::local::{Cluster, DataDir, DataFlag, GivenServers, Plan};
+use crate::logging::LogFormat;
 use crate::{shutdown, terminal};
 
 /// Run Postgres, RabbitMQ, a dispatcher and workers on this machine until Ctrl-C
@@ -29,12 +30,20 @@ pub struct Args {
     /// The admin token [default: one that is generated and kept in the data directory]
     #[arg(long, value_name = "TOKEN")]
     admin_token: Option<String>,
+    /// The token for Prometheus [default: one that is generated and kept in the data directory]
+    #[arg(long, value_name = "TOKEN")]
+    metrics_token: Option<String>,
+    /// Where each worker serves its metrics. Port 0 gives each its own
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    metrics_listen: String,
     #[command(flatten)]
     servers: GivenServers,
     #[arg(from_global)]
     config: Option<PathBuf>,
     #[arg(from_global)]
     log: Targets,
+    #[arg(from_global)]
+    log_format: LogFormat,
 }
 
 impl Args {
@@ -52,7 +61,8 @@ impl Args {
             .with_context(|| format!("can't listen on {} (--listen chooses another address)", self.listen))?;
         eprintln!("Starting a cluster in {}", dir.path().display());
         let workers = self.workers;
-        let mut cluster = Cluster::start(&dir, self.plan()).await?;
+        let metrics_token = dir.token("metrics-token", self.metrics_token.clone())?;
+        let mut cluster = Cluster::start(&dir, self.plan(metrics_token)).await?;
         terminal::print(format_args!(
             "Weir is ready at {}\nWorkers: {workers}\nAdmin token: in {}\nCtrl-C stops it.",
             cluster.client().url(),
@@ -61,14 +71,19 @@ impl Args {
         cluster.supervise().await
     }
 
-    fn plan(self) -> Plan {
+    fn plan(self, metrics_token: String) -> Plan {
         // With our variables and our file, any flag of the dispatcher or the workers can be set.
         let ours = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let variables = ours
             .filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN")
             .chain(self.config.map(|path| ("WEIR_CONFIG".into(), path.display().to_string())))
-            .chain([("WEIR_LOG".into(), self.log.to_string())]);
+            .chain([("WEIR_LOG".into(), self.log.to_string())])
+            .chain([("WEIR_LOG_FORMAT".into(), self.log_format.name().into())])
+            .chain([
+                ("WEIR_METRICS_TOKEN".into(), metrics_token),
+                ("WEIR_METRICS_LISTEN".into(), self.metrics_listen),
+            ]);
         let handlers = self.handler.iter().map(|handler| format!("--handler={handler}"));
         Plan {
             servers: self.servers,

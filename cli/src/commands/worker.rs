@@ -1,14 +1,11 @@
 use std::num::NonZero;
 use std::time::Duration;
 
-use anyhow::Context;
-use axum::Router;
-use axum::routing::get;
-use tokio::net::TcpListener;
 use weir_worker::{Config, Handler, Handlers, SCRIPT_JOB_TYPE, Worker};
 
+use crate::metrics::{MetricsPort, WorkerMetrics};
 use crate::servers::Servers;
-use crate::{metrics, shutdown, terminal};
+use crate::{shutdown, terminal};
 
 /// Run one node, which serves jobs until Ctrl-C or SIGTERM
 #[derive(clap::Args)]
@@ -30,9 +27,8 @@ pub struct Args {
     /// How long a URL or a program may take over one attempt
     #[arg(long, value_name = "SECONDS", default_value = "3600")]
     handler_timeout: NonZero<u32>,
-    /// Serve Prometheus metrics at this host and port
-    #[arg(long, value_name = "ADDR")]
-    metrics_listen: Option<String>,
+    #[command(flatten)]
+    metrics: WorkerMetrics,
 }
 
 impl Args {
@@ -44,9 +40,7 @@ impl Args {
         let handlers = (self.handler.iter())
             .try_fold(built_in, |handlers, rule| handlers.with_rule(rule.parse()?, timeout))
             .map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
-        if let Some(address) = &self.metrics_listen {
-            serve_metrics(address).await?;
-        }
+        let metrics = self.metrics.open(&self.servers.amqp_url).await?;
         let name = self.name.or_else(weir_worker::host_name).unwrap_or_default();
         let Servers { database_url, amqp_url } = self.servers;
         let config = Config {
@@ -58,20 +52,13 @@ impl Args {
             handlers,
         };
         let stop = shutdown::on_signal()?;
-        let Some(worker) = stop.run_until_cancelled(Worker::start(config)).await.transpose()? else {
+        let starting = Worker::start_scraped_at(config, metrics.as_ref().map(|port| port.advertised.clone()));
+        let Some(worker) = stop.run_until_cancelled(starting).await.transpose()? else {
             return Ok(());
         };
+        metrics.into_iter().for_each(MetricsPort::serve);
         // The node has joined, and must not die of a closed output.
         let _ = terminal::print(format_args!("worker {} is ready", terminal::line(&name)));
         Ok(worker.run(stop).await?)
     }
-}
-
-async fn serve_metrics(address: &str) -> anyhow::Result<()> {
-    let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
-    terminal::print(format_args!("metrics on http://{}/metrics", listener.local_addr()?))?;
-    let handle = metrics::install()?;
-    let router = Router::new().route("/metrics", get(async move || handle.render()));
-    tokio::spawn(axum::serve(listener, router).into_future());
-    Ok(())
 }

@@ -95,9 +95,13 @@ impl DataDir {
         self.write(name, port.context("found no free port on 127.0.0.1")?)
     }
 
-    /// Keeps a given token for the client commands, or else returns the kept one.
     pub fn admin_token(&self, given: Option<String>) -> anyhow::Result<String> {
-        given.map_or_else(|| self.secret(ADMIN_TOKEN), |token| self.write(ADMIN_TOKEN, token))
+        self.token(ADMIN_TOKEN, given)
+    }
+
+    /// Keeps a given token for clients to read, or else returns the kept one.
+    pub fn token(&self, name: &str, given: Option<String>) -> anyhow::Result<String> {
+        given.map_or_else(|| self.secret(name), |token| self.write(name, token))
     }
 
     pub fn announce(&self, url: &str) -> anyhow::Result<()> {

@@ -22,6 +22,7 @@ mod nodes;
 mod paging;
 mod probes;
 mod problem;
+mod scrapes;
 mod search;
 mod settling;
 mod signals;
@@ -41,7 +42,6 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
 use axum::routing::get;
 use axum::{Json, Router};
-use metrics_exporter_prometheus::PrometheusHandle;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -55,6 +55,7 @@ pub use values::{Name, Time};
 
 use crate::commits::Commits;
 use crate::hub::Hub;
+use crate::monitoring::{ClusterGauges, Exporter, measure_request};
 use crate::placement::Placement;
 
 /// What every handler shares.
@@ -65,7 +66,8 @@ pub struct App {
     pub hub: Hub,
     pub placement: Arc<Placement>,
     pub access: Access,
-    pub metrics: PrometheusHandle,
+    pub metrics: Exporter,
+    pub gauges: ClusterGauges,
     pub stopping: CancellationToken,
 }
 
@@ -99,6 +101,7 @@ pub fn router(app: Arc<App>) -> Router {
     let (router, mut document) = OpenApiRouter::with_openapi(document::Document::openapi())
         .nest("/v1", v1)
         .merge(probes::routes())
+        .merge(scrapes::routes())
         .split_for_parts();
     document::add_what_all_routes_share(&mut document);
     router
@@ -111,5 +114,6 @@ pub fn router(app: Arc<App>) -> Router {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))
+        .layer(axum::middleware::from_fn(measure_request))
         .with_state(app)
 }

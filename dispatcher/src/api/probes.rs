@@ -1,11 +1,9 @@
-//! The routes that supervisors and Prometheus call. They need no token.
+//! The routes that supervisors call. They need no token.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::header;
-use axum::response::IntoResponse;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -15,7 +13,7 @@ use super::{App, AppState, Problem};
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub fn routes() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(prometheus))
+    OpenApiRouter::new().routes(routes!(health)).routes(routes!(readiness))
 }
 
 /// Whether the process is alive.
@@ -35,13 +33,4 @@ async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }
     Ok("ready\n")
-}
-
-/// Metrics in Prometheus's text format.
-#[utoipa::path(get, path = "/metrics", security(()), responses((status = OK, body = str)))]
-async fn prometheus(State(app): AppState) -> impl IntoResponse {
-    (
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        app.metrics.render() + &app.placement.gauges().await,
-    )
 }

@@ -1,7 +1,6 @@
 //! Gives ready jobs to nodes, and takes them from nodes that are lost.
 
 mod fronts;
-mod gauges;
 mod placer;
 pub mod policy;
 mod rescuer;
@@ -33,7 +32,6 @@ pub struct Placement {
     /// Each node's last report and when it came, if that was lately.
     reports: Mutex<HashMap<NodeId, (Report, Instant)>>,
     cluster_changed: Notify,
-    gauges: gauges::Cache,
 }
 
 impl Placement {
@@ -52,7 +50,6 @@ impl Placement {
             has_inbox: AtomicBool::new(true),
             reports: Mutex::default(),
             cluster_changed: Notify::new(),
-            gauges: gauges::Cache::default(),
         });
         services.spawn(Placer::new(placement.clone(), inbox, hub.clone()).run());
         services.spawn(rescuer::run(placement.clone(), hub));

@@ -13,6 +13,7 @@ pub struct NewNode<'a> {
     pub slots: u32,
     pub weight: f64,
     pub serves: Vec<&'a str>,
+    pub metrics_address: Option<&'a str>,
     pub state: NodeState,
 }
 
@@ -57,7 +58,7 @@ async fn register(connection: &AsyncPgConnection, node: &NewNode<'_>) -> Result<
     .await?;
     let ids: Vec<i64> = sql("
         WITH node AS (
-            INSERT INTO nodes (name, slots, weight, serves, state) VALUES ($1, $2, $3, $4, $5)
+            INSERT INTO nodes (name, slots, weight, serves, state, metrics_address) VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT DO NOTHING RETURNING id)
         INSERT INTO leases (node_id) SELECT id FROM node RETURNING node_id")
     .bind(node.name)
@@ -65,6 +66,7 @@ async fn register(connection: &AsyncPgConnection, node: &NewNode<'_>) -> Result<
     .bind(node.weight)
     .column(&node.serves, |pattern| *pattern)
     .bind(node.state.as_str())
+    .bind(node.metrics_address)
     .rows(connection)
     .await?;
     let Some(&id) = ids.first() else { return Ok(None) };

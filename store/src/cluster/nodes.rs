@@ -51,28 +51,35 @@ pub struct NodeRow {
     pub placed: i64,
     /// What it sent with its last heartbeat.
     pub report: Vec<u8>,
+    /// Where Prometheus can scrape it.
+    pub metrics_address: Option<String>,
 }
 
 impl Store {
     /// The latest incarnation of each name, in the order of names.
     pub async fn nodes(&self) -> Result<Vec<NodeRow>, StoreError> {
-        type Row = (i64, String, String, i32, f64, Vec<String>, Timestamp, i64, Vec<u8>);
+        type Row = (i64, String, String, i32, f64, Vec<String>, Timestamp, i64, Vec<u8>, Option<String>);
         let rows: Vec<Row> = sql("
-            SELECT DISTINCT ON (name) id, name, state, slots, weight, serves, started_at, coalesce(placed, 0), report
+            SELECT DISTINCT ON (name) id, name, state, slots, weight, serves, started_at, coalesce(placed, 0), report,
+                   metrics_address
             FROM nodes LEFT JOIN leases ON node_id = id ORDER BY name, id DESC")
         .rows(&*self.queries().await?)
         .await?;
-        let node = |(id, name, state, slots, weight, serves, started_at, placed, report): Row| NodeRow {
-            id: NodeId(id),
-            name,
-            state: NodeState::named(&state),
-            slots: slots.cast_unsigned(),
-            weight,
-            serves,
-            started_at,
-            placed,
-            report,
-        };
+        let node =
+            |(id, name, state, slots, weight, serves, started_at, placed, report, metrics_address): Row| {
+                NodeRow {
+                    id: NodeId(id),
+                    name,
+                    state: NodeState::named(&state),
+                    slots: slots.cast_unsigned(),
+                    weight,
+                    serves,
+                    started_at,
+                    placed,
+                    report,
+                    metrics_address,
+                }
+            };
         Ok(rows.into_iter().map(node).collect())
     }
 

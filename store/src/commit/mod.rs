@@ -17,6 +17,7 @@ pub(crate) mod idempotency;
 mod news;
 mod rank;
 mod request;
+mod tally;
 mod transaction;
 mod write_events;
 mod write_feed;

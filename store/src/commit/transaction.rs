@@ -9,6 +9,7 @@ use futures_util::future::try_join3;
 use jiff::Timestamp;
 use weir_engine::{Command, Identity, InstanceId};
 
+use super::tally::Tally;
 use super::writes::{Stepped, Writes};
 use super::{Accepted, Action, Fence, NewInstance, News, Refusal, Reply, Request, fences, idempotency};
 use crate::query::Instance;
@@ -34,9 +35,10 @@ pub(super) async fn commit(
     let began = Instant::now();
     let mut batch = Batch { requests, outcomes: requests.iter().map(|_| None).collect() };
     let mut connection = store.job_path().await?;
-    let news = connection
+    let (news, tally) = connection
         .transaction(async |connection| batch.run(store, connection, locked_elsewhere).await)
         .await?;
+    tally.record();
     metrics::histogram!("weir_commit_batch_size").record(requests.len() as f64);
     metrics::histogram!("weir_commit_duration_seconds").record(began.elapsed());
     Ok((batch.outcomes.into_iter().map(|outcome| outcome.unwrap_or(Outcome::Deferred)).collect(), news))
@@ -53,7 +55,7 @@ impl<'a> Batch<'a> {
         store: &Store,
         connection: &AsyncPgConnection,
         locked_elsewhere: &HashSet<InstanceId>,
-    ) -> Result<News, StoreError> {
+    ) -> Result<(News, Tally), StoreError> {
         let (states, definitions) = self.lock(store, connection, locked_elsewhere).await?;
         let (mut writes, new_ids) = self.fence(connection).await?;
         self.start_instances(connection, &definitions, new_ids, &mut writes).await?;
@@ -65,7 +67,7 @@ impl<'a> Batch<'a> {
                 writes.accept(request, &[]);
             }
         }
-        writes.write(connection).await
+        Ok((writes.write(connection).await?, Tally::of(&writes)))
     }
 
     /// The requests that have no outcome yet.

@@ -2,6 +2,7 @@
 
 mod custody;
 mod heartbeat;
+mod meters;
 mod reporter;
 mod results;
 mod runner;
@@ -25,10 +26,10 @@ use crate::table::{self, NodeTable};
 use crate::worker::Site;
 use custody::Custody;
 use heartbeat::Pulse;
+use meters::Meters;
 use reporter::Reporter;
 use results::{Attempt, Fate};
 use runner::Runner;
-use slots::Meters;
 
 /// What the node's tasks tell its loop.
 enum Event {
@@ -81,7 +82,8 @@ impl Node {
         let outbox = Outbox::open(&site.broker).await?;
         let machine = Machine::new().await?;
         let Site { name, slots, weight, store, .. } = &*site;
-        let node = NewNode { name, slots: *slots, weight: *weight, serves: site.handlers.patterns(), state };
+        let (serves, metrics_address) = (site.handlers.patterns(), site.metrics_address.as_deref());
+        let node = NewNode { name, slots: *slots, weight: *weight, serves, state, metrics_address };
         let membership = store.join(&node).await?.ok_or_else(|| WorkerError::NameTaken(name.to_string()))?;
         let id = membership.id();
 
@@ -97,12 +99,12 @@ impl Node {
         Ok(Self {
             inbox: Inbox::open(&site.broker, Address::Node(weir_broker::NodeId(id.0))).await?,
             table: NodeTable::new(*slots as usize, *weight),
+            meters: Meters::new(name.clone()),
             site,
             id,
             born: Instant::now(),
             custody: Custody::new(id),
             reporter: Reporter::new(outbox),
-            meters: Meters::new(),
             state,
             is_stopping: false,
             has_queue: true,
@@ -184,7 +186,7 @@ impl Node {
             Order::Recall { job_type, keep } => {
                 let jobs = self.table.push_back(&job_type, keep);
                 self.table.totals.pushed_back += jobs.len() as u64;
-                metrics::counter!("weir_jobs_pushed_back_total").increment(jobs.len() as u64);
+                self.meters.pushed_back.increment(jobs.len() as u64);
                 self.give_back(&jobs, true);
             }
             Order::Refresh => self.pulse.send_modify(|_| {}),

@@ -1,6 +1,5 @@
 //! A job's way through a slot: start, finish, commit.
 
-use metrics::{Counter, Histogram, counter, histogram};
 use weir_engine::JobOutcome;
 use weir_store::News;
 
@@ -9,30 +8,12 @@ use super::results::{Attempt, Fate};
 use crate::handlers::completed;
 use crate::table::Ending;
 
-pub struct Meters {
-    queue_wait: Histogram,
-    handler: Histogram,
-    completed: Counter,
-    failed: Counter,
-}
-
-impl Meters {
-    pub fn new() -> Self {
-        Self {
-            queue_wait: histogram!("weir_job_queue_wait_seconds"),
-            handler: histogram!("weir_job_handler_seconds"),
-            completed: counter!("weir_job_attempts_total", "outcome" => "completed"),
-            failed: counter!("weir_job_attempts_total", "outcome" => "failed"),
-        }
-    }
-}
-
 impl Node {
     /// Starts what there is room for, and passes on what has finished.
     pub(super) fn fill_slots(&mut self) {
         let now = self.now();
         while let Some(job) = self.table.start_next(now) {
-            self.meters.queue_wait.record(f64::from(job.ticket.waited) + now - job.arrived);
+            self.meters.note_start(&job.job_type, f64::from(job.ticket.waited) + now - job.arrived);
             let leased = self.custody.leased(&job.ticket);
             match self.site.handlers.of(&job.job_type) {
                 // With no effects it needs neither inputs nor a check: the commit's fence is enough.
@@ -52,11 +33,7 @@ impl Node {
     pub(super) fn finish(&mut self, (attempt, outcome): (Attempt, Option<JobOutcome>)) {
         let ending = match &outcome {
             None => Ending::Skipped,
-            Some(JobOutcome::Failed { message, .. }) => {
-                let (instance, job) = (attempt.job.instance.0, attempt.job.job.0);
-                tracing::warn!(instance, job, attempt = attempt.number, cause = ?message, "an attempt failed");
-                Ending::Failed
-            }
+            Some(JobOutcome::Failed { .. }) => Ending::Failed,
             Some(_) => Ending::Succeeded { took: (attempt.loading + attempt.took).as_secs_f64() },
         };
         if self.table.is_just_full() {
@@ -64,10 +41,10 @@ impl Node {
         } else {
             self.reporter.soon();
         }
-        self.table.finish(attempt.job.lease, ending, self.now());
+        let job_type = self.table.finish(attempt.job.lease, ending, self.now());
         match outcome {
             Some(outcome) => {
-                self.meters.handler.record(attempt.took);
+                job_type.inspect(|job_type| self.meters.note_end(job_type, &attempt, &outcome));
                 self.committing += 1;
                 self.finished.push((attempt, outcome));
             }

@@ -117,11 +117,12 @@ impl NodeTable {
         Some(job)
     }
 
-    /// Frees the slot of the job with this lease.
-    pub fn finish(&mut self, lease: i64, ending: Ending, now: f64) {
-        let Some((job_type, started)) = self.running.remove(&lease) else { return };
+    /// Frees the slot of the job with this lease, and returns its type.
+    pub fn finish(&mut self, lease: i64, ending: Ending, now: f64) -> Option<Arc<str>> {
+        let (job_type, started) = self.running.remove(&lease)?;
         self.paces.record(&job_type, ending, started, now);
-        self.counts.entry(job_type).or_default().running -= 1;
+        self.counts.get_mut(&job_type)?.running -= 1;
+        Some(job_type)
     }
 
     /// Takes out the waiting jobs of a type that may still move, most urgent first, but for `keep`.

@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use tokio::task::JoinSet;
 use weir_store::{Store, StoreError, Tenant};
 
@@ -44,11 +44,7 @@ pub struct Access {
 
 impl Access {
     pub fn start(config: AccessConfig, store: Store, services: &mut JoinSet<()>) -> Result<Self, StartError> {
-        // One that was read from a file often ends in a newline.
-        let admin_token = config.admin_token.trim();
-        if admin_token.is_empty() || !admin_token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(StartError::UnusableToken);
-        }
+        let admin_token = usable_token(&config.admin_token).ok_or(StartError::UnusableToken)?;
         let api_tokens = Arc::new(ApiTokens::new(store));
         services.spawn(api_tokens.clone().keep_leased());
         Ok(Self {
@@ -61,6 +57,12 @@ impl Access {
                 .transpose()
                 .map_err(StartError::Oidc)?,
         })
+    }
+
+    /// For a route outside `/v1` that shows what all tenants share.
+    pub async fn check_reads_cluster(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        let token = bearer_token(headers).ok_or_else(token_required)?;
+        self.identify(token).await?.check_is_among(Who::CLUSTER_READERS)
     }
 
     async fn identify(&self, token: &str) -> Result<Caller, Problem> {
@@ -91,15 +93,19 @@ impl Access {
 }
 
 async fn authenticate(State(app): AppState, mut request: Request) -> Result<Request, Problem> {
-    let credentials = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let caller = match credentials.and_then(|text| text.split_once(' ')) {
-        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-            app.access.identify(token.trim()).await?
-        }
-        _ => return Err(token_required()),
-    };
+    let caller = app.access.identify(bearer_token(request.headers()).ok_or_else(token_required)?).await?;
     request.extensions_mut().insert(caller);
     Ok(request)
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// A token from the settings, if a header can carry it. One that was read from a file often ends in a newline.
+pub fn usable_token(text: &str) -> Option<&str> {
+    Some(text.trim()).filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()))
 }
 
 fn token_required() -> Problem {

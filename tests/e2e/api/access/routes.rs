@@ -91,8 +91,8 @@ pub async fn documented(cluster: &Cluster) -> Vec<Route> {
     let mut found = 0;
     for (path, operations) in document["paths"].as_object().unwrap() {
         let Some(path) = path.strip_prefix("/v1") else {
-            assert!(["/healthz", "/readyz", "/metrics"].contains(&path.as_str()), "{path} needs no token");
-            assert_eq!(Reply::to(http.get(format!("{}{path}", cluster.url))).await.status, 200);
+            let status = if ["/healthz", "/readyz", "/metrics"].contains(&path.as_str()) { 200 } else { 401 };
+            assert_eq!(Reply::to(http.get(format!("{}{path}", cluster.url))).await.status, status, "{path}");
             continue;
         };
         for (method, operation) in operations.as_object().unwrap() {

@@ -1,0 +1,46 @@
+//! Counts of what is open in the whole cluster.
+
+use crate::sql::sql;
+use crate::{Store, StoreError};
+
+/// What is open in all versions of one process.
+#[derive(Clone, Debug)]
+pub struct OpenWork {
+    pub tenant: String,
+    pub key: String,
+    pub instances: i64,
+    pub tasks: i64,
+    pub incidents: i64,
+}
+
+impl Store {
+    /// Every deployed process, those with the most incidents and then instances first. It reads every
+    /// instance that has not ended.
+    pub async fn open_work(&self) -> Result<Vec<OpenWork>, StoreError> {
+        let rows = sql("
+            SELECT tenant, key, sum(instances)::bigint, sum(tasks)::bigint, sum(incidents)::bigint
+            FROM (SELECT tenant, key, count(*), 0::bigint, 0::bigint FROM instances
+                  WHERE state IN ('active', 'suspended') GROUP BY 1, 2
+                  UNION ALL SELECT tenant, key, 0, count(*), 0 FROM tasks GROUP BY 1, 2
+                  UNION ALL SELECT tenant, key, 0, 0, count(*) FROM incidents GROUP BY 1, 2
+                  UNION ALL SELECT tenant, key, 0, 0, 0 FROM definitions
+            ) AS open(tenant, key, instances, tasks, incidents)
+            GROUP BY 1, 2 ORDER BY 5 DESC, 3 DESC, 1, 2")
+        .rows(&*self.queries().await?)
+        .await?;
+        let open = |(tenant, key, instances, tasks, incidents)| OpenWork {
+            tenant,
+            key,
+            instances,
+            tasks,
+            incidents,
+        };
+        Ok(rows.into_iter().map(open).collect())
+    }
+
+    /// For how many seconds the earliest timer that has not fired has been due.
+    pub async fn timer_lag(&self) -> Result<f64, StoreError> {
+        let lag = sql("SELECT greatest(0, date_part('epoch', now() - min(due_at))) FROM timers");
+        lag.row(&*self.queries().await?).await
+    }
+}
