@@ -9,7 +9,8 @@ use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, CallId, Choice, IncidentId, InstanceId, JobId, Pick, SubscriptionId, TaskAction, TaskId, TimerId,
+    Actor, CallId, Choice, IncidentId, InstanceId, JobId, Message, Pick, SubscriptionId, TaskAction, TaskId,
+    TimerId,
 };
 
 /// How a new instance begins.
@@ -93,10 +94,14 @@ pub enum Command {
     SetVariables {
         variables: Variables,
     },
-    /// Delivers a message or a signal.
+    /// Delivers a signal, or a message that has nothing but variables.
     Trigger {
         subscription: SubscriptionId,
         variables: Variables,
+    },
+    Deliver {
+        subscription: SubscriptionId,
+        message: Box<Message>,
     },
     /// News of a called instance.
     Called {
@@ -185,6 +190,7 @@ impl Command {
             | Self::Next { variables, .. }
             | Self::Jump { variables, .. }
             | Self::ActOnTask { variables, .. } => Some(variables),
+            Self::Deliver { message, .. } => Some(&message.variables),
             _ => None,
         }
     }

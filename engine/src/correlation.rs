@@ -1,10 +1,28 @@
-//! The index entries by which a message finds an instance through its variables.
+//! Messages, and the index entries by which one finds an instance through its variables.
 
-use bpmn_defs::Json;
+use bpmn_defs::{Json, Variables};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Longer values are documents, not identifiers, and would bloat the index.
 pub const MAX_CORRELATION_BYTES: usize = 512;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    pub variables: Variables,
+    /// For the scope of the event that receives it.
+    pub locals: Variables,
+    pub envelope: Envelope,
+}
+
+/// What it takes to hold a message again, if a suspended instance has kept it and then has no use for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Envelope {
+    pub name: String,
+    pub keys: Vec<String>,
+    pub expires_at: Timestamp,
+}
 
 /// What changed about an instance's wait for messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

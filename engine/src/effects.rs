@@ -43,6 +43,8 @@ pub struct Step {
     pub rolled_back: Vec<(VisitId, Option<Box<Move>>)>,
     /// Effects on other instances, to be delivered in this order.
     pub sent: Vec<Sent>,
+    /// Messages that were kept while it was suspended, and that it no longer waits for.
+    pub returned: Vec<crate::Message>,
     pub index: Index,
 }
 

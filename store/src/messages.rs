@@ -1,10 +1,12 @@
 //! Finding who a message, or a set of variables, is for.
 
+use std::time::Duration;
+
 use bpmn_defs::NodeIndex;
 use diesel::prelude::*;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
-use weir_engine::{EventKind, InstanceId, SubscriptionId, Variables};
+use weir_engine::{Envelope, EventKind, InstanceId, SubscriptionId, Variables};
 
 use crate::schema::start_events;
 use crate::sql::sql;
@@ -29,6 +31,12 @@ impl Address {
         let business_key = self.business_key.as_ref().map(|key| format!("b{key}"));
         instance.into_iter().chain(business_key).chain(self.correlation.iter().cloned()).collect()
     }
+
+    /// For a message that is sent at `now`.
+    pub fn envelope(&self, now: Timestamp, ttl: Duration) -> Envelope {
+        let expires_at = now.checked_add(ttl).unwrap_or(Timestamp::MAX);
+        Envelope { name: self.name.clone(), keys: self.keys(), expires_at }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -45,19 +53,19 @@ pub(crate) fn kind_name(kind: EventKind) -> &'static str {
 }
 
 impl Store {
-    /// Up to `limit` of the subscriptions that match or, if there are none, of the start events.
-    pub async fn receivers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>, StoreError> {
+    /// Up to `limit` of the subscriptions that match.
+    pub async fn subscribers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>, StoreError> {
+        subscribers(&*self.queries().await?, address.tenant.as_str(), &address.name, &address.keys(), limit)
+            .await
+    }
+
+    /// The start events for messages of this name.
+    pub async fn message_starts(&self, address: &Address) -> Result<Vec<Receiver>, StoreError> {
         let mut connection = self.queries().await?;
-        let keys = address.keys();
-        let waiting = subscribers(&connection, address.tenant.as_str(), &address.name, &keys, limit).await?;
-        if !waiting.is_empty() || address.instance.is_some() {
-            return Ok(waiting);
-        }
         let starts: Vec<(i32, i32)> = start_events::table
             .filter(start_events::tenant.eq(address.tenant.as_str()))
             .filter(start_events::kind.eq("message").and(start_events::name.eq(&address.name)))
             .select((start_events::definition_id, start_events::node))
-            .limit(limit)
             .load(&mut connection)
             .await?;
         let receiver = |(definition, node): (i32, i32)| Receiver::StartEvent {

@@ -9,19 +9,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_engine::{Command, MAX_CORRELATION_BYTES, Rejection, Start, Status, Variables, correlation_key};
-use weir_store::{Accepted, Action, Address, CommitError, NewInstance, Receiver, Refusal, Request};
+use weir_engine::{Rejection, Status, Variables};
+use weir_store::{Accepted, Action, Address, Receiver, Refusal, Request};
 
 use super::ids::Id;
+use super::sending::{Sending, correlation, has_stopped_waiting};
 use super::values::{Period, null_as_default};
 use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who};
-use crate::commits::NotCommitted;
 
 const DEFAULT_TTL: Duration = Duration::from_secs(3_600);
 const LONGEST_TTL: Duration = Duration::from_secs(366 * 86_400);
-const MAX_CORRELATION_KEYS: usize = 32;
 /// How many of the receivers an ambiguous message's refusal names.
-const RECEIVERS_SHOWN: i64 = 10;
+const RECEIVERS_SHOWN: usize = 10;
 
 pub fn routes() -> Routes {
     Routes::new().open_to(Who::PRODUCERS, routes!(send_message))
@@ -76,9 +75,10 @@ async fn send_message(
     caller: Caller,
     Body { content: message, key }: Body<Message>,
 ) -> Result<(StatusCode, Json<Receipt>), Problem> {
-    let address = message.address(&caller)?;
+    let (address, ttl) = (message.address(&caller)?, message.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl));
+    let sending = Sending { address, variables: message.variables, locals: Variables::new(), ttl };
     loop {
-        let action = message.action(&app, &caller, &address).await;
+        let action = choose(&app, &caller, &sending, if message.any { 1 } else { RECEIVERS_SHOWN }).await;
         // The first delivery may be the very reason why a repeat finds no receiver.
         if let (Err(_), Some(key)) = (&action, &key)
             && let Some(reply) = app.store.replay(key).await?
@@ -86,10 +86,7 @@ async fn send_message(
             return Ok(receipt(reply?));
         }
         match app.commits.commit(Request::new(action?, key.clone())).await {
-            // The receiver stopped waiting a moment ago, so look again.
-            Err(NotCommitted::Failed(CommitError::Refused(Refusal::Rejected(
-                Rejection::NotOpen(_) | Rejection::Ended,
-            )))) if !app.stopping.is_cancelled() => {}
+            Err(error) if has_stopped_waiting(&error) && !app.stopping.is_cancelled() => {}
             reply => return Ok(receipt(reply?)),
         }
     }
@@ -97,63 +94,49 @@ async fn send_message(
 
 impl Message {
     fn address(&self, caller: &Caller) -> Result<Address, Problem> {
-        let invalid = |detail| Problem::invalid("invalid_request", detail);
         if self.ttl.is_some_and(|Period(ttl)| ttl > LONGEST_TTL) {
-            return Err(invalid("ttl: expected at most 366 days".into()));
+            return Err(Problem::invalid("invalid_request", "ttl: expected at most 366 days"));
         }
-        if self.correlation_keys.len() > MAX_CORRELATION_KEYS {
-            return Err(invalid(format!("correlationKeys: expected at most {MAX_CORRELATION_KEYS}")));
-        }
-        let correlation = self.correlation_keys.iter().map(|(name, value)| {
-            correlation_key(name, value).ok_or_else(|| {
-                invalid(format!(
-                    "correlationKeys.{name}: expected text, a number or a boolean of at most {MAX_CORRELATION_BYTES} bytes"
-                ))
-            })
-        });
         Ok(Address {
             tenant: caller.tenant.clone(),
             name: self.name.0.clone(),
             instance: self.instance_id.map(Id::instance),
             business_key: self.business_key.clone().map(Into::into),
-            correlation: correlation.collect::<Result<_, _>>()?,
+            correlation: correlation(&self.correlation_keys)?,
         })
     }
+}
 
-    async fn action(&self, app: &App, caller: &Caller, address: &Address) -> Result<Action, Problem> {
-        let variables = self.variables.clone();
-        match app.store.receivers(address, if self.any { 1 } else { RECEIVERS_SHOWN }).await?.as_slice() {
-            [] => self.hold(app, caller, address).await,
-            &[Receiver::Waiting { instance, subscription, .. }] => Ok(Action::Command {
-                instance,
-                tenant: None,
-                command: Command::Trigger { subscription, variables },
-            }),
-            &[Receiver::StartEvent { definition, node }] => {
-                let (business_key, user) = (address.business_key.clone(), Some(caller.user.clone()));
-                let start = Start { business_key, variables, user, ..Start::default() };
-                Ok(Action::Start(vec![NewInstance::at(definition, node, start)]))
-            }
-            several => Err(ambiguous(&address.name, several)),
+async fn choose(app: &App, caller: &Caller, sending: &Sending, limit: usize) -> Result<Action, Problem> {
+    let address = &sending.address;
+    let mut receivers = match app.subscribers(address, limit).await? {
+        Some(none) if none.is_empty() && address.instance.is_none() => {
+            app.store.message_starts(address).await?
         }
+        waiting => waiting.unwrap_or_default(),
+    };
+    receivers.truncate(limit);
+    match receivers.as_slice() {
+        [] => hold(app, caller, sending).await,
+        [receiver] => Ok(sending.to(receiver, caller)),
+        several => Err(ambiguous(&address.name, several)),
     }
+}
 
-    async fn hold(&self, app: &App, caller: &Caller, address: &Address) -> Result<Action, Problem> {
-        if let Some(instance) = address.instance
-            && app.read(caller, instance).await?.view.status != Status::Active
-        {
-            return Err(Refusal::Rejected(Rejection::Ended).into());
-        }
-        match self.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl) {
-            Duration::ZERO => Err(Problem::conflict(
-                "no_receiver",
-                format!("nothing waits for this {:?} message", address.name),
-            )),
-            ttl => {
-                Ok(Action::HoldMessage { address: address.clone(), variables: self.variables.clone(), ttl })
-            }
-        }
+async fn hold(app: &App, caller: &Caller, sending: &Sending) -> Result<Action, Problem> {
+    let Sending { address, variables, ttl, .. } = sending;
+    if let Some(instance) = address.instance
+        && app.read(caller, instance).await?.view.status != Status::Active
+    {
+        return Err(Refusal::Rejected(Rejection::Ended).into());
     }
+    if ttl.is_zero() {
+        return Err(Problem::conflict(
+            "no_receiver",
+            format!("nothing waits for this {:?} message", address.name),
+        ));
+    }
+    Ok(Action::HoldMessage { address: address.clone(), variables: variables.clone(), ttl: *ttl })
 }
 
 fn ambiguous(name: &str, receivers: &[Receiver]) -> Problem {

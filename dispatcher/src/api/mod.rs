@@ -24,6 +24,7 @@ mod probes;
 mod problem;
 mod scrapes;
 mod search;
+mod sending;
 mod settling;
 mod signals;
 mod signers;

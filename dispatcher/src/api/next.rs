@@ -54,7 +54,17 @@ async fn next(
         _ => id,
     };
     let at = acting::pick(holder, element_id, task_id)?;
+    let had_task = task_id.is_none()
+        && at.element_id.is_none()
+        && caller.is_limited_to_own_tasks()
+        && app.visible_task(&caller, id, None).await?.is_some();
     match send(holder, at.clone()).await {
+        // The sender's task has closed since the request arrived, so this is a lost race.
+        Err(NotCommitted::Failed(CommitError::Refused(Refusal::Rejected(Rejection::NotYours))))
+            if had_task =>
+        {
+            return Err(Refusal::Rejected(Rejection::NotOpen("your task is no longer open".into())).into());
+        }
         Err(NotCommitted::Failed(CommitError::Refused(
             refusal @ Refusal::Rejected(Rejection::NotOpen(_)),
         ))) if task_id.is_none() && !caller.is_limited_to_own_tasks() => {

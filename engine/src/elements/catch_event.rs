@@ -34,7 +34,8 @@ pub(super) fn is_beside_work(run: &Run, id: TokenId) -> bool {
 }
 
 /// The event that a token waits for has come. If it can come again, the token keeps its wait.
-pub(crate) fn occur(run: &mut Run, id: TokenId, variables: &Variables) -> Result<(), LoadError> {
+/// Returns the token that goes on from the event.
+pub(crate) fn occur(run: &mut Run, id: TokenId, variables: &Variables) -> Result<TokenId, LoadError> {
     let (host, event) = (run.state.tokens.parent(id), node_of(run, id));
     let receiver = if run.state.tokens[id].role != Role::Armed {
         run.resume(id, Stage::Disarm);
@@ -46,5 +47,5 @@ pub(crate) fn occur(run: &mut Run, id: TokenId, variables: &Variables) -> Result
         host
     };
     run.set_admitted(receiver, variables);
-    Ok(())
+    Ok(receiver)
 }

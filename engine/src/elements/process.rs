@@ -66,8 +66,7 @@ pub(crate) fn cancel(run: &mut Run) -> Result<(), LoadError> {
         send_to_caller(run, CallEvent::Cancelled);
     }
     run.hasty = true;
-    run.state.head.suspended = false;
-    std::mem::take(&mut run.state.head.deferred).release(&mut run.state.parts);
+    run.abandon_deferred()?;
     run.terminate(vec![TokenId::ROOT])
 }
 
@@ -77,6 +76,7 @@ pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
     state.head.status = status;
     state.head.watched = Default::default();
     state.head.trail.take().into_iter().for_each(|trail| trail.release(&mut state.parts));
+    state.head.contested.take().into_iter().for_each(|task| task.release(&mut state.parts));
     let root = &mut state.tokens[TokenId::ROOT];
     root.wait = Some(Wait::Children);
     compensation::discard(std::mem::take(&mut root.undo), &mut state.parts)

@@ -4,7 +4,7 @@ use bpmn_defs::Variables;
 
 use crate::elements::{catch_event, receive_task, user_task};
 use crate::run::{Refused, Run, element_id};
-use crate::state::{TaskState, Token, TokenId, Wait};
+use crate::state::{Stowed, TaskState, Token, TokenId, Wait};
 use crate::{Actor, Choice, Delegation, InstanceId, LoadError, Pick, Rejection, TaskId, Verdict};
 
 const LISTED_CHOICES: usize = 100;
@@ -83,7 +83,12 @@ pub(crate) fn choices(run: &Run, ids: &[TokenId]) -> Result<Vec<Choice>, LoadErr
 
 /// Completes the one user task or receive task that is meant.
 pub(crate) fn next(run: &mut Run, at: &Pick, variables: &Variables, by: &Actor) -> Result<(), Refused> {
-    let mut found = open_tasks(run, at, by)?;
+    let mut found = match open_tasks(run, at, by) {
+        Err(Refused::Rejected(Rejection::NotYours)) if at.task.is_none() && has_lost_race(run, by)? => {
+            return Err(Rejection::NotOpen("somebody else has completed your task".into()).into());
+        }
+        found => found?,
+    };
     if at.task.is_none() && by.limited_to.is_none() {
         let process = run.process;
         found.extend(waiting(run, at, |token| receive_task::is_waiting(process, token))?);
@@ -94,12 +99,29 @@ pub(crate) fn next(run: &mut Run, at: &Pick, variables: &Variables, by: &Actor) 
         // Nothing tells the tokens at one receive task apart, so the oldest goes on.
         Some(Wait::Proceed | Wait::Subscription { .. }) if found.len() == 1 || at.element_id.is_some() => {
             run.admit(variables)?;
-            Ok(catch_event::occur(run, first, variables)?)
+            catch_event::occur(run, first, variables)?;
+            Ok(())
         }
         _ => {
             let own = own_task(run, &found, by)?.ok_or(Rejection::Ambiguous(choices(run, &found)?))?;
             complete(run, own, variables, by)
         }
+    }
+}
+
+/// Whether the task that was completed last was offered to the sender, and somebody else did it.
+fn has_lost_race(run: &Run, by: &Actor) -> Result<bool, LoadError> {
+    let last = run.state.head.contested.as_ref().map(|task| task.read(&run.state.parts)).transpose()?;
+    Ok(last.is_some_and(|task| matches!(permit(&task, by), Err(Rejection::Claimed(_)))))
+}
+
+fn note_contest(run: &mut Run, candidate_users: Vec<String>, candidate_groups: Vec<String>) {
+    let (head, parts) = (&mut run.state.head, &mut run.state.parts);
+    head.contested.take().into_iter().for_each(|before| before.release(parts));
+    if !candidate_users.is_empty() || !candidate_groups.is_empty() {
+        let assignee = Some(run.user.clone().unwrap_or_default());
+        let task = TaskState { assignee, candidate_users, candidate_groups, ..TaskState::default() };
+        head.contested = Some(Stowed::new(task, parts));
     }
 }
 
@@ -132,5 +154,6 @@ pub(crate) fn complete(
         .into());
     }
     run.admit(variables)?;
+    note_contest(run, task.candidate_users, task.candidate_groups);
     Ok(user_task::complete(run, id, variables, task.assignee)?)
 }

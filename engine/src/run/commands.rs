@@ -3,7 +3,7 @@
 use bpmn_defs::Variables;
 use bpmn_defs::model::MAX_NAME_CHARS;
 
-use super::Run;
+use super::{Run, local_scope};
 use crate::elements::{call_activity, catch_event, process, timer_event};
 use crate::moves::{jump, plan, rollback, withdraw};
 use crate::people::{handover, open, signers};
@@ -35,7 +35,7 @@ fn target(command: &Command) -> Option<i64> {
         Command::FinishJob { job, .. } => Some(job.0),
         Command::FireTimer { timer } => Some(timer.0),
         Command::RetryIncident { incident } => Some(incident.0),
-        Command::Trigger { subscription, .. } => Some(subscription.0),
+        Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => Some(subscription.0),
         Command::Called { call, .. } => Some(call.0),
         other => other.task().map(|task| task.0),
     }
@@ -122,6 +122,15 @@ impl Run<'_> {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
                 self.admit(variables)?;
                 catch_event::occur(self, id, variables)?;
+            }
+            Command::Deliver { subscription, message } => {
+                let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
+                self.admit(&message.variables).and(self.admit(&message.locals))?;
+                let receiver = catch_event::occur(self, id, &message.variables)?;
+                self.set_admitted_in(
+                    local_scope(self.process, &self.state.tokens, receiver),
+                    &message.locals,
+                );
             }
             Command::Called { call, event } => {
                 let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;

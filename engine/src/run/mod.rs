@@ -46,6 +46,7 @@ pub(crate) struct Run<'a> {
     /// Of the token that is moving. Whatever it sets in motion inherits it.
     pub lineage: Lineage,
     pub sent: Vec<Sent>,
+    returned: Vec<crate::Message>,
     /// Variable changes that conditional events have yet to hear of.
     pub changes: Vec<VariableChange>,
     /// The instance has to end within this step.
@@ -126,6 +127,7 @@ impl<'a> Run<'a> {
             user: None,
             lineage: Lineage::default(),
             sent: Vec::new(),
+            returned: Vec::new(),
             changes: Vec::new(),
             hasty: false,
             fuel: agenda::STEP_FUEL,
@@ -163,6 +165,7 @@ impl<'a> Run<'a> {
             visits: self.visits,
             rolled_back: self.rolled_back.into_iter().collect(),
             sent: self.sent,
+            returned: self.returned,
             index,
         }
     }

@@ -3,7 +3,7 @@
 use super::{Refused, Run};
 use crate::elements::armed_event;
 use crate::state::{Flag, TokenId, Wait, encode};
-use crate::{Command, Job, LoadError, Rejection, Sent};
+use crate::{Command, Job, LoadError, Message, Rejection, Sent};
 
 impl Run<'_> {
     pub(super) fn suspend(&mut self) -> Result<(), LoadError> {
@@ -12,10 +12,25 @@ impl Run<'_> {
     }
 
     pub(super) fn unsuspend(&mut self) -> Result<(), LoadError> {
-        let deferred = std::mem::take(&mut self.state.head.deferred).into_vec(&mut self.state.parts)?;
+        let deferred = self.take_deferred()?;
         self.tell_called(&Command::Resume)?;
         self.state.head.suspended = false;
-        self.apply_all(&deferred.iter().collect::<Vec<_>>()).map(drop)
+        let verdicts = self.apply_all(&deferred.iter().collect::<Vec<_>>())?;
+        let refused = deferred.into_iter().zip(verdicts).filter(|(_, verdict)| verdict.is_err());
+        self.returned.extend(refused.filter_map(|(command, _)| message_in(command)));
+        Ok(())
+    }
+
+    /// Ends a suspension without applying what was kept.
+    pub fn abandon_deferred(&mut self) -> Result<(), LoadError> {
+        let deferred = self.take_deferred()?;
+        self.returned.extend(deferred.into_iter().filter_map(message_in));
+        self.state.head.suspended = false;
+        Ok(())
+    }
+
+    fn take_deferred(&mut self) -> Result<Vec<Command>, LoadError> {
+        std::mem::take(&mut self.state.head.deferred).into_vec(&mut self.state.parts)
     }
 
     fn tell_called(&mut self, command: &Command) -> Result<(), LoadError> {
@@ -32,9 +47,9 @@ impl Run<'_> {
         match command {
             Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
             Command::FireTimer { timer } => self.rows.timers.remove(*timer),
-            Command::Trigger { subscription, variables } => {
+            Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
-                self.admit(variables)?;
+                command.variables().map_or(Ok(()), |variables| self.admit(variables))?;
                 if !self.node(id).is_some_and(armed_event::is_repeatable) {
                     self.reserve(id)?;
                     self.rows.subscriptions.remove(*subscription);
@@ -61,5 +76,12 @@ impl Run<'_> {
             (false, true) => self.state.tokens.iter().filter_map(|(id, _)| self.job_row(id)).collect(),
             (false, false) => opened,
         }
+    }
+}
+
+fn message_in(command: Command) -> Option<Message> {
+    match command {
+        Command::Deliver { message, .. } => Some(*message),
+        _ => None,
     }
 }

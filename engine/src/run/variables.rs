@@ -82,6 +82,11 @@ impl Run<'_> {
         }
     }
 
+    /// The same in this very token.
+    pub fn set_admitted_in(&mut self, scope: TokenId, variables: &Variables) {
+        variables.iter().for_each(|(name, value)| self.store(scope, name, value.clone()));
+    }
+
     pub fn set_variable(&mut self, id: TokenId, scope: Scope, name: &str, value: Json) -> Progress {
         self.set_in(self.owner(id, scope, name), name, value)
     }

@@ -60,6 +60,9 @@ pub(crate) struct Head {
     /// Kept only in a process with user tasks, since no other can be rolled back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trail: Option<Trail>,
+    /// The candidates of the task that was completed last, with whoever did it as the assignee.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contested: Option<Stowed<TaskState>>,
     last_id: i64,
     pub last_visit: i64,
     #[serde(skip_serializing_if = "is_default")]

@@ -109,3 +109,17 @@ fn a_signer_whose_listeners_are_running_has_signed() {
     let mut world = run_with("start > sign", &[task("sign", &content)], json!({"items": ["x", "y"]}));
     assert!(world.complete("sign").refuse(remove("x")).contains("has yet to sign"));
 }
+
+#[test]
+fn a_candidate_who_comes_too_late_has_lost_a_race_and_no_right() {
+    let xml = [element("userTask", "a", r#"c:candidateGroups="legal""#, "")];
+    let mut world = run("start > a > b", &xml);
+    let next =
+        |user, group| Command::Next { at: at(""), variables: Default::default(), by: task_user(user, group) };
+    let verdicts = world.step(0, &[next("clerk", "legal"), next("deputy", "legal"), next("expert", "sales")]);
+    assert!(
+        matches!(verdicts[..], [Ok(()), Err(Rejection::NotOpen(_)), Err(Rejection::NotYours)]),
+        "{verdicts:?}"
+    );
+    world.complete("b").assert_completed();
+}

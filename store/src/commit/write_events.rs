@@ -2,7 +2,7 @@
 
 use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join_all, try_join3, try_join4};
-use weir_engine::{Listening, Sent, Variables};
+use weir_engine::{Listening, Message, Sent, Variables};
 
 use super::Action;
 use super::writes::{Stepped, Writes, delete};
@@ -73,26 +73,44 @@ impl Writes<'_> {
     }
 
     async fn write_held_messages(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        /// A returned message came before any that is held for the same receiver.
+        const AHEAD_OF_ALL: i64 = 1 << 62;
         let mut rows = Vec::new();
+        for (one, Message { envelope, variables, .. }) in self.each(|step| &step.returned) {
+            rows.push((
+                AHEAD_OF_ALL,
+                &one.definition.tenant,
+                envelope.clone(),
+                rmp_serde::to_vec_named(variables)?,
+            ));
+        }
         for event in &self.events {
             if let Action::HoldMessage { address, variables, ttl } = event {
-                rows.push((address, address.keys(), rmp_serde::to_vec_named(variables)?, ttl.as_secs_f64()));
+                rows.push((
+                    0,
+                    &address.tenant,
+                    address.envelope(self.now, *ttl),
+                    rmp_serde::to_vec_named(variables)?,
+                ));
             }
         }
         let put = sql("
             WITH held AS (
-                INSERT INTO held_messages (tenant, name, keys, address, variables, expires_at)
-                SELECT tenant, name, ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
-                       variables, now() + make_interval(secs => ttl)
-                FROM unnest($1, $2, $3, $4, $5) AS n(tenant, name, keys, variables, ttl)
+                INSERT INTO held_messages (id, tenant, name, keys, address, variables, expires_at)
+                OVERRIDING SYSTEM VALUE
+                SELECT nextval('held_messages_id_seq') - ahead, tenant, name,
+                       ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
+                       variables, expires_at
+                FROM unnest($1, $2, $3, $4, $5, $6) AS n(ahead, tenant, name, keys, variables, expires_at)
                 RETURNING id
             )
             INSERT INTO unmatched (message_id) SELECT id FROM held")
-        .column(&rows, |(address, ..)| address.tenant.as_str())
-        .column(&rows, |(address, ..)| &address.name)
-        .column(&rows, |(_, keys, ..)| json_list(keys))
-        .column(&rows, |(_, _, variables, _)| variables)
-        .column(&rows, |(.., ttl)| *ttl);
+        .column(&rows, |(ahead, ..)| *ahead)
+        .column(&rows, |(_, tenant, ..)| tenant.as_str())
+        .column(&rows, |(_, _, envelope, _)| &envelope.name)
+        .column(&rows, |(_, _, envelope, _)| json_list(&envelope.keys))
+        .column(&rows, |(.., variables)| variables)
+        .column(&rows, |(_, _, envelope, _)| envelope.expires_at);
         let removed =
             sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);
         try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)

@@ -113,7 +113,10 @@ impl<'a> Writes<'a> {
             for timer in &step.timers.put {
                 news.note_relay_in(timer.due_at.duration_since(self.now).try_into().unwrap_or_default());
             }
-            if !step.sent.is_empty() || matches!(step.listening, Listening::Keys(_)) {
+            if !step.sent.is_empty()
+                || !step.returned.is_empty()
+                || matches!(step.listening, Listening::Keys(_))
+            {
                 news.note_relay_in(Duration::ZERO);
             }
             if step.at_rest {

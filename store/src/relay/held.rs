@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use diesel_async::AsyncPgConnection;
-use weir_engine::{Command, InstanceId, SubscriptionId};
+use jiff::Timestamp;
+use weir_engine::{Command, Envelope, InstanceId, Message, SubscriptionId, Variables};
 
 use super::{Due, PAGE, Row};
 use crate::commit::Fence;
@@ -48,21 +49,48 @@ pub(super) async fn due(
         .await?;
 
     let chosen = choose(pairs, taken);
-    let payloads: Vec<(i64, Vec<u8>)> = sql("SELECT id, variables FROM held_messages WHERE id = ANY($1)")
-        .column(&chosen, |pair| pair.message)
-        .rows_if_any(connection)
-        .await?;
-    let payloads: HashMap<i64, Vec<u8>> = payloads.into_iter().collect();
+    let mut payloads = read(connection, &chosen).await?;
     let has_more = !chosen.is_empty() || (page.len() as i64 == PAGE && !settled.is_empty());
     let mut due = Due { again_in: has_more.then_some(Duration::ZERO), ..Due::default() };
     for Pair { message, instance, subscription, .. } in chosen {
-        if let Some(payload) = payloads.get(&message) {
-            let command = Command::Trigger { subscription, variables: rmp_serde::from_slice(payload)? };
+        if let Some(payload) = payloads.remove(&message) {
+            let command = Command::Deliver { subscription, message: Box::new(payload) };
             let request = Request::command(instance, command, Fence::HeldMessage(message));
             due.requests.push((Row::HeldMessage(message), request));
         }
     }
     Ok(due)
+}
+
+async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<HashMap<i64, Message>, StoreError> {
+    let rows: Vec<(i64, String, Vec<String>, Timestamp, Vec<u8>)> =
+        sql("SELECT id, name, keys, expires_at, variables FROM held_messages WHERE id = ANY($1)")
+            .column(pairs, |pair| pair.message)
+            .rows_if_any(connection)
+            .await?;
+    let mut messages = HashMap::with_capacity(rows.len());
+    for (id, name, keys, expires_at, variables) in rows {
+        let (envelope, variables) = (Envelope { name, keys, expires_at }, rmp_serde::from_slice(&variables)?);
+        messages.insert(id, Message { variables, locals: Variables::new(), envelope });
+    }
+    Ok(messages)
+}
+
+impl Store {
+    /// Whether a held message is about to go to one of these receivers. A new one must not overtake it.
+    pub async fn is_held_for(&self, receivers: &[Receiver]) -> Result<bool, StoreError> {
+        let waiting = receivers.iter().filter_map(|receiver| match receiver {
+            Receiver::Waiting { instance, subscription, .. } => Some((*instance, *subscription)),
+            Receiver::StartEvent { .. } => None,
+        });
+        let waiting: HashSet<_> = waiting.collect();
+        if waiting.is_empty() {
+            return Ok(false);
+        }
+        let instances: Vec<(i64, i64)> = waiting.iter().map(|(instance, _)| (0, instance.0)).collect();
+        let pairs = for_instances(&*self.job_path().await?, &instances).await?;
+        Ok(pairs.iter().any(|pair| waiting.contains(&(pair.instance, pair.subscription))))
+    }
 }
 
 /// Oldest message first, and one message per subscription and round.

@@ -89,3 +89,23 @@ async fn a_message_starts_the_latest_version_once_per_key() {
         json!([[first.body["instanceId"]], [2]])
     );
 }
+
+#[tokio::test]
+async fn a_new_message_does_not_overtake_held_ones() {
+    let again = |id| catch(id, &event("message", "first"));
+    let cluster = cluster_with(&[&wait(), &again("second"), &again("third"), &again("fourth")]).await;
+    let race = async |number: usize| {
+        let key = number.to_string();
+        let send = async |turn: usize| {
+            let message = json!({ "name": "first", "businessKey": key, "variables": { "last": turn } });
+            cluster.post("/messages", message).await
+        };
+        for turn in 0..3 {
+            send(turn).await;
+        }
+        let order = id(&cluster.post("/instances", json!({ "key": "order", "businessKey": key })).await);
+        send(3).await;
+        assert_eq!(cluster.completed(&order).await["variables"]["last"], 3);
+    };
+    join_all((0..20).map(race)).await;
+}

@@ -57,3 +57,40 @@ async fn messages_are_taken_in_order_on_resuming() {
     cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
     assert_eq!(cluster.completed(&order).await["variables"]["n"], 2);
 }
+
+#[tokio::test]
+async fn a_kept_message_that_finds_its_wait_over_is_held_again() {
+    let cluster = Cluster::start().await;
+    let first = event("message", "first");
+    let interruption = format!(
+        r#"<boundaryEvent id="edge" attachedToRef="one">{}</boundaryEvent>
+        <sequenceFlow id="aside" sourceRef="edge" targetRef="two"/></process>"#,
+        event("message", "second")
+    );
+    let one = r#"<receiveTask id="one" messageRef="message-first"/>"#;
+    let order = model("order", &[one, &catch("two", &first), &catch("three", &first)]);
+    cluster.deploy(&order.replace("</process>", &interruption)).await;
+    let start = async || id(&cluster.post("/instances", json!({ "key": "order", "businessKey": "b" })).await);
+    let send = async |name, variables: Value| {
+        cluster
+            .try_post("/messages", json!({ "name": name, "businessKey": "b", "variables": variables }))
+            .await
+            .status
+    };
+
+    let order = start().await;
+    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    assert_eq!(send("second", json!({})).await, 200);
+    assert_eq!(send("first", json!({ "kept": true, "last": 1 })).await, 200);
+    assert_eq!(send("first", json!({ "last": 2 })).await, 202);
+    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    assert_eq!(cluster.completed(&order).await["variables"], json!({ "kept": true, "last": 2 }));
+
+    let cancelled = start().await;
+    cluster.post(&format!("/instances/{cancelled}/suspend"), json!({})).await;
+    assert_eq!(send("first", json!({ "inherited": true })).await, 200);
+    cluster.post(&format!("/instances/{cancelled}/finish"), json!({})).await;
+    cluster
+        .until(&format!("/instances/{}", start().await), |heir| heir["variables"]["inherited"] == true)
+        .await;
+}

@@ -1,0 +1,90 @@
+//! Finding a message's receivers, and the command that gives it to one.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+use weir_engine::{Command, MAX_CORRELATION_BYTES, Message, Rejection, Start, Variables, correlation_key};
+use weir_store::{Action, Address, CommitError, NewInstance, Receiver, Refusal};
+
+use super::{App, Caller, Problem};
+use crate::commits::NotCommitted;
+
+const MAX_CORRELATION_KEYS: usize = 32;
+/// The relay takes milliseconds for a held message, but thousands may be ahead.
+const PATIENCE_FOR_HELD: Duration = Duration::from_secs(2);
+
+pub struct Sending {
+    pub address: Address,
+    pub variables: Variables,
+    pub locals: Variables,
+    pub ttl: Duration,
+}
+
+impl Sending {
+    pub fn to(&self, receiver: &Receiver, caller: &Caller) -> Action {
+        let (mut variables, locals) = (self.variables.clone(), self.locals.clone());
+        match *receiver {
+            Receiver::Waiting { instance, subscription, .. } => {
+                let envelope = self.address.envelope(Timestamp::now(), self.ttl);
+                let message = Box::new(Message { variables, locals, envelope });
+                Action::Command {
+                    instance,
+                    tenant: None,
+                    command: Command::Deliver { subscription, message },
+                }
+            }
+            Receiver::StartEvent { definition, node } => {
+                variables.extend(locals);
+                let (business_key, user) = (self.address.business_key.clone(), Some(caller.user.clone()));
+                let start = Start { business_key, variables, user, ..Start::default() };
+                Action::Start(vec![NewInstance::at(definition, node, start)])
+            }
+        }
+    }
+}
+
+impl App {
+    /// Up to `limit` subscriptions that match, once the messages that were held for them have
+    /// arrived. `None` if some are still on their way.
+    pub async fn subscribers(
+        &self,
+        address: &Address,
+        limit: usize,
+    ) -> Result<Option<Vec<Receiver>>, Problem> {
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE_FOR_HELD {
+            let waiting = self.store.subscribers(address, limit as i64).await?;
+            if !self.store.is_held_for(&waiting).await? {
+                return Ok(Some(waiting));
+            }
+            sleep(began.elapsed() / 4).await;
+        }
+        Ok(None)
+    }
+}
+
+/// The receiver stopped waiting a moment ago, so the sender has to look again.
+pub fn has_stopped_waiting(error: &NotCommitted) -> bool {
+    matches!(
+        error,
+        NotCommitted::Failed(CommitError::Refused(Refusal::Rejected(
+            Rejection::NotOpen(_) | Rejection::Ended
+        )))
+    )
+}
+
+pub fn correlation(keys: &Variables) -> Result<Vec<String>, Problem> {
+    let invalid = |detail| Problem::invalid("invalid_request", detail);
+    if keys.len() > MAX_CORRELATION_KEYS {
+        return Err(invalid(format!("correlationKeys: expected at most {MAX_CORRELATION_KEYS}")));
+    }
+    let spell = |(name, value): (&String, _)| {
+        correlation_key(name, value).ok_or_else(|| {
+            invalid(format!(
+                "correlationKeys.{name}: expected text, a number or a boolean of at most {MAX_CORRELATION_BYTES} bytes"
+            ))
+        })
+    };
+    keys.iter().map(spell).collect()
+}
