@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 const BUILT_IN_PREFIX: &str = "weir.";
 
 /// A job type in which each `*` stands for any text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct TypePattern(String);
 
 impl TypePattern {
@@ -19,16 +19,18 @@ impl TypePattern {
     }
 
     pub fn matches(&self, job_type: &str) -> bool {
-        let Some((head, rest)) = self.0.split_once('*') else {
-            return self.0 == job_type;
-        };
         // A catch-all must not swallow a misspelt built-in, or one that only newer nodes have.
-        if job_type.starts_with(BUILT_IN_PREFIX) && !head.starts_with(BUILT_IN_PREFIX) {
-            return false;
-        }
+        (self.0.starts_with(BUILT_IN_PREFIX) || !job_type.starts_with(BUILT_IN_PREFIX))
+            && self.matches_text(job_type)
+    }
+
+    /// For names other than job types.
+    pub fn matches_text(&self, text: &str) -> bool {
+        let Some((head, rest)) = self.0.split_once('*') else {
+            return self.0 == text;
+        };
         let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-        job_type
-            .strip_prefix(head)
+        text.strip_prefix(head)
             .and_then(|text| text.strip_suffix(tail))
             .and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1)))
             .is_some()

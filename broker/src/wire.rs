@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{LoadClass, LoadReading};
+use crate::{LoadClass, LoadReading, TypePattern};
 
 /// A job that has been given back this often stays where it is placed next.
 pub const HOP_LIMIT: u16 = 3;
@@ -95,6 +95,15 @@ pub struct Report {
     pub drag: f64,
     pub totals: Totals,
     pub types: Vec<TypeReport>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Limit>,
+}
+
+/// The most jobs that a node runs at once of the types that match, all together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limit {
+    pub types: TypePattern,
+    pub jobs: u32,
 }
 
 impl Report {

@@ -5,13 +5,13 @@ mod bench;
 pub mod client;
 mod commands;
 mod excerpt;
+mod handler_flags;
 pub mod local;
 mod logging;
 mod metrics;
 pub mod models;
 pub mod servers;
 mod settings;
-pub mod shutdown;
 mod table;
 pub mod terminal;
 
@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tracing_subscriber::filter::Targets;
-pub use weir_worker::install_tls;
+pub use weir_worker::{install_tls, shutdown};
 
 use crate::logging::LogFormat;
 

@@ -227,11 +227,53 @@ pub enum JobOutcome {
         message: Option<String>,
         variables: Variables,
     },
-    /// Without `retry`, the failure becomes an incident whatever retries are left.
     Failed {
         message: String,
-        retry: bool,
+        #[serde(deserialize_with = "retry_or_flag")]
+        retry: Retry,
     },
+    /// The work goes on elsewhere. The job holds no slot until its next attempt, which is given the
+    /// checkpoint, and its earlier failures no longer count.
+    Pending {
+        pause: Duration,
+        checkpoint: Checkpoint,
+    },
+}
+
+/// Whether and when a failed job has another attempt. Without one it becomes an incident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Retry {
+    Never,
+    /// As the element's retry cycle says.
+    ByPolicy,
+    /// The same, with at least this pause.
+    NotBefore(Duration),
+    /// After this pause, however many have failed: the handler counts its attempts itself.
+    After(Duration),
+}
+
+/// State format 1 has a flag here.
+fn retry_or_flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Retry, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Flag(bool),
+        Retry(Retry),
+    }
+    Ok(match Stored::deserialize(deserializer)? {
+        Stored::Flag(true) => Retry::ByPolicy,
+        Stored::Flag(false) => Retry::Never,
+        Stored::Retry(retry) => retry,
+    })
+}
+
+/// What an unfinished job keeps over its attempts, failed ones and incidents included.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub state: Json,
+    /// The type of the job that removes what this one has begun. It runs, with `state` as its input
+    /// `checkpoint`, if this one is cancelled before it has a result or a BPMN error.
+    pub cleanup: Option<Arc<str>>,
 }
 
 /// Where and for how long an attempt ran. The rest of its time was queue wait.

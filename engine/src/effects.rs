@@ -174,6 +174,9 @@ pub enum Sent {
     /// For every other instance that waits for the signal, and for signal start events. The engine
     /// has already delivered it within the sending instance.
     Signal { name: String, variables: Variables },
+    /// A job with a checkpoint was cancelled. Its cleanup runs as an instance of its own, which
+    /// outlives the sender.
+    Cleanup { job_type: Arc<str>, element_id: Arc<str>, checkpoint: bpmn_defs::Json },
 }
 
 /// Which version of a called process runs.

@@ -1,14 +1,15 @@
 //! Reads an instance without changing it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bpmn_defs::Process;
-use bpmn_defs::expr::Property;
-use bpmn_defs::model::{ActivityKind, Gateway, NodeKind, Throw};
+use bpmn_defs::expr::{Expression, Property};
+use bpmn_defs::model::{Action, ActivityKind, Formula, Gateway, NodeKind, Parameter, Throw};
+use bpmn_defs::{Process, Variables};
 use jiff::Timestamp;
 
 use crate::run::{Facts, element_id, event_name, local_scope, shown_incident, shown_visit};
-use crate::state::{Role, State, Token, TokenId, Wait, page_of};
+use crate::state::{Role, Stage, State, Token, TokenId, Wait, page_of};
 use crate::{JobId, JobInput, LoadError, Saved, Script, View, Visit, VisitId};
 
 /// The instance as its users see it at `now`.
@@ -83,12 +84,18 @@ pub fn job_inputs(
     let input = |id: TokenId| {
         let extras = extras(id).map(|extras| extras.read(&state.parts)).transpose()?.unwrap_or_default();
         let mut variables = state.variables(id, usize::MAX, |_| true)?;
+        let inputs = own_inputs(process, &state.tokens[id], &extras.fields);
         variables.extend(extras.fields);
         Ok(JobInput {
             tenant: state.head.tenant.clone(),
             element_id: element_id(process, &state.tokens[id]),
             business_key: state.head.business_key.clone(),
             variables,
+            inputs,
+            checkpoint: state.tokens[id]
+                .job
+                .as_ref()
+                .and_then(|job| Some(job.checkpoint.as_ref()?.state.clone())),
             event: event_name(state.tokens[id].stage),
             task: state.task(id)?.map(|task| task.shown(element_id(process, &state.tokens[id]))),
             arguments: extras.arguments,
@@ -99,6 +106,23 @@ pub fn job_inputs(
         })
     };
     owners.iter().map(|owner| owner.map(input).transpose()).collect()
+}
+
+fn own_inputs(process: &Process, token: &Token, fields: &Variables) -> BTreeMap<String, Option<Expression>> {
+    let node = token.node.map(|node| &process[node]);
+    let listeners = node.map_or(&process.listeners, |node| &node.listeners);
+    let (mapped, action) = match (token.stage, node) {
+        (Stage::Execute, Some(node)) => (&node.inputs[..], node.service().map(|service| &service.action)),
+        (Stage::StartListeners, _) => (&[][..], listeners.start.get(token.cursor)),
+        (Stage::EndListeners | Stage::Farewell, _) => (&[][..], listeners.end.get(token.cursor)),
+        _ => (&[][..], None),
+    };
+    let injected = if let Some(Action::Job(job)) = action { &job.fields[..] } else { &[] };
+    let written = mapped.iter().chain(injected).map(|Parameter { name, value }| match value {
+        Formula::Expression(expression) => (name.clone(), Some(expression.clone())),
+        _ => (name.clone(), None),
+    });
+    fields.keys().map(|name| (name.clone(), None)).chain(written).collect()
 }
 
 fn script(

@@ -18,6 +18,8 @@ pub const MAX_VISITS_WITHOUT_WAIT: i64 = 100_000;
 pub const MAX_CANDIDATES: usize = 1_000;
 /// Longer descriptions of tasks lose their middle.
 pub const MAX_DESCRIPTION_CHARS: usize = 65_536;
+/// The JSON text of a job's checkpoint, which every step of its instance rewrites.
+pub const MAX_CHECKPOINT_BYTES: usize = 4096;
 /// Longer incident messages lose their middle.
 pub const MAX_MESSAGE_CHARS: usize = 1_000;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use bpmn_defs::expr::Property;
+use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::{Json, Variables};
 
 use crate::{Incident, Status, Task};
@@ -34,13 +34,18 @@ pub struct Timing {
 }
 
 /// What a job's handler is given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct JobInput {
     pub tenant: String,
     pub element_id: Arc<str>,
     pub business_key: Option<String>,
     /// Every variable in scope, with input mappings and injected fields over them.
     pub variables: Variables,
+    /// Which of the variables are the element's own inputs or fields, each with its expression if
+    /// it has one.
+    pub inputs: BTreeMap<String, Option<Expression>>,
+    /// What an earlier attempt left with [`crate::JobOutcome::Pending`].
+    pub checkpoint: Option<Json>,
     /// For a listener: `start`, `end`, `take`, `create`, `assignment`, `complete` or `delete`.
     pub event: Option<&'static str>,
     /// For the listeners of a user task that exists by then.

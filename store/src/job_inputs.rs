@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use diesel_async::AsyncPgConnection;
 use weir_engine::{InstanceId, JobId, JobInput};
 
 use crate::sql::sql;
@@ -24,15 +25,8 @@ impl Store {
         jobs: &[LeasedJob],
     ) -> Result<Vec<Result<Option<JobInput>, StoreError>>, StoreError> {
         let mut connection = self.job_path().await?;
-        let held: Vec<i64> = sql("
-            SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
-            JOIN jobs USING (instance_id, id, node_id, lease)")
-        .leased(jobs)
-        .rows(&connection)
-        .await?;
-
         let mut by_instance: HashMap<InstanceId, (Vec<usize>, Vec<JobId>)> = HashMap::new();
-        for place in held.into_iter().map(|place| place as usize) {
+        for place in held(&connection, jobs).await? {
             let (places, ids) = by_instance.entry(jobs[place].instance).or_default();
             places.push(place);
             ids.push(jobs[place].job);
@@ -52,4 +46,19 @@ impl Store {
         }
         Ok(inputs)
     }
+
+    /// The places in `jobs` of those that were neither cancelled nor moved.
+    pub async fn held_jobs(&self, jobs: &[LeasedJob]) -> Result<Vec<usize>, StoreError> {
+        held(&*self.job_path().await?, jobs).await
+    }
+}
+
+async fn held(connection: &AsyncPgConnection, jobs: &[LeasedJob]) -> Result<Vec<usize>, StoreError> {
+    let places: Vec<i64> = sql("
+        SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
+        JOIN jobs USING (instance_id, id, node_id, lease)")
+    .leased(jobs)
+    .rows(connection)
+    .await?;
+    Ok(places.into_iter().map(|place| place as usize).collect())
 }

@@ -5,11 +5,16 @@
 
 mod handlers;
 mod machine;
+mod net;
 mod node;
+mod services;
+pub mod shutdown;
 pub mod table;
 mod worker;
 
-pub use handlers::{Handler, HandlerRule, Handlers, Job, RuleError, install_tls, serve_scripts};
+pub use handlers::{Failure, Handler, HandlerRule, Handlers, Job, RuleError, serve_scripts};
 pub use machine::host_name;
-pub use weir_engine::{JobInput, JobOutcome, Json, SCRIPT_JOB_TYPE, Variables};
-pub use worker::{Config, MAX_SLOTS, Worker, WorkerError};
+pub use net::install_tls;
+pub use services::{Services, ServicesError};
+pub use weir_engine::{Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_TYPE, Variables};
+pub use worker::{Config, DEFAULT_SLOTS, MAX_SLOTS, Worker, WorkerError};

@@ -12,6 +12,7 @@ use weir_store::{Store, StoreError};
 use crate::Handlers;
 use crate::node::{End, Node};
 
+pub const DEFAULT_SLOTS: u32 = 32;
 pub const MAX_SLOTS: u32 = 10_000;
 const MAX_NAME: usize = 255;
 /// A worker may start beside the first dispatcher, which has yet to create the schema.
@@ -30,8 +31,26 @@ pub struct Config {
     pub handlers: Handlers,
 }
 
+impl Config {
+    /// Takes the servers from `WEIR_DATABASE_URL` and `WEIR_AMQP_URL`, and a name from `WEIR_NAME` if it is set.
+    pub fn from_env(name: &str, handlers: Handlers) -> Result<Self, WorkerError> {
+        let variable =
+            |name| std::env::var(name).ok().filter(|value| !value.is_empty()).ok_or(WorkerError::Unset(name));
+        Ok(Self {
+            database_url: variable("WEIR_DATABASE_URL")?,
+            amqp_url: variable("WEIR_AMQP_URL")?,
+            name: variable("WEIR_NAME").unwrap_or_else(|_| name.to_owned()),
+            slots: DEFAULT_SLOTS,
+            weight: 1.0,
+            handlers,
+        })
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum WorkerError {
+    #[error("the variable {0} is not set")]
+    Unset(&'static str),
     #[error("a worker's name takes 1 to {MAX_NAME} characters, and no control characters")]
     Name,
     #[error("a worker takes 1 to {MAX_SLOTS} slots, not {0}")]

@@ -72,6 +72,15 @@ impl Expression {
         }
     }
 
+    /// The text that the model's author wrote, with `gap` for each part that is computed.
+    pub fn outline(&self, gap: &str) -> String {
+        let parts = match &self.0.root {
+            Node::Template(parts) => parts,
+            only => std::slice::from_ref(only),
+        };
+        parts.iter().map(|part| if let Node::Text(text) = part { text } else { gap }).collect()
+    }
+
     /// The variables that evaluation may read, or `None` if it computes their names.
     pub fn variables_read(&self) -> Option<BTreeSet<&str>> {
         self.0.root.variables_read()

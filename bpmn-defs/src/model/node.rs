@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Activity, ActivityKind, Boundary, FlowIndex, Listeners, NodeIndex, Parameter, Scope, StartEvent,
+    Activity, ActivityKind, Boundary, FlowIndex, Listeners, NodeIndex, Parameter, Scope, Service, StartEvent,
     Subprocess, SubprocessKind, Throw, Trigger,
 };
 use crate::expr::Expression;
@@ -34,6 +34,15 @@ impl Node {
     pub fn activity(&self) -> Option<&Activity> {
         match &self.kind {
             NodeKind::Activity(activity) => Some(activity),
+            _ => None,
+        }
+    }
+
+    /// The work of a task or a message throw event.
+    pub fn service(&self) -> Option<&Service> {
+        match (&self.kind, self.activity().map(|activity| &activity.kind)) {
+            (NodeKind::Throw(Throw::Message(service)) | NodeKind::End(Throw::Message(service)), _)
+            | (_, Some(ActivityKind::Service(service))) => Some(service),
             _ => None,
         }
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use tracing_subscriber::filter::Targets;
-use weir_worker::HandlerRule;
 
+use crate::handler_flags::HandlerFlags;
 use crate::local::{Cluster, DataDir, DataFlag, GivenServers, Plan};
 use crate::logging::LogFormat;
 use crate::{shutdown, terminal};
@@ -21,9 +21,6 @@ pub struct Args {
     /// Where the API listens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
-    /// What serves a job type on every worker: a built-in, a URL or exec:PROGRAM. TYPE may hold `*`
-    #[arg(long, value_name = "TYPE=HANDLER")]
-    handler: Vec<String>,
     /// How many jobs each worker runs at once
     #[arg(long, value_name = "N")]
     slots: Option<std::num::NonZeroU32>,
@@ -38,6 +35,8 @@ pub struct Args {
     metrics_listen: String,
     #[command(flatten)]
     servers: GivenServers,
+    #[command(flatten)]
+    handlers: HandlerFlags,
     #[arg(from_global)]
     config: Option<PathBuf>,
     #[arg(from_global)]
@@ -54,9 +53,7 @@ impl Args {
     async fn serve(self) -> anyhow::Result<()> {
         let dir = DataDir::open(&self.data.path()?)?;
         // Starting the servers takes seconds, so these mistakes are reported before that.
-        for rule in &self.handler {
-            rule.parse::<HandlerRule>().context("--handler")?;
-        }
+        self.handlers.handlers()?;
         std::net::TcpListener::bind(&self.listen)
             .with_context(|| format!("can't listen on {} (--listen chooses another address)", self.listen))?;
         eprintln!("Starting a cluster in {}", dir.path().display());
@@ -84,7 +81,7 @@ impl Args {
                 ("WEIR_METRICS_TOKEN".into(), metrics_token),
                 ("WEIR_METRICS_LISTEN".into(), self.metrics_listen),
             ]);
-        let handlers = self.handler.iter().map(|handler| format!("--handler={handler}"));
+        let handlers = self.handlers.to_arguments().into_iter();
         Plan {
             servers: self.servers,
             listen: self.listen,

@@ -7,13 +7,19 @@ use bpmn_defs::model::{DEFAULT_JOB_PRIORITY, JobPolicy, Setting};
 use bpmn_defs::time::RetryCycle;
 use bpmn_defs::{Json, NodeIndex, Variables};
 
-use super::{Progress, Run, Stop};
+use super::{Progress, Run, Stop, element_id};
 use crate::elements::raise;
+use crate::limits::MAX_CHECKPOINT_BYTES;
 use crate::state::{Answer, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
-use crate::{JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, SCRIPT_JOB_TYPE, TimerId};
+use crate::{
+    Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, Retry, SCRIPT_JOB_TYPE, Sent,
+    TimerId,
+};
 
 /// The pauses between the three attempts of a job whose element has no retry cycle.
 const DEFAULT_BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
+/// A thousand years, so that a due time stays one that can be stored.
+const LONGEST_PAUSE: Duration = Duration::from_hours(1000 * 365 * 24);
 
 pub(crate) struct JobRequest {
     pub job_type: Arc<str>,
@@ -30,13 +36,16 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn open_job(&mut self, id: TokenId, JobRequest { job_type, answer, extras }: JobRequest) {
+        if self.state.tokens[id].job.as_ref().is_some_and(|job| job.job_type != job_type) {
+            self.order_cleanup(id);
+        }
         let mut retried = self.state.tokens[id].job.take();
         if let Some(extras) = retried.as_mut().and_then(|job| job.extras.take()) {
             extras.release(&mut self.state.parts);
         }
-        let (job, attempt) = match retried.filter(|job| job.job_type == job_type) {
-            Some(job) => (job.id, job.attempt),
-            None => (JobId(self.new_id(id)), 0),
+        let (job, attempt, checkpoint) = match retried.filter(|job| job.job_type == job_type) {
+            Some(job) => (job.id, job.attempt, job.checkpoint),
+            None => (JobId(self.new_id(id)), 0, None),
         };
         let policy = self.policy(id);
         let priority = match policy {
@@ -55,6 +64,7 @@ impl<'a> Run<'a> {
             priority,
             retries: None,
             extras,
+            checkpoint,
         };
         self.state.tokens[id].job = Some(Box::new(job));
         let is_computed = |policy: &JobPolicy| {
@@ -135,6 +145,9 @@ impl<'a> Run<'a> {
             self.raise_incident(id, &message);
             return Ok(());
         }
+        if !matches!(outcome, JobOutcome::Failed { .. } | JobOutcome::Pending { .. }) {
+            self.job(id).checkpoint = None;
+        }
         match outcome {
             JobOutcome::Completed { variables, result } => self.answer(id, variables, result.clone())?,
             JobOutcome::Scripted { changes, result } => {
@@ -152,6 +165,7 @@ impl<'a> Run<'a> {
                 }
             }
             JobOutcome::Failed { message, retry } => self.fail(id, message, *retry),
+            JobOutcome::Pending { pause, checkpoint } => self.postpone(id, *pause, checkpoint),
         }
         Ok(())
     }
@@ -176,7 +190,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn fail(&mut self, id: TokenId, message: &str, retry: bool) {
+    fn fail(&mut self, id: TokenId, message: &str, retry: Retry) {
         let stated = self.policy(id).and_then(|(_, policy)| policy.retries.as_ref());
         let job = self.job(id);
         job.failures += 1;
@@ -184,15 +198,49 @@ impl<'a> Run<'a> {
             (Some(ref cycle), _) | (None, Some(&Setting::Fixed(ref cycle))) => cycle.delay(job.failures),
             _ => DEFAULT_BACKOFF.get(job.failures as usize - 1).copied(),
         };
-        match delay.filter(|_| retry) {
-            Some(Duration::ZERO) => self.offer_job(id),
-            Some(delay) => {
-                let due =
-                    Micros(self.now().0.saturating_add(delay.as_micros().try_into().unwrap_or(i64::MAX)));
-                let timer = TimerId(self.new_id(id));
-                self.wait(id, Wait::Backoff { id: timer, due });
-            }
+        let delay = match retry {
+            Retry::Never => None,
+            Retry::ByPolicy => delay,
+            Retry::NotBefore(least) => delay.map(|delay| delay.max(least)),
+            Retry::After(delay) => Some(delay),
+        };
+        match delay {
+            Some(delay) => self.offer_job_after(id, delay),
             None => self.raise_incident(id, message),
+        }
+    }
+
+    fn postpone(&mut self, id: TokenId, pause: Duration, checkpoint: &Checkpoint) {
+        if checkpoint.state.as_str().len() > MAX_CHECKPOINT_BYTES {
+            return self
+                .raise_incident(id, &format!("a checkpoint takes up to {MAX_CHECKPOINT_BYTES} bytes"));
+        }
+        self.state.allow_checkpoints();
+        let job = self.job(id);
+        (job.failures, job.checkpoint) = (0, Some(checkpoint.clone()));
+        self.offer_job_after(id, pause);
+    }
+
+    fn offer_job_after(&mut self, id: TokenId, pause: Duration) {
+        if pause.is_zero() {
+            return self.offer_job(id);
+        }
+        let pause = pause.min(LONGEST_PAUSE).as_micros() as i64;
+        let (timer, due) = (TimerId(self.new_id(id)), Micros(self.now().0 + pause));
+        self.wait(id, Wait::Backoff { id: timer, due });
+    }
+
+    /// Call it before an unfinished job is dropped.
+    pub(super) fn order_cleanup(&mut self, id: TokenId) {
+        let token = &mut self.state.tokens[id];
+        if let Some(Checkpoint { state, cleanup: Some(job_type) }) =
+            token.job.as_mut().and_then(|job| job.checkpoint.take())
+        {
+            self.sent.push(Sent::Cleanup {
+                job_type,
+                element_id: element_id(self.process, token),
+                checkpoint: state,
+            });
         }
     }
 }

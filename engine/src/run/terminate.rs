@@ -157,6 +157,7 @@ impl<'a> Run<'a> {
 
     /// Drops an evaluation that is under way, and its job.
     pub(super) fn forget_work(&mut self, id: TokenId) {
+        self.order_cleanup(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
         token.memo.take().into_iter().for_each(|memo| memo.release(parts));
         token.job.take().and_then(|job| job.extras).into_iter().for_each(|extras| extras.release(parts));

@@ -22,7 +22,10 @@ pub(crate) use self::{
 use crate::{Caller, Command, Identity, JobId, LoadError, PartId, Saved, Status, TimerId};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
+/// An instance keeps this format until a job leaves a checkpoint, so that nodes of both kinds can
+/// serve it during an upgrade.
+const FORMAT_WITHOUT_CHECKPOINTS: u8 = 1;
 
 /// What every step reads and rewrites.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -162,7 +165,7 @@ impl<'a> State<'a> {
     /// Holds just the process's own token.
     pub fn new(identity: Identity, now: Micros) -> Self {
         let head = Head {
-            format: FORMAT,
+            format: FORMAT_WITHOUT_CHECKPOINTS,
             id: identity.instance.0,
             definition: identity.definition,
             tenant: identity.tenant.to_owned(),
@@ -183,9 +186,9 @@ impl<'a> State<'a> {
             Ok(head) => head.format,
             Err(_) => decode::<Versioned>(&saved.head)?.format,
         };
-        if format != FORMAT {
+        if !(FORMAT_WITHOUT_CHECKPOINTS..=FORMAT).contains(&format) {
             return Err(LoadError::Corrupt(format!(
-                "it has format {format} and this version of Weir reads format {FORMAT}; upgrade this node"
+                "it has format {format} and this version of Weir reads up to format {FORMAT}; upgrade this node"
             )));
         }
         Ok(Self::around(head?, &saved.parts))
@@ -201,6 +204,10 @@ impl<'a> State<'a> {
         self.save_pages();
         self.head.last_part = self.parts.last_id;
         (encode(&self.head), self.parts.into_changes())
+    }
+
+    pub fn allow_checkpoints(&mut self) {
+        self.head.format = FORMAT;
     }
 
     pub fn advance_clock(&mut self, now: jiff::Timestamp) {

@@ -6,7 +6,9 @@ use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{Micros, Stowed, is_default};
-use crate::{CallId, Delegation, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId};
+use crate::{
+    CallId, Checkpoint, Delegation, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId,
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Wait {
@@ -114,6 +116,8 @@ pub(crate) struct JobState {
     pub retries: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Stowed<JobExtras>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<Checkpoint>,
 }
 
 /// Where a job's outcome goes.

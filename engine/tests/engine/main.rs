@@ -1,6 +1,7 @@
 //! Runs small inline models through the engine's public interface.
 
 mod calls;
+mod checkpoints;
 mod compensation;
 mod errors;
 mod events;

@@ -46,7 +46,7 @@ fn an_incident_from_long_text_is_short_and_holds_up_nothing_else() {
         &[set("bad", "n", "text + 1")],
         json!({ "text": text }),
     );
-    world.finish("job", weir_engine::JobOutcome::Failed { message: text, retry: false });
+    world.finish("job", weir_engine::JobOutcome::Failed { message: text, retry: weir_engine::Retry::Never });
     assert_eq!((world.incidents(), world.tasks()), ("bad job".into(), "a".into()));
     assert!(
         world

@@ -37,6 +37,8 @@ pub struct World {
     pub now: Timestamp,
     /// Read and written by all steps so far.
     pub bytes: usize,
+    /// The type and the checkpoint of each that was ordered.
+    pub cleanups: Vec<String>,
     outbox: VecDeque<(usize, Sent)>,
 }
 
@@ -73,7 +75,14 @@ impl World {
         let xml = document(processes);
         let read = bpmn_defs::read(xml.as_bytes()).unwrap_or_else(|faults| panic!("{faults:?} in {xml}"));
         let now = "2030-01-01T00:00:00Z".parse().unwrap();
-        Self { processes: read.processes, instances: Vec::new(), now, bytes: 0, outbox: VecDeque::new() }
+        Self {
+            processes: read.processes,
+            instances: Vec::new(),
+            now,
+            bytes: 0,
+            cleanups: Vec::new(),
+            outbox: VecDeque::new(),
+        }
     }
 
     pub fn started(mut self, values: Value) -> Self {
@@ -198,6 +207,9 @@ impl World {
                         self.step(sender, &[Command::Called { call: start.caller.unwrap().call, event }]);
                     }
                 }
+            }
+            Sent::Cleanup { job_type, checkpoint, .. } => {
+                self.cleanups.push(format!("{job_type} {}", checkpoint.as_str()))
             }
             Sent::Signal { name, variables } => {
                 for (index, subscription) in self.subscribers(EventKind::Signal, &name) {
@@ -413,7 +425,10 @@ pub fn done() -> JobOutcome {
 }
 
 pub fn failed(retry: bool) -> JobOutcome {
-    JobOutcome::Failed { message: "it broke".into(), retry }
+    JobOutcome::Failed {
+        message: "it broke".into(),
+        retry: if retry { Retry::ByPolicy } else { Retry::Never },
+    }
 }
 
 pub fn bpmn_error(code: &str) -> JobOutcome {

@@ -122,7 +122,9 @@ impl Writes<'_> {
         let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
         for (one, sent) in self.each(|step| &step.sent) {
             match sent {
-                Sent::Call { .. } | Sent::ToCalled { .. } => before_signals.push((Some(one), sent)),
+                Sent::Call { .. } | Sent::ToCalled { .. } | Sent::Cleanup { .. } => {
+                    before_signals.push((Some(one), sent))
+                }
                 Sent::To { .. } => after_signals.push((Some(one), sent)),
                 Sent::Signal { .. } => {}
             }

@@ -1,6 +1,7 @@
 //! Turns what is due in the database into requests: timers, effects between instances, and held
 //! messages whose subscriber has appeared. Every request is fenced, so any number of relays may run.
 
+mod cleanup;
 mod held;
 mod outbox;
 mod timers;

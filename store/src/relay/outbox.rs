@@ -7,7 +7,7 @@ use bpmn_defs::NodeIndex;
 use diesel_async::AsyncPgConnection;
 use weir_engine::{Binding, CallId, Command, InstanceId, Sent, Start, SubscriptionId, Variables};
 
-use super::{Due, PAGE, Row};
+use super::{Due, PAGE, Row, cleanup};
 use crate::commit::Fence;
 use crate::sql::sql;
 use crate::{Action, DefinitionId, DefinitionRef, NewInstance, Request, Store, StoreError, Version};
@@ -35,7 +35,8 @@ pub(super) async fn due(
     .rows(connection)
     .await?;
 
-    let mut page = Page { store, connection, signals: HashMap::new(), calls: HashSet::new() };
+    let mut page =
+        Page { store, connection, signals: HashMap::new(), calls: HashSet::new(), cleanups: HashMap::new() };
     let mut due = Due { again_in: rows.first().map(|_| Duration::ZERO), ..Due::default() };
     for row in rows {
         let id = row.0;
@@ -52,6 +53,8 @@ struct Page<'a> {
     signals: HashMap<i64, Variables>,
     /// Calls whose instances this page is about to start.
     calls: HashSet<(i64, CallId)>,
+    /// The process that cleans up after instances of each definition.
+    cleanups: HashMap<DefinitionId, DefinitionId>,
 }
 
 /// Starting nothing only uses up the row.
@@ -78,6 +81,11 @@ impl Page<'_> {
                     Some(instance) => Action::Command { instance, tenant: None, command },
                     None => DISCARD,
                 }
+            }
+            (Some(Sent::Cleanup { job_type, element_id, checkpoint }), Some(sender), Some(definition), _) => {
+                let definition = DefinitionRef::Id(self.cleanup_definition(definition).await?);
+                let start = cleanup::start(&job_type, sender, &element_id, checkpoint);
+                Action::Start(vec![NewInstance { definition, start }])
             }
             (None, Some(instance), _, Some((signal, subscription))) => {
                 let variables = self.signal(signal).await?;
@@ -107,6 +115,14 @@ impl Page<'_> {
             Binding::VersionTag(tag) => Version::Tagged(tag),
         };
         Ok(DefinitionRef::Key { tenant: caller.tenant.clone(), key, version })
+    }
+
+    async fn cleanup_definition(&mut self, sender: DefinitionId) -> Result<DefinitionId, StoreError> {
+        if !self.cleanups.contains_key(&sender) {
+            let tenant = &self.store.definitions.get(self.connection, sender).await?.tenant;
+            self.cleanups.insert(sender, cleanup::deploy(self.store, tenant).await?);
+        }
+        Ok(self.cleanups[&sender])
     }
 
     /// `None` if the call never started an instance.

@@ -13,7 +13,7 @@ const LONGEST_MS: f64 = 7.0 * 24.0 * 3600.0 * 1000.0;
 
 pub(super) fn all() -> [(&'static str, Handler); 4] {
     [
-        ("weir.noop", Handler(None)),
+        ("weir.noop", Handler::NOOP),
         ("weir.sleep", timed(tokio::time::sleep)),
         ("weir.burn", timed(burn)),
         (SCRIPT_JOB_TYPE, script::in_process()),

@@ -3,21 +3,20 @@
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use weir_engine::JobOutcome;
 
-use super::protocol::{self, MAX_ANSWER};
-use super::{Handler, Job};
+use super::{Handler, Job, protocol};
+use crate::net::MAX_ANSWER;
 
 /// How much of the end of standard error is kept: that is where a stack trace names its cause.
 const LAST_WORDS: usize = 400;
 
-pub(super) fn handler(program: Arc<Path>, timeout: Duration) -> Handler {
-    Handler::new(move |job| protocol::within(timeout, run(program.clone(), job)))
+pub(super) fn handler(program: Arc<Path>) -> Handler {
+    Handler::new(move |job| run(program.clone(), job))
 }
 
 /// Kills a program that is given up, and whatever it started.

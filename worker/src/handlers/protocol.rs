@@ -1,13 +1,11 @@
 //! The JSON that URL and `exec:` handlers take and give.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use weir_engine::{JobOutcome, Json, Variables};
 
 use super::Job;
+use crate::net::MAX_ANSWER;
 
-pub(super) const MAX_ANSWER: usize = 16 << 20;
 /// How much of a handler's own words goes into a failure's message, in characters.
 const EXCERPT: usize = 500;
 
@@ -102,15 +100,6 @@ pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {
     })
 }
 
-pub(super) fn excerpt(bytes: &[u8]) -> String {
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.trim_ascii()).chars().take(EXCERPT).collect()
-}
-
-pub(super) async fn within(
-    limit: Duration,
-    call: impl Future<Output = Result<JobOutcome, String>>,
-) -> Result<JobOutcome, String> {
-    let late =
-        |_| Err(format!("the handler gave no answer within {limit:?}, the worker's --handler-timeout"));
-    tokio::time::timeout(limit, call).await.unwrap_or_else(late)
 }

@@ -8,7 +8,8 @@ use rustix::fs::{Access, access};
 use url::Url;
 use weir_engine::SCRIPT_JOB_TYPE;
 
-use super::{Handler, Handlers, built_in, exec, http};
+use super::{Handler, Handlers, built_in, exec};
+use crate::services::is_service;
 
 #[derive(Clone)]
 pub struct HandlerRule {
@@ -19,6 +20,7 @@ pub struct HandlerRule {
 #[derive(Clone)]
 enum Target {
     BuiltIn(Handler),
+    Service(String),
     Url(Url),
     Program(PathBuf),
 }
@@ -29,7 +31,7 @@ pub enum RuleError {
     #[error("expected TYPE=HANDLER, such as 'com.acme.*=http://127.0.0.1:9000/jobs'")]
     Shape,
     #[error(
-        "the handler for {0:?} must be weir.noop, weir.sleep, weir.burn, an http(s):// URL or exec:PROGRAM"
+        "the handler for {0:?} must be a built-in, such as weir.noop or weir.http, an http(s):// URL or exec:PROGRAM"
     )]
     Unknown(String),
     #[error("the URL for {0:?} is not valid: {1}")]
@@ -60,6 +62,7 @@ impl FromStr for HandlerRule {
                 .find(|(name, _)| *name == handler && *name != SCRIPT_JOB_TYPE)
             {
                 Some((_, handler)) => Target::BuiltIn(handler),
+                None if is_service(handler) => Target::Service(handler.into()),
                 None => return Err(RuleError::Unknown(pattern)),
             },
         };
@@ -77,12 +80,16 @@ fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 impl Handlers {
-    /// `timeout` limits each attempt of a URL or a program.
+    /// `timeout` limits each attempt of a URL or a program whose type has no limit of its own. A rule
+    /// that names one of the services needs [`Self::with_services`] first.
     pub fn with_rule(self, rule: HandlerRule, timeout: Duration) -> Result<Self, RuleError> {
         let handler = match rule.target {
             Target::BuiltIn(handler) => handler,
-            Target::Url(url) => http::handler(url, timeout)?,
-            Target::Program(path) => exec::handler(path.into(), timeout),
+            Target::Service(name) => {
+                self.service(&name).ok_or(RuleError::Unknown(rule.pattern.clone()))?.clone()
+            }
+            Target::Url(url) => Handler { timeout: Some(timeout), ..super::url::handler(url)? },
+            Target::Program(path) => Handler { timeout: Some(timeout), ..exec::handler(path.into()) },
         };
         Ok(self.serve(&rule.pattern, handler))
     }

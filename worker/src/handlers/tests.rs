@@ -9,14 +9,17 @@ fn job(variables: Value) -> Job {
     let input = JobInput {
         tenant: "acme".into(),
         element_id: "task".into(),
-        business_key: None,
         variables: serde_json::from_str(&variables.to_string()).unwrap(),
-        event: None,
-        task: None,
-        arguments: Vec::new(),
-        script: None,
+        ..JobInput::default()
     };
-    Job { id: "7-1".into(), job_type: "mail".into(), attempt: 2, instance_id: "7".into(), input }
+    Job {
+        id: "7-1".into(),
+        job_type: "mail".into(),
+        attempt: 2,
+        is_rescued: false,
+        instance_id: "7".into(),
+        input,
+    }
 }
 
 fn with_rules(rules: &[&str], timeout: Duration) -> Handlers {
@@ -26,7 +29,7 @@ fn with_rules(rules: &[&str], timeout: Duration) -> Handlers {
 
 fn failure(outcome: JobOutcome) -> (String, bool) {
     match outcome {
-        JobOutcome::Failed { message, retry } => (message, retry),
+        JobOutcome::Failed { message, retry } => (message, retry != weir_engine::Retry::Never),
         other => panic!("expected a failure, found {other:?}"),
     }
 }
@@ -35,7 +38,7 @@ fn failure(outcome: JobOutcome) -> (String, bool) {
 fn the_most_specific_pattern_wins_in_any_order() {
     for rules in [["*=http://127.0.0.1/", "com.*=weir.noop"], [" com.* = weir.noop ", "*=weir.sleep"]] {
         let handlers = with_rules(&rules, Duration::MAX);
-        let does_nothing = |job_type| handlers.of(job_type).map(Handler::does_nothing);
+        let does_nothing = |job_type| handlers.of(job_type).map(|it| it.does_nothing());
         assert_eq!(["com.acme", "mail", "weir.nop"].map(does_nothing), [Some(true), Some(false), None]);
         assert_eq!(does_nothing("weir.noop"), Some(true));
     }
@@ -46,8 +49,8 @@ fn a_bad_rule_is_refused_without_its_secrets() {
     for (rule, expected) in [
         ("mail", "TYPE=HANDLER"),
         ("=weir.noop", "TYPE=HANDLER"),
-        ("mail=weir.nop", "must be weir.noop"),
-        ("mail=ftp://u:hunter2@host", "must be weir.noop"),
+        ("mail=weir.nop", "must be a built-in"),
+        ("mail=ftp://u:hunter2@host", "must be a built-in"),
         ("mail=http://u:hunter2@host:x", "invalid port"),
         ("mail=exec:./no-such-program", "not a program"),
         ("mail=exec:sh -c true", "no arguments"),
@@ -71,6 +74,44 @@ async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
             assert!(message.contains("`ms`") && !retry, "{message}");
         }
     }
+}
+
+#[test]
+fn an_operators_pattern_wins_over_a_service_and_a_types_timeout_over_the_general_one() {
+    let (minute, hour) = (Duration::from_secs(60), Duration::from_secs(3600));
+    let handlers = ["*=weir.noop", "slow.*=http://127.0.0.1/", "vm=weir.openstack.createServer"]
+        .iter()
+        .try_fold(Handlers::default().with_services(Services::default()), |handlers, rule| {
+            handlers.with_rule(rule.parse()?, minute)
+        })
+        .unwrap()
+        .without_services("weir.openstack.*")
+        .timeout("slow.report", hour);
+    let does_nothing = |job_type| handlers.of(job_type).map(|it| it.does_nothing());
+    assert_eq!(
+        ["http-connector", "weir.http", "vm", "weir.openstack.createServer"].map(does_nothing),
+        [Some(true), Some(false), Some(false), None]
+    );
+    assert_eq!(
+        ["slow.mail", "slow.report"].map(|name| handlers.of(name).unwrap().timeout),
+        [Some(minute), Some(hour)]
+    );
+}
+
+#[tokio::test]
+async fn a_typed_handler_reads_and_sets_variables_and_names_the_one_that_does_not_fit() {
+    #[derive(serde::Deserialize)]
+    struct Order {
+        amounts: Vec<u32>,
+    }
+    let handler =
+        Handler::typed(async |order: Order, _| Ok(json!({"total": order.amounts.iter().sum::<u32>()})));
+    let outcome = handler.call(job(json!({"amounts": [1, 2], "other": true}))).await;
+    assert!(
+        matches!(&outcome, JobOutcome::Completed { variables, .. } if variables["total"].as_str() == "3")
+    );
+    let (message, retry) = failure(handler.call(job(json!({"amounts": [1, "two"]}))).await);
+    assert!(message.contains("amounts[1]") && !retry, "{message}");
 }
 
 #[tokio::test]

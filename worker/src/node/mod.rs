@@ -1,5 +1,6 @@
 //! One incarnation of a node: a loop that owns its table, and the tasks that do its I/O.
 
+mod cancellations;
 mod custody;
 mod heartbeat;
 mod meters;
@@ -96,9 +97,11 @@ impl Node {
         services.spawn(heartbeat::sense(machine, tell.clone()));
         services.spawn(results::commit(store.clone(), name.clone(), to_commit, tell));
         services.spawn(loading);
+        let mut table = NodeTable::new(*slots as usize, *weight);
+        table.limits = site.handlers.limits.clone();
         Ok(Self {
             inbox: Inbox::open(&site.broker, Address::Node(weir_broker::NodeId(id.0))).await?,
-            table: NodeTable::new(*slots as usize, *weight),
+            table,
             meters: Meters::new(name.clone()),
             site,
             id,

@@ -32,8 +32,8 @@ impl Attempt {
 pub enum Fate {
     Completed,
     Failed,
-    /// The job had been cancelled or moved.
-    Discarded,
+    /// The job had been cancelled or moved, or it goes on in a later attempt.
+    Uncounted,
 }
 
 struct Tag {
@@ -51,7 +51,11 @@ pub async fn commit(
 ) {
     let mut committer = Committer::new(store, OnOutage::Keep);
     let push = |committer: &mut Committer<Tag>, attempt: Attempt, outcome, is_substitute| {
-        let fate = if matches!(outcome, JobOutcome::Failed { .. }) { Fate::Failed } else { Fate::Completed };
+        let fate = match outcome {
+            JobOutcome::Failed { .. } => Fate::Failed,
+            JobOutcome::Pending { .. } => Fate::Uncounted,
+            _ => Fate::Completed,
+        };
         let run = JobRun { node: node.clone(), handler_time: attempt.took };
         let request = Request::finish_job(attempt.job, attempt.number, outcome, run);
         committer.push(request, Tag { attempt, fate, is_substitute });
@@ -77,7 +81,7 @@ pub async fn commit(
                     let failure = hopeless(format_args!("the job's result can't be stored: {error}"));
                     push(&mut committer, attempt, failure, true);
                 }
-                Err(_) => fates.push((attempt.job.lease, Fate::Discarded)),
+                Err(_) => fates.push((attempt.job.lease, Fate::Uncounted)),
             }
         }
         if !fates.is_empty() {

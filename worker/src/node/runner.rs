@@ -9,6 +9,7 @@ use weir_engine::{JobInput, JobOutcome};
 use weir_store::cluster::SUSPECT_RESCUES;
 use weir_store::{LeasedJob, Store, StoreError};
 
+use super::cancellations::Cancellations;
 use super::results::Attempt;
 use crate::handlers::hopeless;
 use crate::{Handler, Job, table};
@@ -33,6 +34,7 @@ pub struct Runner {
     questions: mpsc::UnboundedSender<Question>,
     /// Jobs that may have killed other nodes start one at a time, so that only the culprit is blamed.
     suspects: Mutex<()>,
+    cancellations: Cancellations,
 }
 
 impl Runner {
@@ -40,10 +42,12 @@ impl Runner {
     pub fn new(store: Store) -> (Arc<Self>, impl Future<Output = ()>) {
         let (questions, asked) = mpsc::unbounded_channel();
         let loading = load_inputs(store.clone(), asked);
-        (Arc::new(Self { store, questions, suspects: Mutex::default() }), loading)
+        let (cancellations, watching) = Cancellations::new(store.clone());
+        let serving = async { _ = tokio::join!(loading, watching) };
+        (Arc::new(Self { store, questions, suspects: Mutex::default(), cancellations }), serving)
     }
 
-    /// There is no outcome if the job was cancelled or moved while it waited.
+    /// There is no outcome if the job was cancelled or moved before its handler ended.
     pub async fn run(
         self: Arc<Self>,
         handler: Option<Handler>,
@@ -72,13 +76,15 @@ impl Runner {
 
         let (id, instance_id) = (format!("{}-{}", leased.instance, leased.job), leased.instance.to_string());
         let began = Instant::now();
-        let mut call = std::pin::pin!(handler.call(Job {
-            id,
-            job_type: job.job_type,
-            attempt: number,
-            instance_id,
-            input
-        }));
+        let job =
+            Job { id, job_type: job.job_type, attempt: number, is_rescued: rescues > 0, instance_id, input };
+        let mut call = std::pin::pin!(async {
+            tokio::select! {
+                biased;
+                outcome = handler.call(job) => Some(outcome),
+                () = self.cancellations.of(leased) => None,
+            }
+        });
         let early = match turn {
             Some(_turn) => {
                 let early = tokio::time::timeout(SUSPECT_HEAD_START, &mut call).await.ok();
@@ -91,7 +97,7 @@ impl Runner {
             Some(outcome) => outcome,
             None => call.await,
         };
-        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, Some(outcome))
+        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, outcome)
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {

@@ -21,7 +21,7 @@ impl Node {
                     let attempt = Attempt::new(leased, job.ticket.attempt);
                     self.finish((attempt, Some(completed())));
                 }
-                handler => drop(self.running.spawn(self.runner.clone().run(handler.cloned(), job, leased))),
+                handler => drop(self.running.spawn(self.runner.clone().run(handler, job, leased))),
             }
         }
         if !self.finished.is_empty() {

@@ -8,7 +8,7 @@ mod pace;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use weir_broker::{HOP_LIMIT, LoadClass, LoadReading, LoadScale, Report, Ticket, Totals, TypeReport};
+use weir_broker::{HOP_LIMIT, Limit, LoadClass, LoadReading, LoadScale, Report, Ticket, Totals, TypeReport};
 
 pub use leases::Leases;
 use pace::Paces;
@@ -55,6 +55,7 @@ pub struct NodeTable {
     /// The machine's figures. The table fills in slots and wait.
     pub machine: LoadReading,
     pub totals: Totals,
+    pub limits: Vec<Limit>,
     slots: usize,
     weight: f64,
     /// By rank, instance and lease.
@@ -74,6 +75,7 @@ impl NodeTable {
             scale: LoadScale::default(),
             machine: LoadReading::default(),
             totals: Totals::default(),
+            limits: Vec::new(),
             slots,
             weight,
             queue: BTreeMap::new(),
@@ -105,16 +107,27 @@ impl NodeTable {
         self.queue.insert((ticket.rank, ticket.instance, ticket.lease), job);
     }
 
-    /// Gives a free slot to the first waiting job.
+    /// Gives a free slot to the first waiting job whose type is within its limits.
     pub fn start_next(&mut self, now: f64) -> Option<Job> {
         if self.running.len() >= self.slots {
             return None;
         }
-        let (_, job) = self.queue.pop_first()?;
+        let job =
+            if self.limits.is_empty() { self.queue.pop_first()?.1 } else { self.take_first_within_limits()? };
         self.dequeued(&job).running += 1;
         self.running.insert(job.ticket.lease, (job.job_type.clone(), now));
         self.queue_moved = now;
         Some(job)
+    }
+
+    fn take_first_within_limits(&mut self) -> Option<Job> {
+        let running = |limit: &Limit| -> u32 {
+            let matching = self.counts.iter().filter(|(job_type, _)| limit.types.matches(job_type));
+            matching.map(|(_, counts)| counts.running).sum()
+        };
+        let reached: Vec<&Limit> = self.limits.iter().filter(|limit| running(limit) >= limit.jobs).collect();
+        let may_start = |job: &Job| !reached.iter().any(|limit| limit.types.matches(&job.job_type));
+        self.queue.extract_if(.., |_, job| may_start(job)).next().map(|(_, job)| job)
     }
 
     /// Frees the slot of the job with this lease, and returns its type.
@@ -186,6 +199,7 @@ impl NodeTable {
             drag,
             totals: self.totals,
             types,
+            limits: self.limits.clone(),
             ..Report::default()
         }
     }
@@ -211,6 +225,21 @@ mod tests {
         assert!(table.start_next(0.0).is_none());
         table.finish(2, Ending::Failed, 0.0);
         assert_eq!(table.start_next(0.0).unwrap().ticket.rank, 20);
+    }
+
+    #[test]
+    fn jobs_at_their_limit_wait_and_let_others_pass() {
+        let mut table = NodeTable::new(8, 1.0);
+        table.limits = vec![Limit { types: weir_broker::TypePattern::new("mail.*"), jobs: 2 }];
+        for (lease, job_type) in (1..).zip(["mail.send", "mail.fetch", "mail.send", "fax"]) {
+            table.enqueue(&job_type.into(), Ticket { lease, ..Ticket::default() }, 0.0);
+        }
+        let started = |table: &mut NodeTable| -> Vec<i64> {
+            std::iter::from_fn(|| table.start_next(0.0)).map(|job| job.ticket.lease).collect()
+        };
+        assert_eq!(started(&mut table), [1, 2, 4]);
+        table.finish(2, Ending::Failed, 0.0);
+        assert_eq!(started(&mut table), [3]);
     }
 
     #[test]

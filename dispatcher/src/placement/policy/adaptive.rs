@@ -105,6 +105,8 @@ fn has_room(seat: &Seat) -> bool {
 pub(super) fn demand(seats: &[Seat], job_type: &str, now: f64) -> usize {
     let mut prospects = prospects(seats, job_type, now);
     prospects.retain(|prospect| !prospect.failing || prospect.probe_due);
+    let allowed =
+        prospects.iter().map(|it| seats[it.seat].allowance(job_type)).fold(0, usize::saturating_add);
     let (mut room, mut latest_finish) = (0.0, 0);
     for prospect in prospects.iter().filter(|prospect| has_room(&seats[prospect.seat])) {
         let seat = &seats[prospect.seat];
@@ -116,7 +118,7 @@ pub(super) fn demand(seats: &[Seat], job_type: &str, now: f64) -> usize {
         let lead = latest_finish.saturating_sub(score(seats, prospect).0) as f64 * STEP;
         (lead * seats[prospect.seat].slots() / prospect.duration.max(STEP)).ceil()
     };
-    room as usize + (prospects.iter().map(held).sum::<f64>() as usize).min(HOLD_LIMIT)
+    allowed.min(room as usize + (prospects.iter().map(held).sum::<f64>() as usize).min(HOLD_LIMIT))
 }
 
 pub(super) fn assign(seats: &mut [Seat], candidates: &[Candidate], now: f64) {
@@ -127,11 +129,14 @@ pub(super) fn assign(seats: &mut [Seat], candidates: &[Candidate], now: f64) {
         // A job that has failed once is not staked on a doubtful node.
         let probe = if job.attempt == 1 { ranking.probe(seats, now) } else { None };
         let may_hold = ranking.held < HOLD_LIMIT;
-        let eligible = |seat: &Seat| window_left(seat) >= 1.0 && (may_hold || has_room(seat));
+        let is_allowed = |seat: &Seat| seat.allowance(&job.job_type) > 0;
+        let probe = probe.filter(|probe| is_allowed(&seats[probe.seat]));
+        let eligible =
+            |seat: &Seat| window_left(seat) >= 1.0 && (may_hold || has_room(seat)) && is_allowed(seat);
         let Some(chosen) = probe.or_else(|| ranking.best(seats, eligible)) else { continue };
         let seat = &mut seats[chosen.seat];
         if has_room(seat) {
-            seat.give(index, chosen.duration, seat.node.member.weight);
+            seat.give(index, &job.job_type, chosen.duration, seat.node.member.weight);
         } else {
             seat.count(1.0, chosen.duration);
             ranking.held += 1;
@@ -166,7 +171,13 @@ pub(super) fn recalls(seats: &mut [Seat], now: f64) -> Vec<Recall> {
             };
             let duration = ranking.prospects[own].duration;
             let mut keep = row.movable;
-            while keep > 0 && take_over(ranking, seats, report.stalled.max(queued * wait_per_job) + duration)
+            while keep > 0
+                && take_over(
+                    ranking,
+                    seats,
+                    &row.job_type,
+                    report.stalled.max(queued * wait_per_job) + duration,
+                )
             {
                 keep -= 1;
                 queued -= 1.0;
@@ -181,11 +192,12 @@ pub(super) fn recalls(seats: &mut [Seat], now: f64) -> Vec<Recall> {
 }
 
 /// Reserves a place for a job that would otherwise take `finish` to end, if one is clearly better.
-fn take_over(ranking: &mut Ranking, seats: &mut [Seat], finish: f64) -> bool {
+fn take_over(ranking: &mut Ranking, seats: &mut [Seat], job_type: &str, finish: f64) -> bool {
     let can_receive = |seat: &Seat| {
         seat.node.report.class != LoadClass::Heavy
             && seat.class_with(1.0) != LoadClass::Heavy
             && window_left(seat) >= 1.0
+            && seat.allowance(job_type) > 0
     };
     let Some(receiver) = ranking.best(seats, can_receive) else { return false };
     let seat = &mut seats[receiver.seat];

@@ -11,13 +11,14 @@ use super::speed::UNKNOWN_DURATION;
 use super::{Candidate, Strategy};
 
 /// How many more jobs the strategy would give the node.
-fn room(strategy: Strategy, seat: &Seat) -> usize {
-    if strategy == Strategy::SharedQueue { seat.free_slots() as usize } else { usize::MAX }
+fn room(strategy: Strategy, seat: &Seat, job_type: &str) -> usize {
+    let room = if strategy == Strategy::SharedQueue { seat.free_slots() as usize } else { usize::MAX };
+    room.min(seat.allowance(job_type))
 }
 
 pub(super) fn demand(strategy: Strategy, seats: &[Seat], job_type: &str) -> usize {
     let serving = seats.iter().filter(|seat| seat.node.member.serves(job_type));
-    serving.map(|seat| room(strategy, seat)).fold(0, usize::saturating_add)
+    serving.map(|seat| room(strategy, seat, job_type)).fold(0, usize::saturating_add)
 }
 
 pub(super) fn assign(
@@ -32,12 +33,12 @@ pub(super) fn assign(
             .or_insert_with(|| seats.iter().map(|seat| seat.node.member.serves(&job.job_type)).collect());
         // The lowest cost wins, and equals take turns.
         let chosen = (seats.iter_mut().zip(serves))
-            .filter(|(seat, serves)| **serves && room(strategy, seat) > 0)
+            .filter(|(seat, serves)| **serves && room(strategy, seat, &job.job_type) > 0)
             .map(|(seat, _)| (cost(strategy, seat, job, random), seat))
             .min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.node.turn.total_cmp(&b.1.node.turn)));
         if let Some((_, seat)) = chosen {
             let weight = if strategy == Strategy::WeightedRoundRobin { seat.node.member.weight } else { 1.0 };
-            seat.give(index, UNKNOWN_DURATION, weight);
+            seat.give(index, &job.job_type, UNKNOWN_DURATION, weight);
         }
     }
 }

@@ -79,6 +79,8 @@ struct Node {
     recalled: f64,
     /// A count of placements that no report has covered yet, and when it was reached.
     awaited: Option<(i64, f64)>,
+    /// Jobs on their way that count against a limit: the count of placements with each, and its type.
+    limited: Vec<(i64, Arc<str>)>,
 }
 
 /// A dispatcher's table of the nodes that are up.
@@ -121,6 +123,7 @@ impl Cluster {
                     probed: never,
                     recalled: never,
                     awaited: None,
+                    limited: Vec::new(),
                 },
             };
             self.nodes.insert(node.member.id, node);
@@ -139,6 +142,7 @@ impl Cluster {
                 self.trip +=
                     0.05 * ((now - since - report.received_ago).clamp(0.0, LONGEST_TRIP) - self.trip);
             }
+            node.limited.retain(|(placed, _)| *placed > report.received);
             node.member.placed = node.member.placed.max(report.received);
             (node.report, node.heard) = (report, now);
         }

@@ -1,6 +1,8 @@
 //! A node during one round: its last report, plus every job placed or planned since.
 
-use weir_broker::{LoadClass, LoadReading, LoadScale, TypeReport};
+use std::sync::Arc;
+
+use weir_broker::{Limit, LoadClass, LoadReading, LoadScale, TypeReport};
 
 use super::speed::UNKNOWN_DURATION;
 use super::{Assignment, Node};
@@ -32,6 +34,8 @@ pub(super) struct Seat<'a> {
 impl<'a> Seat<'a> {
     pub fn new(node: &'a mut Node, scale: LoadScale, turn: f64, trip: f64) -> Self {
         node.turn = node.turn.max(turn);
+        // What an earlier round planned and could not record is not on its way.
+        node.limited.retain(|(planned, _)| *planned <= node.member.placed);
         let (short, long) = Default::default();
         let mut seat =
             Self { node, trip, scale, short, long, given: Vec::new(), given_seconds: 0.0, last_turn: None };
@@ -76,6 +80,25 @@ impl<'a> Seat<'a> {
         (self.slots() - self.jobs()).max(0.0)
     }
 
+    /// How many more jobs of a type the node's own limits allow. Those beyond wait in Postgres, where
+    /// they hold up nothing.
+    pub fn allowance(&self, job_type: &str) -> usize {
+        let Node { report, limited, .. } = &*self.node;
+        let left = |limit: &Limit| {
+            let rows = report.types.iter().filter(|row| limit.types.matches(&row.job_type));
+            let held: usize = rows.map(|row| row.queued as usize + row.running as usize).sum();
+            let coming = limited.iter().filter(|(_, job_type)| limit.types.matches(job_type)).count();
+            (limit.jobs as usize).saturating_sub(held + coming)
+        };
+        report
+            .limits
+            .iter()
+            .filter(|limit| limit.types.matches(job_type))
+            .map(left)
+            .min()
+            .unwrap_or(usize::MAX)
+    }
+
     /// How long one more job would wait for a slot.
     pub fn wait(&self) -> f64 {
         let ahead = self.jobs() + 1.0 - self.slots();
@@ -111,9 +134,12 @@ impl<'a> Seat<'a> {
         work.seconds += jobs * duration;
     }
 
-    pub fn give(&mut self, candidate: usize, duration: f64, weight: f64) {
+    pub fn give(&mut self, candidate: usize, job_type: &Arc<str>, duration: f64, weight: f64) {
         self.count(1.0, duration);
         self.given.push(candidate);
+        if self.node.report.limits.iter().any(|limit| limit.types.matches(job_type)) {
+            self.node.limited.push((self.node.member.placed + self.given.len() as i64, job_type.clone()));
+        }
         self.given_seconds += duration;
         self.last_turn = Some(self.node.turn);
         self.node.turn += 1.0 / weight;

@@ -152,3 +152,16 @@ fn the_classic_strategies_do_what_their_names_say() {
     assert!((160..240).contains(&random.0[0]) && random.0 != random.1);
     assert!((160..240).contains(&hash.0[0]) && hash.0 == hash.1);
 }
+
+#[test]
+fn a_node_gets_no_more_jobs_than_its_limit_allows_whatever_the_strategy() {
+    for strategy in [Strategy::Adaptive, Strategy::RoundRobin] {
+        let limits = vec![weir_broker::Limit { types: TypePattern::new("ma*"), jobs: 3 }];
+        let mut cluster = cluster([Report { limits, ..timed(0.001, 1) }]);
+        cluster.strategy = strategy;
+        assert_eq!(shares(&mut cluster, 100), [2]);
+        cluster.set_placed(NodeId(0), 2);
+        assert_eq!(shares(&mut cluster, 100), [0]);
+        assert_eq!(shares_at(&mut cluster, "memo", 1, 0.0), [1]);
+    }
+}

@@ -96,7 +96,7 @@ fn failure(context: &Ctx, error: &rquickjs::Error, source: &str) -> JobOutcome {
     let place = place(&stack, source).unwrap_or_default();
     let message = format!("the script failed{place}: {text:.MAX_MESSAGE_CHARACTERS$}");
     // A `throw new Error()` follows the model's retry cycle. A slip in the script would only recur.
-    JobOutcome::Failed { message, retry: text.starts_with("Error") }
+    if text.starts_with("Error") { failed(message) } else { hopeless(message) }
 }
 
 /// The innermost line of the script in a stack trace. It is quoted, because QuickJS's messages,

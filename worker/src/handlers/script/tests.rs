@@ -33,7 +33,7 @@ fn summary(source: &str) -> String {
             format!("error {code} {message:?} {}", json!(variables))
         }
         JobOutcome::Failed { message, retry } => {
-            format!("{}: {message}", if retry { "retry" } else { "incident" })
+            format!("{}: {message}", if retry == weir_engine::Retry::ByPolicy { "retry" } else { "incident" })
         }
         other => panic!("{other:?}"),
     }
@@ -186,7 +186,7 @@ fn limits_hold() {
     ] {
         let outcome = run(source, Duration::from_millis(100)).outcome;
         assert!(
-            matches!(&outcome, JobOutcome::Failed { message, retry: false } if message.contains("time limit")),
+            matches!(&outcome, JobOutcome::Failed { message, retry: weir_engine::Retry::Never } if message.contains("time limit")),
             "{outcome:?}"
         );
     }
