@@ -56,6 +56,15 @@ impl<T: DeserializeOwned> Inbox<T> {
         Ok(Self { broker: broker.clone(), address, state, message: PhantomData })
     }
 
+    /// Gives up the queue for a new one, unless that is under way.
+    pub fn reopen(&mut self) {
+        if matches!(self.state, State::Open(_)) {
+            let (broker, address) = (self.broker.clone(), self.address);
+            let reopen = async move { broker.persist(|| subscribe(&broker, address)).await };
+            self.state = State::Reopening(reopen.boxed());
+        }
+    }
+
     /// Waits for the next event. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Received<T> {
         loop {
@@ -68,9 +77,7 @@ impl<T: DeserializeOwned> Inbox<T> {
             };
             let Some(Ok(delivery)) = delivery else {
                 tracing::warn!("lost the queue on RabbitMQ; reconnecting");
-                let (broker, address) = (self.broker.clone(), self.address);
-                let reopen = async move { broker.persist(|| subscribe(&broker, address)).await };
-                self.state = State::Reopening(reopen.boxed());
+                self.reopen();
                 return Received::Lost;
             };
             match decode(&delivery.data) {

@@ -17,5 +17,5 @@ pub use load::{LoadClass, LoadReading, LoadScale};
 pub use outbox::Outbox;
 pub use pattern::TypePattern;
 pub use server::{Address, Broker, BrokerError};
-pub use topics::{Publication, Topics};
+pub use topics::{Declared, Delivery, Publication, Topics};
 pub use wire::*;

@@ -1,13 +1,11 @@
 //! Publishing that never makes its caller wait, and reconnects by itself.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use lapin::BasicProperties;
 use lapin::options::BasicPublishOptions;
+use lapin::{BasicProperties, ConnectionStatus};
 use serde::Serialize;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 
 use crate::server::Link;
@@ -22,7 +20,8 @@ type Letter = (Address, Vec<u8>);
 /// Sends messages in order, each at most once.
 pub struct Outbox {
     letters: mpsc::Sender<Letter>,
-    open: Arc<AtomicBool>,
+    /// Of the latest connection.
+    status: watch::Receiver<ConnectionStatus>,
     publisher: JoinHandle<()>,
 }
 
@@ -31,14 +30,15 @@ impl Outbox {
     pub async fn open(broker: &Broker) -> Result<Self, BrokerError> {
         let link = broker.attempt(broker.link("outbox")).await?;
         let (letters, waiting) = mpsc::channel(CAPACITY);
-        let open = Arc::new(AtomicBool::new(true));
-        let publisher = tokio::spawn(publish_all(broker.clone(), link, waiting, open.clone()));
-        Ok(Self { letters, open, publisher })
+        let (connected, status) = watch::channel(link.connection.status().clone());
+        let publisher = tokio::spawn(publish_all(broker.clone(), link, waiting, connected));
+        Ok(Self { letters, status, publisher })
     }
 
     /// False while RabbitMQ is unreachable or blocks publishers.
     pub fn is_open(&self) -> bool {
-        self.open.load(Ordering::Relaxed) && self.letters.capacity() > 0
+        let status = self.status.borrow();
+        status.connected() && !status.blocked() && self.letters.capacity() > 0
     }
 
     /// Drops the message if too many wait already.
@@ -63,7 +63,7 @@ async fn publish_all(
     broker: Broker,
     mut link: Link,
     mut waiting: mpsc::Receiver<Letter>,
-    open: Arc<AtomicBool>,
+    status: watch::Sender<ConnectionStatus>,
 ) {
     let mut check = tokio::time::interval(CHECK_EVERY);
     check.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -75,12 +75,11 @@ async fn publish_all(
             },
             _ = check.tick() => link.channel.status().connected(),
         };
-        open.store(connected && !link.connection.status().blocked(), Ordering::Relaxed);
         if !connected {
             link = broker.persist(|| broker.link("outbox")).await;
             // What piled up describes a time that has passed.
             while waiting.try_recv().is_ok() {}
-            open.store(true, Ordering::Relaxed);
+            status.send_replace(link.connection.status().clone());
         }
     }
     let _ = link.connection.close(200, "stopping".into()).await;

@@ -1,11 +1,13 @@
 //! The durable topic exchanges, one per tenant, on which other services hear of events.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareOptions};
 use lapin::types::FieldTable;
 use lapin::{BasicProperties, ExchangeKind};
+use tokio::time::{Instant, timeout};
 
 use crate::server::Link;
 use crate::{Broker, BrokerError};
@@ -13,18 +15,38 @@ use crate::{Broker, BrokerError};
 /// AMQP's limit on routing keys.
 const SHORT_STRING_BYTES: usize = 255;
 const PERSISTENT: u8 = 2;
+/// The caller has a transaction open, which Postgres ends after ten seconds.
+const TIME_TO_SEND: Duration = Duration::from_secs(2);
+const TIME_TO_CONFIRM: Duration = Duration::from_secs(5);
 
 pub struct Publication<'a> {
     pub tenant: &'a str,
+    /// Publications about one subject reach every queue in their order.
+    pub subject: &'a str,
     pub routing_key: &'a str,
     pub message_id: &'a str,
     pub json: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// RabbitMQ has taken responsibility for it.
+    Confirmed,
+    /// A queue rejected it, or no answer came. Other queues may have it.
+    Refused,
+    NotSent,
 }
 
 /// Connects when it is first used, and again after a failure.
 pub struct Topics {
     broker: Broker,
     link: Option<Link>,
+}
+
+/// Exchanges that exist.
+pub struct Declared<'a> {
+    broker: &'a Broker,
+    link: &'a Link,
 }
 
 impl Broker {
@@ -38,52 +60,82 @@ impl Topics {
         Self { broker, link: None }
     }
 
-    /// Declares the exchanges of `tenants` and of the publications, and returns once RabbitMQ has
-    /// taken responsibility for each of those.
-    pub async fn publish(
+    /// Makes sure of these tenants' exchanges.
+    pub async fn declare(
         &mut self,
-        tenants: &[&str],
-        publications: &[Publication<'_>],
-    ) -> Result<(), BrokerError> {
-        let (broker, idle) = (&self.broker, self.link.take());
-        let exchange = |tenant| broker.topic(tenant).into();
-        let sending = async {
-            let link = match idle.filter(|link| link.channel.status().connected()) {
-                Some(link) => link,
-                None => {
-                    let link = broker.link("events").await?;
-                    link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
-                    link
-                }
-            };
-            for tenant in
-                BTreeSet::from_iter(publications.iter().map(|it| it.tenant).chain(tenants.iter().copied()))
-            {
+        tenants: impl Iterator<Item = &str>,
+    ) -> Result<Declared<'_>, BrokerError> {
+        let broker = &self.broker;
+        // A connection that an alarm has blocked can't even be closed, so it is kept.
+        let kept = self.link.take().filter(|link| link.channel.status().connected());
+        let link = self.link.insert(match kept {
+            Some(link) => link,
+            None => broker.attempt(confirming_link(broker)).await?,
+        });
+        let declaring = async {
+            if link.connection.status().blocked() {
+                return Err(std::io::Error::other("an alarm blocks publishers").into());
+            }
+            for tenant in tenants {
                 let options = ExchangeDeclareOptions { durable: true, ..ExchangeDeclareOptions::default() };
+                let exchange = broker.topic(tenant).into();
                 link.channel
-                    .exchange_declare(exchange(tenant), ExchangeKind::Topic, options, FieldTable::default())
+                    .exchange_declare(exchange, ExchangeKind::Topic, options, FieldTable::default())
                     .await?;
             }
-            let mut confirms = Vec::with_capacity(publications.len());
-            for Publication { tenant, routing_key, message_id, json } in publications {
-                let key = routing_key[..routing_key.floor_char_boundary(SHORT_STRING_BYTES)].into();
-                let properties = BasicProperties::default()
-                    .with_content_type("application/json".into())
-                    .with_message_id((*message_id).into())
-                    .with_delivery_mode(PERSISTENT);
-                let options = BasicPublishOptions::default();
-                confirms.push(
-                    link.channel
-                        .basic_publish(exchange(tenant), key, options, json.as_bytes(), properties)
-                        .await?,
-                );
-            }
-            if try_join_all(confirms).await?.iter().any(|confirm| !confirm.is_ack()) {
-                return Err(std::io::Error::other("a subscriber's queue refused an event").into());
-            }
-            Ok(link)
+            Ok(())
         };
-        self.link = Some(broker.attempt(sending).await?);
-        Ok(())
+        broker.attempt(declaring).await?;
+        Ok(Declared { broker, link })
+    }
+}
+
+async fn confirming_link(broker: &Broker) -> lapin::Result<Link> {
+    let link = broker.link("events").await?;
+    link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
+    Ok(link)
+}
+
+impl Declared<'_> {
+    /// Says what became of each. A full queue may reject one message and take the next, so a
+    /// subject's next one waits for the confirmation of its last.
+    pub async fn publish(&self, publications: &[Publication<'_>]) -> Vec<Delivery> {
+        let mut subjects: HashMap<&str, usize> = HashMap::new();
+        let mut lines: Vec<Vec<(&Publication, &mut Delivery)>> = Vec::new();
+        let mut deliveries = vec![Delivery::NotSent; publications.len()];
+        for (publication, delivery) in publications.iter().zip(&mut deliveries) {
+            let line = *subjects.entry(publication.subject).or_insert_with(|| {
+                lines.push(Vec::new());
+                lines.len() - 1
+            });
+            lines[line].push((publication, delivery));
+        }
+        let deadline = Instant::now() + TIME_TO_SEND;
+        join_all(lines.into_iter().map(|line| self.publish_in_turn(line, deadline))).await;
+        deliveries
+    }
+
+    async fn publish_in_turn(&self, line: Vec<(&Publication<'_>, &mut Delivery)>, deadline: Instant) {
+        for (publication, delivery) in line {
+            let is_confirmed = matches!(timeout(TIME_TO_CONFIRM, self.send(publication)).await, Ok(Ok(true)));
+            *delivery = if is_confirmed { Delivery::Confirmed } else { Delivery::Refused };
+            if !is_confirmed || Instant::now() > deadline {
+                return;
+            }
+        }
+    }
+
+    async fn send(&self, publication: &Publication<'_>) -> lapin::Result<bool> {
+        let Publication { tenant, routing_key, message_id, json, .. } = publication;
+        let exchange = self.broker.topic(tenant).into();
+        let key = routing_key[..routing_key.floor_char_boundary(SHORT_STRING_BYTES)].into();
+        let properties = BasicProperties::default()
+            .with_content_type("application/json".into())
+            .with_message_id((*message_id).into())
+            .with_delivery_mode(PERSISTENT);
+        let options = BasicPublishOptions::default();
+        let confirm =
+            self.link.channel.basic_publish(exchange, key, options, json.as_bytes(), properties).await?;
+        Ok(confirm.await?.is_ack())
     }
 }

@@ -21,10 +21,13 @@ use crate::sql::sql;
 const POOL_SIZE: usize = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A frozen process must not keep its locks, and an answered request must survive a crash even on
-/// a server whose default is not to wait for the disk.
+/// A process that froze or vanished must not keep its locks, and an answered request must survive a
+/// crash even on a server whose default is not to wait for the disk.
 const EVERY_SESSION: &str = "
     SET idle_in_transaction_session_timeout = '10s';
+    SET tcp_keepalives_idle = 10;
+    SET tcp_keepalives_interval = 5;
+    SET tcp_user_timeout = '20s';
     SET default_transaction_isolation = 'read committed';
     SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";

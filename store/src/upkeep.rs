@@ -38,7 +38,7 @@ impl Store {
     pub async fn vacuum_queues(&self) -> Result<usize, StoreError> {
         let mut connection = self.queries().await?;
         let bloated: Vec<String> = sql("
-            SELECT name FROM unnest(ARRAY['jobs', 'timers', 'outbox', 'unmatched', 'events']) AS name
+            SELECT name FROM unnest(ARRAY['jobs', 'leases', 'timers', 'outbox', 'unmatched', 'events']) AS name
             WHERE pg_stat_get_dead_tuples(name::regclass) > 20000 + pg_stat_get_live_tuples(name::regclass)")
         .rows(&connection)
         .await?;

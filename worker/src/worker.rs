@@ -1,12 +1,12 @@
 //! Starting and stopping a worker.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use backon::{ConstantBuilder, Retryable};
+use backon::{ConstantBuilder, ExponentialBuilder, Retryable};
 use tokio_util::sync::CancellationToken;
 use weir_broker::{Broker, BrokerError};
-use weir_store::cluster::NodeState;
+use weir_store::cluster::{NODE_TIMEOUT, NodeState};
 use weir_store::{Store, StoreError};
 
 use crate::Handlers;
@@ -18,6 +18,11 @@ const MAX_NAME: usize = 255;
 /// A worker may start beside the first dispatcher, which has yet to create the schema.
 const SCHEMA_PATIENCE: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(250)).with_max_times(120);
+const THROUGH_OUTAGE: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_delay(Duration::from_secs(2))
+    .with_jitter()
+    .without_max_times();
 
 pub struct Config {
     pub database_url: String,
@@ -134,13 +139,16 @@ impl Worker {
 }
 
 async fn rejoin(site: &Arc<Site>, state: NodeState) -> Result<Node, WorkerError> {
-    loop {
-        match Node::join(site.clone(), state).await {
-            Err(outage @ (WorkerError::Store(StoreError::Unavailable(_)) | WorkerError::Broker(_))) => {
-                tracing::warn!("{outage}");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-            joined => return joined,
+    let mut last_outage: Option<Instant> = None;
+    let may_pass = |error: &WorkerError| match error {
+        WorkerError::Store(StoreError::Unavailable(_)) | WorkerError::Broker(_) => {
+            last_outage = Some(Instant::now());
+            true
         }
-    }
+        // An attempt that was cut short keeps the name until its heartbeat is overdue.
+        WorkerError::NameTaken(_) => last_outage.is_some_and(|at| at.elapsed() < 2 * NODE_TIMEOUT),
+        _ => false,
+    };
+    let join = || Node::join(site.clone(), state);
+    join.retry(THROUGH_OUTAGE).when(may_pass).notify(|error, _| tracing::warn!("{error}")).await
 }

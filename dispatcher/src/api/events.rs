@@ -41,7 +41,7 @@ async fn set_events(
     Body { content: EventsChange { enabled }, .. }: Body<EventsChange>,
 ) -> Result<Json<Events>, Problem> {
     let exchange = app.broker.topic(caller.tenant.as_str());
-    if let Err(error) = Topics::new(app.broker.clone()).publish(&[caller.tenant.as_str()], &[]).await {
+    if let Err(error) = Topics::new(app.broker.clone()).declare([caller.tenant.as_str()].into_iter()).await {
         tracing::warn!(%error, exchange, "can't declare an exchange");
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }

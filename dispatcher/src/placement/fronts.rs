@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::surveyor::Survey;
+
 /// The types that may have ready jobs, each with a rank that none of them is below.
 #[derive(Default)]
 pub(super) struct Fronts(BTreeMap<Arc<str>, i64>);
 
 impl Fronts {
-    pub fn reset(&mut self, types: Vec<(String, i64)>) {
-        self.0 = types.into_iter().map(|(job_type, rank)| (job_type.into(), rank)).collect();
+    /// Takes in a survey, which may be older than the latest news. Rounds drop the served types
+    /// that have run out, and never look at the others.
+    pub fn merge(&mut self, survey: Survey, is_served: impl Fn(&str) -> bool) {
+        self.0.retain(|job_type, _| is_served(job_type));
+        self.note(&survey.into_iter().map(|(job_type, rank)| (job_type.into(), rank)).collect::<Vec<_>>());
     }
 
     /// Takes in jobs that became ready.

@@ -1,18 +1,20 @@
 //! Gives ready jobs to nodes, and takes them from nodes that are lost.
 
+mod echo;
 mod fronts;
 mod placer;
 pub mod policy;
 mod rescuer;
 mod roster;
 mod round;
+mod surveyor;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use weir_broker::{Address, Broker, Bulletin, Inbox, NodeId, Order, Outbox, Report};
 use weir_store::{News, Store};
@@ -28,7 +30,8 @@ pub struct Placement {
     outbox: Outbox,
     /// Tells this dispatcher's bulletins from those of others.
     sender: u64,
-    has_inbox: AtomicBool,
+    /// Its own bulletins come back to it.
+    has_echo: AtomicBool,
     /// Each node's last report and when it came, if that was lately.
     reports: Mutex<HashMap<NodeId, (Report, Instant)>>,
     cluster_changed: Notify,
@@ -47,18 +50,21 @@ impl Placement {
             store,
             outbox: Outbox::open(broker).await?,
             sender: rand::random(),
-            has_inbox: AtomicBool::new(true),
+            has_echo: AtomicBool::new(true),
             reports: Mutex::default(),
             cluster_changed: Notify::new(),
         });
-        services.spawn(Placer::new(placement.clone(), inbox, hub.clone()).run());
+        let (surveyed, surveys) = mpsc::channel(1);
+        services.spawn(surveyor::run(placement.store.clone(), surveyed));
+        services.spawn(Placer::new(placement.clone(), inbox, hub.clone()).run(surveys));
+        services.spawn(rescuer::end_frozen_sessions(placement.store.clone()));
         services.spawn(rescuer::run(placement.clone(), hub));
         Ok(placement)
     }
 
     /// Whether RabbitMQ takes and delivers messages.
     pub fn is_connected(&self) -> bool {
-        self.outbox.is_open() && self.has_inbox.load(Ordering::Relaxed)
+        self.outbox.is_open() && self.has_echo.load(Ordering::Relaxed)
     }
 
     /// Has every dispatcher read the nodes and settings again now, instead of within a second.

@@ -5,17 +5,20 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, interval};
 use weir_broker::{Address, Bulletin, Inbox, LoadScale, NodeId, Order, Received, Report, TypePattern};
 use weir_store::cluster::{NODE_TIMEOUT, Placing};
 use weir_store::{News, StoreError};
 
 use super::Placement;
+use super::echo::Echo;
 use super::fronts::Fronts;
 use super::policy::{Cluster, Member};
+use super::surveyor::Survey;
 use crate::hub::Hub;
 
-/// The delay that lost news can cause.
+/// How often the nodes are read, and RabbitMQ is tested.
 const POLL: Duration = Duration::from_millis(500);
 /// So that a flood of reports can't keep a round from starting.
 const MOST_BULLETINS_AT_ONCE: usize = 4096;
@@ -28,6 +31,7 @@ pub(super) struct Placer {
     /// The last round lost jobs or room to another dispatcher.
     pub was_contested: bool,
     inbox: Inbox<Bulletin<News>>,
+    echo: Echo,
     hub: Hub,
     born: Instant,
     /// The nodes and settings need reading.
@@ -46,6 +50,7 @@ impl Placer {
             was_contested: false,
             shared,
             inbox,
+            echo: Echo::default(),
             hub,
             born: Instant::now(),
             is_stale: true,
@@ -54,7 +59,7 @@ impl Placer {
         }
     }
 
-    pub async fn run(mut self) {
+    pub async fn run(mut self, mut surveys: mpsc::Receiver<Survey>) {
         let mut poll = interval(POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut has_more = false;
@@ -67,7 +72,11 @@ impl Placer {
                     own_news = Some(news);
                 }
                 () = self.shared.cluster_changed.notified() => self.is_stale = true,
-                _ = poll.tick() => self.is_stale = true,
+                Some(survey) = surveys.recv() => self.fronts.merge(survey, |it| self.cluster.serves(it)),
+                _ = poll.tick() => {
+                    self.is_stale = true;
+                    self.call_echo();
+                }
                 () = std::future::ready(()), if has_more => {}
             }
             for _ in 0..MOST_BULLETINS_AT_ONCE {
@@ -88,6 +97,17 @@ impl Placer {
         self.born.elapsed().as_secs_f64()
     }
 
+    fn call_echo(&mut self) {
+        self.echo.call();
+        self.shared.broadcast(News::default(), false);
+        if self.echo.is_missing() && self.shared.has_echo.swap(false, Ordering::Relaxed) {
+            tracing::warn!("RabbitMQ delivers nothing: it hangs, or an alarm blocks publishers");
+        }
+        if self.echo.is_hopeless() && self.shared.outbox.is_open() {
+            self.inbox.reopen();
+        }
+    }
+
     fn receive(&mut self, received: Received<Bulletin<News>>) {
         let news = match received {
             Received::Message(Bulletin::Node { report, news }, _) => {
@@ -95,14 +115,15 @@ impl Placer {
                 news
             }
             Received::Message(Bulletin::Dispatcher { sender, .. }, _) if sender == self.shared.sender => {
-                return;
+                self.echo.hear();
+                return self.shared.has_echo.store(true, Ordering::Relaxed);
             }
             Received::Message(Bulletin::Dispatcher { news, cluster_changed, .. }, _) => {
                 self.is_stale |= cluster_changed;
                 news
             }
-            Received::Lost => return self.shared.has_inbox.store(false, Ordering::Relaxed),
-            Received::Reopened => return self.shared.has_inbox.store(true, Ordering::Relaxed),
+            Received::Lost => return self.shared.has_echo.store(false, Ordering::Relaxed),
+            Received::Reopened => return,
         };
         self.fronts.note(&news.ready);
         self.hub.hear(&news);
@@ -157,7 +178,6 @@ impl Placer {
         let now = self.now();
         strangers.into_iter().for_each(|report| self.cluster.observe(report, now));
         self.shared.reports().retain(|_, (_, heard)| heard.elapsed() < NODE_TIMEOUT);
-        self.fronts.reset(self.database.ready_types().await?);
         Ok(())
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use weir_store::StoreError;
 use weir_store::cluster::NODE_TIMEOUT;
+use weir_store::{Store, StoreError};
 
 use super::Placement;
 use crate::hub::Hub;
 
 const EVERY: Duration = Duration::from_millis(500);
+const FROZEN_EVERY: Duration = Duration::from_secs(2);
 /// A round that comes this late may have waited for the database, and heartbeats with it.
 const LATE: Duration = Duration::from_secs(3);
 
@@ -26,6 +27,18 @@ pub(super) async fn run(placement: Arc<Placement>, hub: Hub) {
     }
 }
 
+/// A loop of its own, because the rescue itself may be waiting for a frozen process's lock.
+pub(super) async fn end_frozen_sessions(store: Store) {
+    loop {
+        tokio::time::sleep(FROZEN_EVERY).await;
+        match store.end_frozen_sessions().await {
+            Ok(0) | Err(StoreError::Unavailable(_)) => {}
+            Ok(sessions) => tracing::warn!(sessions, "ended the database sessions of a frozen process"),
+            Err(error) => tracing::warn!(%error, "can't look for frozen sessions"),
+        }
+    }
+}
+
 /// A time in which the database has answered without a break.
 struct Watch {
     since: Instant,
@@ -38,11 +51,12 @@ async fn run_once(placement: &Placement, hub: &Hub, watch: &mut Watch) -> Result
         placement.announce_change();
         hub.announce(released.news);
     }
+    let silent = placement.store.silent_nodes().await?;
     if std::mem::replace(&mut watch.last, Instant::now()).elapsed() > LATE {
         watch.since = watch.last;
     }
-    if watch.since.elapsed() > NODE_TIMEOUT {
-        for node in placement.store.lose_silent_nodes().await? {
+    if !silent.is_empty() && watch.since.elapsed() > NODE_TIMEOUT {
+        for node in placement.store.lose_nodes(&silent).await? {
             tracing::warn!(node, "a node is lost; its jobs move to the others");
         }
     }

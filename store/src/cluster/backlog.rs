@@ -12,6 +12,20 @@ pub struct Backlog {
 }
 
 impl Store {
+    /// Each type that has ready jobs, with its lowest rank: one index descent per type.
+    pub async fn ready_types(&self) -> Result<Vec<(String, i64)>, StoreError> {
+        sql("
+            WITH RECURSIVE firsts AS (
+                (SELECT job_type, rank FROM jobs WHERE node_id IS NULL ORDER BY job_type, rank LIMIT 1)
+                UNION ALL
+                SELECT following.* FROM firsts, LATERAL (
+                    SELECT job_type, rank FROM jobs WHERE node_id IS NULL AND job_type > firsts.job_type
+                    ORDER BY job_type, rank LIMIT 1) following)
+            SELECT * FROM firsts")
+        .rows(&*self.job_path().await?)
+        .await
+    }
+
     /// Largest first. It reads every ready job, so it is for people and scrapes, not for placement.
     pub async fn backlog(&self) -> Result<Vec<Backlog>, StoreError> {
         let rows = sql("

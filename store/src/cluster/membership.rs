@@ -95,7 +95,7 @@ impl Membership {
         let beat = sql("
             UPDATE nodes SET heartbeat_at = now(), state = coalesce($2, state), report = $3
             WHERE id = $1 AND state IN ('active', 'draining')
-            RETURNING state, coalesce((SELECT placed FROM leases WHERE node_id = $1), 0)")
+            RETURNING state, coalesce((SELECT placed FROM lease_counts WHERE node_id = $1), 0)")
         .bind(self.id.0)
         .bind(state.map(NodeState::as_str))
         .bind(report)

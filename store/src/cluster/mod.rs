@@ -1,6 +1,7 @@
 //! The nodes of a cluster, and which of them holds which job.
 
 mod backlog;
+mod frozen;
 mod line;
 mod membership;
 mod nodes;

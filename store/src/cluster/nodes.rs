@@ -62,7 +62,7 @@ impl Store {
         let rows: Vec<Row> = sql("
             SELECT DISTINCT ON (name) id, name, state, slots, weight, serves, started_at, coalesce(placed, 0), report,
                    metrics_address
-            FROM nodes LEFT JOIN leases ON node_id = id ORDER BY name, id DESC")
+            FROM nodes LEFT JOIN lease_counts ON node_id = id ORDER BY name, id DESC")
         .rows(&*self.queries().await?)
         .await?;
         let node =
@@ -96,14 +96,27 @@ impl Store {
         Ok(changed.pop().map(NodeId))
     }
 
-    /// Declares nodes lost whose heartbeat is overdue, and returns their names. Call it only after
-    /// the database has been in reach for [`NODE_TIMEOUT`], as an outage silences every node.
-    pub async fn lose_silent_nodes(&self) -> Result<Vec<String>, StoreError> {
+    /// The nodes whose heartbeat is overdue.
+    pub async fn silent_nodes(&self) -> Result<Vec<NodeId>, StoreError> {
+        let ids: Vec<i64> = sql("
+            SELECT id FROM nodes
+            WHERE state IN ('active', 'draining') AND heartbeat_at < now() - make_interval(secs => $1)")
+        .bind(NODE_TIMEOUT.as_secs_f64())
+        .rows(&*self.job_path().await?)
+        .await?;
+        Ok(ids.into_iter().map(NodeId).collect())
+    }
+
+    /// Declares these nodes lost if they are still silent, and returns their names. Call it only if
+    /// the database had been in reach for [`NODE_TIMEOUT`] when they were found, as an outage
+    /// silences every node.
+    pub async fn lose_nodes(&self, silent: &[NodeId]) -> Result<Vec<String>, StoreError> {
         sql("
             UPDATE nodes SET state = 'lost'
-            WHERE state IN ('active', 'draining') AND heartbeat_at < now() - make_interval(secs => $1)
+            WHERE id = ANY($2) AND state IN ('active', 'draining') AND heartbeat_at < now() - make_interval(secs => $1)
             RETURNING name")
         .bind(NODE_TIMEOUT.as_secs_f64())
+        .column(silent, |node| node.0)
         .rows(&*self.job_path().await?)
         .await
     }

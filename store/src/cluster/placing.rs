@@ -53,7 +53,8 @@ impl Placing {
     pub async fn cluster(&mut self) -> Result<(Vec<MemberRow>, Balancing), StoreError> {
         let connection = self.0.take().await?;
         let members = sql("
-            SELECT id, slots, weight, serves, placed FROM nodes JOIN leases ON node_id = id WHERE state = 'active'")
+            SELECT id, slots, weight, serves, placed FROM nodes JOIN lease_counts ON node_id = id
+            WHERE state = 'active'")
         .rows::<(i64, i32, f64, Vec<String>, i64)>(&connection);
         let (members, balancing) = try_join(members, settings::read(&connection)).await?;
         self.0.hand_back(connection);
@@ -70,29 +71,12 @@ impl Placing {
     /// How many jobs were ever placed on each of these nodes. Those that have ended are left out.
     pub async fn placed(&mut self, nodes: &[NodeId]) -> Result<Vec<(NodeId, i64)>, StoreError> {
         let connection = self.0.take().await?;
-        let rows: Vec<(i64, i64)> = sql("SELECT node_id, placed FROM leases WHERE node_id = ANY($1)")
+        let rows: Vec<(i64, i64)> = sql("SELECT node_id, placed FROM lease_counts WHERE node_id = ANY($1)")
             .column(nodes, |node| node.0)
             .rows_if_any(&connection)
             .await?;
         self.0.hand_back(connection);
         Ok(rows.into_iter().map(|(node, placed)| (NodeId(node), placed)).collect())
-    }
-
-    /// Each type that has ready jobs, with its lowest rank: one index descent per type.
-    pub async fn ready_types(&mut self) -> Result<Vec<(String, i64)>, StoreError> {
-        let connection = self.0.take().await?;
-        let types = sql("
-            WITH RECURSIVE firsts AS (
-                (SELECT job_type, rank FROM jobs WHERE node_id IS NULL ORDER BY job_type, rank LIMIT 1)
-                UNION ALL
-                SELECT following.* FROM firsts, LATERAL (
-                    SELECT job_type, rank FROM jobs WHERE node_id IS NULL AND job_type > firsts.job_type
-                    ORDER BY job_type, rank LIMIT 1) following)
-            SELECT * FROM firsts")
-        .rows(&connection)
-        .await?;
-        self.0.hand_back(connection);
-        Ok(types)
     }
 
     /// Reads without locking, so another dispatcher may be looking at the same jobs.
@@ -149,11 +133,14 @@ async fn place_on(
     jobs: &[ReadyJob],
 ) -> Result<Vec<(usize, i64)>, StoreError> {
     let leases: Vec<(i64, i64)> = sql("
-        WITH free AS (
+        WITH room AS (
+            SELECT ctid FROM leases
+            WHERE node_id = $1 AND placed = (SELECT placed FROM lease_counts WHERE node_id = $1 AND placed <= $2)
+            FOR UPDATE),
+        free AS (
             SELECT j.ctid, place FROM unnest($3, $4, $5) WITH ORDINALITY AS w(instance_id, id, attempt, place)
             JOIN jobs j USING (instance_id, id, attempt)
-            WHERE coalesce(j.node_id, 0) = 0
-              AND EXISTS (SELECT FROM leases WHERE node_id = $1 AND placed <= $2 FOR NO KEY UPDATE)
+            WHERE coalesce(j.node_id, 0) = 0 AND EXISTS (SELECT FROM room)
             FOR NO KEY UPDATE OF j SKIP LOCKED),
         moved AS (
             UPDATE jobs SET node_id = $1, lease = $2 + number
@@ -161,7 +148,7 @@ async fn place_on(
             WHERE jobs.ctid = numbered.ctid RETURNING place - 1 AS index, lease),
         counted AS (
             UPDATE leases SET placed = (SELECT max(lease) FROM moved)
-            WHERE node_id = $1 AND EXISTS (SELECT FROM moved))
+            WHERE ctid = (SELECT ctid FROM room) AND EXISTS (SELECT FROM moved))
         SELECT * FROM moved")
     .bind(node.0)
     .bind(placed)

@@ -34,6 +34,18 @@ struct Due {
     requests: Vec<(Row, Request)>,
     /// When it has more: at once after a full page.
     again_in: Option<Duration>,
+    unreadable: Vec<(Row, StoreError)>,
+}
+
+impl Due {
+    /// Keeps a row that can't be read from stopping the others. An outage is no fault of the row's.
+    fn set_aside(&mut self, row: Row, error: StoreError) -> Result<(), StoreError> {
+        if error.is_unavailable() {
+            return Err(error);
+        }
+        self.unreadable.push((row, error));
+        Ok(())
+    }
 }
 
 pub struct Relay {
@@ -68,6 +80,12 @@ impl Relay {
         };
         for due in <[Due; 4]>::from(sources) {
             news.merge(News { relay_in: due.again_in, ..News::default() });
+            for (row, error) in due.unreadable {
+                if self.taken.insert(row) {
+                    tracing::error!(?row, %error, "a row that can't be read is left for now");
+                    self.quarantined.insert(row, Instant::now());
+                }
+            }
             for (row, request) in due.requests {
                 if self.taken.insert(row) {
                     self.committer.push(request, row);

@@ -40,8 +40,12 @@ pub(super) async fn due(
     let mut due = Due { again_in: rows.first().map(|_| Duration::ZERO), ..Due::default() };
     for row in rows {
         let id = row.0;
-        if let Some(action) = page.action(row).await? {
-            due.requests.push((Row::Outbox(id), Request::fenced(action, Fence::Outbox(id))));
+        match page.action(row).await {
+            Ok(Some(action)) => {
+                due.requests.push((Row::Outbox(id), Request::fenced(action, Fence::Outbox(id))))
+            }
+            Ok(None) => {}
+            Err(error) => due.set_aside(Row::Outbox(id), error)?,
         }
     }
     Ok(due)

@@ -58,7 +58,13 @@ pub(super) async fn due_starts(
         }
         let row = Row::StartTimer { definition, node };
         let (definition, node) = (DefinitionId(definition), NodeIndex(node.cast_unsigned()));
-        let model = store.definitions.get(connection, definition).await?;
+        let model = match store.definitions.get(connection, definition).await {
+            Ok(model) => model,
+            Err(error) => {
+                due.set_aside(row, error)?;
+                continue;
+            }
+        };
         let next = weir_engine::next_start_timer(&model.process, node, model.deployed_at, due_at, now);
         if let Some(next) = next {
             due.look_again_at(next, now);

@@ -14,9 +14,9 @@ use crate::table::Leases;
 
 /// How long an order may take from its record in the database to the node.
 const TRANSIT: Duration = Duration::from_millis(1500);
-/// RabbitMQ closes a channel whose message stays unacknowledged for 30 minutes. Postgres has the
-/// job in any case, so a long one need not hold on to its message.
-const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(60);
+/// RabbitMQ closes a channel whose message stays unacknowledged for 30 minutes, or as little as
+/// one. Postgres has the job in any case, so a long one need not hold on to its message.
+const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(30);
 
 pub struct Custody {
     node: NodeId,
@@ -28,12 +28,14 @@ pub struct Custody {
     promised: VecDeque<(i64, Instant)>,
     /// The database may have jobs down as the node's that it doesn't hold.
     pub in_doubt: bool,
+    /// The highest lease in the last inventory.
+    vouched_through: i64,
 }
 
 impl Custody {
     pub fn new(node: NodeId) -> Self {
         let (leases, held, receipts, promised) = Default::default();
-        Self { node, leases, held, receipts, promised, in_doubt: false }
+        Self { node, leases, held, receipts, promised, in_doubt: false, vouched_through: 0 }
     }
 
     pub fn leased(&self, ticket: &Ticket) -> LeasedJob {
@@ -56,6 +58,13 @@ impl Custody {
         self.held.remove(&lease);
     }
 
+    /// Lets go of a job that turned out not to be the node's. A crash of Postgres may have undone
+    /// its placement, which may have been made anew while an inventory still counted it as held.
+    pub fn discard(&mut self, lease: i64) {
+        self.let_go(lease);
+        self.in_doubt |= lease <= self.vouched_through;
+    }
+
     pub fn is_empty(&self) -> bool {
         self.held.is_empty()
     }
@@ -74,14 +83,18 @@ impl Custody {
     }
 
     /// The lease up to which nothing is awaited, and the jobs in hand.
-    pub fn inventory(&self) -> (i64, Vec<LeasedJob>) {
+    pub fn inventory(&mut self) -> (i64, Vec<LeasedJob>) {
+        self.vouched_through = self.highest_held();
         (self.leases.through(), self.held.values().copied().collect())
     }
 
     /// Call it after admitting the message's tickets.
     pub fn keep(&mut self, receipt: Receipt) {
-        let highest = self.held.last_key_value().map_or(0, |(lease, _)| *lease);
-        self.receipts.push_back((receipt, highest, Instant::now()));
+        self.receipts.push_back((receipt, self.highest_held(), Instant::now()));
+    }
+
+    fn highest_held(&self) -> i64 {
+        self.held.last_key_value().map_or(0, |(lease, _)| *lease)
     }
 
     /// The latest receipt whose jobs, and those of all before it, are settled.
@@ -98,9 +111,12 @@ impl Custody {
 mod tests {
     use super::*;
 
+    fn ticket(lease: i64) -> Ticket {
+        Ticket { lease, ..Ticket::default() }
+    }
+
     #[test]
     fn a_lease_that_is_overdue_is_given_up_and_one_on_its_way_is_not() {
-        let ticket = |lease| Ticket { lease, ..Ticket::default() };
         let (mut custody, start) = (Custody::new(NodeId(1)), Instant::now());
         custody.expect(3, start);
         assert!(custody.admit(&ticket(1)) && custody.admit(&ticket(3)));
@@ -112,5 +128,17 @@ mod tests {
         assert!(custody.in_doubt);
         assert_eq!((through, held.iter().map(|job| job.lease).collect()), (3, vec![1, 3]));
         assert!(!custody.admit(&ticket(2)) && custody.admit(&ticket(4)));
+    }
+
+    #[test]
+    fn discarding_a_job_casts_doubt_only_if_an_inventory_vouched_for_it() {
+        let mut custody = Custody::new(NodeId(1));
+        custody.admit(&ticket(1));
+        custody.inventory();
+        custody.admit(&ticket(2));
+        custody.discard(2);
+        assert!(!custody.in_doubt);
+        custody.discard(1);
+        assert!(custody.in_doubt && custody.is_empty());
     }
 }

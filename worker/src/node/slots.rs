@@ -48,7 +48,7 @@ impl Node {
                 self.committing += 1;
                 self.finished.push((attempt, outcome));
             }
-            None => self.custody.let_go(attempt.job.lease),
+            None => self.custody.discard(attempt.job.lease),
         }
     }
 
@@ -60,7 +60,12 @@ impl Node {
         self.meters.completed.increment(completed);
         self.meters.failed.increment(failed);
         self.committing -= fates.len() as u32;
-        fates.iter().for_each(|(lease, _)| self.custody.let_go(*lease));
+        for (lease, fate) in fates {
+            match fate {
+                Fate::Completed | Fate::Failed => self.custody.let_go(lease),
+                Fate::Discarded => self.custody.discard(lease),
+            }
+        }
         self.reporter.tell(news);
     }
 }

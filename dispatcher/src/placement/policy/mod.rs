@@ -134,6 +134,10 @@ impl Cluster {
         self.nodes.contains_key(&node)
     }
 
+    pub fn serves(&self, job_type: &str) -> bool {
+        self.nodes.values().any(|node| node.member.serves(job_type))
+    }
+
     /// Takes in a member's report, unless a newer one has come.
     pub fn observe(&mut self, report: Report, now: f64) {
         let Some(node) = self.nodes.get_mut(&report.node) else { return };
