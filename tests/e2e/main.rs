@@ -5,6 +5,7 @@ mod balancing;
 mod bench;
 mod clients;
 mod crashes;
+mod faults;
 mod private_servers;
 mod scripts;
 mod settings;

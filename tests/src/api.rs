@@ -57,6 +57,10 @@ impl Api {
         Reply::to(self.request(Method::POST, path).json(&body)).await
     }
 
+    pub async fn readiness(&self) -> Reply {
+        Reply::to(self.request(Method::GET, "/../readyz")).await
+    }
+
     pub async fn get(&self, path: &str) -> Value {
         self.client.get(path).await.unwrap_or_else(|error| panic!("GET {path}: {error:#}"))
     }

@@ -23,7 +23,7 @@ pub use weir::models;
 pub use work::{Gate, assert_each_ran_once};
 
 /// Only a failing test waits this long, so it can be generous towards a busy machine.
-const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Repeats `look` until what it sees `holds`, and returns that.
 pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
@@ -50,8 +50,13 @@ pub async fn scrape(url: &str, token: Option<&str>) -> String {
     response.expect("metrics are served").text().await.expect("metrics are text")
 }
 
-/// The `weir` binary, which Cargo builds one folder above the test binary.
+/// The `weir` binary: the one that `WEIR_TEST_BINARY` names, or else this build's.
 pub fn program() -> PathBuf {
+    std::env::var_os("WEIR_TEST_BINARY").map_or_else(own_program, PathBuf::from)
+}
+
+/// Cargo builds it one folder above the test binary.
+fn own_program() -> PathBuf {
     let test = std::env::current_exe().expect("the test binary has a path");
     test.ancestors().nth(2).expect("the test binary is in target/").join("weir-under-test")
 }

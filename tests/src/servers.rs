@@ -15,7 +15,7 @@ use weir::servers::Servers;
 pub const KEEPER: &str = "keep-test-servers";
 
 static SHARED: LazyLock<(Servers, Child)> = LazyLock::new(|| {
-    let mut command = Command::new(crate::program());
+    let mut command = Command::new(crate::own_program());
     command.arg(KEEPER).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
     let mut keeper = command.spawn().expect("the keeper starts");
     let mut lines = BufReader::new(keeper.stdout.take().expect("its output is piped")).lines();

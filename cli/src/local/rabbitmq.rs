@@ -1,6 +1,7 @@
 //! A private RabbitMQ, with a name service of its own so that it never meets a system-wide node.
 
 use std::net::Ipv4Addr;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
@@ -11,10 +12,13 @@ use super::{DataDir, Process, programs};
 
 /// Written once the first start has created the user, which RabbitMQ does on no later start.
 const SEEDED: &str = "rabbitmq/seeded";
+const NODE: &str = "weir@localhost";
 
 pub struct RabbitMq {
     pub url: String,
     pub process: Process,
+    /// Makes a command that runs the Erlang on its standard input inside the node.
+    pub evaluator: Box<dyn Fn() -> Command + Send + Sync>,
     _epmd: Process,
 }
 
@@ -33,10 +37,11 @@ impl RabbitMq {
         let epmd_port = dir.port("rabbitmq/epmd-port")?;
         let erlang = epmd.parent().map(Into::into).into_iter();
         let path = std::env::join_paths(erlang.chain(["/usr/bin".into(), std::path::PathBuf::from("/bin")]))?;
-        let erlang_command = |program| {
+        let (folder, erl_call) = (home.clone(), epmd.with_file_name("erl_call"));
+        let erlang_command = move |program: &Path| {
             let mut command = Command::new(program);
-            command.stdin(Stdio::null()).current_dir(&home).env_clear();
-            command.env("PATH", &path).env("HOME", &home).env("LANG", "C.UTF-8");
+            command.stdin(Stdio::null()).current_dir(&folder).env_clear();
+            command.env("PATH", &path).env("HOME", &folder).env("LANG", "C.UTF-8");
             command.env("ERL_EPMD_ADDRESS", "127.0.0.1").env("ERL_EPMD_PORT", epmd_port.to_string());
             command
         };
@@ -48,7 +53,7 @@ impl RabbitMq {
         command.env("RABBITMQ_DIST_PORT", dir.port("rabbitmq/distribution-port")?.to_string()).envs([
             // Not a server flag, because it must also reach the helper nodes that RabbitMQ starts.
             ("ERL_AFLAGS", "-kernel inet_dist_use_interface {127,0,0,1}"),
-            ("RABBITMQ_NODENAME", "weir@localhost"),
+            ("RABBITMQ_NODENAME", NODE),
             ("RABBITMQ_LOGS", "-"),
             // It shares its cores with the rest of the cluster.
             ("RABBITMQ_SCHEDULER_BIND_TYPE", "u"),
@@ -68,7 +73,18 @@ impl RabbitMq {
         let mut process = Process::spawn_server("RabbitMQ", &mut command, log, Signal::TERM).await?;
         process.ready(|| accepts(port)).await?;
         dir.write(SEEDED, "")?;
-        Ok(Self { url: format!("amqp://weir:{password}@127.0.0.1:{port}/%2f"), process, _epmd: epmd })
+        // It starts at once, where `rabbitmqctl` takes seconds.
+        let evaluator = Box::new(move || {
+            let mut command = erlang_command(&erl_call);
+            command.args(["-sname", NODE, "-e"]).stdin(Stdio::piped());
+            command
+        });
+        Ok(Self {
+            url: format!("amqp://weir:{password}@127.0.0.1:{port}/%2f"),
+            process,
+            evaluator,
+            _epmd: epmd,
+        })
     }
 }
 

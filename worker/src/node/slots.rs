@@ -63,7 +63,7 @@ impl Node {
         for (lease, fate) in fates {
             match fate {
                 Fate::Completed | Fate::Failed => self.custody.let_go(lease),
-                Fate::Discarded => self.custody.discard(lease),
+                Fate::Uncounted => self.custody.discard(lease),
             }
         }
         self.reporter.tell(news);

@@ -1,0 +1,51 @@
+//! Every kind of fault. Each makes sure that it has struck, and leaves dead processes for the stage to replace.
+
+mod messages;
+mod outages;
+mod processes;
+mod steps;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::stage::Stage;
+
+pub type Fault = (&'static str, for<'a> fn(&'a mut Stage) -> LocalBoxFuture<'a, ()>);
+
+macro_rules! faults {
+    ($($module:ident::$name:ident),* $(,)?) => {
+        &[$((stringify!($name), |stage| $module::$name(stage).boxed_local())),*]
+    };
+}
+
+pub const ALL: &[Fault] = faults![
+    processes::worker_killed,
+    processes::dispatcher_killed,
+    processes::worker_paused,
+    processes::dispatcher_paused,
+    processes::worker_wakes_after_its_job_moved,
+    processes::worker_frozen_inside_a_statement,
+    processes::job_kills_its_worker,
+    steps::crash_between_start_and_answer,
+    steps::crash_between_record_and_publish,
+    steps::crash_between_publish_and_run,
+    steps::crash_while_running,
+    steps::crash_between_run_and_commit,
+    steps::crash_between_commit_and_ack,
+    steps::answer_to_a_workers_commit_lost,
+    steps::answer_to_a_dispatchers_commit_lost,
+    messages::duplicate_messages,
+    messages::late_messages,
+    messages::garbage_messages,
+    messages::queues_deleted,
+    messages::exchange_deleted,
+    outages::rabbitmq_restarted,
+    outages::rabbitmq_restarted_empty,
+    outages::rabbitmq_hangs,
+    outages::rabbitmq_memory_alarm,
+    outages::postgres_crashed,
+    outages::postgres_hangs,
+    outages::postgres_connections_cut,
+    outages::worker_cut_off_from_postgres,
+    outages::worker_cut_off_from_rabbitmq,
+];

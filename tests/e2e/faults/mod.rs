@@ -1,0 +1,91 @@
+//! The fault harness: a cluster under load suffers every kind of fault in a seeded order, and a
+//! checker then looks for anything lost, doubled or stuck.
+//!
+//! Faults come from outside: signals, the servers' own tools, and proxies that stop a connection at a
+//! chosen frame. The seed fixes their order, victims and lengths, but not how the processes interleave.
+
+mod check;
+mod clients;
+mod damage;
+mod desk;
+mod frame;
+mod kinds;
+mod models;
+mod proxy;
+mod record;
+mod servers;
+mod soak;
+mod stage;
+mod stress;
+mod takeover;
+mod trap;
+
+use std::str::FromStr;
+use std::time::Instant;
+
+use rand::seq::SliceRandom;
+
+use clients::Load;
+use record::Record;
+use stage::Stage;
+
+const FINDINGS_SHOWN: usize = 30;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn every_kind_of_fault_once_leaves_nothing_lost_doubled_or_stuck() {
+    run(setting("WEIR_TEST_SEED").unwrap_or(1), Load { orders: 3, batch: 1 }, 1, 0).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "takes a quarter of an hour: ./dev faults"]
+async fn long_run() {
+    run(
+        setting("WEIR_TEST_SEED").unwrap_or_else(rand::random),
+        Load { orders: 12, batch: 40 },
+        200,
+        1_000_000,
+    )
+    .await;
+}
+
+fn setting<T: FromStr>(name: &str) -> Option<T> {
+    Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// Plays rounds of all kinds until there have been enough faults and activities.
+async fn run(seed: u64, load: Load, least_faults: usize, least_activities: usize) {
+    println!("seed {seed}");
+    let mut stage = Stage::set_up(seed).await;
+    let running = stage.clients.begin(load, seed);
+    let (began, mut faults) = (Instant::now(), 0);
+    let activities =
+        |stage: &Stage| stage.clients.told().values().map(|told| told.model.tasks()).sum::<usize>();
+    stage.recover().await;
+    while faults < least_faults || activities(&stage) < least_activities {
+        let mut round = kinds::ALL.to_vec();
+        round.shuffle(&mut stage.random);
+        for (name, fault) in round {
+            faults += 1;
+            println!(
+                "{:7.1} s  {:9} activities started  fault {faults}: {name}",
+                began.elapsed().as_secs_f64(),
+                activities(&stage)
+            );
+            fault(&mut stage).await;
+            stage.recover().await;
+        }
+    }
+    record::settle(&stage.clients, running, stage.database_url()).await;
+    stage.note_losses().await;
+
+    let record =
+        Record::read(&stage.api(), stage.database_url(), &stage.clients, &stage.desk, stage.crashes()).await;
+    let findings = check::check(&record);
+    println!(
+        "{faults} faults in {:.0} s: {record}, {} findings",
+        began.elapsed().as_secs_f64(),
+        findings.len()
+    );
+    assert!(findings.is_empty(), "{:#?}", &findings[..findings.len().min(FINDINGS_SHOWN)]);
+    assert!(record.activities() >= least_activities);
+}

@@ -1,0 +1,93 @@
+//! A Postgres and a RabbitMQ of a test's own, which it may crash.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use lapin::{Channel, Connection, ConnectionProperties};
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+use weir::local::{DataDir, GivenServers, Postgres, PrivateServers, RabbitMq};
+use weir::servers::Servers;
+
+pub struct OwnServers {
+    running: PrivateServers,
+    dir: DataDir,
+    _folder: TempDir,
+}
+
+impl OwnServers {
+    pub async fn start() -> Self {
+        // Many systems keep /tmp in memory, where fsync costs nothing.
+        let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
+        let folder = tempfile::Builder::new().prefix("weir-faults-").tempdir_in(parent).unwrap();
+        let dir = DataDir::open(folder.path()).unwrap();
+        let running = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
+        Self { running, dir, _folder: folder }
+    }
+
+    pub fn urls(&self) -> &Servers {
+        &self.running.urls
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn processes(&mut self) -> impl Iterator<Item = &mut weir_tests::Process> {
+        self.running.processes()
+    }
+
+    pub fn kill_postgres(&mut self) {
+        self.running.postgres.take().unwrap().process.kill();
+    }
+
+    pub fn kill_rabbitmq(&mut self) {
+        self.running.rabbitmq.take().unwrap().process.kill();
+    }
+
+    pub async fn restart_postgres(&mut self) {
+        let server = self.running.postgres.insert(Postgres::start(&self.dir).await.unwrap());
+        assert_eq!(server.url, self.running.urls.database_url, "its port is still free");
+    }
+
+    pub async fn restart_rabbitmq(&mut self) {
+        let server = self.running.rabbitmq.insert(RabbitMq::start(&self.dir).await.unwrap());
+        assert_eq!(server.url, self.running.urls.amqp_url, "its port is still free");
+    }
+
+    /// The next start finds no mark of a first one, and begins with nothing.
+    pub fn forget_rabbitmq(&self) {
+        std::fs::remove_file(self.folder().join("rabbitmq/seeded")).unwrap();
+    }
+
+    /// Runs Erlang inside RabbitMQ.
+    pub async fn evaluate(&self, expression: &str) {
+        let mut command =
+            tokio::process::Command::from((self.running.rabbitmq.as_ref().unwrap().evaluator)());
+        let mut evaluator = command.stdout(Stdio::piped()).spawn().unwrap();
+        evaluator.stdin.take().unwrap().write_all(format!("{expression}\n").as_bytes()).await.unwrap();
+        let output = evaluator.wait_with_output().await.unwrap();
+        assert!(output.stdout.starts_with(b"{ok,"), "{output:?}");
+    }
+
+    pub async fn memory_alarm(&self, is_on: bool) {
+        let limit = if is_on { "{absolute, 1}" } else { "0.4" };
+        self.evaluate(&format!("vm_memory_monitor:set_vm_memory_high_watermark({limit}).")).await;
+    }
+
+    pub async fn channel(&self) -> (Connection, Channel) {
+        channel(&self.urls().amqp_url).await
+    }
+}
+
+impl Drop for OwnServers {
+    fn drop(&mut self) {
+        self.running.discard();
+    }
+}
+
+pub async fn channel(url: &str) -> (Connection, Channel) {
+    let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
+    let channel = connection.create_channel().await.unwrap();
+    (connection, channel)
+}

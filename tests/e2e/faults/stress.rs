@@ -1,0 +1,109 @@
+//! Trouble that the harness's load would hide.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
+use lapin::types::{AMQPValue, FieldTable};
+use lapin::{Channel, Consumer};
+use serde_json::{Value, json};
+use weir::local::connect;
+use weir_tests::{Api, Cluster, Gate, PATIENCE, assert_each_ran_once, models, until};
+
+use super::servers::{OwnServers, channel};
+
+#[tokio::test]
+async fn a_job_outlasts_the_ack_timeout_and_an_idle_dispatcher_notices_an_alarm() {
+    let servers = OwnServers::start().await;
+    let impatient = "application:set_env(rabbit, consumer_timeout, 1000),
+                     application:set_env(rabbit, channel_tick_interval, 250).";
+    servers.evaluate(impatient).await;
+    let (cluster, gate) = (Cluster::on(servers.urls()).await, Gate::start(false).await);
+    let worker = cluster.worker("patient", &[&gate.flag()]).await;
+    cluster.deploy_chain(2, "0").await;
+    let instances = cluster.start_chains(1).await;
+    gate.called(1).await;
+
+    let log = || std::fs::read_to_string(servers.folder().join("logs/rabbitmq.log")).unwrap();
+    let timed_out = until(async || log().contains("timed out"), |has| *has);
+    // Not every version of RabbitMQ applies the timeout to every kind of queue.
+    let _ = tokio::time::timeout(Duration::from_secs(30), timed_out).await;
+    // Long enough for the job to have moved, if it were going to.
+    tokio::time::sleep(Duration::from_secs(8)).await;
+    gate.set_open(true);
+    assert_eq!(cluster.completed(&instances[0]).await["variables"]["count"], 2);
+    assert_each_ran_once(&[&gate], 2);
+
+    // RabbitMQ tells of an alarm only those who publish, and now there is nobody to publish to.
+    drop(worker);
+    cluster.until_node("patient", |node| node["state"] == "lost").await;
+    servers.memory_alarm(true).await;
+    until(async || cluster.readiness().await.status, |status| *status == 503).await;
+    servers.memory_alarm(false).await;
+    until(async || cluster.readiness().await.status, |status| *status == 200).await;
+}
+
+/// Turns the tenant's events on, and binds a queue to them.
+async fn subscribe(channel: &Channel, tenant: &Api, arguments: FieldTable) -> String {
+    tenant.deploy(&models::chain("empty", &[""; 0])).await;
+    let events = tenant.put("/events", json!({ "enabled": true })).await;
+    let own = QueueDeclareOptions { exclusive: true, ..Default::default() };
+    let queue = channel.queue_declare("".into(), own, arguments).await.unwrap().name().clone();
+    let exchange = events["exchange"].as_str().unwrap().into();
+    channel
+        .queue_bind(queue.clone(), exchange, "#".into(), Default::default(), Default::default())
+        .await
+        .unwrap();
+    queue.to_string()
+}
+
+/// The instance and sequence of the next events, sorted by instance only.
+async fn hear(channel: &Channel, queue: &str, count: usize) -> Vec<(String, u64)> {
+    let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
+    let consumer: Consumer =
+        channel.basic_consume(queue.into(), "".into(), options, Default::default()).await.unwrap();
+    let events = consumer.take(count).map(|delivery| {
+        let event: Value = serde_json::from_slice(&delivery.unwrap().data).unwrap();
+        (event["instanceId"].as_str().unwrap().to_owned(), event["sequence"].as_u64().unwrap())
+    });
+    let mut heard: Vec<_> = tokio::time::timeout(PATIENCE, events.collect()).await.expect("the events come");
+    heard.sort_by(|one, other| one.0.cmp(&other.0));
+    heard
+}
+
+fn start_and_end(mut instances: Vec<String>) -> Vec<(String, u64)> {
+    instances.sort();
+    instances.into_iter().flat_map(|id| [(id.clone(), 1), (id, 2)]).collect()
+}
+
+#[tokio::test]
+async fn a_subscriber_that_refuses_events_holds_up_only_its_tenant_and_misses_none() {
+    let cluster = Cluster::start().await;
+    let token = cluster.post("/tokens", json!({ "user": "boss", "role": "admin", "tenant": "other" })).await;
+    let other = Api::new(&cluster.url, token["token"].as_str().unwrap());
+    let (_connection, channel) = channel(&cluster.launcher.servers.amqp_url).await;
+    let mut small = FieldTable::default();
+    small.insert("x-max-length".into(), AMQPValue::LongInt(3));
+    small.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
+    let full = subscribe(&channel, &cluster, small).await;
+    let roomy = subscribe(&channel, &other, FieldTable::default()).await;
+
+    let held_up = cluster.start_batch("empty", vec![json!({}); 10]).await;
+    let prompt = other.start_batch("empty", vec![json!({}); 10]).await;
+    assert_eq!(hear(&channel, &roomy, 20).await, start_and_end(prompt));
+    assert_eq!(hear(&channel, &full, 20).await, start_and_end(held_up));
+}
+
+#[tokio::test]
+async fn an_effect_that_cannot_be_read_holds_up_no_timer_or_call() {
+    let cluster = Cluster::start().await;
+    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    database.batch_execute(r"INSERT INTO outbox (instance_id, body) VALUES (1, '\xc1')").await.unwrap();
+    let pause = format!(
+        r#"<intermediateCatchEvent id="pause">{}</intermediateCatchEvent>"#,
+        super::models::timer("PT0.1S")
+    );
+    cluster.deploy(&models::chain("inner", &[pause])).await;
+    cluster.deploy(&models::chain("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
+    cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
+}
