@@ -5,21 +5,25 @@ mod bench;
 pub mod client;
 mod commands;
 mod excerpt;
+mod exit;
 mod handler_flags;
+mod help;
 pub mod local;
 mod logging;
 mod metrics;
 pub mod models;
+mod progress;
 pub mod servers;
 mod settings;
 mod table;
 pub mod terminal;
+mod timeline;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::Targets;
 pub use weir_worker::{install_tls, shutdown};
 
@@ -49,8 +53,13 @@ struct Cli {
     log_format: LogFormat,
 }
 
+/// Every command with its flags and its help.
+pub fn command() -> clap::Command {
+    help::with_examples(Cli::command())
+}
+
 pub fn main() -> ExitCode {
-    let cli = settings::parse::<Cli>();
+    let cli = settings::parse::<Cli>(command);
     let log_format = cli.as_ref().map(|cli| cli.log_format).unwrap_or_default();
     match cli.and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
@@ -62,7 +71,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             log_format.report(&error);
-            ExitCode::FAILURE
+            exit::code(&error)
         }
     }
 }

@@ -44,7 +44,9 @@ pub fn filter(text: &str) -> Result<Targets, String> {
             || part.parse::<tracing::level_filters::LevelFilter>().is_ok()
     };
     match parts().find(|part| !is_known(part)) {
-        Some(word) => Err(format!("`{word}` is not one of off, error, warn, info, debug and trace")),
+        Some(word) => Err(format!(
+            "`{word}` is no level: expected off, error, warn, info, debug, trace or MODULE=LEVEL"
+        )),
         None => parts().collect::<Vec<_>>().join(",").parse().map_err(|error| format!("{error}")),
     }
 }

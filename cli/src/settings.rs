@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
-use clap::{Arg, ArgAction, Command, Parser};
+use clap::{Arg, ArgAction, Command, FromArgMatches};
 use toml::{Table, Value};
 
 const FILE_FLAG: &str = "config";
 
 /// Reads the process's arguments. On a usage error it exits, as clap does.
-pub fn parse<T: Parser>() -> anyhow::Result<T> {
-    let first_look = configure(T::command(), &Table::new()).ignore_errors(true).try_get_matches();
+pub fn parse<T: FromArgMatches>(command: fn() -> Command) -> anyhow::Result<T> {
+    let first_look = configure(command(), &Table::new()).ignore_errors(true).try_get_matches();
     let path = first_look.ok().and_then(|matches| matches.get_one::<PathBuf>(FILE_FLAG).cloned());
     let file = match &path {
-        Some(path) => read(path, &T::command()).with_context(|| format!("can't use {}", path.display()))?,
+        Some(path) => read(path, &command()).with_context(|| format!("can't use {}", path.display()))?,
         None => Table::new(),
     };
-    let matches = configure(T::command(), &file).try_get_matches().unwrap_or_else(|error| {
+    let matches = configure(command(), &file).try_get_matches().unwrap_or_else(|error| {
         let _ = error.print();
         if matches!(error.kind(), ErrorKind::ValueValidation | ErrorKind::InvalidValue) {
             let file = path.map(|path| format!(" or from {}", path.display())).unwrap_or_default();

@@ -29,7 +29,7 @@ impl Printed for Command {
 
     fn fails(&mut self) -> String {
         let output = self.output().expect("the command starts");
-        assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
+        assert!(matches!(output.status.code(), Some(1..=6)), "{output:?}");
         String::from_utf8(output.stderr).expect("the output is UTF-8")
     }
 

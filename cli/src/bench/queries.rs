@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ use super::{Cluster, Latency, Rig};
 use crate::client::Client;
 use crate::local::connect;
 use crate::models::chain;
+use crate::progress;
 use crate::table::Table;
 
 const BATCH: usize = 1_000;
@@ -116,9 +118,10 @@ impl Filled {
             cluster.client.deploy(chain(key, &[element])).await?;
         }
         let late_batch = batches - batches / 20;
-        fill(&cluster.client, 0..late_batch).await?;
+        let bar = progress::bar("batches", batches);
+        fill(&cluster.client, 0..late_batch, &bar).await?;
         let late = Timestamp::now().to_string();
-        fill(&cluster.client, late_batch..batches).await?;
+        fill(&cluster.client, late_batch..batches, &bar).await?;
         // Autovacuum would get there within minutes, and meanwhile disturb the timing.
         connect(&cluster.launcher.servers.database_url).await?.batch_execute("VACUUM ANALYZE").await?;
         Ok(Self { cluster, late })
@@ -135,12 +138,12 @@ impl Filled {
     }
 }
 
-async fn fill(client: &Client, batches: Range<usize>) -> anyhow::Result<()> {
+async fn fill(client: &Client, batches: Range<usize>, bar: &ProgressBar) -> anyhow::Result<()> {
     let start = async |batch: usize| {
         let finished = (batch * BATCH..(batch + 1) * BATCH).map(|number| instance("sale", "S", number));
         let open = (batch * BATCH / 10..(batch + 1) * BATCH / 10).flat_map(open_instances);
         client.post("/instances/batch", &json!({ "items": Vec::from_iter(finished) })).await?;
-        client.post("/instances/batch", &json!({ "items": Vec::from_iter(open) })).await.map(drop)
+        client.post("/instances/batch", &json!({ "items": Vec::from_iter(open) })).await.map(|_| bar.inc(1))
     };
     stream::iter(batches).map(start).buffer_unordered(2).try_collect().await
 }

@@ -3,16 +3,17 @@
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 
-use anyhow::Context;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::{Client, Refusal};
+use crate::exit::Lacking;
 use crate::local::DataFlag;
 use crate::table::Table;
-use crate::terminal;
+use crate::{progress, terminal};
 
-const DEFAULT_URL: &str = "http://127.0.0.1:8080";
+pub const DEFAULT_URL: &str = "http://127.0.0.1:8080";
+const WAITING: &str = "Waiting for the dispatcher";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Client")]
@@ -27,7 +28,7 @@ pub struct Remote {
     data: DataFlag,
     /// Print the answer as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 #[derive(clap::Args)]
@@ -45,8 +46,7 @@ impl Remote {
             own == &url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:")
         };
         let token = self.token.as_ref().or(local.as_ref().filter(is_local).map(|(_, token)| token));
-        let advice = "set WEIR_TOKEN, or start `weir up` and give this command the same --data";
-        Client::new(url, token.with_context(|| format!("there is no token for that dispatcher: {advice}"))?)
+        Client::new(url, token.ok_or(Lacking::Token)?)
     }
 
     /// Sends one request and prints its answer: as it is for scripts, or through `view` for people.
@@ -58,7 +58,7 @@ impl Remote {
         view: impl FnOnce(&Value) -> V,
     ) -> anyhow::Result<()> {
         let client = self.client()?;
-        self.print(client.send(fill(client.request(method, path))).await, view)
+        self.print(progress::spin(WAITING, client.send(fill(client.request(method, path)))).await, view)
     }
 
     /// Prints a list as a table with these columns. Filters without a value are left out.
@@ -71,7 +71,7 @@ impl Remote {
     ) -> anyhow::Result<()> {
         let filters: Vec<_> =
             filters.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))).collect();
-        let answer = self.client()?.list(path, &filters, limit.get()).await;
+        let answer = progress::spin(WAITING, self.client()?.list(path, &filters, limit.get())).await;
         let is_cut = answer.as_ref().is_ok_and(|list| list.next.is_some());
         self.print(answer.map(|list| json!(list)), |list| Table::of(&list["items"], columns))?;
         if is_cut {

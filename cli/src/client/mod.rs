@@ -30,6 +30,13 @@ pub struct Client {
     url: String,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("no answer from {url}: {cause}")]
+pub struct NoAnswer {
+    pub url: String,
+    pub cause: String,
+}
+
 /// An answer that is not a success.
 #[derive(Debug, thiserror::Error)]
 pub struct Refusal {
@@ -103,8 +110,10 @@ impl Client {
     }
 
     pub async fn fetch(&self, request: RequestBuilder) -> anyhow::Result<Vec<u8>> {
-        let no_answer =
-            |error| anyhow!("no answer from {}: {}", self.url, anyhow::Error::from(error).root_cause());
+        let no_answer = |error| NoAnswer {
+            url: self.url.clone(),
+            cause: anyhow::Error::from(error).root_cause().to_string(),
+        };
         let response = request.send().await.map_err(no_answer)?;
         let status = response.status();
         let body = response.bytes().await.map_err(no_answer)?;

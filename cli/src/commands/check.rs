@@ -16,7 +16,6 @@ use crate::terminal::{self, Closed};
 ///
 /// Exits with 0 if every file would deploy, and with 1 if not. Warnings don't stop a deployment.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weir check order.bpmn\n  weir check --json models/*.bpmn")]
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use anyhow::Context;
 use reqwest::Method;
 
 use crate::client::flags::Remote;
+use crate::exit::Lacking;
 use crate::terminal::Closed;
 
 /// Print the file that a process was deployed from, byte for byte
@@ -26,8 +26,7 @@ impl Args {
         let client = self.remote.client()?;
         let versions = client.list("/definitions", &[("key", &self.key)], usize::MAX).await?.items;
         let wanted = versions.iter().rfind(|it| self.version.is_none_or(|version| it["version"] == version));
-        let id =
-            wanted.and_then(|it| it["id"].as_str()).context("that process or version is not deployed")?;
+        let id = wanted.and_then(|it| it["id"].as_str()).ok_or(Lacking::Definition)?;
         let file = client.fetch(client.request(Method::GET, &format!("/definitions/{id}/xml"))).await?;
         Ok(std::io::stdout()
             .write_all(&file)

@@ -9,6 +9,7 @@ mod claim;
 mod comment;
 mod comments;
 mod complete;
+mod completions;
 mod definitions;
 mod delegate;
 mod demo;
@@ -18,6 +19,7 @@ mod drain;
 mod events;
 mod export;
 mod finish;
+mod health;
 mod history;
 mod incidents;
 mod instances;
@@ -108,6 +110,8 @@ commands! {
     Nodes(nodes),
     Drain(drain),
     Balancing(balancing),
+    Health(health),
     Bench(bench),
     Demo(demo),
+    Completions(completions),
 }

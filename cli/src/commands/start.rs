@@ -9,7 +9,6 @@ use crate::client::views;
 
 /// Start an instance of a process
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  weir start order amount=120 customer=Acme --wait 10s")]
 pub struct Args {
     /// The process's id in its model
     key: String,

@@ -1,8 +1,10 @@
 //! The two servers of a local cluster: those that the user names, and private ones for the rest.
 
+use futures_util::future::try_join;
 use rustix::process::Signal;
 
 use super::{DataDir, Postgres, Process, RabbitMq};
+use crate::progress;
 use crate::servers::Servers;
 
 #[derive(Default, clap::Args)]
@@ -35,7 +37,8 @@ impl PrivateServers {
                 None => RabbitMq::start(dir).await.map(|server| (server.url.clone(), Some(server))),
             }
         };
-        let ((database_url, postgres), (amqp_url, rabbitmq)) = tokio::try_join!(postgres, rabbitmq)?;
+        let both = progress::spin("Waiting for Postgres and RabbitMQ", try_join(postgres, rabbitmq));
+        let ((database_url, postgres), (amqp_url, rabbitmq)) = both.await?;
         Ok(Self { urls: Servers { database_url, amqp_url }, postgres, rabbitmq })
     }
 

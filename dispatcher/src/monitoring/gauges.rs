@@ -45,6 +45,8 @@ impl ClusterGauges {
         let (nodes, backlog, open_work) = tokio::join!(nodes, backlog, open_work);
         gauge!("weir_server_up", "server" => "postgres").set(u8::from(!nodes.is_empty()));
         gauge!("weir_server_up", "server" => "rabbitmq").set(u8::from(app.placement.is_connected()));
+        // A rate needs the zero before the first rescue.
+        counter!("weir_jobs_rescued_total").increment(0);
         nodes + &backlog + &open_work
     }
 }

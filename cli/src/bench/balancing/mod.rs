@@ -10,7 +10,6 @@ mod workload;
 
 use anyhow::Context;
 use clap::ValueEnum;
-use indicatif::ProgressBar;
 
 use super::{Latency, Rig, cores};
 use case::{Case, Contender, name};
@@ -58,7 +57,7 @@ impl Experiment {
 
     pub async fn run(&self, rig: &Rig) -> anyhow::Result<Vec<Outcome>> {
         let trials = self.trials();
-        let progress = ProgressBar::new(trials.len() as u64);
+        let progress = crate::progress::bar("runs", trials.len());
         let run = async |trial: Trial| {
             let Trial { case, strategy, instances, seed, .. } = trial;
             let label = format!("({}) {}, {instances} instances, seed {seed}", name(&case), name(&strategy));

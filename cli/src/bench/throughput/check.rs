@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::task_ids;
 use crate::bench::lifetime;
 use crate::client::Client;
+use crate::progress;
 
 const READERS: usize = 8;
 
@@ -21,10 +22,12 @@ pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result
         "the {} stored instances are not the {count} that were started",
         instances.len()
     );
+    let bar = &progress::bar("histories", count);
     let check = |instance: Value| async move {
         let id = instance["id"].as_str().context("an instance has no id")?;
         let history = client.list(&format!("/instances/{id}/history"), &[], usize::MAX).await?.items;
         ensure!(is_whole(&history), "instance {id} has the wrong history: {}", Value::from(history));
+        bar.inc(1);
         lifetime(&instance)
     };
     stream::iter(instances).map(check).buffer_unordered(READERS).try_collect().await

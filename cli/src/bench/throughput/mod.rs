@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::{Cluster, Latency, Rig, cores, lifetime};
 use crate::local::{Process, connect};
 use crate::models::{chain, service_task};
+use crate::progress;
 
 const TASKS: usize = 10;
 const WARM_UP_INSTANCES: usize = 1_000;
@@ -140,11 +141,12 @@ impl Workload {
 
     async fn start_in_batches(&self, cluster: &Cluster, key: &str, count: usize) -> anyhow::Result<()> {
         let size = usize::from(self.batch_size);
+        let bar = &progress::bar("batches", count.div_ceil(size));
         let run_batch = |first: usize| async move {
             let items: Vec<_> = (first..count.min(first + size)).map(|number| start(key, number)).collect();
             let started = cluster.client.post("/instances/batch", &json!({ "items": items })).await?;
             let last = started["items"][items.len() - 1]["id"].as_str().context("a batch came back short")?;
-            cluster.client.get(&format!("/instances/{last}?wait=5m")).await.map(drop)
+            cluster.client.get(&format!("/instances/{last}?wait=5m")).await.map(|_| bar.inc(1))
         };
         let batches = stream::iter((0..count).step_by(size)).map(run_batch);
         batches.buffer_unordered(BATCHES_IN_FLIGHT).try_collect::<()>().await?;
@@ -159,10 +161,13 @@ async fn start_singly(
     count: usize,
     clients: usize,
 ) -> anyhow::Result<Vec<f64>> {
+    let bar = &progress::bar("instances", count);
     let run = |number| async move {
         let sent = Instant::now();
         lifetime(&cluster.client.post("/instances?wait=5m", &start(key, number)).await?)?;
-        Ok(sent.elapsed().as_secs_f64() * 1e3)
+        let waited = sent.elapsed();
+        bar.inc(1);
+        Ok(waited.as_secs_f64() * 1e3)
     };
     stream::iter(0..count).map(run).buffer_unordered(clients).try_collect().await
 }
