@@ -1,7 +1,7 @@
 //! The log, on standard error.
 
 use clap::ValueEnum;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::terminal;
@@ -38,11 +38,8 @@ impl LogFormat {
 /// A bare word that is no level would be taken for a module's name, and silence everything else.
 pub fn filter(text: &str) -> Result<Targets, String> {
     let parts = || text.split(',').map(str::trim).filter(|part| !part.is_empty());
-    let is_known = |part: &str| {
-        part.contains(['=', '_', ':'])
-            || part == "weir"
-            || part.parse::<tracing::level_filters::LevelFilter>().is_ok()
-    };
+    let is_known =
+        |part: &str| part.contains(['=', '_', ':']) || part == "weir" || part.parse::<LevelFilter>().is_ok();
     match parts().find(|part| !is_known(part)) {
         Some(word) => Err(format!(
             "`{word}` is no level: expected off, error, warn, info, debug, trace or MODULE=LEVEL"
@@ -60,5 +57,7 @@ pub fn start(filter: Targets, format: LogFormat) {
             lines.json().flatten_event(true).boxed()
         }
     };
+    // It calls each attempt to reconnect an error, and its traces hold messages, with their tokens.
+    let filter = filter.with_target("lapin", LevelFilter::OFF);
     tracing_subscriber::registry().with(lines).with(filter).init();
 }
