@@ -7,6 +7,8 @@ rule_files: [alerts.yml]
 scrape_configs:
   - job_name: weir-dispatcher
     authorization: &token
+      # Service discovery in Prometheus 2.42 has no default for it.
+      type: Bearer
       credentials_file: /run/secrets/metrics-token
     static_configs:
       - targets: ["dispatcher-1:8080", "dispatcher-2:8080"]
