@@ -26,11 +26,17 @@ async fn health() -> &'static str {
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, body = str)))]
 async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
     // The cause names the server, which a caller without a token has no need to know.
-    if !matches!(tokio::time::timeout(PATIENCE, app.store.check_writable()).await, Ok(Ok(()))) {
+    if !app.has_database().await {
         return Err(Problem::unavailable("database_unavailable", "Postgres is unavailable"));
     }
     if !app.placement.is_connected() {
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }
     Ok("ready\n")
+}
+
+impl App {
+    pub async fn has_database(&self) -> bool {
+        matches!(tokio::time::timeout(PATIENCE, self.store.check_writable()).await, Ok(Ok(())))
+    }
 }

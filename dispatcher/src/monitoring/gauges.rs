@@ -42,8 +42,9 @@ impl ClusterGauges {
             let open = store.open_work().await?;
             Ok(rendered(|| set_open_work(&open)))
         });
-        let (nodes, backlog, open_work) = tokio::join!(nodes, backlog, open_work);
-        gauge!("weir_server_up", "server" => "postgres").set(u8::from(!nodes.is_empty()));
+        let (nodes, backlog, open_work, has_database) =
+            tokio::join!(nodes, backlog, open_work, app.has_database());
+        gauge!("weir_server_up", "server" => "postgres").set(u8::from(has_database));
         gauge!("weir_server_up", "server" => "rabbitmq").set(u8::from(app.placement.is_connected()));
         // A rate needs the zero before the first rescue.
         counter!("weir_jobs_rescued_total").increment(0);
