@@ -1,0 +1,68 @@
+//! The messages on RabbitMQ, and placement by whatever a report claims.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use weir_broker::{Batch, Bulletin, NodeId, Order, Report, Ticket, TypePattern, TypeReport, decode, encode};
+use weir_dispatcher::policy::{Candidate, Cluster, Member, Strategy};
+use weir_store::{News, Queue};
+
+const JOB_TYPE: &str = "mail";
+
+pub fn check(bytes: &[u8]) {
+    read::<Order>(bytes);
+    if let Some(Bulletin::Node { report, .. }) = read::<Bulletin<News>>(bytes) {
+        for strategy in [Strategy::Adaptive, Strategy::LeastConnections, Strategy::FastestResponse] {
+            place(strategy, &report);
+        }
+    }
+}
+
+/// What can be read can be written, and reads back as the same.
+fn read<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let message = decode(bytes).ok()?;
+    let written = encode(&message).expect("a message can be written");
+    assert_eq!(decode::<T>(&written).ok().and_then(|again| encode(&again).ok()), Some(written));
+    Some(message)
+}
+
+/// No report makes a job go to two nodes.
+fn place(strategy: Strategy, report: &Report) {
+    let mut cluster = Cluster::new(0);
+    cluster.strategy = strategy;
+    let member = |id| Member { id, slots: 4, weight: 1.0, serves: vec![TypePattern::new("*")], placed: 0 };
+    cluster.set_members([report.node, NodeId(0)].map(member));
+    let candidate = |instance| Candidate { job_type: JOB_TYPE.into(), instance, attempt: 1 };
+    let candidates = Vec::from_iter((0..12).map(candidate));
+    for now in [1.0, 4.0] {
+        cluster.observe(sound_report(), now);
+        cluster.observe(report.clone(), now);
+        cluster.demand([JOB_TYPE].into_iter(), now);
+        let mut placed = Vec::from_iter(cluster.assign(&candidates, now).into_iter().flat_map(|it| it.jobs));
+        placed.sort_unstable();
+        assert!(placed.is_sorted_by(|a, b| a < b));
+        cluster.recalls(now);
+    }
+}
+
+fn sound_report() -> Report {
+    let mut row = TypeReport { job_type: JOB_TYPE.into(), queued: 2, movable: 2, ..Default::default() };
+    (row.pace.samples, row.pace.mean) = (50.0, 0.1);
+    Report { sequence: 1, accepting: true, types: vec![row], ..Default::default() }
+}
+
+/// One message of each kind. They are made here, so that they follow the format as it changes.
+pub fn write_seeds(directory: &Path) {
+    let news = || News { ready: vec![(Queue::new(JOB_TYPE, "acme"), 1)], ..Default::default() };
+    let seeds = [
+        encode(&Order::Run(vec![Batch { job_type: JOB_TYPE.into(), tickets: vec![Ticket::default(); 2] }])),
+        encode(&Order::Recall { job_type: JOB_TYPE.into(), keep: 1 }),
+        encode(&Bulletin::Node { report: Report { node: NodeId(1), ..sound_report() }, news: news() }),
+        encode(&Bulletin::Dispatcher { sender: 1, news: news(), cluster_changed: true }),
+    ];
+    for (index, seed) in seeds.into_iter().enumerate() {
+        let seed = seed.expect("a message can be written");
+        std::fs::write(directory.join(format!("seed-{index}")), seed).expect("the corpus is writable");
+    }
+}
