@@ -9,6 +9,7 @@ mod load;
 mod outbox;
 mod pattern;
 mod server;
+mod server_url;
 mod topics;
 mod wire;
 

@@ -6,14 +6,12 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use lapin::options::ExchangeDeclareOptions;
 use lapin::types::FieldTable;
-use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{Channel, Connection, ConnectionProperties, ExchangeKind};
 
 use crate::NodeId;
+use crate::server_url::ServerUrl;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// RabbitMQ's default of a minute would hide a cut cable for two.
-const HEARTBEAT_SECONDS: u16 = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BrokerError {
@@ -34,7 +32,7 @@ pub enum Address {
 /// One cluster's part of a RabbitMQ virtual host.
 #[derive(Clone)]
 pub struct Broker {
-    uri: AMQPUri,
+    url: ServerUrl,
     pub(crate) cluster: Arc<str>,
 }
 
@@ -47,12 +45,7 @@ pub(crate) struct Link {
 impl Broker {
     /// Checks the URL without connecting.
     pub fn new(url: &str, cluster: &str) -> Result<Self, BrokerError> {
-        let mut uri: AMQPUri = url.parse().map_err(BrokerError::Url)?;
-        if uri.scheme == AMQPScheme::AMQPS {
-            return Err(BrokerError::Url("TLS (amqps) is not supported".into()));
-        }
-        uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-        Ok(Self { uri, cluster: cluster.into() })
+        Ok(Self { url: ServerUrl::parse(url)?, cluster: cluster.into() })
     }
 
     pub(crate) fn node_queue(&self, node: NodeId) -> String {
@@ -67,7 +60,7 @@ impl Broker {
     pub(crate) async fn link(&self, role: &str) -> lapin::Result<Link> {
         let name = format!("weir.{} {role}", self.cluster);
         let properties = ConnectionProperties::default().with_connection_name(name.into());
-        let connection = Connection::connect_uri(self.uri.clone(), properties).await?;
+        let connection = self.url.connect(properties).await?;
         let channel = connection.create_channel().await?;
         let (exchange, options) = (self.reports_exchange().into(), ExchangeDeclareOptions::default());
         channel.exchange_declare(exchange, ExchangeKind::Fanout, options, FieldTable::default()).await?;
@@ -84,8 +77,7 @@ impl Broker {
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer within {CONNECT_TIMEOUT:?}"),
         };
-        let server = format!("{}:{}", self.uri.authority.host, self.uri.authority.port);
-        Err(BrokerError::Unavailable { server, cause })
+        Err(BrokerError::Unavailable { server: self.url.server(), cause })
     }
 
     /// Repeats [`Self::attempt`], with backoff, until it succeeds.
@@ -116,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_bad_url_is_refused_without_its_password() {
-        for url in ["amqp:/u:hunter2@h", "http://u:hunter2@h", "amqp://u:hunter2@h:x", "amqps://u:hunter2@h"]
+        for url in ["amqp:/u:hunter2@h", "http://u:hunter2@h", "amqp://u:hunter2@h:x", "amqp://u:1/hunter2@h"]
         {
             let error = Broker::new(url, "c").err().expect(url).to_string();
             assert!(error.contains("AMQP URL") && !error.contains("hunter2"), "{error}");

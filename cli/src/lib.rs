@@ -18,6 +18,7 @@ mod settings;
 mod table;
 pub mod terminal;
 mod timeline;
+mod upkeep_flags;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Command, FromArgMatches};
 use toml::{Table, Value};
 
@@ -20,7 +20,8 @@ pub fn parse<T: FromArgMatches>(command: fn() -> Command) -> anyhow::Result<T> {
         Some(path) => read(path, &command()).with_context(|| format!("can't use {}", path.display()))?,
         None => Table::new(),
     };
-    let matches = configure(command(), &file).try_get_matches().unwrap_or_else(|error| {
+    let matches = configure(command(), &file).try_get_matches().unwrap_or_else(|mut error| {
+        hide_urls(&mut error);
         let _ = error.print();
         if matches!(error.kind(), ErrorKind::ValueValidation | ErrorKind::InvalidValue) {
             let file = path.map(|path| format!(" or from {}", path.display())).unwrap_or_default();
@@ -29,6 +30,17 @@ pub fn parse<T: FromArgMatches>(command: fn() -> Command) -> anyhow::Result<T> {
         std::process::exit(error.exit_code())
     });
     Ok(T::from_arg_matches(&matches)?)
+}
+
+/// A URL that was typed in the wrong place may hold a password.
+fn hide_urls(error: &mut clap::Error) {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(text)) = error.get(kind)
+            && let Some((scheme, _)) = text.split_once("://")
+        {
+            error.insert(kind, ContextValue::String(format!("{scheme}://...")));
+        }
+    }
 }
 
 fn read(path: &Path, command: &Command) -> anyhow::Result<Table> {

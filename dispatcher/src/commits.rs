@@ -3,29 +3,30 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use weir_store::{Accepted, CommitError, Committer, OnOutage, Reply, Request, Store};
 
+use crate::admission::{Held, Overloaded, Shares, current_tenant};
 use crate::hub::Hub;
 
-/// In units of [`Request::weight`]: about a second of work, and at most 256 MiB of variables.
-const CAPACITY: u32 = 16_384;
-const PATIENCE_FOR_ROOM: Duration = Duration::from_secs(10);
+/// A tenant's part of the queue, in units of [`Request::weight`]. It keeps the next batch ready
+/// while one commits, and is all that another tenant's request can find ahead of it.
+const SHARE: u32 = 3_072;
 /// Longer than a frozen process can keep an instance locked.
 const PATIENCE_FOR_COMMIT: Duration = Duration::from_secs(30);
 
-type Tag = (oneshot::Sender<Reply>, OwnedSemaphorePermit);
+type Tag = (oneshot::Sender<Reply>, Held);
 
 #[derive(Clone)]
 pub struct Commits {
     queue: mpsc::UnboundedSender<(Request, Tag)>,
-    room: Arc<Semaphore>,
+    room: Arc<Shares>,
 }
 
 #[derive(Debug)]
 pub enum NotCommitted {
-    Overloaded,
+    Overloaded(Overloaded),
     /// It may still be committed.
     Unanswered,
     Failed(CommitError),
@@ -36,15 +37,12 @@ impl Commits {
     pub fn start(store: Store, hub: Hub) -> Self {
         let (queue, requests) = mpsc::unbounded_channel();
         tokio::spawn(run(Committer::new(store, OnOutage::Fail), requests, hub));
-        Self { queue, room: Arc::new(Semaphore::new(CAPACITY as usize)) }
+        Self { queue, room: Arc::new(Shares::new("requests are waiting to commit", SHARE, 5)) }
     }
 
     pub async fn commit(&self, request: Request) -> Result<Accepted, NotCommitted> {
-        let weight = u32::try_from(request.weight()).map_or(CAPACITY, |weight| weight.min(CAPACITY));
-        let Ok(Ok(room)) = timeout(PATIENCE_FOR_ROOM, self.room.clone().acquire_many_owned(weight)).await
-        else {
-            return Err(NotCommitted::Overloaded);
-        };
+        let tenant = current_tenant().unwrap_or_default();
+        let room = self.room.take(&tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
         let (reply, replied) = oneshot::channel();
         self.queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
         match timeout(PATIENCE_FOR_COMMIT, replied).await {

@@ -4,20 +4,20 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use weir_broker::{Broker, BrokerError};
-use weir_store::{Store, StoreError};
+use weir_store::{Retention, Store, StoreError};
 
+use crate::admission::{Admission, Limits};
 use crate::api::access::AccessConfig;
 use crate::api::{self, Access, App};
 use crate::commits::Commits;
 use crate::hub::Hub;
 use crate::monitoring::{ClusterGauges, Exporter};
 use crate::placement::Placement;
-use crate::{feed, relay, upkeep};
+use crate::{connections, feed, relay, retention, upkeep};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(10);
@@ -30,6 +30,8 @@ pub struct Config {
     /// A host and a port.
     pub listen: String,
     pub access: AccessConfig,
+    pub limits: Limits,
+    pub retention: Retention,
     pub metrics: Exporter,
 }
 
@@ -72,10 +74,13 @@ impl Dispatcher {
         let mut services = JoinSet::new();
         services.spawn(relay::run(store.clone(), hub.clone()));
         services.spawn(upkeep::run(store.clone()));
+        services.spawn(retention::delete_expired(store.clone(), config.retention));
+        services.spawn(retention::rebuild_indexes(store.clone()));
         services.spawn(feed::run(store.clone(), broker.clone()));
         let app = App {
             access: Access::start(config.access, store.clone(), &mut services)?,
             placement: Placement::start(store.clone(), &broker, hub.clone(), &mut services).await?,
+            admission: Admission::new(config.limits),
             commits: Commits::start(store.clone(), hub.clone()),
             store,
             broker,
@@ -94,17 +99,15 @@ impl Dispatcher {
     /// Serves until `stop` resolves, then answers the requests in flight.
     pub async fn serve(mut self, stop: impl Future<Output = ()>) -> std::io::Result<()> {
         let stopping = self.app.stopping.clone();
-        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        // Given a bare router, axum builds all of its routes anew for each connection.
-        let serving = axum::serve(listener, api::router(self.app).into_make_service())
-            .with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let patience = self.app.admission.limits.client_timeout;
+        let serving = connections::serve(self.listener, api::router(self.app), patience, stopping.clone());
         let stopped = async {
             stop.await;
             stopping.cancel();
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            result = serving.into_future() => result,
+            () = serving => Ok(()),
             () = stopped => Ok(()),
             // Without its timers a dispatcher would look well and leave instances stuck.
             Some(Err(panic)) = self.services.join_next() => Err(std::io::Error::other(panic)),

@@ -8,14 +8,14 @@ use diesel_async::pooled_connection::deadpool::{Object, Pool};
 use diesel_async::pooled_connection::{AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod};
 use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 use futures_util::FutureExt;
-use tokio_postgres::config::{Host, SslMode};
-use tokio_postgres::{Config, NoTls};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::NoTls;
+use tokio_postgres::config::Host;
 
 use crate::StoreError;
 use crate::definitions::Definitions;
 use crate::error::root_cause;
 use crate::replica::Replica;
+use crate::server_url::ServerUrl;
 use crate::sql::sql;
 
 const POOL_SIZE: usize = 8;
@@ -56,7 +56,7 @@ pub(crate) type Connection = Object<AsyncPgConnection>;
 /// A handle on one cluster's database. Clones share their connections and parsed models.
 #[derive(Clone)]
 pub struct Store {
-    config: Arc<Config>,
+    url: Arc<ServerUrl>,
     job_path: Pool<AsyncPgConnection>,
     queries: Pool<AsyncPgConnection>,
     pub(crate) definitions: Arc<Definitions>,
@@ -66,20 +66,18 @@ pub struct Store {
 impl Store {
     /// Fails if the server can't be reached. Follow it with `migrate` or `check_schema`.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
-        // The driver's name for it is `require`, under which Weir verifies the certificate anyway.
-        let url = url.trim().replace("sslmode=verify-full", "sslmode=require");
-        let mut config: Config = url.parse().map_err(|error| StoreError::Url(root_cause(&error)))?;
+        let ServerUrl { mut config, tls } = ServerUrl::parse(url)?;
         if config.get_application_name().is_none() {
             config.application_name("weir");
         }
         config.keepalives_idle(Duration::from_secs(10)).tcp_user_timeout(Duration::from_secs(20));
-        let config = Arc::new(config);
+        let url = Arc::new(ServerUrl { config, tls });
         let store = Self {
-            job_path: pool(&config, JOB_PATH_SESSION)?,
-            queries: pool(&config, QUERY_SESSION)?,
+            job_path: pool(&url, JOB_PATH_SESSION)?,
+            queries: pool(&url, QUERY_SESSION)?,
             definitions: Arc::default(),
             replica: None,
-            config,
+            url,
         };
         drop(store.job_path().await?);
         Ok(store)
@@ -100,7 +98,7 @@ impl Store {
 
     /// A connection outside the pools, for work that must not queue behind others.
     pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
-        self.in_time(open(self.config.clone(), JOB_PATH_SESSION)).await
+        self.in_time(open(self.url.clone(), JOB_PATH_SESSION)).await
     }
 
     async fn in_time<T, E: std::error::Error + 'static>(
@@ -117,35 +115,33 @@ impl Store {
 
     /// Where the server is, without the credentials.
     fn server(&self) -> String {
-        let host = match self.config.get_hosts().first() {
+        let host = match self.url.config.get_hosts().first() {
             Some(Host::Tcp(name)) => name.clone(),
             Some(Host::Unix(path)) => path.display().to_string(),
             None => String::new(),
         };
-        format!("{host}:{}", self.config.get_ports().first().unwrap_or(&5432))
+        format!("{host}:{}", self.url.config.get_ports().first().unwrap_or(&5432))
     }
 }
 
-fn pool(config: &Arc<Config>, session: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
-    let config = config.clone();
+fn pool(url: &Arc<ServerUrl>, session: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
+    let url = url.clone();
     let mut manager = ManagerConfig::default();
     manager.recycling_method = RecyclingMethod::Fast;
-    manager.custom_setup = Box::new(move |_| open(config.clone(), session).boxed());
+    manager.custom_setup = Box::new(move |_| open(url.clone(), session).boxed());
     Pool::builder(AsyncDieselConnectionManager::new_with_config("", manager))
         .max_size(POOL_SIZE)
         .build()
         .map_err(|error| StoreError::Unsuitable(error.to_string()))
 }
 
-async fn open(config: Arc<Config>, session: &'static str) -> ConnectionResult<AsyncPgConnection> {
+async fn open(url: Arc<ServerUrl>, session: &'static str) -> ConnectionResult<AsyncPgConnection> {
     let refused = |error| ConnectionError::BadConnection(root_cause(&error));
-    let mut connection = if config.get_ssl_mode() == SslMode::Require {
-        let (tls, _unreadable) = MakeRustlsConnect::with_native_certs()
-            .map_err(|_| ConnectionError::BadConnection("no CA certificates: set SSL_CERT_FILE".into()))?;
-        let (client, socket) = config.connect(tls).await.map_err(refused)?;
+    let mut connection = if let Some(tls) = &url.tls {
+        let (client, socket) = url.config.connect(tls.clone()).await.map_err(refused)?;
         AsyncPgConnection::try_from_client_and_connection(client, socket).await?
     } else {
-        let (client, socket) = config.connect(NoTls).await.map_err(refused)?;
+        let (client, socket) = url.config.connect(NoTls).await.map_err(refused)?;
         AsyncPgConnection::try_from_client_and_connection(client, socket).await?
     };
     connection

@@ -14,4 +14,5 @@ mod scripts;
 mod settings;
 mod simulation;
 mod up;
+mod upkeep;
 mod workers;

@@ -31,22 +31,48 @@ impl Cluster {
         Self::on(servers::shared()).await
     }
 
+    /// The same with these variables for every process.
+    pub async fn start_with(variables: &[(&str, &str)]) -> Self {
+        Self::open(servers::empty_database(servers::shared()).await, servers::shared(), variables).await
+    }
+
     /// The same on servers of the test's own, which it may stop.
     pub async fn on(servers: &Servers) -> Self {
-        let database = ScratchDatabase::create(&servers.database_url).await.expect("a database is created");
+        Self::open(servers::empty_database(servers).await, servers, &[]).await
+    }
+
+    /// On a database that the test has filled.
+    pub async fn open(database: ScratchDatabase, servers: &Servers, variables: &[(&str, &str)]) -> Self {
         let logs = tempfile::tempdir().expect("a folder is created");
         let launcher = Launcher {
             program: program(),
             servers: Servers { database_url: database.url.clone(), amqp_url: servers.amqp_url.clone() },
             admin_token: secret(),
             logs: Some(logs.path().into()),
-            variables: Vec::new(),
+            variables: owned(variables).collect(),
         };
         Self { dispatcher: Dispatcher::start(&launcher).await, launcher, _database: database, logs }
     }
 
     pub async fn another_dispatcher(&self) -> Dispatcher {
         Dispatcher::start(&self.launcher).await
+    }
+
+    /// Replaces the first dispatcher by one that also has these variables.
+    pub async fn restart_with(&mut self, variables: &[(&str, &str)]) {
+        self.launcher.variables.extend(owned(variables));
+        self.dispatcher.process.kill();
+        self.dispatcher = self.another_dispatcher().await;
+    }
+
+    /// What all of its processes have logged.
+    pub fn logs(&self) -> String {
+        let files = std::fs::read_dir(self.logs.path()).into_iter().flatten().flatten();
+        let shown = |log: std::fs::DirEntry| {
+            let text = std::fs::read_to_string(log.path()).unwrap_or_default();
+            format!("---- {}\n{text}\n", log.file_name().display())
+        };
+        files.map(shown).collect()
     }
 
     /// Starts a worker and waits until it has joined. Dropping it kills the process.
@@ -86,10 +112,11 @@ impl Deref for Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            for log in std::fs::read_dir(self.logs.path()).into_iter().flatten().flatten() {
-                let text = std::fs::read_to_string(log.path()).unwrap_or_default();
-                eprintln!("---- {}\n{text}", log.file_name().display());
-            }
+            eprintln!("{}", self.logs());
         }
     }
+}
+
+fn owned(variables: &[(&str, &str)]) -> impl Iterator<Item = (String, String)> {
+    variables.iter().map(|(name, value)| (name.to_string(), value.to_string()))
 }

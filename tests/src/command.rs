@@ -8,7 +8,7 @@ use serde_json::Value;
 pub fn weir(arguments: &[&str]) -> Command {
     let mut command = Command::new(crate::program());
     command.args(arguments).env_clear().env("HOME", "/nonexistent");
-    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "WEIR_SERVERS_BIN"));
     command
 }
 

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
-use weir::local::{DataDir, GivenServers, PrivateServers};
+use weir::local::{DataDir, GivenServers, PrivateServers, ScratchDatabase};
 use weir::servers::Servers;
 
 /// The argument that makes the binary under test the keeper.
@@ -26,6 +26,10 @@ static SHARED: LazyLock<(Servers, Child)> = LazyLock::new(|| {
 /// Starts the servers on first use. `WEIR_TEST_DATABASE_URL` and `WEIR_TEST_AMQP_URL` name running ones instead.
 pub fn shared() -> &'static Servers {
     &SHARED.0
+}
+
+pub async fn empty_database(servers: &Servers) -> ScratchDatabase {
+    ScratchDatabase::create(&servers.database_url).await.expect("a database is created")
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -3,6 +3,7 @@ use weir_dispatcher::{Config, Dispatcher};
 use crate::access_flags::AccessFlags;
 use crate::metrics::MetricsToken;
 use crate::servers::Servers;
+use crate::upkeep_flags::{LimitFlags, RetentionFlags};
 use crate::{shutdown, terminal};
 
 /// Apply migrations, serve the REST API and place jobs. Any number may run
@@ -20,6 +21,10 @@ pub struct Args {
     metrics: MetricsToken,
     #[command(flatten)]
     access: AccessFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    retention: RetentionFlags,
 }
 
 impl Args {
@@ -32,6 +37,8 @@ impl Args {
             replica_url: self.replica_url,
             listen: self.listen,
             access,
+            limits: self.limits.into(),
+            retention: self.retention.into(),
             metrics: self.metrics.install()?,
         };
         let dispatcher = Dispatcher::start(config).await?;

@@ -7,7 +7,7 @@ mod launcher;
 mod postgres;
 mod private;
 mod process;
-mod programs;
+pub mod programs;
 mod rabbitmq;
 
 pub use cluster::{Cluster, Plan};

@@ -1,4 +1,4 @@
-//! Finding the server programs where Debian, Red Hat and Homebrew put them.
+//! Finding the server programs where Debian, Red Hat and Homebrew put them, or in `WEIR_SERVERS_BIN`.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -13,8 +13,8 @@ pub fn postgres(version: Option<&str>) -> anyhow::Result<PathBuf> {
     let places = places.chain(HOMEBREW.map(|parent| (parent, "postgresql@")));
     let installed = places.flat_map(|(parent, prefix)| versions(parent, prefix));
     let suitable = installed.filter(|(found, _)| version.is_none_or(|wanted| wanted == found.to_string()));
-    let folder = suitable
-        .map(|(_, folder)| folder)
+    let folder = chosen()
+        .chain(suitable.map(|(_, folder)| folder))
         .chain(search_path())
         .find(|folder| folder.join("initdb").is_file());
     folder.with_context(|| match version {
@@ -44,7 +44,12 @@ pub fn epmd() -> anyhow::Result<PathBuf> {
 }
 
 fn find(program: &str, folders: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
-    folders.map(|folder| folder.join(program)).find(|path| path.is_file())
+    chosen().chain(folders).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+/// A folder whose programs go before the installed ones, such as a conda environment's `bin`.
+fn chosen() -> impl Iterator<Item = PathBuf> {
+    std::env::var_os("WEIR_SERVERS_BIN").and_then(|folder| std::path::absolute(folder).ok()).into_iter()
 }
 
 fn search_path() -> impl Iterator<Item = PathBuf> {

@@ -2,15 +2,12 @@
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use weir_store::IdempotencyKey;
 
 use super::{Caller, Name, Problem};
-
-pub const MAX_BYTES: usize = 64 << 20;
 
 /// A JSON body. An empty one counts as `{}`.
 pub struct Body<T> {
@@ -30,16 +27,11 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 }
 
 pub async fn read_bytes(request: Request) -> Result<Bytes, Problem> {
-    Bytes::from_request(request, &()).await.map_err(|error| unreadable(error.status(), error.body_text()))
+    Bytes::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))
 }
 
-pub fn unreadable(status: StatusCode, cause: String) -> Problem {
-    match status {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            Problem::new(status, "too_large", format!("a request may hold at most {} MiB", MAX_BYTES >> 20))
-        }
-        _ => Problem::malformed("malformed_body", cause),
-    }
+pub fn unreadable(cause: String) -> Problem {
+    Problem::malformed("malformed_body", cause)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {

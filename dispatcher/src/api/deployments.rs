@@ -87,11 +87,9 @@ async fn receive(request: Request) -> Result<Vec<Upload>, Problem> {
     if !media_type.is_some_and(|text| text.to_ascii_lowercase().starts_with("multipart/")) {
         return Ok(vec![Upload { name: None, content: read_bytes(request).await?.into() }]);
     }
-    let mut form = Multipart::from_request(request, &())
-        .await
-        .map_err(|error| unreadable(error.status(), error.body_text()))?;
-    let broken =
-        |error: axum::extract::multipart::MultipartError| unreadable(error.status(), error.body_text());
+    let mut form =
+        Multipart::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))?;
+    let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.body_text());
     let mut uploads = Vec::new();
     while let Some(part) = form.next_field().await.map_err(broken)? {
         if uploads.len() == MAX_FILES {

@@ -14,6 +14,7 @@ use weir_store::{Action, IdempotencyKey, Refusal, Request, query};
 use super::ids::{Id, InnerId};
 use super::values::Period;
 use super::{App, Caller, Problem, Time};
+use crate::admission::will_wait;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// Polling only makes up for lost news, and thousands of requests may be waiting.
@@ -144,11 +145,15 @@ impl App {
         known: Option<query::Instance>,
         Wait { wait }: Wait,
     ) -> Result<Json<Instance>, Problem> {
-        let watch = wait.map(|Period(wait)| (self.hub.watch(id), Instant::now() + wait.min(LONGEST_WAIT)));
+        let wait = wait.map(|Period(wait)| wait.min(LONGEST_WAIT));
+        let watch = wait.map(|wait| (self.hub.watch(id), Instant::now() + wait));
         let mut instance = match known {
             Some(instance) => instance,
             None => self.read(caller, id).await?,
         };
+        if let Some(wait) = wait.filter(|_| !instance.view.at_rest) {
+            will_wait(wait);
+        }
         let calls_others = watch.is_some() && instance.definition.process.calls().next().is_some();
         let mut poll = if calls_others { FIRST_POLL_OF_CALLER } else { FIRST_POLL };
         while let Some((watch, deadline)) = &watch

@@ -5,9 +5,10 @@ use axum::extract::State;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_engine::{Command, Variables};
+use weir_engine::Command;
 use weir_store::query::{Called, InstanceFilter, Window};
 
+use super::bounded::FewVariables;
 use super::ids::{Id, PathId};
 use super::instance::{Instance, Wait};
 use super::paging::PageParams;
@@ -92,7 +93,7 @@ async fn set_variables(
     caller: Caller,
     PathId(id): PathId<Id>,
     Query(wait): Query<Wait>,
-    Body { content: variables, key }: Body<Variables>,
+    Body { content: FewVariables(variables), key }: Body<FewVariables>,
 ) -> Result<Json<Instance>, Problem> {
     app.apply(&caller, caller.command(id.instance(), Command::SetVariables { variables }, key), wait).await
 }

@@ -15,7 +15,7 @@ use weir_store::{Accepted, Action, Address, Receiver, Refusal, Request};
 use super::ids::Id;
 use super::sending::{Sending, correlation, has_stopped_waiting};
 use super::values::{Period, null_as_default};
-use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who};
+use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
 
 const DEFAULT_TTL: Duration = Duration::from_secs(3_600);
 const LONGEST_TTL: Duration = Duration::from_secs(366 * 86_400);
@@ -33,11 +33,11 @@ struct Message {
     instance_id: Option<Id>,
     business_key: Option<Name>,
     /// Process variables that the receiving instance must have, with these values.
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     correlation_keys: Variables,
     /// Set in the receiving instance.
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     /// How long it is held if nothing waits for it yet: one hour by default. With 0 it is refused.

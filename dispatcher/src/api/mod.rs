@@ -4,6 +4,7 @@ pub mod access;
 mod acting;
 mod balancing;
 mod body;
+mod bounded;
 mod comments;
 mod definitions;
 mod deployments;
@@ -14,6 +15,7 @@ mod ids;
 mod incidents;
 mod instance;
 mod instances;
+mod intake;
 mod jobs;
 mod messages;
 mod moves;
@@ -54,6 +56,7 @@ pub use paging::{List, Query};
 pub use problem::Problem;
 pub use values::{Name, Time};
 
+use crate::admission::Admission;
 use crate::commits::Commits;
 use crate::hub::Hub;
 use crate::monitoring::{ClusterGauges, Exporter, measure_request};
@@ -67,6 +70,7 @@ pub struct App {
     pub hub: Hub,
     pub placement: Arc<Placement>,
     pub access: Access,
+    pub admission: Admission,
     pub metrics: Exporter,
     pub gauges: ClusterGauges,
     pub stopping: CancellationToken,
@@ -114,7 +118,7 @@ pub fn router(app: Arc<App>) -> Router {
             let detail = format!("{} doesn't take {method}", uri.path());
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
-        .layer(DefaultBodyLimit::max(body::MAX_BYTES))
+        .layer(DefaultBodyLimit::max(intake::MAX_BODY_BYTES))
         .layer(axum::middleware::from_fn(measure_request))
         .with_state(app)
 }

@@ -12,8 +12,8 @@ use weir_store::IdempotencyKey;
 
 use super::ids::{Id, InnerId, PathId};
 use super::instance::{Instance, Wait};
-use super::values::{Remark, null_as_default};
-use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, acting};
+use super::values::Remark;
+use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, acting, bounded};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -150,7 +150,7 @@ struct Jump {
     /// The element to leave, if the instance is at several.
     from: Option<Name>,
     task_id: Option<InnerId>,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     comment: Option<Remark>,

@@ -10,8 +10,8 @@ use weir_store::{CommitError, Refusal};
 
 use super::ids::{Id, InnerId, PathId};
 use super::instance::{Instance, Wait};
-use super::values::{Remark, null_as_default};
-use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, acting};
+use super::values::Remark;
+use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, acting, bounded};
 use crate::commits::NotCommitted;
 
 pub fn routes() -> Routes {
@@ -23,7 +23,7 @@ pub fn routes() -> Routes {
 struct Next {
     element_id: Option<Name>,
     task_id: Option<InnerId>,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     comment: Option<Remark>,

@@ -10,6 +10,7 @@ use weir_engine::{Choice, Rejection};
 use weir_store::{CommitError, Refusal, StoreError};
 
 use super::ids::InnerId;
+use crate::admission::Overloaded;
 use crate::commits::NotCommitted;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -143,16 +144,18 @@ impl From<CommitError> for Problem {
 impl From<NotCommitted> for Problem {
     fn from(error: NotCommitted) -> Self {
         match error {
-            NotCommitted::Overloaded => Self::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "overloaded",
-                "too many requests are waiting to commit",
-            ),
+            NotCommitted::Overloaded(overloaded) => overloaded.into(),
             NotCommitted::Unanswered => Self::unavailable(
                 "commit_unanswered",
                 "the database did not answer in time and may still commit; repeat the request with its Idempotency-Key",
             ),
             NotCommitted::Failed(error) => error.into(),
         }
+    }
+}
+
+impl From<Overloaded> for Problem {
+    fn from(overloaded: Overloaded) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", overloaded.to_string())
     }
 }

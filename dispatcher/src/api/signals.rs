@@ -10,8 +10,7 @@ use weir_engine::Variables;
 use weir_store::{Action, Request};
 
 use super::settling::settle;
-use super::values::null_as_default;
-use super::{AppState, Body, Caller, Name, Problem, Routes, Who};
+use super::{AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
 
 pub fn routes() -> Routes {
     Routes::new().open_to(Who::PRODUCERS, routes!(send_signal))
@@ -21,7 +20,7 @@ pub fn routes() -> Routes {
 #[serde(deny_unknown_fields)]
 struct Signal {
     name: Name,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
 }

@@ -12,8 +12,7 @@ use weir_store::{Accepted, Action, CommitError, DefinitionRef, NewInstance, Refu
 
 use super::ids::Id;
 use super::instance::{Instance, Wait};
-use super::values::null_as_default;
-use super::{AppState, Body, Caller, Name, Problem, Query, Routes, Who};
+use super::{AppState, Body, Caller, Name, Problem, Query, Routes, Who, bounded};
 use crate::commits::NotCommitted;
 
 const MAX_BATCH: usize = 1_000;
@@ -33,7 +32,7 @@ struct StartRequest {
     /// The latest, if absent.
     version: Option<i32>,
     business_key: Option<Name>,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     /// Jobs of a higher priority are served first.
@@ -78,6 +77,7 @@ async fn start_instance(
 #[serde(deny_unknown_fields)]
 struct Batch {
     #[schema(max_items = 1000)]
+    #[serde(deserialize_with = "bounded::list::<MAX_BATCH, _, _>")]
     items: Vec<StartRequest>,
 }
 
@@ -104,10 +104,6 @@ async fn start_batch(
     caller: Caller,
     Body { content: Batch { items }, key }: Body<Batch>,
 ) -> Result<(StatusCode, Json<Started>), Problem> {
-    if items.len() > MAX_BATCH {
-        let detail = format!("items: expected at most {MAX_BATCH}, found {}", items.len());
-        return Err(Problem::invalid("invalid_request", detail));
-    }
     let starts = items
         .into_iter()
         .enumerate()
@@ -126,7 +122,7 @@ async fn start_batch(
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Facts {
     business_key: Option<Name>,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
 }

@@ -11,8 +11,8 @@ use super::access::Role;
 use super::ids::{InnerId, PathId};
 use super::instance::{Instance, Wait};
 use super::task_lists::Task;
-use super::values::{Remark, null_as_default};
-use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who};
+use super::values::Remark;
+use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, bounded};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -28,7 +28,7 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Act {
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     comment: Option<Remark>,
@@ -41,7 +41,7 @@ struct Act {
 struct Handover {
     /// Who gets the task.
     assignee: Name,
-    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(default, deserialize_with = "bounded::variables")]
     #[schema(value_type = Option<Object>)]
     variables: Variables,
     comment: Option<Remark>,

@@ -8,6 +8,7 @@ mod rescuer;
 mod roster;
 mod round;
 mod surveyor;
+mod turns;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -8,6 +8,7 @@ use weir_store::cluster::{ReadyJob, Wanted};
 
 use super::placer::Placer;
 use super::policy::{Assignment, Candidate, Recall};
+use super::turns;
 
 impl Placer {
     /// Returns whether another round may place more.
@@ -24,18 +25,17 @@ impl Placer {
         if wanted.is_empty() {
             return Ok(false);
         }
-        let mut ready = self.database.peek(&wanted).await?;
-        ready.sort_by_key(|job| (job.rank, job.instance));
+        let (ready, ranks) = turns::arrange(self.database.peek(&wanted).await?, &wanted);
         let candidate = |job: &ReadyJob| Candidate {
-            job_type: wanted[job.wanted].job_type.clone(),
+            job_type: wanted[job.wanted].queue.job_type.clone(),
             instance: job.instance.0,
             attempt: job.attempt,
         };
         let assignments = self.cluster.assign(&ready.iter().map(candidate).collect::<Vec<_>>(), self.now());
         let mut is_placed = vec![false; ready.len()];
-        let has_changed = self.carry_out(&assignments, &wanted, &ready, &mut is_placed).await?;
+        let has_changed = self.carry_out(&assignments, &wanted, &ready, &ranks, &mut is_placed).await?;
 
-        // How many of each type were seen, the last rank among them, and the first that is left.
+        // How many of each queue were seen, the last rank among them, and the first that is left.
         let mut seen = vec![(0, 0, None); wanted.len()];
         for (job, is_placed) in ready.iter().zip(is_placed) {
             let (count, last, left) = &mut seen[job.wanted];
@@ -44,18 +44,27 @@ impl Placer {
         let mut is_any_left = false;
         for (wanted, (count, last, left)) in wanted.iter().zip(seen) {
             let front = left.or((count == wanted.limit).then_some(last));
-            self.fronts.advance(&wanted.job_type, front);
+            self.fronts.advance(&wanted.queue, front);
             is_any_left |= front.is_some();
         }
         Ok(has_changed && is_any_left)
     }
 
+    /// The tenants that have jobs of a type share the demand for it. What one leaves is the next round's.
     fn wanted(&mut self) -> Vec<Wanted> {
-        let demand = self.cluster.demand(self.fronts.iter().map(|(job_type, _)| &**job_type), self.now());
-        (self.fronts.iter().zip(demand))
-            .filter(|(_, limit)| *limit > 0)
-            .map(|((job_type, from_rank), limit)| Wanted { job_type: job_type.clone(), from_rank, limit })
-            .collect()
+        let fronts = Vec::from_iter(self.fronts.iter());
+        let by_type = || fronts.chunk_by(|(one, _), (other, _)| one.job_type == other.job_type);
+        let demand = self.cluster.demand(by_type().map(|queues| &*queues[0].0.job_type), self.now());
+        let mut wanted = Vec::new();
+        for (queues, demand) in by_type().zip(demand).filter(|(_, demand)| *demand > 0) {
+            let limit = demand.div_ceil(queues.len());
+            wanted.extend(queues.iter().map(|&(queue, from_rank)| Wanted {
+                queue: queue.clone(),
+                from_rank,
+                limit,
+            }));
+        }
+        wanted
     }
 
     /// Returns whether any node has more jobs now, from this dispatcher or from one that was quicker.
@@ -64,6 +73,7 @@ impl Placer {
         assignments: &[Assignment],
         wanted: &[Wanted],
         ready: &[ReadyJob],
+        ranks_on_node: &[i64],
         is_placed: &mut [bool],
     ) -> Result<bool, StoreError> {
         let share = |assignment: &Assignment| {
@@ -78,15 +88,21 @@ impl Placer {
             }
             let Some(placed) = leases.iter().map(|(_, lease)| *lease).max() else { continue };
             metrics::counter!("weir_jobs_placed_total").increment(leases.len() as u64);
-            let mut by_type: BTreeMap<usize, Vec<Ticket>> = BTreeMap::new();
+            let mut by_queue: BTreeMap<usize, Vec<Ticket>> = BTreeMap::new();
             for (place, lease) in leases {
                 let index = assignment.jobs[place];
                 is_placed[index] = true;
-                by_type.entry(ready[index].wanted).or_default().push(ticket(&ready[index], lease));
+                by_queue.entry(ready[index].wanted).or_default().push(ticket(
+                    &ready[index],
+                    ranks_on_node[index],
+                    lease,
+                ));
             }
-            let batch =
-                |(index, tickets): (usize, _)| Batch { job_type: wanted[index].job_type.clone(), tickets };
-            let order = Order::Run(by_type.into_iter().map(batch).collect());
+            let batch = |(index, tickets): (usize, _)| Batch {
+                job_type: wanted[index].queue.job_type.clone(),
+                tickets,
+            };
+            let order = Order::Run(by_queue.into_iter().map(batch).collect());
             self.shared.outbox.send(Address::Node(assignment.node), &order);
             has_changed |= self.cluster.set_placed(assignment.node, placed);
         }
@@ -99,8 +115,8 @@ impl Placer {
     }
 }
 
-fn ticket(job: &ReadyJob, lease: i64) -> Ticket {
-    let ReadyJob { rank, attempt, hops, rescues, .. } = *job;
+fn ticket(job: &ReadyJob, rank: i64, lease: i64) -> Ticket {
+    let ReadyJob { attempt, hops, rescues, .. } = *job;
     let waited = job.waited_seconds as f32;
     Ticket { instance: job.instance.0, job: job.job.0, attempt, lease, rank, hops, rescues, waited }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
-use weir_store::Store;
+use weir_store::{Queue, Store};
 
 /// The delay that lost news can cause.
 const EVERY: Duration = Duration::from_millis(500);
@@ -12,13 +12,13 @@ const EVERY: Duration = Duration::from_millis(500);
 const REST: u32 = 20;
 const LONGEST_REST: Duration = Duration::from_secs(15);
 
-/// Each type that has ready jobs, with its lowest rank.
-pub(super) type Survey = Vec<(String, i64)>;
+/// Each queue that has ready jobs, with its lowest rank.
+pub(super) type Survey = Vec<(Queue, i64)>;
 
 pub(super) async fn run(store: Store, surveys: mpsc::Sender<Survey>) {
     loop {
         let began = Instant::now();
-        let rest = match store.ready_types().await {
+        let rest = match store.ready_queues().await {
             Ok(survey) => {
                 let took = began.elapsed();
                 let _ = surveys.send(survey).await;

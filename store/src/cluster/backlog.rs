@@ -1,7 +1,7 @@
 //! The jobs that no node has yet.
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Queue, Store, StoreError};
 
 /// The ready jobs of one type.
 #[derive(Clone, Debug)]
@@ -12,18 +12,20 @@ pub struct Backlog {
 }
 
 impl Store {
-    /// Each type that has ready jobs, with its lowest rank: one index descent per type.
-    pub async fn ready_types(&self) -> Result<Vec<(String, i64)>, StoreError> {
-        sql("
+    /// Each queue that has ready jobs, with its lowest rank: one index descent per queue.
+    pub async fn ready_queues(&self) -> Result<Vec<(Queue, i64)>, StoreError> {
+        let rows: Vec<(String, String, i64)> = sql("
             WITH RECURSIVE firsts AS (
-                (SELECT job_type, rank FROM jobs WHERE node_id IS NULL ORDER BY job_type, rank LIMIT 1)
+                (SELECT job_type, tenant, rank FROM jobs WHERE node_id IS NULL ORDER BY job_type, tenant, rank LIMIT 1)
                 UNION ALL
                 SELECT following.* FROM firsts, LATERAL (
-                    SELECT job_type, rank FROM jobs WHERE node_id IS NULL AND job_type > firsts.job_type
-                    ORDER BY job_type, rank LIMIT 1) following)
+                    SELECT job_type, tenant, rank FROM jobs
+                    WHERE node_id IS NULL AND (job_type, tenant) > (firsts.job_type, firsts.tenant)
+                    ORDER BY job_type, tenant, rank LIMIT 1) following)
             SELECT * FROM firsts")
         .rows(&*self.job_path().await?)
-        .await
+        .await?;
+        Ok(rows.into_iter().map(|(job_type, tenant, rank)| (Queue::new(job_type, tenant), rank)).collect())
     }
 
     /// Largest first. It reads every ready job, so it is for people and scrapes, not for placement.

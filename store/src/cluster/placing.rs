@@ -1,7 +1,5 @@
 //! What a dispatcher reads and writes to place jobs.
 
-use std::sync::Arc;
-
 use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join_all};
 use weir_engine::{InstanceId, JobId};
@@ -9,7 +7,7 @@ use weir_engine::{InstanceId, JobId};
 use super::line::Line;
 use super::{Balancing, settings};
 use crate::sql::sql;
-use crate::{NodeId, Store, StoreError};
+use crate::{NodeId, Queue, Store, StoreError};
 
 /// A node that may be given jobs.
 #[derive(Clone, Debug)]
@@ -21,11 +19,11 @@ pub struct MemberRow {
     pub placed: i64,
 }
 
-/// Asks for the first ready jobs of a type. Starting at a known rank skips the index entries that
+/// Asks for the first ready jobs of a queue. Starting at a known rank skips the index entries that
 /// placed jobs leave behind until the next vacuum.
 #[derive(Clone, Debug)]
 pub struct Wanted {
-    pub job_type: Arc<str>,
+    pub queue: Queue,
     pub from_rank: i64,
     pub limit: usize,
 }
@@ -85,11 +83,12 @@ impl Placing {
         type Row = (i64, i64, i64, i64, i32, i16, i16, f64);
         let rows: Vec<Row> = sql("
             SELECT place - 1, first.*
-            FROM unnest($1, $2, $3) WITH ORDINALITY AS w(job_type, from_rank, most, place), LATERAL (
+            FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS w(job_type, tenant, from_rank, most, place), LATERAL (
                 SELECT instance_id, id, rank, attempt, hops, rescues, date_part('epoch', now() - ready_at)
-                FROM jobs WHERE node_id IS NULL AND job_type = w.job_type AND rank >= from_rank
+                FROM jobs WHERE node_id IS NULL AND job_type = w.job_type AND tenant = w.tenant AND rank >= from_rank
                 ORDER BY rank, instance_id LIMIT most) first")
-        .column(wanted, |wanted| &*wanted.job_type)
+        .column(wanted, |wanted| &*wanted.queue.job_type)
+        .column(wanted, |wanted| &*wanted.queue.tenant)
         .column(wanted, |wanted| wanted.from_rank)
         .column(wanted, |wanted| wanted.limit as i64)
         .rows(&connection)

@@ -2,17 +2,15 @@
 //!
 //! These statements skip locked jobs instead of waiting, so that they can't deadlock with a commit.
 
-use std::sync::Arc;
-
 use crate::sql::{Statement, sql};
-use crate::{LeasedJob, News, NodeId, Store, StoreError};
+use crate::{LeasedJob, News, NodeId, Queue, Store, StoreError};
 
-/// Frees the jobs that `$chosen` selects from `jobs j`. Returns each type with its lowest rank,
+/// Frees the jobs that `$chosen` selects from `jobs j`. Returns each queue with its lowest rank,
 /// and on every row how many jobs were freed and how many chosen.
 macro_rules! release {
     ($chosen:literal, $changes:literal) => {
         concat!(
-            "WITH chosen AS MATERIALIZED (SELECT j.ctid, j.job_type, j.rank ",
+            "WITH chosen AS MATERIALIZED (SELECT j.ctid, j.job_type, j.tenant, j.rank ",
             $chosen,
             "), free AS (
                 SELECT ctid FROM jobs WHERE ctid = ANY(ARRAY(SELECT ctid FROM chosen)) FOR NO KEY UPDATE SKIP LOCKED),
@@ -20,8 +18,8 @@ macro_rules! release {
                 UPDATE jobs SET node_id = NULL, lease = NULL",
             $changes,
             " WHERE ctid = ANY(ARRAY(SELECT ctid FROM free)) RETURNING 1)
-            SELECT job_type, min(rank), (SELECT count(*) FROM freed), (SELECT count(*) FROM chosen)
-            FROM chosen GROUP BY job_type"
+            SELECT job_type, tenant, min(rank), (SELECT count(*) FROM freed), (SELECT count(*) FROM chosen)
+            FROM chosen GROUP BY job_type, tenant"
         )
     };
 }
@@ -106,9 +104,12 @@ impl Store {
     }
 
     async fn release(&self, statement: Statement<'_>) -> Result<Released, StoreError> {
-        let rows: Vec<(String, i64, i64, i64)> = statement.rows(&*self.job_path().await?).await?;
-        let (freed, chosen) = rows.first().map_or((0, 0), |row| (row.2, row.3));
-        let ready = rows.into_iter().map(|(job_type, rank, ..)| (Arc::from(job_type), rank)).collect();
+        let rows: Vec<(String, String, i64, i64, i64)> = statement.rows(&*self.job_path().await?).await?;
+        let (freed, chosen) = rows.first().map_or((0, 0), |row| (row.3, row.4));
+        let ready = rows
+            .into_iter()
+            .map(|(job_type, tenant, rank, ..)| (Queue::new(job_type, tenant), rank))
+            .collect();
         Ok(Released {
             jobs: freed as usize,
             incomplete: freed < chosen,

@@ -28,6 +28,6 @@ mod writes;
 
 pub use committer::{Committer, OnOutage, Round};
 pub use idempotency::IdempotencyKey;
-pub use news::News;
+pub use news::{News, Queue};
 pub(crate) use request::Fence;
 pub use request::{Accepted, Action, CommitError, NewInstance, Refusal, Reply, Request};

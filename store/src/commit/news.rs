@@ -6,10 +6,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use weir_engine::InstanceId;
 
+/// One tenant's ready jobs of one type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Queue {
+    pub job_type: Arc<str>,
+    pub tenant: Arc<str>,
+}
+
+impl Queue {
+    pub fn new(job_type: impl Into<Arc<str>>, tenant: impl Into<Arc<str>>) -> Self {
+        Self { job_type: job_type.into(), tenant: tenant.into() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct News {
-    /// The types of the jobs that became ready, each with its lowest rank.
-    pub ready: Vec<(Arc<str>, i64)>,
+    /// The queues in which jobs became ready, each with its lowest rank.
+    pub ready: Vec<(Queue, i64)>,
     /// Instances that ended, raised an incident, or wait for a person or a message.
     pub rested: Vec<InstanceId>,
     /// How soon the relay has work: a timer, an effect on another instance, a message to match.
@@ -22,17 +35,18 @@ impl News {
     }
 
     pub fn merge(&mut self, other: Self) {
-        other.ready.iter().for_each(|(job_type, rank)| self.note_ready(job_type, *rank));
+        other.ready.iter().for_each(|(queue, rank)| self.note_ready(&queue.job_type, &queue.tenant, *rank));
         self.rested.extend(other.rested);
         if let Some(delay) = other.relay_in {
             self.note_relay_in(delay);
         }
     }
 
-    pub fn note_ready(&mut self, job_type: &Arc<str>, rank: i64) {
-        match self.ready.iter_mut().find(|(known, _)| known == job_type) {
+    pub fn note_ready(&mut self, job_type: &Arc<str>, tenant: &Arc<str>, rank: i64) {
+        match self.ready.iter_mut().find(|(known, _)| known.job_type == *job_type && known.tenant == *tenant)
+        {
             Some((_, lowest)) => *lowest = rank.min(*lowest),
-            None => self.ready.push((job_type.clone(), rank)),
+            None => self.ready.push((Queue::new(job_type.clone(), tenant.clone()), rank)),
         }
     }
 

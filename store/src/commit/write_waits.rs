@@ -24,8 +24,8 @@ impl Writes<'_> {
         macro_rules! insert {
             ($conflict:literal) => {
                 concat!(
-                    "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, ready_at)
-                     SELECT *, $7 FROM unnest($1, $2, $3, $4, $5, $6)",
+                    "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, tenant, ready_at)
+                     SELECT *, $8 FROM unnest($1, $2, $3, $4, $5, $6, $7)",
                     $conflict
                 )
             };
@@ -53,6 +53,7 @@ impl Writes<'_> {
             .column(rows, |(_, job)| job.attempt.cast_signed())
             .column(rows, |(_, job)| &*job.job_type)
             .column(rows, |(_, job)| &*job.element_id)
+            .column(rows, |(one, _)| one.definition.tenant.as_str())
             .bind(self.now)
     }
 

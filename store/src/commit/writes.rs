@@ -108,7 +108,11 @@ impl<'a> Writes<'a> {
         for instance in &self.stepped {
             let step = &instance.step;
             for job in &step.jobs.put {
-                news.note_ready(&job.job_type, self.rank(instance, job.priority));
+                news.note_ready(
+                    &job.job_type,
+                    &instance.definition.tenant.0,
+                    self.rank(instance, job.priority),
+                );
             }
             for timer in &step.timers.put {
                 news.note_relay_in(timer.due_at.duration_since(self.now).try_into().unwrap_or_default());

@@ -100,7 +100,9 @@ impl Store {
         };
         // Read second, so that an instance whose state has ended has its end time.
         let row =
-            instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await?;
+            instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await;
+        // Retention may have deleted it in between.
+        let Some(row) = row.optional()? else { return Ok(None) };
         Ok(Some(Instance::new(row, view?)).filter(|instance| instance.definition.tenant == *tenant))
     }
 

@@ -97,7 +97,12 @@ impl Relay {
             let round = self.committer.run_once().await;
             news.merge(round.news);
             for (row, reply) in round.replies {
-                if is_stuck(row, &reply) {
+                if let (Row::Outbox(id), Err(CommitError::Refused(Refusal::UnknownInstance(_)))) =
+                    (row, &reply)
+                {
+                    // Retention has deleted the receiver, which had ended.
+                    self.committer.push(outbox::discard(id), row);
+                } else if is_stuck(row, &reply) {
                     self.quarantined.insert(row, Instant::now());
                 } else {
                     self.taken.remove(&row);

@@ -64,6 +64,10 @@ struct Page<'a> {
 /// Starting nothing only uses up the row.
 const DISCARD: Action = Action::Start(Vec::new());
 
+pub(super) fn discard(id: i64) -> Request {
+    Request::fenced(DISCARD, Fence::Outbox(id))
+}
+
 impl Page<'_> {
     /// `None` if the row has to wait for an earlier one of this page.
     async fn action(&mut self, row: OutboxRow) -> Result<Option<Action>, StoreError> {

@@ -51,7 +51,7 @@ fn started_by(key: &str, definition: &str) -> String {
     model(key, &[APPROVE]).replace(r#"<startEvent id="start"/>"#, &start)
 }
 
-async fn post_once(api: &Api, path: &str, key: &str, body: &Value) -> Reply {
+pub async fn post_once(api: &Api, path: &str, key: &str, body: &Value) -> Reply {
     Reply::to(api.request(Method::POST, path).header("Idempotency-Key", key).json(body)).await
 }
 
@@ -73,7 +73,7 @@ fn each(items: &[Value], field: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_problem(reply: &Reply, status: u16, code: &str, detail: &str) {
+pub fn assert_problem(reply: &Reply, status: u16, code: &str, detail: &str) {
     assert_eq!((reply.status, reply.body["code"].as_str()), (status, Some(code)), "{reply:#?}");
     assert_eq!(reply.headers["content-type"], "application/problem+json");
     assert!(reply.body["detail"].as_str().unwrap().contains(detail), "{reply:#?}");

@@ -63,6 +63,8 @@ impl FromStr for HandlerRule {
             {
                 Some((_, handler)) => Target::BuiltIn(handler),
                 None if is_service(handler) => Target::Service(handler.into()),
+                // A URL with no type before it, cut at the `=` of its query.
+                None if pattern.contains("://") => return Err(RuleError::Shape),
                 None => return Err(RuleError::Unknown(pattern)),
             },
         };

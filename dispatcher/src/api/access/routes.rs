@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::middleware::map_request_with_state;
+use axum::middleware::{from_fn_with_state, map_request_with_state};
 use utoipa::openapi::security::SecurityRequirement;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use super::{Caller, Who, authenticate, token_required};
 use crate::api::document::operations;
-use crate::api::{App, Problem};
+use crate::api::{App, Problem, intake};
 
 pub struct Routes(OpenApiRouter<Arc<App>>);
 
@@ -34,7 +34,9 @@ impl Routes {
     }
 
     pub fn into_router(self, app: Arc<App>) -> OpenApiRouter<Arc<App>> {
-        self.0.route_layer(map_request_with_state(app, authenticate))
+        self.0
+            .route_layer(from_fn_with_state(app.clone(), intake::admit))
+            .route_layer(map_request_with_state(app, authenticate))
     }
 }
 

@@ -24,13 +24,3 @@ async fn member(cluster: &Cluster, tenant: &str, user: &str, role: &str) -> Api 
 async fn try_get(api: &Api, path: &str) -> Reply {
     Reply::to(api.request(Method::GET, path)).await
 }
-
-async fn cluster_with(variables: &[(&str, &str)]) -> Cluster {
-    let mut cluster = Cluster::start().await;
-    cluster
-        .launcher
-        .variables
-        .extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-    cluster.dispatcher = cluster.another_dispatcher().await;
-    cluster
-}

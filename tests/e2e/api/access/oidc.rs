@@ -8,7 +8,7 @@ use super::*;
 
 async fn trusting(issuer: &Issuer, more: &[(&str, &str)]) -> Cluster {
     let basic = [("WEIR_OIDC_ISSUER", issuer.url.trim_end_matches('/')), ("WEIR_OIDC_AUDIENCE", "weir")];
-    cluster_with(&[&basic, more].concat()).await
+    Cluster::start_with(&[&basic, more].concat()).await
 }
 
 fn now() -> f64 {

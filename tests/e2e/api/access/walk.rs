@@ -17,7 +17,7 @@ struct Scene {
 
 impl Scene {
     async fn set() -> Self {
-        let cluster = cluster_with(&[("WEIR_CLUSTER_TENANT", "acme")]).await;
+        let cluster = Cluster::start_with(&[("WEIR_CLUSTER_TENANT", "acme")]).await;
         let acme = member(&cluster, "acme", MARK, "admin").await;
         let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="clerk"/>"#);
         let failing = format!(r#"<userTask id="{MARK}" camunda:assignee="${{missing}}"/>"#);
