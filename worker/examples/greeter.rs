@@ -21,7 +21,7 @@ async fn greet(guest: Guest, _job: Job) -> Result<Welcome, Failure> {
 }
 
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let handlers = Handlers::default().serve("greet", Handler::typed(greet));
     let worker = Worker::start(Config::from_env("greeter", handlers)?).await?;
     Ok(worker.run(shutdown::on_signal()?).await?)

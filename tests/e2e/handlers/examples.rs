@@ -1,0 +1,88 @@
+//! The examples in `docs/handlers`.
+
+use std::process::{Command, Stdio};
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde_json::json;
+use weir_tests::{Cluster, GREETER, Process};
+
+use super::site::Site;
+use super::{credentials, in_repository, read};
+
+async fn assert_greets(cluster: &Cluster) {
+    cluster.deploy(&read("examples/handlers/greet.bpmn")).await;
+    for (name, variable, expected) in [("Zoë", "greeting", "Hello, Zoë"), ("", "problem", "a guest needs a name")] {
+        let instance = cluster.start_instance("greet", json!({ "name": name })).await;
+        assert_eq!(cluster.completed(&instance).await["variables"][variable], expected);
+    }
+}
+
+#[tokio::test]
+async fn the_program_greets() {
+    let cluster = Cluster::start().await;
+    let flag = format!("--handler=greet=exec:{}", in_repository("examples/handlers/greet.py").display());
+    let _worker = cluster.worker("programs", &[&flag]).await;
+    assert_greets(&cluster).await;
+}
+
+#[tokio::test]
+async fn the_web_service_greets() {
+    let cluster = Cluster::start().await;
+    let mut command = Command::new(in_repository("examples/handlers/greet_service.py"));
+    let mut service = Process::spawn("service", command.arg("0").stdout(Stdio::piped()), None).unwrap().disposable();
+    let url = service.announcement(|line| Some(line.strip_prefix("listening on ")?.to_owned())).await.unwrap();
+    let _worker = cluster.worker("urls", &[&format!("--handler=greet={url}")]).await;
+    assert_greets(&cluster).await;
+}
+
+#[tokio::test]
+async fn the_rust_worker_greets() {
+    let cluster = Cluster::start().await;
+    let (mut command, servers) = (weir_tests::harness(GREETER), &cluster.launcher.servers);
+    command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
+    let _worker = Process::spawn("greeter", &mut command, None).unwrap().disposable();
+    assert_greets(&cluster).await;
+}
+
+#[tokio::test]
+async fn the_charge_is_posted_or_declined() {
+    let billing = Site::start(async |seen| match seen.json()["amount"].as_u64() {
+        Some(..100) => Ok((StatusCode::CREATED, Json(json!({ "id": "ch-1" })))),
+        _ => Err(StatusCode::PAYMENT_REQUIRED),
+    });
+    let (cluster, billing) = (Cluster::start().await, billing.await);
+    let (_file, flag) = credentials(&format!("[billing]\nurl = '{}/api'\ntoken = 'hunter2'", billing.url));
+    let _worker = cluster.worker("http", &[&flag]).await;
+    cluster.deploy(&read("examples/handlers/charge.bpmn")).await;
+
+    let order = json!({ "customer": "a \"b\"", "amount": 99 });
+    let paid = cluster.completed(&cluster.start_instance("charge", order.clone()).await).await;
+    assert_eq!(paid["variables"], json!({ "customer": "a \"b\"", "amount": 99, "chargeId": "ch-1" }));
+    let seen = &billing.take()[0];
+    assert_eq!(
+        (seen.uri.path(), seen.header("authorization"), seen.header("content-type"), seen.json()),
+        ("/api/charges", Some("Bearer hunter2"), Some("application/json"), order)
+    );
+
+    let declined = cluster.start_instance("charge", json!({ "customer": "c", "amount": 100 })).await;
+    cluster.completed(&declined).await;
+    assert_eq!(cluster.history(&declined).await.last().unwrap()["elementId"], "declined");
+}
+
+#[test]
+fn each_page_shows_the_example_that_is_run() {
+    let unindented = |text: &str| Vec::from_iter(text.lines().map(str::trim)).join("\n");
+    for (page, example) in [
+        ("url", "examples/handlers/greet_service.py"),
+        ("exec", "examples/handlers/greet.py"),
+        ("rust", "worker/examples/greeter.rs"),
+        ("http", "examples/handlers/charge.bpmn"),
+        ("remote", "examples/handlers/visit.bpmn"),
+        ("openstack", "examples/cloud-order/cloud-order.bpmn"),
+    ] {
+        let text = read(&format!("docs/handlers/{page}.md"));
+        let (_language, shown) = text.split("```").nth(1).unwrap().split_once('\n').unwrap();
+        assert!(unindented(&read(example)).contains(&unindented(shown)), "{page}");
+    }
+}

@@ -1,0 +1,55 @@
+//! Handlers while they run: cancelling, time limits and limits on how many.
+
+use std::os::unix::fs::PermissionsExt;
+
+use rustix::process::{Pid, test_kill_process};
+use serde_json::json;
+use weir_tests::{Cluster, Gate, assert_each_ran_once, models, until};
+
+use super::{assert_incident, run, start};
+
+#[tokio::test]
+async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
+    let (cluster, folder) = (Cluster::start().await, tempfile::tempdir().unwrap());
+    let (program, note) = (folder.path().join("hang"), folder.path().join("pid"));
+    std::fs::write(&program, format!("#!/bin/sh\necho $$ > '{}'\nsleep 3600\n", note.display())).unwrap();
+    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o700)).unwrap();
+    let _worker = cluster.worker("one", &["--slots=1", &format!("--handler=hang=exec:{}", program.display())]).await;
+
+    let instance = start(&cluster, &models::service_task("task", "hang", &[]), json!({})).await;
+    let noted = async || Pid::from_raw(std::fs::read_to_string(&note).ok()?.trim().parse().ok()?);
+    let program = until(noted, Option::is_some).await.unwrap();
+    cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
+
+    assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
+    until(async || test_kill_process(program), Result::is_err).await;
+}
+
+#[tokio::test]
+async fn a_type_has_its_own_time_limit() {
+    let cluster = Cluster::start().await;
+    let _worker = cluster.worker("one", &["--handler=slow.*=weir.sleep", "--handler-timeout=slow.report=1"]).await;
+    let (report, mail) = tokio::join!(
+        run(&cluster, "slow.report", &[("ms", "3600000")], json!({})),
+        run(&cluster, "slow.mail", &[("ms", "2500")], json!({}))
+    );
+    assert_incident(&report, "no answer within 1s");
+    assert_eq!(mail["state"], "completed");
+}
+
+#[tokio::test]
+async fn a_limited_type_runs_few_at_once_and_holds_up_no_other() {
+    let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
+    let _worker = cluster.worker("one", &["--slots=4", "--handler-limit=wo*=2", &gate.flag()]).await;
+    cluster.deploy_chain(1, "0").await;
+    cluster.start_chains(50).await;
+    gate.called(2).await;
+
+    for _ in 0..3 {
+        assert_eq!(run(&cluster, "weir.sleep", &[("ms", "50")], json!({})).await["state"], "completed");
+    }
+    assert_eq!((gate.count(), cluster.figure("one", "queued").await), (2, 0));
+    gate.set_open(true);
+    cluster.all_ended().await;
+    assert_each_ran_once(&[&gate], 50);
+}
