@@ -8,6 +8,7 @@ mod command_line;
 mod compose;
 mod crashes;
 mod faults;
+mod handlers;
 mod monitoring;
 mod private_servers;
 mod scripts;

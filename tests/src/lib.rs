@@ -22,6 +22,9 @@ pub use weir::local::Process;
 pub use weir::models;
 pub use work::{Gate, assert_each_ran_once};
 
+/// The argument that makes [`own_program`] the example of a worker in Rust.
+pub const GREETER: &str = "example-greeter";
+
 /// Only a failing test waits this long, so it can be generous towards a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
@@ -56,7 +59,7 @@ pub fn program() -> PathBuf {
 }
 
 /// Cargo builds it one folder above the test binary.
-fn own_program() -> PathBuf {
+pub fn own_program() -> PathBuf {
     let test = std::env::current_exe().expect("the test binary has a path");
     test.ancestors().nth(2).expect("the test binary is in target/").join("weir-under-test")
 }

@@ -1,13 +1,18 @@
-//! The `weir` command once more, because Cargo builds only a package's own binaries for its tests.
+//! The `weir` command and the example worker once more, because Cargo builds only a package's own
+//! binaries for its tests.
+
+#[path = "../../worker/examples/greeter.rs"]
+mod greeter;
 
 use std::process::ExitCode;
 
-use weir_tests::servers;
+use weir_tests::{GREETER, servers};
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == servers::KEEPER) {
-        servers::keep().expect("the tests' servers start");
-        return ExitCode::SUCCESS;
+    match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(servers::KEEPER) => servers::keep().expect("the tests' servers start"),
+        Some(GREETER) => greeter::main().expect("the example runs"),
+        _ => return weir::main(),
     }
-    weir::main()
+    ExitCode::SUCCESS
 }

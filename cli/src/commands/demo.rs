@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
+use std::net::SocketAddr;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use axum::routing::post;
+use axum::{Json, Router};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
 
 use crate::bench::{Latency, lifetime};
 use crate::client::Client;
@@ -15,13 +20,14 @@ use crate::local::{Cluster, DataDir, Plan};
 use crate::table::Table;
 use crate::{shutdown, terminal};
 
-const MODEL: &str = include_str!("../../../examples/order.bpmn");
+const MODEL: &str = include_str!("../../../examples/cloud-order/cloud-order.bpmn");
 const ORDERS: usize = 300;
+const AT_ONCE: usize = 60;
 const WORKERS: u8 = 3;
 
-/// Run 300 example orders on a temporary cluster
+/// Run 300 cloud orders on a temporary cluster
 ///
-/// On a terminal the cluster then stays up until Ctrl-C.
+/// Stand-ins that only sleep take the place of the cloud. On a terminal the cluster then stays up until Ctrl-C.
 #[derive(clap::Args)]
 pub struct Args {}
 
@@ -35,14 +41,20 @@ async fn demonstrate() -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("weir-demo-").tempdir()?;
     let dir = DataDir::open(folder.path())?;
     eprintln!("Starting Postgres, RabbitMQ, a dispatcher and {WORKERS} workers");
+    let stand_in = start_stand_in().await?;
     let plan = Plan {
         listen: "127.0.0.1:0".into(),
         workers: WORKERS,
+        worker_flags: ["weir.openstack.*", "weir.http"]
+            .map(|it| format!("--handler={it}=http://{stand_in}/"))
+            .into(),
         variables: vec![("WEIR_LOG".into(), "warn".into())],
         ..Plan::default()
     };
     let mut cluster = Cluster::start(&dir, plan).await?;
-    eprintln!("Running {ORDERS} orders of examples/order.bpmn, whose tasks only sleep");
+    eprintln!(
+        "Placing and approving {ORDERS} cloud orders. No cloud is called: stand-ins sleep in its place"
+    );
     run_orders(cluster.client()).await?;
     if std::io::stdout().is_terminal() {
         terminal::print(suggestions(cluster.client(), &std::env::current_exe()?, dir.path()))?;
@@ -51,23 +63,57 @@ async fn demonstrate() -> anyhow::Result<()> {
     Ok(())
 }
 
+/// A handler for every task of the order. It sleeps, and makes up the ids that a cloud would give.
+async fn start_stand_in() -> anyhow::Result<SocketAddr> {
+    let answer = async |Json(job): Json<Value>| {
+        tokio::time::sleep(Duration::from_millis(rand::random_range(20..100))).await;
+        let id = format!("stand-in-{}", job["id"].as_str().unwrap_or_default());
+        Json(match job["type"].as_str() {
+            Some("weir.openstack.createServer") => json!({ "variables": { "serverId": id } }),
+            Some("weir.openstack.createVolume") => json!({ "variables": { "volumeId": id } }),
+            _ => json!({}),
+        })
+    };
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    tokio::spawn(axum::serve(listener, Router::new().route("/", post(answer))).into_future());
+    Ok(address)
+}
+
+/// Plays the tenant and whoever must approve, and returns the order once it has ended.
+async fn run_order(client: &Client, number: usize) -> anyhow::Result<Value> {
+    let start = json!({ "key": "cloud-order", "businessKey": format!("order-{number}"), "user": "tenant" });
+    let mut order = client.post("/instances", &start).await?;
+    let next = format!("{}/next?wait=2m", path_of(&order)?);
+    let size = rand::random_range(1..50) * 10;
+    let wanted = json!({ "serverName": format!("shop-{number}"), "flavor": "m1.small", "image": "debian",
+                         "network": "private", "volumeSize": size, "price": 100 + size });
+    loop {
+        let (user, variables) = match order["active"][0].as_str() {
+            Some("order") => ("tenant", wanted.clone()),
+            Some("managerApproval") => ("manager", json!({ "approved": true })),
+            Some("financeApproval") => ("finance", json!({ "approved": true })),
+            _ => return Ok(order),
+        };
+        order = client.post(&next, &json!({ "user": user, "variables": variables })).await?;
+    }
+}
+
+fn path_of(instance: &Value) -> anyhow::Result<String> {
+    Ok(format!("/instances/{}", instance["id"].as_str().context("an instance has no id")?))
+}
+
 async fn run_orders(client: &Client) -> anyhow::Result<()> {
     client.deploy(MODEL).await?;
-    let order = |number| {
-        // These stay under the amount that needs a person's approval.
-        let variables = json!({ "amount": rand::random_range(10..1_000) });
-        json!({ "key": "order", "businessKey": format!("order-{number}"), "variables": variables })
-    };
     let progress =
         ProgressBar::new(ORDERS as u64).with_style(ProgressStyle::with_template("{bar:50} {pos}/{len}")?);
     let began = Instant::now();
-    let started =
-        client.post("/instances/batch", &json!({ "items": Vec::from_iter((1..=ORDERS).map(order)) })).await?;
+    let mut orders =
+        stream::iter(1..=ORDERS).map(|number| run_order(client, number)).buffer_unordered(AT_ONCE);
     let (mut paths, mut lifetimes) = (Vec::new(), Vec::new());
-    for instance in started["items"].as_array().into_iter().flatten() {
-        let path = format!("/instances/{}", instance["id"].as_str().context("an instance has no id")?);
-        lifetimes.push(lifetime(&client.get(&format!("{path}?wait=2m")).await?)?);
-        paths.push(path);
+    while let Some(order) = orders.try_next().await? {
+        lifetimes.push(lifetime(&order)?);
+        paths.push(path_of(&order)?);
         progress.inc(1);
     }
     let seconds = began.elapsed().as_secs_f64();
@@ -103,15 +149,18 @@ fn suggestions(client: &Client, program: &Path, data: &Path) -> String {
 The cluster is still up at {}. In another terminal, try:
 
   export PATH={}:\"$PATH\" WEIR_DATA={}
-  weir start order amount=5000 --wait 10s       # an order this large waits for a manager
-  weir tasks
-  weir complete TASK_ID approved=true --wait 10s
-  weir history INSTANCE_ID
+  weir start cloud-order                        # instance {id}
+  weir next {id} serverName=shop flavor=m1.small image=debian network=private volumeSize=20 price=900
+  weir rollback {id} --comment 'Too expensive'   # the manager asks for rework
+  weir next {id} price=400
+  weir next {id} approved=true --wait 10s
+  weir show {id}
   weir nodes
 
 Ctrl-C stops the cluster and removes its data. `weir up` runs one that keeps it.",
         client.url(),
         quoted(program.parent().unwrap_or(program)),
         quoted(data),
+        id = ORDERS + 1,
     )
 }

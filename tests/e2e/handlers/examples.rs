@@ -12,7 +12,9 @@ use super::{credentials, in_repository, read};
 
 async fn assert_greets(cluster: &Cluster) {
     cluster.deploy(&read("examples/handlers/greet.bpmn")).await;
-    for (name, variable, expected) in [("Zoë", "greeting", "Hello, Zoë"), ("", "problem", "a guest needs a name")] {
+    for (name, variable, expected) in
+        [("Zoë", "greeting", "Hello, Zoë"), ("", "problem", "a guest needs a name")]
+    {
         let instance = cluster.start_instance("greet", json!({ "name": name })).await;
         assert_eq!(cluster.completed(&instance).await["variables"][variable], expected);
     }
@@ -30,8 +32,10 @@ async fn the_program_greets() {
 async fn the_web_service_greets() {
     let cluster = Cluster::start().await;
     let mut command = Command::new(in_repository("examples/handlers/greet_service.py"));
-    let mut service = Process::spawn("service", command.arg("0").stdout(Stdio::piped()), None).unwrap().disposable();
-    let url = service.announcement(|line| Some(line.strip_prefix("listening on ")?.to_owned())).await.unwrap();
+    let mut service =
+        Process::spawn("service", command.arg("0").stdout(Stdio::piped()), None).unwrap().disposable();
+    let url =
+        service.announcement(|line| Some(line.strip_prefix("listening on ")?.to_owned())).await.unwrap();
     let _worker = cluster.worker("urls", &[&format!("--handler=greet={url}")]).await;
     assert_greets(&cluster).await;
 }
@@ -39,8 +43,11 @@ async fn the_web_service_greets() {
 #[tokio::test]
 async fn the_rust_worker_greets() {
     let cluster = Cluster::start().await;
-    let (mut command, servers) = (weir_tests::harness(GREETER), &cluster.launcher.servers);
-    command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
+    let (mut command, servers) = (Command::new(weir_tests::own_program()), &cluster.launcher.servers);
+    command
+        .arg(GREETER)
+        .env("WEIR_DATABASE_URL", &servers.database_url)
+        .env("WEIR_AMQP_URL", &servers.amqp_url);
     let _worker = Process::spawn("greeter", &mut command, None).unwrap().disposable();
     assert_greets(&cluster).await;
 }

@@ -46,10 +46,16 @@ async fn inputs_make_the_request_and_statuses_decide_the_outcome() {
     let (cluster, site) = (Cluster::start().await, obliging().await);
     let _worker = cluster.worker("http", &[&site.allowed()]).await;
     let call = async |path: &str, more: &[(&str, &str)]| {
-        run(&cluster, "weir.http", &[&[("url", &*format!("{}{path}", site.url))], more].concat(), json!({})).await
+        run(&cluster, "weir.http", &[&[("url", &*format!("{}{path}", site.url))], more].concat(), json!({}))
+            .await
     };
 
-    let inputs = [("method", "put"), ("body", "plain ü"), ("query", "${{'q': 'a&amp;b=c'}}"), ("headers", "${{'X-Count': 2}}")];
+    let inputs = [
+        ("method", "put"),
+        ("body", "plain ü"),
+        ("query", "${{'q': 'a&amp;b=c'}}"),
+        ("headers", "${{'X-Count': 2}}"),
+    ];
     let done = call("/200?page=1", &inputs).await["variables"].take();
     assert_eq!((&done["statusCode"], &done["responseHeaders"]["x-echo"]), (&json!(200), &json!("none")));
     assert_eq!(done["response"]["total"].to_string(), "1.10");
@@ -71,7 +77,8 @@ async fn inputs_make_the_request_and_statuses_decide_the_outcome() {
     assert!(second.at - first.at >= Duration::from_secs(3));
     assert_eq!(first.header("idempotency-key").unwrap(), second.header("idempotency-key").unwrap());
 
-    let (broken, large, slow) = tokio::join!(call("/502", &[]), call("/large", &[]), call("/hang", &[("timeout", "200ms")]));
+    let (broken, large, slow) =
+        tokio::join!(call("/502", &[]), call("/large", &[]), call("/hang", &[("timeout", "200ms")]));
     assert_incident(&broken, "502 Bad Gateway");
     assert_incident(&large, "larger than 16 MiB");
     assert_incident(&slow, "no answer within 200ms");
@@ -89,11 +96,18 @@ async fn no_model_variable_or_redirect_reaches_a_host_that_is_not_allowed() {
     assert_incident(&call(&[("url", &other.url)], json!({})).await, &flag);
     assert_incident(&call(&[("url", &format!("{}/307?to={}", site.url, other.url))], json!({})).await, &flag);
     let template = format!("{}${{path}}", site.url);
-    assert_incident(&call(&[("url", &template)], json!({ "path": format!("@{other_host}/") })).await, "change the host");
+    assert_incident(
+        &call(&[("url", &template)], json!({ "path": format!("@{other_host}/") })).await,
+        "change the host",
+    );
     assert_incident(&call(&[("url", "file:///etc/passwd")], json!({})).await, "an http(s) URL");
     assert_incident(&call(&[], json!({ "url": site.url })).await, "needs the input `url`");
-    for (headers, expected) in [(json!({ "A": "1\r\nB: 2" }), "line break"), (json!({ "Host": "b" }), "Host")] {
-        assert_incident(&call(&[("url", &site.url), ("headers", "${all}")], json!({ "all": headers })).await, expected);
+    for (headers, expected) in [(json!({ "A": "1\r\nB: 2" }), "line break"), (json!({ "Host": "b" }), "Host")]
+    {
+        assert_incident(
+            &call(&[("url", &site.url), ("headers", "${all}")], json!({ "all": headers })).await,
+            expected,
+        );
     }
     assert_eq!((site.take().len(), other.take().len()), (1, 0));
 
@@ -103,7 +117,10 @@ async fn no_model_variable_or_redirect_reaches_a_host_that_is_not_allowed() {
     assert_eq!((seen.method.as_str(), seen.header("x-admin"), seen.body.len()), ("GET", None, 0));
 
     // A POST that is turned into a GET would pass for done.
-    assert_incident(&call(&[("url", &format!("{}/302?to=/200", site.url)), ("body", "x")], json!({})).await, "302");
+    assert_incident(
+        &call(&[("url", &format!("{}/302?to=/200", site.url)), ("body", "x")], json!({})).await,
+        "302",
+    );
 }
 
 #[tokio::test]
@@ -114,7 +131,10 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
     let call = async |api: &Api, url: &str| {
         let inputs = [("credential", "shop"), ("url", url), ("headers", "${{'X-Key': 'own'}}")];
         let instance = run(api, "weir.http", &inputs, json!({})).await;
-        assert!(!format!("{instance}{:?}", api.history(&id(&instance)).await).contains("hunter2"), "{instance}");
+        assert!(
+            !format!("{instance}{:?}", api.history(&id(&instance)).await).contains("hunter2"),
+            "{instance}"
+        );
         instance
     };
 
@@ -127,12 +147,16 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
     assert!(site.take().iter().all(|seen| seen.header("authorization") == Some("Bearer hunter2")));
 
     let tenant = async |name: &str| {
-        let issued = cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": name })).await;
+        let issued =
+            cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": name })).await;
         Api::new(&cluster.url, issued["token"].as_str().unwrap())
     };
     assert_incident(&call(&tenant("stranger").await, "200").await, "--grant shop=stranger");
     assert_eq!(call(&tenant("friend").await, "200").await["state"], "completed");
     assert_eq!(site.take().len(), 1);
-    assert_incident(&run(&cluster, "weir.http", &[("credential", "shpo")], json!({})).await, "no credential `shpo`");
+    assert_incident(
+        &run(&cluster, "weir.http", &[("credential", "shpo")], json!({})).await,
+        "no credential `shpo`",
+    );
     assert!(!cluster.log("http").contains("hunter2"));
 }

@@ -29,9 +29,13 @@ async fn camundas_connector_hands_any_status_to_its_output_mappings() {
     let done = call("/500", "FALSE").await["variables"].take();
     assert_eq!((&done["found"], &done["response"]), (&json!("500 application/json none"), &Value::Null));
     let [seen] = &site.take()[..] else { panic!("one request") };
-    assert_eq!((seen.header("content-type"), &seen.body[..]), (Some("application/soap+xml"), &b"<order/>"[..]));
+    assert_eq!(
+        (seen.header("content-type"), &seen.body[..]),
+        (Some("application/soap+xml"), &b"<order/>"[..])
+    );
 
-    let (busy, always_busy, strict) = tokio::join!(call("/busy", "FALSE"), call("/503", "FALSE"), call("/404", "TRUE"));
+    let (busy, always_busy, strict) =
+        tokio::join!(call("/busy", "FALSE"), call("/503", "FALSE"), call("/404", "TRUE"));
     assert_eq!(busy["variables"]["found"], "200 application/json none");
     assert_eq!(always_busy["variables"]["found"], "503 application/json none");
     assert_incident(&strict, "404 Not Found");
@@ -43,8 +47,14 @@ async fn flowables_task_saves_handles_fails_and_ignores_as_its_fields_say() {
     let _worker = cluster.worker("http", &[&site.allowed()]).await;
     let call = async |path: &str, fields: &[(&str, &str)], note: &str| {
         let url = format!("{}{path}", site.url);
-        let usual = [("requestMethod", "GET"), ("requestUrl", &url), ("requestHeaders", "Accept: a/b\nX-Note: ${note}")];
-        let field = |(name, value): &(&str, &str)| format!(r#"<f:field name="{name}"><f:expression>{value}</f:expression></f:field>"#);
+        let usual = [
+            ("requestMethod", "GET"),
+            ("requestUrl", &url),
+            ("requestHeaders", "Accept: a/b\nX-Note: ${note}"),
+        ];
+        let field = |(name, value): &(&str, &str)| {
+            format!(r#"<f:field name="{name}"><f:expression>{value}</f:expression></f:field>"#)
+        };
         let task = format!(
             r#"<serviceTask id="task" xmlns:f="http://flowable.org/bpmn" f:type="http"><extensionElements>{}</extensionElements></serviceTask>"#,
             usual.iter().chain(fields).map(field).collect::<String>()
@@ -57,15 +67,23 @@ async fn flowables_task_saves_handles_fails_and_ignores_as_its_fields_say() {
     let seen = &site.take()[0];
     assert_eq!((seen.header("accept"), seen.header("x-note")), (Some("a/b"), Some("a: b")));
 
-    let saving = ["saveResponseParameters", "saveResponseVariableAsJson", "saveRequestVariables"].map(|name| (name, "true"));
-    let fields = [&saving[..], &[("resultVariablePrefix", "quote"), ("responseVariableName", "answer")]].concat();
+    let saving = ["saveResponseParameters", "saveResponseVariableAsJson", "saveRequestVariables"]
+        .map(|name| (name, "true"));
+    let fields =
+        [&saving[..], &[("resultVariablePrefix", "quote"), ("responseVariableName", "answer")]].concat();
     let saved = call("/201", &fields, "").await["variables"].take();
     assert_eq!(
-        [&saved["answer"]["echo"], &saved["quoteResponseStatusCode"], &saved["quoteResponseReason"], &saved["quoteRequestMethod"]],
+        [
+            &saved["answer"]["echo"],
+            &saved["quoteResponseStatusCode"],
+            &saved["quoteResponseReason"],
+            &saved["quoteRequestMethod"]
+        ],
         [&json!("none"), &json!(201), &json!("Created"), &json!("GET")]
     );
 
-    let both = [("failStatusCodes", "4XX,5XX"), ("handleStatusCodes", "404,3XX"), ("disallowRedirects", "true")];
+    let both =
+        [("failStatusCodes", "4XX,5XX"), ("handleStatusCodes", "404,3XX"), ("disallowRedirects", "true")];
     assert_eq!(call("/404", &both, "").await["variables"]["error"], "HTTP404");
     assert_eq!(call("/302?to=/200", &both, "").await["variables"]["error"], "HTTP302");
     assert_incident(&call("/400", &both, "").await, "400 Bad Request");

@@ -42,7 +42,10 @@ async fn start(api: &Api, task: &str, variables: Value) -> String {
 
 /// The instance once it has ended or has an incident.
 async fn settled(api: &Api, instance: &str) -> Value {
-    api.until(&format!("/instances/{instance}"), |seen| seen["state"] != "active" || seen["incidents"] != json!([])).await
+    api.until(&format!("/instances/{instance}"), |seen| {
+        seen["state"] != "active" || seen["incidents"] != json!([])
+    })
+    .await
 }
 
 async fn run(api: &Api, job_type: &str, inputs: &[(&str, &str)], variables: Value) -> Value {

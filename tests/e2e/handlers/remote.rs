@@ -33,8 +33,10 @@ impl Branch {
                 Some(seen.forward(&url).await).filter(|_| !is_lost).ok_or(StatusCode::BAD_GATEWAY)
             }
         });
-        let (proxy, issued) = (proxy.await, cluster.post("/tokens", json!({ "user": "hq", "role": "producer" })).await);
-        let (_file, flag) = credentials(&format!("[branch]\nurl = '{}'\ntoken = {}", proxy.url, issued["token"]));
+        let (proxy, issued) =
+            (proxy.await, cluster.post("/tokens", json!({ "user": "hq", "role": "producer" })).await);
+        let (_file, flag) =
+            credentials(&format!("[branch]\nurl = '{}'\ntoken = {}", proxy.url, issued["token"]));
         Self { cluster, _proxy: proxy, _file, flag }
     }
 
@@ -55,7 +57,10 @@ async fn a_remote_process_starts_once_through_lost_answers_and_a_crash_and_holds
     worker.kill();
     let _worker = cluster.worker("two", &[&branch.flag, "--slots=1"]).await;
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
-    branch.cluster.post(&format!("/instances/{}/next", id(remote)), json!({ "variables": { "greeting": "Hi" } })).await;
+    branch
+        .cluster
+        .post(&format!("/instances/{}/next", id(remote)), json!({ "variables": { "greeting": "Hi" } }))
+        .await;
 
     assert_eq!(cluster.completed(&visit).await["variables"], json!({ "guest": "Zoë", "heard": "Hi" }));
     assert_eq!(branch.instances(1).await.len(), 1);
@@ -78,6 +83,9 @@ async fn cancelling_either_side_reaches_the_other() {
         let remote = id(&branch.instances(2).await[1]);
         branch.cluster.post(&format!("/instances/{remote}/finish"), json!({})).await
     };
-    let (local, _) = tokio::join!(run(&cluster, "weir.remote", &[("credential", "branch"), ("key", "greet")], json!({})), cancel);
+    let (local, _) = tokio::join!(
+        run(&cluster, "weir.remote", &[("credential", "branch"), ("key", "greet")], json!({})),
+        cancel
+    );
     assert_eq!(local["variables"]["error"], "REMOTE_CANCELLED");
 }

@@ -14,7 +14,8 @@ async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
     let (program, note) = (folder.path().join("hang"), folder.path().join("pid"));
     std::fs::write(&program, format!("#!/bin/sh\necho $$ > '{}'\nsleep 3600\n", note.display())).unwrap();
     std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o700)).unwrap();
-    let _worker = cluster.worker("one", &["--slots=1", &format!("--handler=hang=exec:{}", program.display())]).await;
+    let _worker =
+        cluster.worker("one", &["--slots=1", &format!("--handler=hang=exec:{}", program.display())]).await;
 
     let instance = start(&cluster, &models::service_task("task", "hang", &[]), json!({})).await;
     let noted = async || Pid::from_raw(std::fs::read_to_string(&note).ok()?.trim().parse().ok()?);
@@ -22,13 +23,14 @@ async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
     cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
 
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
-    until(async || test_kill_process(program), Result::is_err).await;
+    until(async || test_kill_process(program).is_ok(), |is_alive| !is_alive).await;
 }
 
 #[tokio::test]
 async fn a_type_has_its_own_time_limit() {
     let cluster = Cluster::start().await;
-    let _worker = cluster.worker("one", &["--handler=slow.*=weir.sleep", "--handler-timeout=slow.report=1"]).await;
+    let _worker =
+        cluster.worker("one", &["--handler=slow.*=weir.sleep", "--handler-timeout=slow.report=1"]).await;
     let (report, mail) = tokio::join!(
         run(&cluster, "slow.report", &[("ms", "3600000")], json!({})),
         run(&cluster, "slow.mail", &[("ms", "2500")], json!({}))

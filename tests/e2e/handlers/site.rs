@@ -39,7 +39,8 @@ impl Seen {
         assert!(url.starts_with("http://127.0.0.1:"), "{url}");
         weir::install_tls();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut answer = client.request(self.method, url).headers(self.headers).body(self.body).send().await.unwrap();
+        let mut answer =
+            client.request(self.method, url).headers(self.headers).body(self.body).send().await.unwrap();
         answer.headers_mut().remove("transfer-encoding");
         (answer.status(), answer.headers().clone(), answer.bytes().await.unwrap())
     }

@@ -30,7 +30,8 @@ impl Account {
         if std::env::var_os("WEIR_TEST_OPENSTACK").is_none() {
             return Self::fake().await;
         }
-        let (turn, variables) = (TURN.lock().await, std::env::vars().filter(|(name, _)| name.starts_with("OS_")));
+        let (turn, variables) =
+            (TURN.lock().await, std::env::vars().filter(|(name, _)| name.starts_with("OS_")));
         let account = Self { _turn: Some(turn), ..Self::log_in(variables.collect()).await };
         for kind in ["servers", "volumes"] {
             let delete_all = async || {
@@ -52,20 +53,29 @@ impl Account {
     }
 
     async fn log_in(variables: BTreeMap<String, String>) -> Self {
-        assert!(variables["OS_AUTH_URL"].starts_with("http://127.0.0.1:"), "these tests delete all that they find");
+        assert!(
+            variables["OS_AUTH_URL"].starts_with("http://127.0.0.1:"),
+            "these tests delete all that they find"
+        );
         weir::install_tls();
         let (client, domain) = (Client::builder().no_proxy().build().unwrap(), json!({ "name": "Default" }));
         let user = json!({ "name": variables["OS_USERNAME"], "domain": domain, "password": variables["OS_PASSWORD"] });
         let auth = json!({ "auth": { "identity": { "methods": ["password"], "password": { "user": user } },
                                      "scope": { "project": { "name": variables["OS_PROJECT_NAME"], "domain": domain } } } });
-        let mut reply = Reply::to(client.post(format!("{}/auth/tokens", variables["OS_AUTH_URL"])).json(&auth)).await;
+        let mut reply =
+            Reply::to(client.post(format!("{}/auth/tokens", variables["OS_AUTH_URL"])).json(&auth)).await;
         let token = reply.headers["x-subject-token"].to_str().unwrap().into();
         Self { variables, fake: None, client, token, details: reply.body["token"].take(), _turn: None }
     }
 
     async fn ask(&self, method: Method, kind: &str, rest: &str, body: Option<Value>) -> Value {
         let service = if kind == "servers" { "compute" } else { "volumev3" };
-        let entry = self.details["catalog"].as_array().unwrap().iter().find(|entry| entry["type"] == service).unwrap();
+        let entry = self.details["catalog"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|entry| entry["type"] == service)
+            .unwrap();
         self.send(method, &format!("{}/{kind}{rest}", text(&entry["endpoints"][0], "url")), body).await
     }
 
@@ -76,7 +86,8 @@ impl Account {
 
     /// `kind` is `servers` or `volumes`.
     pub async fn all(&self, kind: &str) -> Vec<Value> {
-        serde_json::from_value(self.ask(Method::GET, kind, "/detail?limit=1000", None).await[kind].take()).unwrap()
+        serde_json::from_value(self.ask(Method::GET, kind, "/detail?limit=1000", None).await[kind].take())
+            .unwrap()
     }
 
     pub async fn until_left(&self, servers: usize, volumes: usize) {

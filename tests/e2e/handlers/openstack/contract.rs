@@ -11,11 +11,24 @@ use crate::handlers::{assert_incident, settled};
 async fn each_operation_does_its_part_and_may_be_repeated() {
     let platform = Platform::on(Account::any().await).await;
     let (_worker, account) = (platform.worker("one").await, &platform.account);
-    let inputs = [&platform.server_inputs()[..], &[("name", "wéb 1"), ("metadata", "${{'order': 7}}"), ("userData", "#cloud-config")]].concat();
-    let (server, volume) = tokio::join!(platform.outputs("createServer", &inputs), platform.outputs("createVolume", &[("size", "${2.0}")]));
+    let inputs = [
+        &platform.server_inputs()[..],
+        &[("name", "wéb 1"), ("metadata", "${{'order': 7}}"), ("userData", "#cloud-config")],
+    ]
+    .concat();
+    let (server, volume) = tokio::join!(
+        platform.outputs("createServer", &inputs),
+        platform.outputs("createVolume", &[("size", "${2.0}")])
+    );
     let made = &account.all("servers").await[0];
-    assert_eq!((text(made, "name"), text(made, "status"), &made["metadata"]), ("wéb 1", "ACTIVE", &json!({ "order": "7" })));
-    assert_eq!(server, json!({ "serverId": made["id"], "serverAddresses": [server["serverAddresses"][0].as_str().unwrap()] }));
+    assert_eq!(
+        (text(made, "name"), text(made, "status"), &made["metadata"]),
+        ("wéb 1", "ACTIVE", &json!({ "order": "7" }))
+    );
+    assert_eq!(
+        server,
+        json!({ "serverId": made["id"], "serverAddresses": [server["serverAddresses"][0].as_str().unwrap()] })
+    );
 
     let pair = [("serverId", text(&server, "serverId")), ("volumeId", text(&volume, "volumeId"))];
     for (operation, status) in [("attachVolume", "in-use"), ("detachVolume", "available")] {
@@ -44,7 +57,8 @@ async fn a_burst_past_the_quota_leaves_only_the_servers_that_the_model_knows_of(
     let inputs = platform.server_inputs();
     let outcomes = join_all((0..7).map(|_| platform.outputs("createServer", &inputs))).await;
 
-    let (refused, made): (Vec<_>, Vec<_>) = outcomes.iter().partition(|outcome| outcome["error"] == "OPENSTACK_QUOTA");
+    let (refused, made): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|outcome| outcome["error"] == "OPENSTACK_QUOTA");
     assert!(refused.len() >= 2, "{outcomes:#?}");
     let mut known = Vec::from_iter(made.iter().map(|outcome| text(outcome, "serverId").to_owned()));
     let mut found = Vec::from_iter(platform.account.all("servers").await.iter().map(id));
@@ -59,15 +73,21 @@ async fn a_burst_past_the_quota_leaves_only_the_servers_that_the_model_knows_of(
 #[tokio::test]
 async fn an_application_credential_in_clouds_yaml_works_and_a_wrong_one_is_mended_without_a_restart() {
     let mut platform = Platform::on(Account::any().await).await;
-    let (file, credential) = (tempfile::NamedTempFile::new().unwrap(), platform.account.application_credential().await);
+    let (file, credential) =
+        (tempfile::NamedTempFile::new().unwrap(), platform.account.application_credential().await);
     let keystone = platform.account.variables["OS_AUTH_URL"].trim_end_matches("/v3");
     let write = |secret: &str| {
         let auth = format!("auth_url: {keystone}, application_credential_id: {}", credential["id"]);
-        let yaml = format!("clouds:\n  east:\n    auth: {{{auth}, application_credential_secret: '{secret}'}}\n");
+        let yaml =
+            format!("clouds:\n  east:\n    auth: {{{auth}, application_credential_secret: '{secret}'}}\n");
         std::fs::write(file.path(), yaml).unwrap();
     };
     write("wrong-hunter2");
-    platform.cluster.launcher.variables.push(("OS_CLIENT_CONFIG_FILE".into(), file.path().display().to_string()));
+    platform
+        .cluster
+        .launcher
+        .variables
+        .push(("OS_CLIENT_CONFIG_FILE".into(), file.path().display().to_string()));
     let (_worker, cluster) = (platform.worker("one").await, &platform.cluster);
 
     let stuck = platform.run("createVolume", &[("cloud", "east"), ("size", "1")]).await;
@@ -77,5 +97,8 @@ async fn an_application_credential_in_clouds_yaml_works_and_a_wrong_one_is_mende
     let done = settled(cluster, &id(&stuck)).await;
     assert_eq!(done["variables"], json!({ "volumeId": platform.account.all("volumes").await[0]["id"] }));
     assert!(!format!("{stuck}{}", cluster.log("one")).contains("hunter2"));
-    assert_incident(&platform.run("createVolume", &[("cloud", "west"), ("size", "1")]).await, "no cloud `west`");
+    assert_incident(
+        &platform.run("createVolume", &[("cloud", "west"), ("size", "1")]).await,
+        "no cloud `west`",
+    );
 }

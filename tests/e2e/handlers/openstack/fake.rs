@@ -138,7 +138,9 @@ impl Cloud {
 
     fn log_in(&mut self, auth: &Value, host: &str) -> Answer {
         let is_right = match auth["identity"]["methods"][0].as_str() {
-            Some("password") => auth["identity"]["password"]["user"]["password"] == PASSWORD && auth["scope"].is_object(),
+            Some("password") => {
+                auth["identity"]["password"]["user"]["password"] == PASSWORD && auth["scope"].is_object()
+            }
             _ => auth["identity"]["application_credential"]["secret"] == SECRET && auth["scope"].is_null(),
         };
         if !is_right {
@@ -150,7 +152,10 @@ impl Cloud {
             json!({ "type": kind, "endpoints": [endpoint] })
         };
         let catalog = [entry("compute", "nova"), entry("volumev3", "cinder")];
-        (201, json!({ "token": { "expires_at": "2999-01-01T00:00:00.000000Z", "user": { "id": "demo" }, "catalog": catalog } }))
+        (
+            201,
+            json!({ "token": { "expires_at": "2999-01-01T00:00:00.000000Z", "user": { "id": "demo" }, "catalog": catalog } }),
+        )
     }
 
     fn all(&self, kind: &str) -> Vec<&Value> {
@@ -162,7 +167,8 @@ impl Cloud {
         let is_crude = self.mishaps.lists_are_crude && seen.query("limit").is_none();
         let mut links = Vec::new();
         if is_crude {
-            found.retain(|resource| seen.query("marker").is_none_or(|marker| text(resource, "id") > &*marker));
+            found
+                .retain(|resource| seen.query("marker").is_none_or(|marker| text(resource, "id") > &*marker));
             links.extend(found.get(1).map(|_| json!({ "rel": "next", "href": "http://nothing.invalid/" })));
             found.truncate(1);
         } else if let Some(tag) = seen.query("tags") {
@@ -185,7 +191,8 @@ impl Cloud {
     }
 
     fn create_volume(&mut self, volume: &Value) -> Answer {
-        let total: u64 = self.all("volumes").into_iter().chain([volume]).filter_map(|it| it["size"].as_u64()).sum();
+        let total: u64 =
+            self.all("volumes").into_iter().chain([volume]).filter_map(|it| it["size"].as_u64()).sum();
         if total > MOST_GIB {
             return error(413, "The requested volume exceeds the allowed gigabytes quota.");
         }
@@ -209,7 +216,8 @@ impl Cloud {
     fn delete(&mut self, id: &str) -> Answer {
         let status = text(&self.resources[id], "status").to_owned();
         if self.resources[id]["kind"] == "servers" {
-            let attached = self.all("volumes").into_iter().filter(|volume| volume["attachments"][0]["server_id"] == id);
+            let attached =
+                self.all("volumes").into_iter().filter(|volume| volume["attachments"][0]["server_id"] == id);
             for volume in Vec::from_iter(attached.map(|volume| text(volume, "id").to_owned())) {
                 self.detach(&volume);
             }
@@ -226,8 +234,13 @@ impl Cloud {
         if self.resources[volume]["status"] != "available" {
             return error(400, "The volume's status must be available.");
         }
-        let attached = json!({ "status": "in-use", "attachments": [{ "server_id": server, "device": "/dev/vdb" }] });
-        self.change(volume, "reserved", if self.mishaps.attaching_fails { json!({ "status": "available" }) } else { attached });
+        let attached =
+            json!({ "status": "in-use", "attachments": [{ "server_id": server, "device": "/dev/vdb" }] });
+        self.change(
+            volume,
+            "reserved",
+            if self.mishaps.attaching_fails { json!({ "status": "available" }) } else { attached },
+        );
         (200, json!({}))
     }
 

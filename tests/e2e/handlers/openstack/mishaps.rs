@@ -28,7 +28,9 @@ async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears
         (json!({ "status": "BUILD" }), "1", "OPENSTACK_FAILED", "still BUILD"),
     ] {
         platform.arrange(Mishaps { server_becomes: Some(becomes), ..Mishaps::default() });
-        let caught = platform.outputs("createServer", &[&platform.server_inputs()[..], &[("timeout", timeout)]].concat()).await;
+        let caught = platform
+            .outputs("createServer", &[&platform.server_inputs()[..], &[("timeout", timeout)]].concat())
+            .await;
         assert!(caught["error"] == code && text(&caught, "why").contains(why), "{caught}");
         assert!(platform.account.all("servers").await.is_empty());
     }
@@ -38,7 +40,9 @@ async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears
 async fn a_create_without_an_answer_adopts_the_oldest_with_its_tag_and_touches_no_other() {
     let platform = Platform::on(Account::fake().await).await;
     let _worker = platform.worker("one").await;
-    for (operation, kind, output) in [("createServer", "servers", "serverId"), ("createVolume", "volumes", "volumeId")] {
+    for (operation, kind, output) in
+        [("createServer", "servers", "serverId"), ("createVolume", "volumes", "volumeId")]
+    {
         let inputs = [&platform.server_inputs()[..], &[("size", "1")]].concat();
         let bystander = platform.outputs(operation, &inputs).await;
         platform.arrange(Mishaps { lists_are_crude: true, creates_stutter: true, ..Mishaps::default() });
@@ -67,15 +71,22 @@ async fn an_attach_that_fails_in_the_hypervisor_has_both_halves_compensated() {
     let order = platform.order(1).await;
     platform.approve(&order).await;
     assert_eq!(platform.cluster.completed(&order).await["variables"]["failureCode"], "OPENSTACK_FAILED");
-    assert_eq!((platform.account.all("servers").await, platform.account.all("volumes").await), (vec![], vec![]));
+    assert_eq!(
+        (platform.account.all("servers").await, platform.account.all("volumes").await),
+        (vec![], vec![])
+    );
 }
 
 #[tokio::test]
 async fn another_tenant_needs_a_grant() {
     let platform = Platform::on(Account::fake().await).await;
     let _worker = platform.worker("one").await;
-    let issued = platform.cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": "acme" })).await;
+    let issued =
+        platform.cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": "acme" })).await;
     let acme = Api::new(&platform.cluster.url, text(&issued, "token"));
-    assert_incident(&run(&acme, "weir.openstack.createVolume", &[("size", "1")], json!({})).await, "--grant envvars=acme");
+    assert_incident(
+        &run(&acme, "weir.openstack.createVolume", &[("size", "1")], json!({})).await,
+        "--grant envvars=acme",
+    );
     assert_eq!(platform.logins(), 1);
 }

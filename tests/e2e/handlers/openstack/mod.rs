@@ -47,7 +47,8 @@ impl Platform {
                 answer
             }
         });
-        let (mut cluster, proxy, tenant_service) = (Cluster::start().await, proxy.await, Site::start(async |_| ()).await);
+        let (mut cluster, proxy, tenant_service) =
+            (Cluster::start().await, proxy.await, Site::start(async |_| ()).await);
         cluster.launcher.variables.extend(account.variables.clone());
         let through_proxy = [("HTTP_PROXY", &*proxy.url), ("NO_PROXY", "nothing.invalid")];
         cluster.launcher.variables.extend(through_proxy.map(|(name, value)| (name.into(), value.into())));

@@ -16,7 +16,10 @@ impl Platform {
         assert_eq!([text(server, "status"), text(volume, "status")], ["ACTIVE", "in-use"]);
         assert_eq!(volume["attachments"][0]["server_id"], server["id"]);
         let [notice] = &self.notices()[..] else { panic!("one notice") };
-        assert_eq!([&notice["event"], &notice["serverId"], &notice["volumeId"]], [&json!("ready"), &server["id"], &volume["id"]]);
+        assert_eq!(
+            [&notice["event"], &notice["serverId"], &notice["volumeId"]],
+            [&json!("ready"), &server["id"], &volume["id"]]
+        );
     }
 }
 
@@ -45,7 +48,7 @@ async fn a_quota_failure_leaves_nothing_whether_the_other_half_is_done_or_in_fli
         platform.account.until_left(0, 0).await;
     };
 
-    // The volume's refusal comes once the server's request has arrived, and before it is answered.
+    // The server's request gets no answer, so it is still in flight when the volume is refused.
     let _second = platform.worker("two").await;
     let order = platform.order(1000).await;
     platform.swallows_create.store(true, std::sync::atomic::Ordering::Relaxed);
@@ -56,7 +59,8 @@ async fn a_quota_failure_leaves_nothing_whether_the_other_half_is_done_or_in_fli
     platform.swallows_create.store(false, std::sync::atomic::Ordering::Relaxed);
     let order = platform.order(1).await;
     platform.act(&order, "next", json!({ "approved": true, "volumeSize": "many" })).await;
-    let is_half_done = |seen: &Value| seen["variables"]["serverId"].is_string() && seen["incidents"] != json!([]);
+    let is_half_done =
+        |seen: &Value| seen["variables"]["serverId"].is_string() && seen["incidents"] != json!([]);
     let stuck = cluster.until(&format!("/instances/{order}"), is_half_done).await;
     let patch = cluster.request(reqwest::Method::PATCH, &format!("/instances/{order}/variables"));
     assert_eq!(weir_tests::Reply::to(patch.json(&json!({ "volumeSize": 1000 }))).await.status, 200);
@@ -101,6 +105,9 @@ async fn managers_are_reminded_and_finance_can_decline() {
     platform.act(&order, "next", json!({ "approved": false })).await;
 
     platform.cluster.completed(&order).await;
-    assert_eq!(Vec::from_iter(platform.notices().iter().map(|it| text(it, "event"))), ["reminder", "reminder", "declined"]);
+    assert_eq!(
+        Vec::from_iter(platform.notices().iter().map(|it| text(it, "event"))),
+        ["reminder", "reminder", "declined"]
+    );
     assert_eq!(platform.proxy.count(is_create), 0);
 }
