@@ -83,11 +83,6 @@ impl Cluster {
         worker
     }
 
-    /// What the process of this name has logged.
-    pub fn log(&self, name: &str) -> String {
-        std::fs::read_to_string(self.logs.path().join(format!("{name}.log"))).expect("the process has a log")
-    }
-
     /// A `weir` command that is a client of this cluster.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = weir(arguments);

@@ -158,5 +158,5 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
         &run(&cluster, "weir.http", &[("credential", "shpo")], json!({})).await,
         "no credential `shpo`",
     );
-    assert!(!cluster.log("http").contains("hunter2"));
+    assert!(!cluster.logs().contains("hunter2"));
 }

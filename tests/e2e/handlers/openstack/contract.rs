@@ -96,7 +96,7 @@ async fn an_application_credential_in_clouds_yaml_works_and_a_wrong_one_is_mende
     cluster.post(&format!("/incidents/{}/retry", id(&stuck["incidents"][0])), json!({})).await;
     let done = settled(cluster, &id(&stuck)).await;
     assert_eq!(done["variables"], json!({ "volumeId": platform.account.all("volumes").await[0]["id"] }));
-    assert!(!format!("{stuck}{}", cluster.log("one")).contains("hunter2"));
+    assert!(!format!("{stuck}{}", cluster.logs()).contains("hunter2"));
     assert_incident(
         &platform.run("createVolume", &[("cloud", "west"), ("size", "1")]).await,
         "no cloud `west`",
