@@ -9,8 +9,15 @@ use serde_json::value::RawValue;
 /// Variables by name.
 pub type Variables = BTreeMap<String, Json>;
 
+/// They open a label. No JSON text holds them, so a value without one costs a look at its first byte.
+const LABEL: char = '\u{1}';
+const TRANSIENT: char = '\u{2}';
+
 /// The text of one JSON value. It is parsed only where an expression reads it, so numbers come
 /// back digit for digit and a step pays nothing for values that it only carries.
+///
+/// A value may have a label, which says what type its sender declared. The label is stored and copied
+/// with the value, and is no part of its JSON.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Json(Arc<str>);
 
@@ -30,17 +37,45 @@ impl Json {
     }
 
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        serde_json::from_str(&self.0)
+        serde_json::from_str(self.as_str())
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        self.label_and_text().1
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        Some(self.label_and_text().0).filter(|label| !label.is_empty())
+    }
+
+    /// The label must hold no control characters.
+    pub fn labelled(&self, label: &str) -> Self {
+        Self(format!("{LABEL}{label}{LABEL}{}", self.as_str()).into())
+    }
+
+    /// The value for a variable that lasts only until its instance next waits.
+    pub fn transient(&self) -> Self {
+        let (label, text) = self.label_and_text();
+        Self(format!("{TRANSIENT}{label}{LABEL}{text}").into())
+    }
+
+    /// The value that [`Self::transient`] was given, if this is its result.
+    pub fn within_transient(&self) -> Option<Self> {
+        let plain = || Self::from_valid(self.as_str());
+        self.0.starts_with(TRANSIENT).then(|| self.label().map_or_else(plain, |label| self.labelled(label)))
+    }
+
+    fn label_and_text(&self) -> (&str, &str) {
+        match self.0.as_bytes().first() {
+            Some(&first) if first <= TRANSIENT as u8 => self.0[1..].split_once(LABEL).unwrap_or_default(),
+            _ => ("", &self.0),
+        }
     }
 }
 
 impl AsRef<str> for Json {
     fn as_ref(&self) -> &str {
-        &self.0
+        self.as_str()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Weir's RabbitMQ topology and wire messages.
 //!
 //! Each node reads [`Order`]s from a queue of its own, and each dispatcher reads every
-//! [`Bulletin`] from a queue of its own. Queues are exclusive and messages transient: Postgres is
+//! [`Bulletin`] from a queue of its own. These queues are exclusive and their messages transient: Postgres is
 //! the only truth, and senders and receivers make up for whatever is lost here.
 
 mod inbox;
@@ -10,6 +10,7 @@ mod outbox;
 mod pattern;
 mod server;
 mod server_url;
+mod starts;
 mod topics;
 mod wire;
 
@@ -18,5 +19,6 @@ pub use load::{LoadClass, LoadReading, LoadScale};
 pub use outbox::Outbox;
 pub use pattern::TypePattern;
 pub use server::{Address, Broker, BrokerError};
+pub use starts::{DeadLetter, DeadLetters, Posted, StartQueue};
 pub use topics::{Declared, Delivery, Publication, Topics};
 pub use wire::*;

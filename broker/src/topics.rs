@@ -14,10 +14,14 @@ use crate::{Broker, BrokerError};
 
 /// AMQP's limit on routing keys.
 const SHORT_STRING_BYTES: usize = 255;
-const PERSISTENT: u8 = 2;
+pub(crate) const PERSISTENT: u8 = 2;
 /// The caller has a transaction open, which Postgres ends after ten seconds.
 const TIME_TO_SEND: Duration = Duration::from_secs(2);
 const TIME_TO_CONFIRM: Duration = Duration::from_secs(5);
+
+pub(crate) fn short(text: &str) -> lapin::types::ShortString {
+    text[..text.floor_char_boundary(SHORT_STRING_BYTES)].into()
+}
 
 pub struct Publication<'a> {
     pub tenant: &'a str,
@@ -128,7 +132,7 @@ impl Declared<'_> {
     async fn send(&self, publication: &Publication<'_>) -> lapin::Result<bool> {
         let Publication { tenant, routing_key, message_id, json, .. } = publication;
         let exchange = self.broker.topic(tenant).into();
-        let key = routing_key[..routing_key.floor_char_boundary(SHORT_STRING_BYTES)].into();
+        let key = short(routing_key);
         let properties = BasicProperties::default()
             .with_content_type("application/json".into())
             .with_message_id((*message_id).into())

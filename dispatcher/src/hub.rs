@@ -1,13 +1,13 @@
 //! Passes the news of commits to whoever in this dispatcher is waiting for it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use weir_engine::InstanceId;
-use weir_store::News;
+use weir_store::{News, Queue};
 
 #[derive(Clone, Default)]
 pub struct Hub(Arc<Shared>);
@@ -17,6 +17,7 @@ struct Shared {
     board: Mutex<Board>,
     announced: Notify,
     relay_sooner: Notify,
+    grown: Notify,
 }
 
 #[derive(Default)]
@@ -24,6 +25,10 @@ struct Board {
     /// Of this dispatcher's own commits, not yet taken by placement.
     announced: News,
     relay_at: Option<Instant>,
+    /// Queues that have grown, each from its lowest rank, for the external workers' desk.
+    ready: BTreeMap<Queue, i64>,
+    /// The types for which that desk wants waking.
+    awaited: HashSet<Arc<str>>,
     watched: HashMap<InstanceId, Vec<Arc<Notify>>>,
 }
 
@@ -52,6 +57,12 @@ impl Hub {
     pub fn hear(&self, news: &News) {
         let mut board = self.board();
         news.rested.iter().filter_map(|id| board.watched.get(id)).flatten().for_each(|it| it.notify_one());
+        for (queue, rank) in &news.ready {
+            if board.awaited.contains(&queue.job_type) {
+                board.ready.entry(queue.clone()).and_modify(|low| *low = *rank.min(low)).or_insert(*rank);
+                self.0.grown.notify_one();
+            }
+        }
         if let Some(at) = news.relay_in.and_then(|delay| Instant::now().checked_add(delay))
             && board.relay_at.is_none_or(|known| at < known)
         {
@@ -75,6 +86,20 @@ impl Hub {
             };
             let _ = tokio::time::timeout_at(at, self.0.relay_sooner.notified()).await;
         }
+    }
+
+    /// From now on, [`Self::take_ready`] tells of jobs of these types and no others.
+    pub fn await_types(&self, job_types: HashSet<Arc<str>>) {
+        self.board().awaited = job_types;
+    }
+
+    pub fn take_ready(&self) -> BTreeMap<Queue, i64> {
+        std::mem::take(&mut self.board().ready)
+    }
+
+    /// Returns when [`Self::take_ready`] may have something.
+    pub async fn grown(&self) {
+        self.0.grown.notified().await;
     }
 
     pub fn watch(&self, instance: InstanceId) -> Watch {

@@ -5,6 +5,7 @@ mod admission;
 mod api;
 mod commits;
 mod connections;
+mod external;
 mod feed;
 mod hub;
 mod monitoring;

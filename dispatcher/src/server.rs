@@ -14,6 +14,7 @@ use crate::admission::{Admission, Limits};
 use crate::api::access::AccessConfig;
 use crate::api::{self, Access, App};
 use crate::commits::Commits;
+use crate::external::External;
 use crate::hub::Hub;
 use crate::monitoring::{ClusterGauges, Exporter};
 use crate::placement::Placement;
@@ -77,7 +78,9 @@ impl Dispatcher {
         services.spawn(retention::delete_expired(store.clone(), config.retention));
         services.spawn(retention::rebuild_indexes(store.clone()));
         services.spawn(feed::run(store.clone(), broker.clone()));
+        let stopping = CancellationToken::new();
         let app = App {
+            external: External::start(store.clone(), hub.clone(), stopping.clone(), &mut services),
             access: Access::start(config.access, store.clone(), &mut services)?,
             placement: Placement::start(store.clone(), &broker, hub.clone(), &mut services).await?,
             admission: Admission::new(config.limits),
@@ -87,9 +90,11 @@ impl Dispatcher {
             hub,
             metrics: config.metrics,
             gauges: ClusterGauges::default(),
-            stopping: CancellationToken::new(),
+            stopping,
         };
-        Ok(Self { app: Arc::new(app), listener, address, services })
+        let app = Arc::new(app);
+        services.spawn(api::start_queue::open(app.clone()).await);
+        Ok(Self { app, listener, address, services })
     }
 
     pub fn address(&self) -> SocketAddr {

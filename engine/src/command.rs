@@ -79,6 +79,19 @@ pub enum Command {
         outcome: JobOutcome,
         run: JobRun,
     },
+    ReportJob {
+        job: JobId,
+        report: Box<crate::Report>,
+    },
+    /// Of a job, or of an incident that has none.
+    SetRetries {
+        work: i64,
+        retries: u32,
+    },
+    SetPriority {
+        job: JobId,
+        priority: i32,
+    },
     FireTimer {
         timer: TimerId,
     },
@@ -93,6 +106,11 @@ pub enum Command {
     },
     SetVariables {
         variables: Variables,
+    },
+    /// Sets process variables, and then removes some.
+    EditVariables {
+        variables: Variables,
+        removed: Vec<String>,
     },
     /// Delivers a signal, or a message that has nothing but variables.
     Trigger {
@@ -186,10 +204,12 @@ impl Command {
             Self::FinishJob { outcome: JobOutcome::Completed { variables, .. }, .. }
             | Self::CompleteTask { variables, .. }
             | Self::SetVariables { variables }
+            | Self::EditVariables { variables, .. }
             | Self::Trigger { variables, .. }
             | Self::Next { variables, .. }
             | Self::Jump { variables, .. }
             | Self::ActOnTask { variables, .. } => Some(variables),
+            Self::ReportJob { report, .. } => Some(&report.variables),
             Self::Deliver { message, .. } => Some(&message.variables),
             _ => None,
         }

@@ -8,6 +8,7 @@ mod command;
 mod correlation;
 mod effects;
 mod elements;
+mod external;
 mod ids;
 mod inspect;
 mod ledger;
@@ -30,6 +31,7 @@ pub use actor::*;
 pub use command::*;
 pub use correlation::*;
 pub use effects::*;
+pub use external::*;
 pub use ids::*;
 pub use inspect::*;
 pub use moves::targets::*;
@@ -67,6 +69,7 @@ pub fn start(
     run.index_anew();
     elements::process::start(&mut run, start)?;
     run.work().expect("a new instance has all its parts at hand");
+    run.drop_transients();
     Ok(run.finish())
 }
 

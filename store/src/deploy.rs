@@ -21,6 +21,15 @@ pub struct Resource {
     pub processes: Vec<Process>,
 }
 
+#[derive(Default)]
+pub struct DeployOptions {
+    pub name: Option<String>,
+    /// The tool that sent it.
+    pub source: Option<String>,
+    /// Gives a new version to a file that is deployed already.
+    pub even_unchanged: bool,
+}
+
 pub struct Deployment {
     pub id: DeploymentId,
     /// False if every file was already deployed as it is.
@@ -57,6 +66,7 @@ impl Store {
         &self,
         tenant: &Tenant,
         files: &[Resource],
+        options: &DeployOptions,
         key: Option<&IdempotencyKey>,
     ) -> Result<Deployment, DeployError> {
         let mut connection = self.queries().await?;
@@ -70,7 +80,7 @@ impl Store {
             let (ids, changed) = match idempotency::replays(connection, &keys).await?.pop().flatten() {
                 Some(replay) => (replay?.into_iter().map(|id| id as i32).collect(), true),
                 None => {
-                    let (ids, changed) = store_changed(connection, tenant, files).await?;
+                    let (ids, changed) = store_changed(connection, tenant, files, options).await?;
                     let result: Vec<i64> = ids.iter().copied().map(i64::from).collect();
                     let records: Vec<_> = keys.into_iter().map(|key| (key, result.clone())).collect();
                     idempotency::record(connection, &records).await?;
@@ -95,6 +105,7 @@ async fn store_changed(
     connection: &mut AsyncPgConnection,
     tenant: &Tenant,
     files: &[Resource],
+    options: &DeployOptions,
 ) -> Result<(Vec<i32>, bool), DeployError> {
     let mut compared = Vec::new();
     for file in files {
@@ -105,14 +116,18 @@ async fn store_changed(
         }
         let unchanged: Option<Vec<i32>> =
             before.iter().map(|latest| latest.as_ref().filter(|it| it.same_file).map(|it| it.id)).collect();
-        compared.push((file, sha256, before, unchanged));
+        compared.push((file, sha256, before, unchanged.filter(|_| !options.even_unchanged)));
     }
     if compared.iter().all(|(.., unchanged)| unchanged.is_some()) {
         return Ok((compared.into_iter().filter_map(|(.., unchanged)| unchanged).flatten().collect(), false));
     }
 
     let (deployment, deployed_at): (i64, Timestamp) = diesel::insert_into(deployments::table)
-        .values(deployments::tenant.eq(tenant.as_str()))
+        .values((
+            deployments::tenant.eq(tenant.as_str()),
+            deployments::name.eq(&options.name),
+            deployments::source.eq(&options.source),
+        ))
         .returning((deployments::id, deployments::created_at))
         .get_result(connection)
         .await?;

@@ -45,6 +45,15 @@ pub enum Receiver {
     StartEvent { definition: DefinitionId, node: NodeIndex },
 }
 
+impl Receiver {
+    pub fn subscription(&self) -> Option<(InstanceId, SubscriptionId)> {
+        match *self {
+            Self::Waiting { instance, subscription, .. } => Some((instance, subscription)),
+            Self::StartEvent { .. } => None,
+        }
+    }
+}
+
 pub(crate) fn kind_name(kind: EventKind) -> &'static str {
     match kind {
         EventKind::Message => "message",

@@ -5,6 +5,8 @@ diesel::table! {
         id -> BigInt,
         tenant -> Text,
         created_at -> Timestamptz,
+        name -> Nullable<Text>,
+        source -> Nullable<Text>,
     }
 }
 
@@ -66,6 +68,8 @@ diesel::table! {
         node_id -> Nullable<BigInt>,
         attempt -> Integer,
         job_type -> Text,
+        worker -> Nullable<Text>,
+        locked_until -> Nullable<Timestamptz>,
     }
 }
 

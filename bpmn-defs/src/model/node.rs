@@ -1,5 +1,6 @@
 //! Flow nodes: what they all have, and their kinds.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
@@ -108,6 +109,17 @@ pub struct JobPolicy {
     /// The node's own priority, else the process's. `None` is [`DEFAULT_JOB_PRIORITY`].
     pub priority: Option<Setting<i32>>,
     pub retries: Option<Setting<RetryCycle>>,
+    /// For the job of the node's own work. The first that holds counts.
+    pub error_rules: Vec<ErrorRule>,
+    /// The extension properties, which external workers may ask for.
+    pub properties: BTreeMap<String, Option<String>>,
+}
+
+/// Makes a BPMN error of a job's result or failure.
+#[derive(Debug)]
+pub struct ErrorRule {
+    pub condition: Expression,
+    pub code: Name,
 }
 
 pub const DEFAULT_JOB_PRIORITY: i32 = 0;

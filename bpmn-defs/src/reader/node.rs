@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::outline::{Outline, Placed};
-use crate::model::{Gateway, JobPolicy, Node, NodeKind, Setting};
+use crate::model::{ErrorRule, Gateway, JobPolicy, Node, NodeKind, Setting};
 use crate::xml::Item;
 
 /// Camunda ranks external tasks by `taskPriority` and all other jobs by `jobPriority`.
@@ -67,6 +67,36 @@ impl<'a> Reader<'a> {
         JobPolicy {
             priority: priority.or(own.job).or_else(|| inherited.job.clone()),
             retries: cycles.into_iter().next(),
+            error_rules: match implementation.vendor("topic") {
+                Some(_) => {
+                    element.extensions("errorEventDefinition").filter_map(|it| self.error_rule(it)).collect()
+                }
+                None => Vec::new(),
+            },
+            properties: element.extensions("properties").flat_map(properties).collect(),
         }
     }
+
+    /// Camunda passes over one that lacks its error or its expression.
+    fn error_rule(&mut self, definition: &'a Item) -> Option<ErrorRule> {
+        let code = self.coded(definition, "error").key.clone();
+        let known = std::mem::take(&mut self.job_types);
+        let condition = self.optional_expression(definition.attribute("expression"));
+        // Its calls are on `externalTask`, and none of them is a job.
+        self.job_types = known;
+        definition.settle();
+        if code.is_none() || definition.attribute("expression").is_none() {
+            let message =
+                "the errorEventDefinition lacks an error code or an expression, so it never applies";
+            self.warn(definition, message, "Give it both, or remove it.");
+        }
+        Some(ErrorRule { condition: condition?, code: code? })
+    }
+}
+
+fn properties(list: &Item) -> impl Iterator<Item = (String, Option<String>)> {
+    list.settle();
+    let property =
+        |it: &Item| Some((it.attribute("name")?.to_text(), it.attribute("value").map(Item::to_text)));
+    list.all("property").filter_map(property)
 }

@@ -34,7 +34,7 @@ pub fn unreadable(cause: String) -> Problem {
     Problem::malformed("malformed_body", cause)
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
     if is_garbled {
         return Err(Problem::malformed("malformed_json", "the body is not UTF-8"));
@@ -68,18 +68,20 @@ impl<S: Sync> FromRequestParts<S> for KeyHeader {
                 "an Idempotency-Key takes 1 to 255 characters",
             ));
         };
-        let caller = Caller::from_request_parts(parts, state).await?;
-        // Each user has keys of their own. The digest keeps the two names within an index entry.
-        let key = digest_of(Sha256::new(), [caller.user.as_bytes(), key.as_bytes()]).finalize();
-        let key = key.iter().map(|byte| format!("{byte:02x}")).collect();
-        // A repeat skips the checks, so one role must not be shown what another was allowed.
-        let request =
-            digest_of(Sha256::new(), [caller.role.to_string().as_bytes(), parts.uri.path().as_bytes()]);
-        Ok(Self(Some((IdempotencyKey { tenant: caller.tenant, key, fingerprint: Vec::new() }, request))))
+        Ok(Self::new(Caller::from_request_parts(parts, state).await?, &key, parts.uri.path()))
     }
 }
 
 impl KeyHeader {
+    pub fn new(caller: Caller, key: &str, path: &str) -> Self {
+        // Each user has keys of their own. The digest keeps the two names within an index entry.
+        let key = digest_of(Sha256::new(), [caller.user.as_bytes(), key.as_bytes()]).finalize();
+        let key = key.iter().map(|byte| format!("{byte:02x}")).collect();
+        // A repeat skips the checks, so one role must not be shown what another was allowed.
+        let request = digest_of(Sha256::new(), [caller.role.to_string().as_bytes(), path.as_bytes()]);
+        Self(Some((IdempotencyKey { tenant: caller.tenant, key, fingerprint: Vec::new() }, request)))
+    }
+
     pub fn for_content<'a>(self, pieces: impl IntoIterator<Item = &'a [u8]>) -> Option<IdempotencyKey> {
         let (key, request) = self.0?;
         Some(IdempotencyKey { fingerprint: digest_of(request, pieces).finalize().to_vec(), ..key })

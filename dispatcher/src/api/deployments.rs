@@ -9,12 +9,12 @@ use bpmn_defs::Fault;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_store::{DeployError, Resource};
+use weir_store::{DeployError, DeployOptions, IdempotencyKey, Resource};
 
 use super::body::{KeyHeader, read_bytes, unreadable};
 use super::definitions::Definition;
 use super::ids::Id;
-use super::{AppState, Caller, Name, Problem, Routes, Who};
+use super::{App, AppState, Caller, Name, Problem, Routes, Who};
 
 const MAX_FILES: usize = 1_000;
 
@@ -32,7 +32,7 @@ struct Deployment {
 /// An error or a warning, at its place in a file.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-struct Finding {
+pub(super) struct Finding {
     file: Option<String>,
     line: u32,
     column: u32,
@@ -47,9 +47,9 @@ impl Finding {
     }
 }
 
-struct Upload {
-    name: Option<String>,
-    content: Vec<u8>,
+pub(super) struct Upload {
+    pub name: Option<String>,
+    pub content: Vec<u8>,
 }
 
 /// Deploys one file, or several as multipart form data: all of them or none.
@@ -69,17 +69,30 @@ async fn deploy(
 ) -> Result<(StatusCode, Json<Deployment>), Problem> {
     let uploads = receive(request).await?;
     let key = key.for_content(uploads.iter().map(|upload| upload.content.as_slice()));
-    let read = tokio::task::spawn_blocking(|| read_models(uploads));
-    let (files, warnings) = read.await.map_err(|panic| Problem::internal(&panic))??;
-    let deployed =
-        app.store.deploy(&caller.tenant, &files, key.as_ref()).await.map_err(|error| match error {
-            DeployError::StartEvent { .. } => Problem::invalid("invalid_model", error.to_string()),
-            DeployError::Refused(refusal) => refusal.into(),
-            DeployError::Store(error) => error.into(),
-        })?;
+    let (deployed, warnings) = app.deploy(&caller, uploads, &DeployOptions::default(), key.as_ref()).await?;
     let status = if deployed.changed { StatusCode::CREATED } else { StatusCode::OK };
     let definitions = deployed.definitions.into_iter().map(Into::into).collect();
     Ok((status, Json(Deployment { id: Id(deployed.id.0), definitions, warnings })))
+}
+
+impl App {
+    pub(super) async fn deploy(
+        &self,
+        caller: &Caller,
+        uploads: Vec<Upload>,
+        options: &DeployOptions,
+        key: Option<&IdempotencyKey>,
+    ) -> Result<(weir_store::Deployment, Vec<Finding>), Problem> {
+        let read = tokio::task::spawn_blocking(|| read_models(uploads));
+        let (files, warnings) = read.await.map_err(|panic| Problem::internal(&panic))??;
+        let deployed =
+            self.store.deploy(&caller.tenant, &files, options, key).await.map_err(|error| match error {
+                DeployError::StartEvent { .. } => Problem::invalid("invalid_model", error.to_string()),
+                DeployError::Refused(refusal) => refusal.into(),
+                DeployError::Store(error) => error.into(),
+            })?;
+        Ok((deployed, warnings))
+    }
 }
 
 async fn receive(request: Request) -> Result<Vec<Upload>, Problem> {
@@ -87,6 +100,11 @@ async fn receive(request: Request) -> Result<Vec<Upload>, Problem> {
     if !media_type.is_some_and(|text| text.to_ascii_lowercase().starts_with("multipart/")) {
         return Ok(vec![Upload { name: None, content: read_bytes(request).await?.into() }]);
     }
+    receive_form(request).await
+}
+
+/// Each part under its file name, or else its own.
+pub(super) async fn receive_form(request: Request) -> Result<Vec<Upload>, Problem> {
     let mut form =
         Multipart::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))?;
     let broken = |error: axum::extract::multipart::MultipartError| unreadable(error.body_text());

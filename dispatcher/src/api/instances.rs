@@ -5,7 +5,8 @@ use axum::extract::State;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_engine::Command;
+use weir_engine::{Actor, Command, InstanceId};
+use weir_store::IdempotencyKey;
 use weir_store::query::{Called, InstanceFilter, Window};
 
 use super::bounded::FewVariables;
@@ -15,7 +16,7 @@ use super::paging::PageParams;
 use super::search::{Bound, SearchParams, Searching};
 use super::settling::settle;
 use super::values::Remark;
-use super::{AppState, Body, Caller, List, Name, Problem, Query, Routes, Who};
+use super::{App, AppState, Body, Caller, List, Name, Problem, Query, Routes, Who};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -117,9 +118,20 @@ async fn finish_instance(
     PathId(id): PathId<Id>,
     Body { content, key }: Body<Finish>,
 ) -> Result<Json<Instance>, Problem> {
-    let request =
-        caller.act(id.instance(), Command::Finish { by: caller.actor(content.user, content.reason)? }, key);
-    let instance = app.apply(&caller, request, Wait::default()).await?;
-    settle(async || Ok(app.store.called_by(id.instance()).await? == Called::None)).await;
-    Ok(instance)
+    app.finish(&caller, id.instance(), caller.actor(content.user, content.reason)?, key).await
+}
+
+impl App {
+    pub async fn finish(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        by: Box<Actor>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Json<Instance>, Problem> {
+        let instance =
+            self.apply(caller, caller.act(id, Command::Finish { by }, key), Wait::default()).await?;
+        settle(async || Ok(self.store.called_by(id).await? == Called::None)).await;
+        Ok(instance)
+    }
 }

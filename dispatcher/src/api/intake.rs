@@ -59,7 +59,7 @@ fn turns_for<'a>(admission: &'a Admission, request: &Parts) -> &'a Shares {
     match request.method {
         Method::GET if route.contains('{') => &admission.lookups,
         Method::GET => &admission.costly,
-        _ if route.contains("/deployment") => &admission.costly,
+        _ if route.contains("/deployment") || super::camunda::is_search(route) => &admission.costly,
         _ => &admission.commands,
     }
 }
@@ -121,7 +121,7 @@ async fn hold_room_for(
     Ok(Response::from_parts(parts, Bytes::from_owner(Outgoing { bytes, _room: room }).into()))
 }
 
-fn too_large() -> Problem {
+pub fn too_large() -> Problem {
     let detail = format!("a request may hold at most {} MiB", MAX_BODY_BYTES >> 20);
     Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
 }

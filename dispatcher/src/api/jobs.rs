@@ -5,6 +5,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+use weir_store::external::EXTERNAL_NODE;
 use weir_store::query::JobRow;
 
 use super::ids::{Id, InnerId};
@@ -24,6 +25,9 @@ struct Job {
     attempt: i32,
     state: JobState,
     ready_at: Time,
+    /// The external worker that has locked it.
+    worker: Option<String>,
+    locked_until: Option<Time>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -33,16 +37,25 @@ enum JobState {
     Ready,
     /// Queued or running on a node.
     Placed,
+    /// An external worker has it, or has put off its next attempt.
+    Locked,
 }
 
 impl From<JobRow> for Job {
     fn from(row: JobRow) -> Self {
+        let is_locked = row.node_id == Some(EXTERNAL_NODE);
         Self {
             id: InnerId::new(row.instance_id, row.id),
             instance_id: Id(row.instance_id),
             r#type: row.job_type,
             attempt: row.attempt,
-            state: if row.node_id.is_some() { JobState::Placed } else { JobState::Ready },
+            state: match row.node_id {
+                None => JobState::Ready,
+                Some(EXTERNAL_NODE) => JobState::Locked,
+                Some(_) => JobState::Placed,
+            },
+            worker: row.worker.filter(|_| is_locked),
+            locked_until: row.locked_until.filter(|_| is_locked).map(Time),
             ready_at: Time(row.ready_at),
         }
     }

@@ -5,6 +5,7 @@ mod acting;
 mod balancing;
 mod body;
 mod bounded;
+mod camunda;
 mod comments;
 mod definitions;
 mod deployments;
@@ -30,6 +31,7 @@ mod sending;
 mod settling;
 mod signals;
 mod signers;
+pub mod start_queue;
 mod starts;
 mod suspension;
 mod targets;
@@ -68,6 +70,7 @@ pub struct App {
     pub broker: weir_broker::Broker,
     pub commits: Commits,
     pub hub: Hub,
+    pub external: crate::external::External,
     pub placement: Arc<Placement>,
     pub access: Access,
     pub admission: Admission,
@@ -83,6 +86,7 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(deployments::routes())
         .merge(definitions::routes())
         .merge(starts::routes())
+        .merge(start_queue::routes())
         .merge(instances::routes())
         .merge(next::routes())
         .merge(moves::routes())
@@ -118,6 +122,7 @@ pub fn router(app: Arc<App>) -> Router {
             let detail = format!("{} doesn't take {method}", uri.path());
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
+        .nest("/engine-rest", camunda::router(app.clone()))
         .layer(DefaultBodyLimit::max(intake::MAX_BODY_BYTES))
         .layer(axum::middleware::from_fn(measure_request))
         .with_state(app)

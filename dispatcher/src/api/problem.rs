@@ -68,6 +68,19 @@ impl Problem {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail)
     }
 
+    pub fn code(&self) -> &'static str {
+        self.code
+    }
+
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+
+    /// The same request may succeed later.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self.status, 429 | 503)
+    }
+
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         self.extensions.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
         self

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_engine::Variables;
-use weir_store::{Action, Request};
+use weir_store::{Action, IdempotencyKey, Request};
 
 use super::settling::settle;
-use super::{AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
+use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
 
 pub fn routes() -> Routes {
     Routes::new().open_to(Who::PRODUCERS, routes!(send_signal))
@@ -44,10 +44,27 @@ async fn send_signal(
     caller: Caller,
     Body { content: Signal { name: Name(name), variables }, key }: Body<Signal>,
 ) -> Result<(StatusCode, Json<Broadcast>), Problem> {
-    app.commits.commit(Request::new(Action::Signal { tenant: caller.tenant, name, variables }, key)).await?;
-    let delivered = match app.store.last_pending_signal(i64::MAX).await {
-        Ok(Some(last)) => settle(async || Ok(app.store.last_pending_signal(last).await?.is_none())).await,
-        pending => pending.is_ok(),
-    };
+    let delivered = app.signal(&caller, name, variables, key).await?;
     Ok((if delivered { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(Broadcast { delivered })))
+}
+
+impl App {
+    /// Returns whether it has reached everything that waited for it.
+    pub async fn signal(
+        &self,
+        caller: &Caller,
+        name: String,
+        variables: Variables,
+        key: Option<IdempotencyKey>,
+    ) -> Result<bool, Problem> {
+        self.commits
+            .commit(Request::new(Action::Signal { tenant: caller.tenant.clone(), name, variables }, key))
+            .await?;
+        Ok(match self.store.last_pending_signal(i64::MAX).await {
+            Ok(Some(last)) => {
+                settle(async || Ok(self.store.last_pending_signal(last).await?.is_none())).await
+            }
+            pending => pending.is_ok(),
+        })
+    }
 }

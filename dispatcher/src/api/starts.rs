@@ -26,7 +26,7 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct StartRequest {
+pub struct StartRequest {
     /// The id of the process.
     key: Name,
     /// The latest, if absent.
@@ -42,7 +42,7 @@ struct StartRequest {
 }
 
 impl StartRequest {
-    fn by(self, caller: &Caller) -> Result<NewInstance, Problem> {
+    pub fn by(self, caller: &Caller) -> Result<NewInstance, Problem> {
         let version = self.version.map_or(Version::Latest, Version::Number);
         Ok(NewInstance {
             definition: DefinitionRef::Key { tenant: caller.tenant.clone(), key: self.key.into(), version },

@@ -5,7 +5,8 @@ use axum::extract::State;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_engine::Command;
+use weir_engine::{Command, InstanceId};
+use weir_store::IdempotencyKey;
 
 use super::ids::{Id, PathId};
 use super::instance::{Instance, Wait};
@@ -34,7 +35,7 @@ async fn suspend(
     PathId(id): PathId<Id>,
     body: Body<Reason>,
 ) -> Result<Json<Instance>, Problem> {
-    switch(&app, &caller, id, body, true).await?;
+    app.set_suspended(&caller, id.instance(), true, body.content.comment, body.key).await?;
     app.show(&caller, id.instance(), None, Wait::default()).await
 }
 
@@ -50,22 +51,22 @@ async fn resume(
     Query(wait): Query<Wait>,
     body: Body<Reason>,
 ) -> Result<Json<Instance>, Problem> {
-    switch(&app, &caller, id, body, false).await?;
+    app.set_suspended(&caller, id.instance(), false, body.content.comment, body.key).await?;
     app.show(&caller, id.instance(), None, wait).await
 }
 
-async fn switch(
-    app: &App,
-    caller: &Caller,
-    id: Id,
-    body: Body<Reason>,
-    suspended: bool,
-) -> Result<(), Problem> {
-    let request =
-        caller.command(id.instance(), if suspended { Command::Suspend } else { Command::Resume }, body.key);
-    app.commits
-        .commit(request.with_comment(&caller.user, body.content.comment.map(|remark| remark.0)))
-        .await?;
-    settle(async || app.store.have_called_followed(id.instance(), suspended).await).await;
-    Ok(())
+impl App {
+    pub async fn set_suspended(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        suspended: bool,
+        comment: Option<Remark>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<(), Problem> {
+        let request = caller.command(id, if suspended { Command::Suspend } else { Command::Resume }, key);
+        self.commits.commit(request.with_comment(&caller.user, comment.map(|remark| remark.0))).await?;
+        settle(async || self.store.have_called_followed(id, suspended).await).await;
+        Ok(())
+    }
 }

@@ -140,7 +140,11 @@ async fn get_task(
     PathId(id): PathId<InnerId>,
 ) -> Result<Json<Task>, Problem> {
     let task = app.visible_task(&caller, id.instance, Some(TaskId(id.number))).await?;
-    Ok(Json(task.ok_or_else(|| Problem::not_found("unknown_task", "no open task has this id"))?))
+    Ok(Json(task.ok_or_else(unknown_task)?))
+}
+
+pub fn unknown_task() -> Problem {
+    Problem::not_found("unknown_task", "no open task has this id")
 }
 
 impl App {
@@ -160,7 +164,7 @@ impl App {
     }
 }
 
-fn limited_to(caller: &Caller) -> Option<Party> {
+pub fn limited_to(caller: &Caller) -> Option<Party> {
     caller
         .is_limited_to_own_tasks()
         .then(|| Party { user: caller.user.clone(), groups: caller.groups.clone() })

@@ -34,7 +34,8 @@ impl ClusterGauges {
             let (backlog, nodes, lag) =
                 (store.backlog().await?, store.nodes().await?, store.timer_lag().await?);
             let active = nodes.into_iter().filter(|node| node.state == NodeState::Active);
-            let served: Vec<_> = active.flat_map(|node| node.serves).map(TypePattern::new).collect();
+            let served = active.flat_map(|node| node.serves).chain(store.external_topics().await?);
+            let served: Vec<_> = served.map(TypePattern::new).collect();
             Ok(rendered(|| set_backlog(&backlog, &served, lag)))
         });
         let store = app.store.clone();

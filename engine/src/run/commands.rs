@@ -1,6 +1,7 @@
 //! Checks a command, hands it to the token that waits for it, and lets the instance move.
 
 use bpmn_defs::Variables;
+use bpmn_defs::expr::Scope;
 use bpmn_defs::model::MAX_NAME_CHARS;
 
 use super::{Run, local_scope};
@@ -32,7 +33,7 @@ impl From<Rejection> for Refused {
 /// The wait that a command names.
 fn target(command: &Command) -> Option<i64> {
     match command {
-        Command::FinishJob { job, .. } => Some(job.0),
+        Command::FinishJob { job, .. } | Command::ReportJob { job, .. } => Some(job.0),
         Command::FireTimer { timer } => Some(timer.0),
         Command::RetryIncident { incident } => Some(incident.0),
         Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => Some(subscription.0),
@@ -53,6 +54,7 @@ impl Run<'_> {
                 Err(Refused::Rejected(rejection)) => Err(rejection),
                 Err(Refused::Load(error)) => return Err(error),
             });
+            self.drop_transients();
         }
         Ok(verdicts)
     }
@@ -80,6 +82,11 @@ impl Run<'_> {
                 self.admit(variables)?;
                 self.set_admitted(TokenId::ROOT, variables);
             }
+            Command::EditVariables { variables, removed } => {
+                self.admit(variables)?;
+                self.set_admitted(TokenId::ROOT, variables);
+                removed.iter().for_each(|name| self.remove_variable(TokenId::ROOT, Scope::Local, name));
+            }
             _ if self.state.head.suspended => self.defer(command)?,
             Command::FinishJob { job, attempt, outcome, run } => {
                 let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
@@ -88,6 +95,12 @@ impl Run<'_> {
                 }
                 self.finish_job(id, outcome, run)?;
             }
+            Command::ReportJob { job, report } => {
+                let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
+                self.take_report(id, report)?;
+            }
+            Command::SetRetries { work, retries } => self.set_retries(*work, *retries)?,
+            Command::SetPriority { job, priority } => self.set_priority(*job, *priority)?,
             Command::FireTimer { timer } if self.state.head.agenda.timer == Some(*timer) => {
                 self.clear_yield_timer();
             }

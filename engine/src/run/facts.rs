@@ -22,10 +22,8 @@ impl Facts<'_, '_> {
         let flow = token.via.filter(|_| token.stage == Stage::Take).map(|flow| &process[flow]);
         let node = flow.map(|flow| flow.source).or(token.node).map(|node| &process[node]);
         match property {
-            Property::ExecutionId if self.token != TokenId::ROOT => {
-                Some(json(format!("{}-{}", head.id, self.token.0)))
-            }
-            Property::ExecutionId | Property::ProcessInstanceId => Some(json(head.id.to_string())),
+            Property::ExecutionId => Some(json(self.state.execution_id(self.token))),
+            Property::ProcessInstanceId => Some(json(head.id.to_string())),
             Property::ProcessDefinitionId => Some(json(head.definition.to_string())),
             Property::ProcessDefinitionKey => Some(json(process.key.as_str())),
             Property::BusinessKey => head.business_key.as_deref().map(json),

@@ -43,9 +43,9 @@ impl<'a> Run<'a> {
         if let Some(extras) = retried.as_mut().and_then(|job| job.extras.take()) {
             extras.release(&mut self.state.parts);
         }
-        let (job, attempt, checkpoint) = match retried.filter(|job| job.job_type == job_type) {
-            Some(job) => (job.id, job.attempt, job.checkpoint),
-            None => (JobId(self.new_id(id)), 0, None),
+        let (job, attempt, checkpoint, failure) = match retried.filter(|job| job.job_type == job_type) {
+            Some(job) => (job.id, job.attempt, job.checkpoint, job.failure),
+            None => (JobId(self.new_id(id)), 0, None, None),
         };
         let policy = self.policy(id);
         let priority = match policy {
@@ -65,6 +65,7 @@ impl<'a> Run<'a> {
             retries: None,
             extras,
             checkpoint,
+            failure,
         };
         self.state.tokens[id].job = Some(Box::new(job));
         let is_computed = |policy: &JobPolicy| {
@@ -120,7 +121,7 @@ impl<'a> Run<'a> {
         self.wait(id, wait);
     }
 
-    fn job(&mut self, id: TokenId) -> &mut JobState {
+    pub(super) fn job(&mut self, id: TokenId) -> &mut JobState {
         self.state.tokens[id].job.as_mut().expect("a token keeps its job until an attempt succeeds")
     }
 
@@ -145,6 +146,8 @@ impl<'a> Run<'a> {
             self.raise_incident(id, &message);
             return Ok(());
         }
+        let ruled = self.apply_error_rules(id, outcome)?;
+        let outcome = ruled.as_ref().unwrap_or(outcome);
         if !matches!(outcome, JobOutcome::Failed { .. } | JobOutcome::Pending { .. }) {
             self.job(id).checkpoint = None;
         }
@@ -215,7 +218,7 @@ impl<'a> Run<'a> {
             return self
                 .raise_incident(id, &format!("a checkpoint takes up to {MAX_CHECKPOINT_BYTES} bytes"));
         }
-        self.state.allow_checkpoints();
+        self.state.require_latest_format();
         let job = self.job(id);
         (job.failures, job.checkpoint) = (0, Some(checkpoint.clone()));
         self.offer_job_after(id, pause);

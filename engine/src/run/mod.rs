@@ -3,12 +3,14 @@
 mod agenda;
 mod commands;
 mod environment;
+mod error_rules;
 mod evaluation;
 mod facts;
 mod history;
 mod index;
 mod jobs;
 mod lifecycle;
+mod reports;
 mod scripts;
 mod suspension;
 mod terminate;
@@ -47,6 +49,8 @@ pub(crate) struct Run<'a> {
     pub lineage: Lineage,
     pub sent: Vec<Sent>,
     returned: Vec<crate::Message>,
+    /// Variables to remove once the command has run its course: scope, name and value.
+    transients: Vec<(TokenId, String, Json)>,
     /// Variable changes that conditional events have yet to hear of.
     pub changes: Vec<VariableChange>,
     /// The instance has to end within this step.
@@ -128,6 +132,7 @@ impl<'a> Run<'a> {
             lineage: Lineage::default(),
             sent: Vec::new(),
             returned: Vec::new(),
+            transients: Vec::new(),
             changes: Vec::new(),
             hasty: false,
             fuel: agenda::STEP_FUEL,

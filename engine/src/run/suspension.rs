@@ -45,7 +45,7 @@ impl Run<'_> {
     /// Keeps a command for later, and removes the row that would send it again.
     pub(super) fn defer(&mut self, command: &Command) -> Result<(), Refused> {
         match command {
-            Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
+            Command::FinishJob { job, .. } | Command::ReportJob { job, .. } => self.rows.jobs.remove(*job),
             Command::FireTimer { timer } => self.rows.timers.remove(*timer),
             Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;

@@ -72,6 +72,14 @@ impl Run<'_> {
         if known.len() + variables.keys().filter(|name| !known.contains(name)).count() > MAX_VARIABLES {
             return Err(too_many());
         }
+        let hides =
+            |(name, value): &(&String, &Json)| value.within_transient().is_some() && known.contains(name);
+        if let Some((name, _)) = variables.iter().find(hides) {
+            return Err(format!(
+                "the variable `{}` is stored, so it can't be set as transient",
+                abridge(name, 80)
+            ));
+        }
         variables.iter().try_for_each(|(name, value)| check_size(name, value))
     }
 
@@ -103,13 +111,31 @@ impl Run<'_> {
     }
 
     /// Like [`Self::set_in`], for a value that is known to be within the limits.
-    pub fn store(&mut self, scope: TokenId, name: &str, value: Json) {
+    pub fn store(&mut self, scope: TokenId, name: &str, mut value: Json) {
+        if let Some(within) = value.within_transient() {
+            value = within;
+            self.transients.push((scope, name.to_owned(), value.clone()));
+        }
+        if value.label().is_some() {
+            self.state.require_latest_format();
+        }
         self.spend(value.as_str().len() / INLINE_BYTES);
         self.index_variable(scope, name, Some(&value));
         let locals = &mut self.state.tokens[scope].locals;
         let event = if locals.contains(name) { VariableEvent::Update } else { VariableEvent::Create };
         if locals.set(name, value, &mut self.state.parts) {
             self.note_change(scope, name, event);
+        }
+    }
+
+    /// A small one to which the model has given another value stays.
+    pub fn drop_transients(&mut self) {
+        for (scope, name, value) in std::mem::take(&mut self.transients) {
+            let locals = self.state.tokens.get(scope).map(|token| &token.locals);
+            if locals.is_some_and(|locals| locals.small().get(&name).is_none_or(|now| *now == value)) {
+                self.index_variable(scope, &name, None);
+                self.state.tokens[scope].locals.remove(&name, &mut self.state.parts);
+            }
         }
     }
 

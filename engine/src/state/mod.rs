@@ -23,9 +23,9 @@ use crate::{Caller, Command, Identity, JobId, LoadError, PartId, Saved, Status, 
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 2;
-/// An instance keeps this format until a job leaves a checkpoint, so that nodes of both kinds can
+/// An instance keeps this format until it holds a checkpoint or a labelled value, so that nodes of both kinds can
 /// serve it during an upgrade.
-const FORMAT_WITHOUT_CHECKPOINTS: u8 = 1;
+const FIRST_FORMAT: u8 = 1;
 
 /// What every step reads and rewrites.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -165,7 +165,7 @@ impl<'a> State<'a> {
     /// Holds just the process's own token.
     pub fn new(identity: Identity, now: Micros) -> Self {
         let head = Head {
-            format: FORMAT_WITHOUT_CHECKPOINTS,
+            format: FIRST_FORMAT,
             id: identity.instance.0,
             definition: identity.definition,
             tenant: identity.tenant.to_owned(),
@@ -186,7 +186,7 @@ impl<'a> State<'a> {
             Ok(head) => head.format,
             Err(_) => decode::<Versioned>(&saved.head)?.format,
         };
-        if !(FORMAT_WITHOUT_CHECKPOINTS..=FORMAT).contains(&format) {
+        if !(FIRST_FORMAT..=FORMAT).contains(&format) {
             return Err(LoadError::Corrupt(format!(
                 "it has format {format} and this version of Weir reads up to format {FORMAT}; upgrade this node"
             )));
@@ -206,7 +206,7 @@ impl<'a> State<'a> {
         (encode(&self.head), self.parts.into_changes())
     }
 
-    pub fn allow_checkpoints(&mut self) {
+    pub fn require_latest_format(&mut self) {
         self.head.format = FORMAT;
     }
 

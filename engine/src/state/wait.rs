@@ -116,6 +116,9 @@ pub(crate) struct JobState {
     pub retries: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Stowed<JobExtras>>,
+    /// As an external worker last reported it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<crate::Failure>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Checkpoint>,
 }

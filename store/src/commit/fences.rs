@@ -1,7 +1,7 @@
 //! Using up the rows that make each request happen once. Instances are locked before this.
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::try_join5;
+use futures_util::future::{try_join, try_join5};
 use weir_engine::Command;
 
 use super::{Action, Fence, Request};
@@ -15,6 +15,7 @@ pub(super) async fn stale(
 ) -> Result<Vec<usize>, StoreError> {
     let (mut jobs, mut timers, mut start_timers) = (Vec::new(), Vec::new(), Vec::new());
     let (mut outbox, mut messages, mut fenced) = (Vec::new(), Vec::new(), Vec::new());
+    let mut reports = Vec::new();
     for &(index, request) in requests {
         let place = index as i64;
         let instance = request.instance().map_or(0, |instance| instance.0);
@@ -25,6 +26,9 @@ pub(super) async fn stale(
                     _ => None,
                 };
                 jobs.push((place, instance, job.0, attempt.cast_signed(), holder));
+            }
+            (Action::Command { command: Command::ReportJob { job, report }, .. }, _) => {
+                reports.push((place, instance, job.0, &*report.worker));
             }
             (_, Fence::Timer { timer, due_at }) => timers.push((place, instance, timer.0, *due_at)),
             (_, Fence::StartTimer { definition, node, due_at, next }) => {
@@ -48,6 +52,14 @@ pub(super) async fn stale(
     .column(&jobs, |row| row.3)
     .column(&jobs, |row| row.4.map(|(node, _)| node))
     .column(&jobs, |row| row.4.map(|(_, lease)| lease));
+    let reports = sql("
+        DELETE FROM jobs j USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
+        WHERE (j.instance_id, j.id, j.worker) = (f.instance_id, f.id, f.worker) AND coalesce(j.node_id, -1) = -1
+        RETURNING place")
+    .column(&reports, |row| row.0)
+    .column(&reports, |row| row.1)
+    .column(&reports, |row| row.2)
+    .column(&reports, |row| row.3);
     // Comparing the time by subtraction keeps the planner off its index, where thousands of timers
     // may share one instant.
     let timers = sql("
@@ -85,7 +97,9 @@ pub(super) async fn stale(
         outbox.rows_if_any(connection),
         messages.rows_if_any(connection),
     );
-    let mut passed: Vec<i64> = <[Vec<i64>; 5]>::from(passed.await?).concat();
+    let (passed, reported) = try_join(passed, reports.rows_if_any::<i64>(connection)).await?;
+    let mut passed: Vec<i64> = <[Vec<i64>; 5]>::from(passed).concat();
+    passed.extend(reported);
     passed.sort_unstable();
     fenced.retain(|index| passed.binary_search(&(*index as i64)).is_err());
     Ok(fenced)

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 /// A level of priority is worth this much waiting, so every job comes first in the end. It also
 /// caps the head start of an old instance, so that among jobs that became ready together priority
 /// always decides.
-const AGEING_STEP_MICROS: i64 = 30_000_000;
+pub(crate) const AGEING_STEP_MICROS: i64 = 30_000_000;
 
 /// Lowest first.
 pub(super) fn rank(instance_started: Timestamp, ready: Timestamp, priority: i32, oldest_first: bool) -> i64 {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use bpmn_defs::NodeIndex;
 use jiff::Timestamp;
-use weir_engine::{Command, InstanceId, JobOutcome, JobRun, Rejection, Start, TimerId, Variables};
+use weir_engine::{
+    Command, InstanceId, JobId, JobOutcome, JobRun, Rejection, Report, Start, TimerId, Variables,
+};
 
 use crate::query::Instance;
 use crate::{Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, NodeId, StoreError, Tenant};
@@ -101,6 +103,12 @@ impl Request {
     pub fn finish_job(job: LeasedJob, attempt: u32, outcome: JobOutcome, run: JobRun) -> Self {
         let command = Command::FinishJob { job: job.job, attempt, outcome, run };
         Self::command(job.instance, command, Fence::Lease { node: job.node, lease: job.lease })
+    }
+
+    /// An external worker's result, which counts only while that worker is the last to have locked the job.
+    pub fn report_job(tenant: Tenant, instance: InstanceId, job: JobId, report: Report) -> Self {
+        let command = Command::ReportJob { job, report: Box::new(report) };
+        Self::fenced(Action::Command { instance, tenant: Some(tenant), command }, Fence::None)
     }
 
     pub(crate) fn command(instance: InstanceId, command: Command, fence: Fence) -> Self {

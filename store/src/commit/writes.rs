@@ -1,4 +1,4 @@
-//! Everything that a batch writes. No two of its statements touch one row, so they go to Postgres
+//! Everything that a batch writes. But for `write_external`, no two of its statements touch one row, so they go to Postgres
 //! together and their order doesn't matter.
 
 use std::collections::HashSet;
@@ -39,6 +39,7 @@ pub(super) struct Writes<'a> {
     pub not_started: Vec<Sent>,
     pub delivered_messages: Vec<i64>,
     pub commented: Vec<(InstanceId, Option<TaskId>, &'a Comment)>,
+    pub external: Vec<(InstanceId, &'a Command)>,
     keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
 }
 
@@ -54,6 +55,7 @@ impl<'a> Writes<'a> {
             not_started: Vec::new(),
             delivered_messages: Vec::new(),
             commented: Vec::new(),
+            external: Vec::new(),
             keys: Vec::new(),
         }
     }
@@ -63,6 +65,11 @@ impl<'a> Writes<'a> {
             Fence::Key(key) => self.keys.push((key, instances.iter().map(|id| id.0).collect())),
             Fence::HeldMessage(id) => self.delivered_messages.push(*id),
             _ => {}
+        }
+        if let Action::Command { instance, command, .. } = &request.action
+            && matches!(command, Command::ReportJob { .. } | Command::SetPriority { .. })
+        {
+            self.external.push((*instance, command));
         }
         if let (Some(comment), Action::Command { instance, command, .. }) =
             (&request.comment, &request.action)
@@ -97,6 +104,9 @@ impl<'a> Writes<'a> {
             idempotency::record(connection, &self.keys),
         )
         .await?;
+        if !self.external.is_empty() {
+            self.write_external(connection).await?;
+        }
         Ok(self.news())
     }
 

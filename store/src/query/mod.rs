@@ -10,6 +10,7 @@ macro_rules! narrow {
     };
 }
 
+mod catalog;
 mod comments;
 mod definitions;
 mod history;
@@ -20,6 +21,7 @@ mod search;
 mod visits;
 mod waits;
 
+pub use catalog::{CatalogRow, DeploymentRow, Owner};
 pub use comments::CommentRow;
 pub use definitions::DefinitionRow;
 pub(crate) use instances::state_name;

@@ -85,6 +85,8 @@ pub struct JobRow {
     pub attempt: i32,
     pub ready_at: Timestamp,
     pub node_id: Option<i64>,
+    pub worker: Option<String>,
+    pub locked_until: Option<Timestamp>,
 }
 
 impl Store {

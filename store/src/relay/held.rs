@@ -63,7 +63,8 @@ pub(super) async fn due(
 }
 
 async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<HashMap<i64, Message>, StoreError> {
-    let rows: Vec<(i64, String, Vec<String>, Timestamp, Vec<u8>)> =
+    type Held = (i64, String, Vec<String>, Timestamp, Vec<u8>);
+    let rows: Vec<Held> =
         sql("SELECT id, name, keys, expires_at, variables FROM held_messages WHERE id = ANY($1)")
             .column(pairs, |pair| pair.message)
             .rows_if_any(connection)
@@ -79,11 +80,7 @@ async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<HashMap<
 impl Store {
     /// Whether a held message is about to go to one of these receivers. A new one must not overtake it.
     pub async fn is_held_for(&self, receivers: &[Receiver]) -> Result<bool, StoreError> {
-        let waiting = receivers.iter().filter_map(|receiver| match receiver {
-            Receiver::Waiting { instance, subscription, .. } => Some((*instance, *subscription)),
-            Receiver::StartEvent { .. } => None,
-        });
-        let waiting: HashSet<_> = waiting.collect();
+        let waiting: HashSet<_> = receivers.iter().filter_map(Receiver::subscription).collect();
         if waiting.is_empty() {
             return Ok(false);
         }

@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+mod camunda;
 mod deployments;
 mod events;
 mod lists;
@@ -13,6 +14,7 @@ mod refusals;
 mod replica;
 mod searches;
 mod signals;
+mod start_queue;
 mod starts;
 mod suspension;
 mod tasks;

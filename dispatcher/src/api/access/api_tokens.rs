@@ -19,6 +19,7 @@ use crate::api::Problem;
 
 /// Lets secret scanners, and the dispatcher, tell an API token from other text.
 pub const PREFIX: &str = "weir_";
+pub const LETTERS: usize = 40;
 const LEASE: Duration = Duration::from_secs(1);
 const RENEW_EVERY: Duration = Duration::from_millis(300);
 /// Clocks run at slightly different rates.
@@ -33,7 +34,7 @@ pub fn digest(secret: &str) -> Digest {
 }
 
 pub fn new_secret() -> String {
-    format!("{PREFIX}{}", Alphanumeric.sample_string(&mut rand::rng(), 40))
+    format!("{PREFIX}{}", Alphanumeric.sample_string(&mut rand::rng(), LETTERS))
 }
 
 pub async fn outwait_leases() {

@@ -3,6 +3,7 @@
 pub mod api_tokens;
 mod caller;
 mod oidc;
+mod redactor;
 mod role;
 mod routes;
 mod tenant;
@@ -12,13 +13,15 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
+use base64::Engine;
 use tokio::task::JoinSet;
 use weir_store::{Store, StoreError, Tenant};
 
 pub use caller::{Caller, Reach};
 pub use oidc::{ClaimRules, OidcConfig, RoleRule};
+pub use redactor::Redactor;
 pub use role::{Role, Who};
-pub use routes::Routes;
+pub use routes::{Routes, only};
 pub use tenant::TenantName;
 
 use self::api_tokens::{ApiTokens, Digest};
@@ -61,8 +64,27 @@ impl Access {
 
     /// For a route outside `/v1` that shows what all tenants share.
     pub async fn check_reads_cluster(&self, headers: &HeaderMap) -> Result<(), Problem> {
-        let token = bearer_token(headers).ok_or_else(token_required)?;
-        self.identify(token).await?.check_is_among(Who::CLUSTER_READERS)
+        self.admit(bearer_token(headers).ok_or_else(token_required)?, Who::CLUSTER_READERS).await.map(drop)
+    }
+
+    pub async fn admit(&self, token: &str, who: Who) -> Result<Caller, Problem> {
+        let caller = self.identify(token).await?;
+        caller.check_is_among(who).map(|()| caller)
+    }
+
+    /// Camunda's clients may send the token as the password of any user.
+    pub async fn identify_basic_too(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let password = basic_password(headers);
+        let token = bearer_token(headers).or(password.as_deref().map(str::trim)).ok_or_else(|| {
+            let detail =
+                "send a token as `Authorization: Bearer TOKEN`, or as the password of Basic authentication";
+            Problem::new(StatusCode::UNAUTHORIZED, "token_required", detail)
+        })?;
+        self.identify(token).await
+    }
+
+    pub fn redactor<'a>(&self, sent: Option<&'a str>) -> Redactor<'a> {
+        Redactor { admin_token: self.admin_token, sent }
     }
 
     async fn identify(&self, token: &str) -> Result<Caller, Problem> {
@@ -98,9 +120,26 @@ async fn authenticate(State(app): AppState, mut request: Request) -> Result<Requ
     Ok(request)
 }
 
+/// A 401 still asks for a bearer token only. Asked for a password, a browser would keep it and send
+/// it along with other sites' requests.
+pub async fn authenticate_basic_too(State(app): AppState, mut request: Request) -> Result<Request, Problem> {
+    let caller = app.access.identify_basic_too(request.headers()).await?;
+    request.extensions_mut().insert(caller);
+    Ok(request)
+}
+
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    credentials(headers, "bearer")
+}
+
+fn basic_password(headers: &HeaderMap) -> Option<String> {
+    let pair = base64::engine::general_purpose::STANDARD.decode(credentials(headers, "basic")?).ok()?;
+    Some(String::from_utf8_lossy(&pair).split_once(':')?.1.to_owned())
+}
+
+fn credentials<'a>(headers: &'a HeaderMap, wanted: &str) -> Option<&'a str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    scheme.eq_ignore_ascii_case(wanted).then(|| token.trim())
 }
 
 /// A token from the settings, if a header can carry it. One that was read from a file often ends in a newline.

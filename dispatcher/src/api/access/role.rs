@@ -44,6 +44,7 @@ impl Who {
     pub const ADMINS: Self = Self::of(&[Admin]);
     pub const OPERATORS: Self = Self::of(&[Admin, Operator]);
     pub const PRODUCERS: Self = Self::of(&[Admin, Operator, Producer]);
+    pub const WORKERS: Self = Self::of(&[Admin, Operator, Worker]);
     pub const READERS: Self = Self::of(&[Admin, Operator, Producer, ReadOnly]);
     pub const JOB_READERS: Self = Self::of(&[Admin, Operator, Producer, Worker, ReadOnly]);
     /// The handler must show a task user their own tasks only.

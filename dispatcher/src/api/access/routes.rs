@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::middleware::{from_fn_with_state, map_request_with_state};
+use axum::routing::MethodRouter;
 use utoipa::openapi::security::SecurityRequirement;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
@@ -26,7 +27,7 @@ impl Routes {
         for (_, operation) in operations(&mut paths) {
             operation.security = Some(security.clone().collect());
         }
-        Self(self.0.routes((schemas, paths, handlers.route_layer(map_request_with_state(who, admit)))))
+        Self(self.0.routes((schemas, paths, only(who, handlers))))
     }
 
     pub fn merge(self, other: Self) -> Self {
@@ -38,6 +39,11 @@ impl Routes {
             .route_layer(from_fn_with_state(app.clone(), intake::admit))
             .route_layer(map_request_with_state(app, authenticate))
     }
+}
+
+/// The guard alone, for a route that the OpenAPI document doesn't describe.
+pub fn only(who: Who, handlers: MethodRouter<Arc<App>>) -> MethodRouter<Arc<App>> {
+    handlers.route_layer(map_request_with_state(who, admit))
 }
 
 async fn admit(State(who): State<Who>, request: Request) -> Result<Request, Problem> {

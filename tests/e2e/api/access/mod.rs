@@ -13,11 +13,11 @@ use weir_tests::Cluster;
 use super::*;
 
 /// A client with a new token that has these fields.
-async fn client(cluster: &Cluster, token: Value) -> Api {
+pub async fn client(cluster: &Cluster, token: Value) -> Api {
     Api::new(&cluster.url, cluster.post("/tokens", token).await["token"].as_str().unwrap())
 }
 
-async fn member(cluster: &Cluster, tenant: &str, user: &str, role: &str) -> Api {
+pub async fn member(cluster: &Cluster, tenant: &str, user: &str, role: &str) -> Api {
     client(cluster, json!({ "tenant": tenant, "user": user, "role": role })).await
 }
 

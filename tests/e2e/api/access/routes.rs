@@ -14,6 +14,7 @@ const TABLE: &str = r#"
     GET    /definitions               aopr
     POST   /instances                 aop     {"key": "order"}
     POST   /instances/batch           aop     {"items": [{"key": "order"}]}
+    GET    /start-queue               aop
     POST   /conditions                aop     {}
     GET    /definitions/{id}/xml      aopr
     GET    /history                   aoptr

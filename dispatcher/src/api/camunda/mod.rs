@@ -1,0 +1,84 @@
+//! Camunda 7's REST protocol, translated onto the commands and queries behind `/v1`.
+
+mod definitions;
+mod deployments;
+mod errors;
+mod external_tasks;
+mod fetching;
+mod instances;
+mod jobs;
+mod messages;
+mod params;
+mod reports;
+mod sieve;
+mod tasks;
+mod typed;
+mod variables;
+mod wire;
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::http::{Method, StatusCode, Uri};
+use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::access::{authenticate_basic_too, only};
+use super::{App, Problem, Who, body, intake};
+
+/// The release whose protocol this is. Camunda Modeler compares it with a diagram's.
+const VERSION: &str = "7.24.0";
+
+/// Of a search or a fetch, which are read whole.
+const MAX_QUERY_BYTES: usize = 1 << 20;
+
+type Routes = Router<Arc<App>>;
+
+pub fn router(app: Arc<App>) -> Routes {
+    let engine = Router::new()
+        .route("/version", only(Who::EVERY_ROLE, get(Json(json!({ "version": VERSION })))))
+        .merge(deployments::routes())
+        .merge(definitions::routes())
+        .merge(instances::routes())
+        .merge(variables::routes())
+        .merge(messages::routes())
+        .merge(tasks::routes())
+        .merge(fetching::routes())
+        .merge(reports::routes())
+        .merge(external_tasks::routes())
+        .merge(jobs::routes());
+    Router::new()
+        .route("/engine", only(Who::EVERY_ROLE, get(Json(json!([{ "name": "default" }])))))
+        .nest("/engine/default", engine.clone())
+        .merge(engine)
+        .route_layer(from_fn_with_state(app.clone(), intake::admit))
+        .route_layer(map_request_with_state(app, authenticate_basic_too))
+        .fallback(async |method: Method, uri: Uri| unsupported(StatusCode::NOT_FOUND, method, uri))
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
+        })
+        .layer(map_response(errors::translate))
+}
+
+/// Some searches are also POSTs.
+pub fn is_search(route: &str) -> bool {
+    let list = route.trim_end_matches("/count").rsplit('/').next();
+    matches!(list, Some("task" | "external-task" | "process-instance" | "job"))
+}
+
+/// Reads the body of a search or a fetch.
+async fn query_body<T: DeserializeOwned>(request: Request) -> Result<T, Problem> {
+    let bytes = body::read_bytes(request).await?;
+    if bytes.len() > MAX_QUERY_BYTES {
+        return Err(errors::invalid(format!("a query holds at most {} MiB", MAX_QUERY_BYTES >> 20)));
+    }
+    body::parse(&bytes)
+}
+
+fn unsupported(status: StatusCode, method: Method, uri: Uri) -> Problem {
+    let detail = format!("{method} {} is not supported by Weir; docs/camunda.md lists what is", uri.path());
+    Problem::new(status, "unsupported", detail)
+}

@@ -1,0 +1,112 @@
+//! What a worker asks for, and how far the desk has got with it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+use weir_engine::{Json, Selection, Variables, correlation_key};
+use weir_store::external::{FoundWork, Order, Position, Seen};
+use weir_store::{DefinitionId, Queue, StoreError, Tenant};
+
+pub struct Fetch {
+    pub tenant: Tenant,
+    pub worker: String,
+    pub most: usize,
+    pub order: Order,
+    pub wait: Duration,
+    pub topics: Vec<Topic>,
+}
+
+pub struct Topic {
+    pub job_type: Arc<str>,
+    pub lock: Duration,
+    pub selection: Selection,
+    pub filter: Filter,
+}
+
+/// A job must fit each part that is given.
+#[derive(Default, PartialEq)]
+pub struct Filter {
+    pub business_key: Option<String>,
+    pub definitions: Option<Vec<DefinitionId>>,
+    pub keys: Option<Vec<String>>,
+    pub version_tag: Option<String>,
+    /// The process must have one of them.
+    pub any_variable: Variables,
+}
+
+impl Filter {
+    pub(super) fn admits(&self, job: &Seen, variables: Option<&Variables>) -> bool {
+        let process = &job.definition.process;
+        let has =
+            |(name, wanted)| variables.and_then(|all| all.get(name)).is_some_and(|it| is_same(it, wanted));
+        (self.business_key.is_none() || self.business_key == job.business_key)
+            && self.definitions.as_ref().is_none_or(|ids| ids.contains(&job.definition.id))
+            && self.keys.as_ref().is_none_or(|keys| keys.contains(&process.key))
+            && (self.version_tag.is_none() || self.version_tag == process.version_tag)
+            && (self.any_variable.is_empty() || self.any_variable.iter().any(has))
+    }
+}
+
+/// However the two are spelled.
+pub fn is_same(one: &Json, other: &Json) -> bool {
+    match (correlation_key("", one), correlation_key("", other)) {
+        (Some(one), Some(other)) => one == other,
+        _ => one.parse::<serde_json::Value>().is_ok_and(|one| other.parse().ok() == Some(one)),
+    }
+}
+
+type Reply = oneshot::Sender<Result<Vec<FoundWork>, StoreError>>;
+
+pub(super) struct Waiter {
+    pub fetch: Fetch,
+    pub deadline: Instant,
+    /// For each topic, after where its queue has yet to be looked at, if at all.
+    pub cursors: Vec<Option<Position>>,
+    pub jobs: Vec<FoundWork>,
+    pub reply: Reply,
+}
+
+impl Waiter {
+    pub fn new(fetch: Fetch, reply: Reply) -> Self {
+        let (deadline, cursors) =
+            (Instant::now() + fetch.wait, vec![Some(Position::START); fetch.topics.len()]);
+        Self { fetch, deadline, cursors, jobs: Vec::new(), reply }
+    }
+
+    pub fn room(&self) -> usize {
+        self.fetch.most - self.jobs.len()
+    }
+
+    pub fn is_looking(&self) -> bool {
+        self.room() > 0 && self.cursors.iter().any(Option::is_some)
+    }
+
+    fn would_wait(&self, now: Instant) -> bool {
+        self.jobs.is_empty() && now < self.deadline
+    }
+
+    pub fn is_done(&self, now: Instant) -> bool {
+        self.reply.is_closed() || !(self.is_looking() || self.would_wait(now))
+    }
+
+    /// Looks again at each queue for which `grown_from` gives a rank. A look that is under way
+    /// is never sent back to the start, so it ends however much news there is.
+    pub fn wake(&mut self, now: Instant, grown_from: impl Fn(&Queue) -> Option<i64>) {
+        if !self.would_wait(now) {
+            return;
+        }
+        for (topic, cursor) in self.fetch.topics.iter().zip(&mut self.cursors) {
+            let Some(rank) = grown_from(&Queue::new(topic.job_type.clone(), self.fetch.tenant.0.clone()))
+            else {
+                continue;
+            };
+            let from =
+                if self.fetch.order == Order::Rank { Position::before_rank(rank) } else { Position::START };
+            if cursor.is_none_or(|cursor| from < cursor && from != Position::START) {
+                *cursor = Some(from);
+            }
+        }
+    }
+}

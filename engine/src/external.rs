@@ -1,0 +1,186 @@
+//! What external workers report of a job, and what they are shown of an instance.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bpmn_defs::{NodeIndex, Process, Variables};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::run::{element_id, local_scope, shown_incident};
+use crate::state::{State, Token, TokenId, Wait, page_of};
+use crate::{Incident, LoadError, Saved, VisitId};
+
+/// An external worker's answer to the attempt that is open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub worker: Arc<str>,
+    pub variables: Variables,
+    /// Seen by the element's listeners and output mappings only.
+    pub locals: Variables,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Ending {
+    Completed,
+    BpmnError {
+        code: String,
+        message: Option<String>,
+    },
+    /// With retries left, the next attempt is offered at once. The caller keeps it locked for `pause`.
+    Failed {
+        failure: Failure,
+        pause: Duration,
+    },
+}
+
+/// External workers count their own retries, and read the count back with the next attempt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    pub message: Option<String>,
+    pub details: Option<String>,
+    pub retries: Option<u32>,
+}
+
+/// A job, a timer or an incident. A job whose last attempt has failed is a job with an incident.
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub id: i64,
+    pub element_id: Arc<str>,
+    pub node: Option<NodeIndex>,
+    /// As the model's `execution.id`.
+    pub execution: String,
+    pub visit: Option<VisitId>,
+    pub business_key: Option<String>,
+    pub is_suspended: bool,
+    pub job_type: Option<Arc<str>>,
+    pub priority: i32,
+    pub created_at: Option<Timestamp>,
+    pub due_at: Option<Timestamp>,
+    pub failure: Option<Failure>,
+    pub incident: Option<Incident>,
+}
+
+/// Which of the variables that an element sees are wanted.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub names: Option<Vec<String>>,
+    pub own_only: bool,
+}
+
+impl Selection {
+    fn wants(&self, name: &str) -> bool {
+        self.names.as_ref().is_none_or(|names| names.iter().any(|wanted| wanted == name))
+    }
+
+    fn depth(&self) -> usize {
+        if self.own_only { 1 } else { usize::MAX }
+    }
+}
+
+fn work_id(token: &Token) -> Option<i64> {
+    match (&token.job, &token.wait) {
+        (Some(job), _) => Some(job.id.0),
+        (None, Some(wait @ (Wait::Timer { .. } | Wait::Incident { .. }))) => wait.id(),
+        _ => None,
+    }
+}
+
+impl State<'_> {
+    pub(crate) fn worker_of(&mut self, id: i64) -> Result<Option<TokenId>, LoadError> {
+        self.load_pages([page_of(id)])?;
+        Ok(self.tokens.in_page(page_of(id)).find(|(_, token)| work_id(token) == Some(id)).map(|(id, _)| id))
+    }
+
+    fn work(&self, process: &Process, id: TokenId) -> Option<Work> {
+        let (head, token) = (&self.head, &self.tokens[id]);
+        let job = token.job.as_deref();
+        Some(Work {
+            id: work_id(token)?,
+            element_id: element_id(process, token),
+            node: token.node,
+            execution: self.execution_id(id),
+            visit: token.visit.as_ref().map(|visit| visit.id),
+            business_key: head.business_key.clone(),
+            is_suspended: head.suspended,
+            job_type: job.map(|job| job.job_type.clone()),
+            priority: head.priority.saturating_add(job.map_or(0, |job| job.priority)),
+            created_at: token
+                .visit
+                .as_ref()
+                .map(|visit| visit.at)
+                .or(job.map(|job| job.ready))
+                .map(Into::into),
+            due_at: match token.wait {
+                Some(Wait::Timer { due, .. } | Wait::Backoff { due, .. }) => Some(due.into()),
+                _ => None,
+            },
+            failure: job.and_then(|job| job.failure.as_deref().cloned()),
+            incident: shown_incident(process, token),
+        })
+    }
+
+    pub(crate) fn execution_id(&self, token: TokenId) -> String {
+        match token {
+            TokenId::ROOT => self.head.id.to_string(),
+            _ => format!("{}-{}", self.head.id, token.0),
+        }
+    }
+}
+
+/// All of the instance's jobs, timers and incidents.
+pub fn open_work(process: &Process, saved: &Saved) -> Result<Vec<Work>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_all()?;
+    Ok(state.tokens.iter().filter_map(|(id, _)| state.work(process, id)).collect())
+}
+
+/// The work of each id that is open, with the variables that it sees.
+pub fn work_with_variables(
+    process: &Process,
+    saved: &Saved,
+    wanted: &[(i64, &Selection)],
+) -> Result<Vec<Option<(Work, Variables)>>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_pages(wanted.iter().map(|(id, _)| page_of(*id)))?;
+    let mut found = Vec::with_capacity(wanted.len());
+    for &(id, selection) in wanted {
+        found.push(state.worker_of(id)?.map(|token| (token, selection)));
+    }
+    let extras = |id: TokenId| state.tokens[id].job.as_ref()?.extras.as_ref();
+    state.parts.require(found.iter().flatten().flat_map(|&(id, selection)| {
+        let scopes = state.tokens.chain(id).take(selection.depth());
+        let variables =
+            scopes.flat_map(move |(_, token)| token.locals.parts(move |name| selection.wants(name)));
+        variables.chain(extras(id).and_then(|extras| extras.part()))
+    }))?;
+    let read = |found: Option<(TokenId, &Selection)>| {
+        let Some((id, selection)) = found else { return Ok(None) };
+        let mut variables = state.variables(id, selection.depth(), |name| selection.wants(name))?;
+        let fields =
+            extras(id).map(|extras| extras.read(&state.parts)).transpose()?.unwrap_or_default().fields;
+        variables.extend(fields.into_iter().filter(|(name, _)| selection.wants(name)));
+        Ok(state.work(process, id).map(|work| (work, variables)))
+    };
+    found.into_iter().map(read).collect()
+}
+
+/// The variables that each open task or subscription sees. For no id, those of the process.
+pub fn variables_at(
+    process: &Process,
+    saved: &Saved,
+    wanted: &[(Option<i64>, &Selection)],
+) -> Result<Vec<Option<Variables>>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_pages(wanted.iter().filter_map(|(id, _)| id.map(page_of)))?;
+    let read = |&(id, selection): &(Option<i64>, &Selection)| {
+        let token = id.map_or(Ok(Some(TokenId::ROOT)), |id| state.waiter(id).map(|found| Some(found?.0)))?;
+        let Some(scope) = token.map(|token| local_scope(process, &state.tokens, token)) else {
+            return Ok(None);
+        };
+        state.variables(scope, selection.depth(), |name| selection.wants(name)).map(Some)
+    };
+    wanted.iter().map(read).collect()
+}

@@ -1,0 +1,88 @@
+//! Takes in external workers' reports, and operators' changes to their jobs.
+
+use std::time::Duration;
+
+use bpmn_defs::Variables;
+
+use super::{Refused, Run};
+use crate::state::{Answer, TokenId, Wait};
+use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Rejection, Report, Retry};
+
+const UNEXPLAINED: &str = "the external task has no retries left";
+
+impl Run<'_> {
+    pub(super) fn take_report(&mut self, id: TokenId, report: &Report) -> Result<(), LoadError> {
+        let outcome = match self.check_variables(&report.variables).and(self.check_variables(&report.locals))
+        {
+            Ok(()) => self.outcome_of(id, report),
+            Err(message) => JobOutcome::Failed { message, retry: Retry::Never },
+        };
+        self.finish_job(id, &outcome, &JobRun { node: report.worker.clone(), handler_time: Duration::ZERO })?;
+        // As in Camunda 7, error rules have seen the count from before this failure.
+        if let Ending::Failed { failure, .. } = &report.ending
+            && self.state.tokens.get(id).is_some_and(|token| token.job.is_some())
+        {
+            self.failure(id).retries = failure.retries;
+        }
+        Ok(())
+    }
+
+    fn outcome_of(&mut self, id: TokenId, Report { variables, locals, ending, .. }: &Report) -> JobOutcome {
+        // The variables are set before the locals, which would otherwise catch those of the same name.
+        let is_passed_on =
+            matches!(ending, Ending::BpmnError { .. }) || self.job(id).answer == Answer::Connector;
+        let passed_on = if is_passed_on { variables.clone() } else { Variables::new() };
+        if !is_passed_on {
+            self.set_admitted(id, variables);
+        }
+        self.set_admitted_in(id, locals);
+        match ending {
+            Ending::Completed => JobOutcome::Completed { variables: passed_on, result: None },
+            Ending::BpmnError { code, message } => {
+                JobOutcome::BpmnError { code: code.clone(), message: message.clone(), variables: passed_on }
+            }
+            Ending::Failed { failure: Failure { message, details, retries }, .. } => {
+                let known = self.failure(id);
+                (known.message, known.details) = (message.clone(), details.clone().or(known.details.take()));
+                let retry = if *retries > Some(0) { Retry::After(Duration::ZERO) } else { Retry::Never };
+                JobOutcome::Failed { message: message.as_deref().unwrap_or(UNEXPLAINED).to_owned(), retry }
+            }
+        }
+    }
+
+    /// No retries make an incident, and any others end one.
+    pub(super) fn set_retries(&mut self, work: i64, retries: u32) -> Result<(), Refused> {
+        let id = self.state.worker_of(work)?.ok_or_else(|| not_open(work))?;
+        let token = &self.state.tokens[id];
+        match (&token.wait, retries) {
+            (Some(Wait::Incident { .. }), 1..) => self.retry(id)?,
+            (Some(Wait::Job(_) | Wait::Backoff { .. }), 0) => {
+                self.end_wait(id);
+                let message = self.failure(id).message.clone();
+                self.raise_incident(id, message.as_deref().unwrap_or(UNEXPLAINED));
+            }
+            (Some(Wait::Incident { .. } | Wait::Job(_) | Wait::Backoff { .. }), _) => {}
+            _ => return Err(Rejection::Invalid("only a job or an incident has retries".into()).into()),
+        }
+        if self.state.tokens[id].job.is_some() {
+            self.failure(id).retries = Some(retries);
+        }
+        Ok(())
+    }
+
+    /// The caller moves the job's row in its queue.
+    pub(super) fn set_priority(&mut self, job: JobId, priority: i32) -> Result<(), Refused> {
+        let id = self.state.worker_of(job.0)?.filter(|&id| self.state.tokens[id].job.is_some());
+        let own = priority.saturating_sub(self.state.head.priority);
+        self.job(id.ok_or_else(|| not_open(job.0))?).priority = own;
+        Ok(())
+    }
+
+    fn failure(&mut self, id: TokenId) -> &mut Failure {
+        self.job(id).failure.get_or_insert_default()
+    }
+}
+
+fn not_open(job: i64) -> Rejection {
+    Rejection::NotOpen(format!("job {job} is not open"))
+}

@@ -1,0 +1,124 @@
+//! Taking, extending and ending locks. Time is the database's, and no dispatcher owns a lock.
+//!
+//! Statements about one job hide `node_id` in `coalesce`, which keeps the planner on the primary key.
+
+use std::time::Duration;
+
+use futures_util::future::try_join3;
+use jiff::Timestamp;
+use weir_engine::{InstanceId, JobId};
+
+use crate::sql::sql;
+use crate::{News, Store, StoreError, Tenant};
+
+const SERVED: &str = "SELECT DISTINCT unnest(serves) FROM nodes WHERE state = 'active' ORDER BY 1";
+
+#[derive(Clone, Debug)]
+pub struct Lock {
+    pub worker: String,
+    pub until: Timestamp,
+}
+
+pub struct Claim<'a> {
+    pub instance: InstanceId,
+    pub job: JobId,
+    pub worker: &'a str,
+    pub duration: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Relock {
+    /// Unless somebody else has the job.
+    Take,
+    /// While the worker's own lock holds.
+    Extend,
+}
+
+/// What has to be known before jobs are handed out.
+pub struct Survey {
+    /// Of the jobs whose locks have just expired.
+    pub news: News,
+    pub next_expiry: Option<Duration>,
+    /// The patterns of the types that nodes serve.
+    pub served: Vec<String>,
+}
+
+impl Store {
+    /// As in a [`Survey`].
+    pub async fn served_patterns(&self) -> Result<Vec<String>, StoreError> {
+        sql(SERVED).rows(&*self.queries().await?).await
+    }
+
+    /// Makes the jobs ready whose locks have expired.
+    pub async fn expire_locks(&self) -> Result<Survey, StoreError> {
+        let connection = self.job_path().await?;
+        let freed = sql("
+            UPDATE jobs SET node_id = NULL WHERE ctid = ANY(ARRAY(
+                SELECT ctid FROM jobs WHERE node_id = -1 AND locked_until <= now()
+                LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED))
+            RETURNING job_type, tenant, rank");
+        let next = sql("SELECT date_part('epoch', min(locked_until) - now()) FROM jobs WHERE node_id = -1");
+        let served = sql(SERVED);
+        let (freed, next, served) = try_join3(
+            freed.rows(&connection),
+            next.row::<Option<f64>>(&connection),
+            served.rows(&connection),
+        )
+        .await?;
+        let next_expiry = next.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        Ok(Survey { news: news_of(freed), next_expiry, served })
+    }
+
+    /// Locks those of the jobs that are still ready, and says until when.
+    pub async fn lock_jobs(&self, claims: &[Claim<'_>]) -> Result<Vec<Option<Timestamp>>, StoreError> {
+        let locked: Vec<(i64, Timestamp)> = sql("
+            WITH free AS (
+                SELECT j.ctid, c.* FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS c(instance_id, id, worker, seconds, place)
+                JOIN jobs j USING (instance_id, id) WHERE coalesce(j.node_id, 0) = 0
+                FOR NO KEY UPDATE OF j SKIP LOCKED)
+            UPDATE jobs SET node_id = -1, worker = free.worker, locked_until = now() + make_interval(secs => seconds)
+            FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until")
+        .column(claims, |claim| claim.instance.0)
+        .column(claims, |claim| claim.job.0)
+        .column(claims, |claim| claim.worker)
+        .column(claims, |claim| claim.duration.as_secs_f64())
+        .rows_if_any(&*self.job_path().await?)
+        .await?;
+        let mut ends = vec![None; claims.len()];
+        locked.into_iter().for_each(|(place, until)| ends[place as usize] = Some(until));
+        Ok(ends)
+    }
+
+    /// Returns whether the job is now locked as claimed.
+    pub async fn relock(&self, tenant: &Tenant, claim: Claim<'_>, how: Relock) -> Result<bool, StoreError> {
+        let statement = sql("
+            UPDATE jobs SET node_id = -1, worker = $4, locked_until = now() + make_interval(secs => $5)
+            WHERE (instance_id, id) = ($2, $3) AND tenant = $1
+              AND coalesce(node_id, -1) = -1 AND NOT starts_with(job_type || '', 'weir.')
+              AND CASE WHEN locked_until > now() THEN worker = $4 ELSE $6 END")
+        .bind(tenant.as_str())
+        .bind(claim.instance.0)
+        .bind(claim.job.0)
+        .bind(claim.worker)
+        .bind(claim.duration.as_secs_f64())
+        .bind(how == Relock::Take);
+        Ok(statement.execute(&*self.job_path().await?).await? > 0)
+    }
+
+    /// Ends the job's lock, whoever has it. A statement per job can't take part in a deadlock.
+    pub async fn unlock(&self, instance: InstanceId, job: JobId) -> Result<News, StoreError> {
+        let freed = sql("
+            UPDATE jobs SET node_id = NULL, worker = NULL, locked_until = NULL
+            WHERE (instance_id, id) = ($1, $2) AND coalesce(node_id, -1) = -1
+            RETURNING job_type, tenant, rank");
+        Ok(news_of(freed.bind(instance.0).bind(job.0).rows(&*self.job_path().await?).await?))
+    }
+}
+
+fn news_of(freed: Vec<(String, String, i64)>) -> News {
+    let mut news = News::default();
+    freed
+        .into_iter()
+        .for_each(|(job_type, tenant, rank)| news.note_ready(&job_type.into(), &tenant.into(), rank));
+    news
+}

@@ -1,0 +1,13 @@
+//! Jobs that workers outside the cluster lock for a time, instead of being placed on a node.
+
+mod locks;
+mod peek;
+mod topics;
+mod work;
+
+pub use locks::{Claim, Lock, Relock, Survey};
+pub use peek::{Order, Peek, Position, Seen};
+pub use work::{FoundWork, Wanted, WorkScope};
+
+/// The node of a job that an external worker has locked.
+pub const EXTERNAL_NODE: i64 = -1;
