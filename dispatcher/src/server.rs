@@ -16,6 +16,7 @@ use crate::api::{self, Access, App};
 use crate::commits::Commits;
 use crate::external::External;
 use crate::hub::Hub;
+use crate::load_log::LoadLog;
 use crate::monitoring::{ClusterGauges, Exporter};
 use crate::placement::Placement;
 use crate::{connections, feed, relay, retention, upkeep};
@@ -88,12 +89,14 @@ impl Dispatcher {
             store,
             broker,
             hub,
+            load_log: LoadLog::default(),
             metrics: config.metrics,
             gauges: ClusterGauges::default(),
             stopping,
         };
         let app = Arc::new(app);
         services.spawn(api::start_queue::open(app.clone()).await);
+        services.spawn(app.load_log.clone().run(app.placement.clone(), app.store.clone()));
         Ok(Self { app, listener, address, services })
     }
 

@@ -70,6 +70,7 @@ diesel::table! {
         job_type -> Text,
         worker -> Nullable<Text>,
         locked_until -> Nullable<Timestamptz>,
+        element_id -> Text,
     }
 }
 

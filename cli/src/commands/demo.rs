@@ -58,6 +58,7 @@ async fn demonstrate() -> anyhow::Result<()> {
     run_orders(cluster.client()).await?;
     if std::io::stdout().is_terminal() {
         terminal::print(suggestions(cluster.client(), &std::env::current_exe()?, dir.path()))?;
+        terminal::print(format_args!("\nConsole: {}", cluster.console()))?;
         cluster.supervise().await?;
     }
     Ok(())

@@ -27,8 +27,13 @@ impl Args {
 }
 
 fn view(targets: &Value) -> String {
-    let rollback =
-        [("ROLL BACK FROM", "/from"), ("STEPS", "/steps"), ("OPENS", "/opens"), ("CANCELS", "/cancels")];
-    let jump = [("JUMP FROM", "/from"), ("TO", "/to"), ("CANCELS", "/cancels")];
+    let rollback = [
+        ("ROLL BACK FROM", "/from"),
+        ("TASK", "/taskId"),
+        ("STEPS", "/steps"),
+        ("OPENS", "/opens"),
+        ("CANCELS", "/cancels"),
+    ];
+    let jump = [("JUMP FROM", "/from"), ("TASK", "/taskId"), ("TO", "/to"), ("CANCELS", "/cancels")];
     format!("{}\n\n{}", Table::of(&targets["rollback"], &rollback), Table::of(&targets["jump"], &jump))
 }

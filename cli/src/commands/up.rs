@@ -61,8 +61,9 @@ impl Args {
         let metrics_token = dir.token("metrics-token", self.metrics_token.clone())?;
         let mut cluster = Cluster::start(&dir, self.plan(metrics_token)).await?;
         terminal::print(format_args!(
-            "Weir is ready at {}\nWorkers: {workers}\nAdmin token: in {}\nCtrl-C stops it.",
+            "Weir is ready at {}\nConsole: {}\nWorkers: {workers}\nAdmin token: in {}\nCtrl-C stops it.",
             cluster.client().url(),
+            cluster.console(),
             dir.path().join("admin-token").display(),
         ))?;
         cluster.supervise().await

@@ -58,6 +58,16 @@ impl Cluster {
         &self.dispatcher.client
     }
 
+    /// A link that signs in as the admin, or why there is none. Browsers don't send a fragment to the server.
+    pub fn console(&self) -> String {
+        if let Some(cause) = weir_dispatcher::CONSOLE_LEFT_OUT {
+            return format!("left out of this build ({cause})");
+        }
+        let token: String =
+            url::form_urlencoded::byte_serialize(self.launcher.admin_token.as_bytes()).collect();
+        format!("{}/console/#token={token}", self.client().url())
+    }
+
     /// Replaces workers that crash. Returns only when a server or the dispatcher has ended.
     pub async fn supervise(&mut self) -> anyhow::Result<()> {
         loop {

@@ -5,13 +5,13 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_broker::TypePattern;
-use weir_store::cluster::{self, NodeState};
+use weir_store::cluster;
 use weir_store::query::Page;
 
 use super::paging::{Listing, NoFields, PageParams};
 use super::{AppState, Body, List, Problem, Routes, Who};
 use crate::placement::policy::Strategy;
+use crate::served::Served;
 
 const LARGEST_SETTING: f64 = 1000.0;
 
@@ -114,11 +114,9 @@ async fn list_backlog(
     State(app): AppState,
     Listing(NoFields {}, paging): Listing<NoFields>,
 ) -> Result<Json<List<Backlog>>, Problem> {
-    let (backlog, nodes) = tokio::try_join!(app.store.backlog(), app.store.nodes())?;
-    let active = nodes.into_iter().filter(|node| node.state == NodeState::Active);
-    let patterns: Vec<TypePattern> = active.flat_map(|node| node.serves).map(TypePattern::new).collect();
+    let (backlog, served) = (app.store.backlog().await?, Served::now(&app.store).await?);
     let rows = backlog.into_iter().map(|row| Backlog {
-        served: patterns.iter().any(|pattern| pattern.matches(&row.job_type)),
+        served: served.covers(&row.job_type),
         r#type: row.job_type,
         jobs: row.jobs,
         oldest_ms: (row.oldest_seconds * 1000.0) as u64,

@@ -66,6 +66,10 @@ async fn list_definitions(
     Ok(Json(List::of(app.store.list_definitions(&caller.tenant, key.as_deref(), paging).await?)))
 }
 
+pub fn unknown_definition() -> Problem {
+    Problem::not_found("unknown_definition", "no definition has this id")
+}
+
 /// The file that the definition came from, byte for byte.
 #[utoipa::path(
     get, path = "/definitions/{id}/xml", params(("id" = String, Path)),
@@ -77,7 +81,7 @@ async fn export_definition(
     PathId(id): PathId<Id>,
 ) -> Result<impl IntoResponse, Problem> {
     let file = app.store.export(&caller.tenant, id.0).await?;
-    let file = file.ok_or_else(|| Problem::not_found("unknown_definition", "no definition has this id"))?;
+    let file = file.ok_or_else(unknown_definition)?;
     // A browser would run the scripts of XHTML elements in a file that it displays.
     Ok(([(header::CONTENT_TYPE, "application/xml"), (header::CONTENT_DISPOSITION, "attachment")], file))
 }

@@ -29,6 +29,7 @@ pub struct Instance {
     pub id: Id,
     key: String,
     version: i32,
+    definition_id: Id,
     business_key: Option<String>,
     /// The instance whose call activity started this one.
     parent_id: Option<Id>,
@@ -97,6 +98,7 @@ impl From<query::Instance> for Instance {
             id: Id(id.0),
             key: definition.process.key.clone(),
             version: definition.version,
+            definition_id: Id(definition.id.0.into()),
             business_key: instance.business_key,
             parent_id: instance.parent.map(|parent| Id(parent.0)),
             priority: instance.priority,

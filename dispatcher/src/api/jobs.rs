@@ -6,14 +6,19 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_store::external::EXTERNAL_NODE;
-use weir_store::query::JobRow;
+use weir_store::query::{JobRow, Page};
 
 use super::ids::{Id, InnerId};
-use super::paging::{Listing, PageParams};
+use super::paging::{Listing, NoFields, PageParams};
 use super::{AppState, Caller, List, Name, Problem, Routes, Time, Who};
+use crate::served::Served;
+
+const MOST_COUNTED: i64 = 10_000;
 
 pub fn routes() -> Routes {
-    Routes::new().open_to(Who::JOB_READERS, routes!(list_jobs))
+    Routes::new()
+        .open_to(Who::JOB_READERS, routes!(list_jobs))
+        .open_to(Who::JOB_READERS, routes!(list_unserved))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -21,6 +26,7 @@ pub fn routes() -> Routes {
 struct Job {
     id: InnerId,
     instance_id: Id,
+    element_id: String,
     r#type: String,
     attempt: i32,
     state: JobState,
@@ -47,6 +53,7 @@ impl From<JobRow> for Job {
         Self {
             id: InnerId::new(row.instance_id, row.id),
             instance_id: Id(row.instance_id),
+            element_id: row.element_id,
             r#type: row.job_type,
             attempt: row.attempt,
             state: match row.node_id {
@@ -78,4 +85,27 @@ async fn list_jobs(
 ) -> Result<Json<List<Job>>, Problem> {
     let (instance, job_type) = (filter.instance_id.map(Id::instance), filter.r#type.map(String::from));
     Ok(Json(List::of(app.store.list_jobs(&caller.tenant, instance, job_type.as_deref(), paging).await?)))
+}
+
+#[derive(Serialize, ToSchema)]
+struct UnservedType {
+    r#type: String,
+    /// Counted up to 10,000.
+    jobs: i64,
+    /// When the oldest of them became ready.
+    since: Time,
+}
+
+/// Lists the types of which jobs wait and that no active node serves, the most waiting first.
+#[utoipa::path(get, path = "/jobs/unserved", params(PageParams), responses((status = OK, body = List<UnservedType>)))]
+async fn list_unserved(
+    State(app): AppState,
+    caller: Caller,
+    Listing(NoFields {}, paging): Listing<NoFields>,
+) -> Result<Json<List<UnservedType>>, Problem> {
+    let (mut types, served) = (app.store.ready_job_types().await?, Served::now(&app.store).await?);
+    types.retain(|job_type| !served.covers(job_type));
+    let rows = app.store.ready_jobs_of(&caller.tenant, &types, MOST_COUNTED).await?.into_iter();
+    let rows = rows.map(|row| UnservedType { r#type: row.job_type, jobs: row.jobs, since: Time(row.since) });
+    Ok(Json(List::of(Page::of_all(rows.collect(), paging))))
 }

@@ -18,8 +18,10 @@ mod instance;
 mod instances;
 mod intake;
 mod jobs;
+mod load;
 mod messages;
 mod moves;
+mod names;
 mod next;
 mod nodes;
 mod paging;
@@ -33,6 +35,7 @@ mod signals;
 mod signers;
 pub mod start_queue;
 mod starts;
+mod statistics;
 mod suspension;
 mod targets;
 mod task_lists;
@@ -61,6 +64,7 @@ pub use values::{Name, Time};
 use crate::admission::Admission;
 use crate::commits::Commits;
 use crate::hub::Hub;
+use crate::load_log::LoadLog;
 use crate::monitoring::{ClusterGauges, Exporter, measure_request};
 use crate::placement::Placement;
 
@@ -71,6 +75,7 @@ pub struct App {
     pub commits: Commits,
     pub hub: Hub,
     pub external: crate::external::External,
+    pub load_log: LoadLog,
     pub placement: Arc<Placement>,
     pub access: Access,
     pub admission: Admission,
@@ -85,6 +90,7 @@ pub fn router(app: Arc<App>) -> Router {
     let v1 = Routes::new()
         .merge(deployments::routes())
         .merge(definitions::routes())
+        .merge(statistics::routes())
         .merge(starts::routes())
         .merge(start_queue::routes())
         .merge(instances::routes())
@@ -94,6 +100,7 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(suspension::routes())
         .merge(signers::routes())
         .merge(history::routes())
+        .merge(names::routes())
         .merge(comments::routes())
         .merge(tasks::routes())
         .merge(task_lists::routes())
@@ -104,6 +111,7 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(messages::routes())
         .merge(signals::routes())
         .merge(nodes::routes())
+        .merge(load::routes())
         .merge(balancing::routes())
         .merge(tokens::routes())
         .into_router(app.clone());
@@ -115,6 +123,7 @@ pub fn router(app: Arc<App>) -> Router {
     document::add_what_all_routes_share(&mut document);
     router
         .route("/openapi.json", get(Json(document)))
+        .merge(crate::console::routes())
         .fallback(async |uri: Uri| {
             Problem::not_found("no_such_route", format!("there is no route {}", uri.path()))
         })

@@ -75,7 +75,7 @@ impl From<NodeStatus> for Node {
     }
 }
 
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     (value * 1000.0).round() / 1000.0
 }
 

@@ -7,6 +7,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+use weir_engine::TaskId;
 
 use super::ids::{Id, InnerId, PathId};
 use super::{AppState, Caller, Name, Problem, Query, Routes, Who, acting};
@@ -32,16 +33,21 @@ struct Targets {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct RollbackTarget {
     from: String,
+    /// Of the task at `from`, if that is a user task. It tells iterations apart.
+    task_id: Option<InnerId>,
     steps: u32,
     opens: Vec<String>,
     cancels: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct JumpTarget {
     from: String,
+    task_id: Option<InnerId>,
     to: String,
     cancels: Vec<String>,
 }
@@ -60,14 +66,17 @@ async fn list_targets(
     let from = acting::pick(id.instance(), source.from, source.task_id)?;
     let targets = app.store.targets(&caller.tenant, id.instance(), &from).await?;
     let names = |ids: Vec<Arc<str>>| ids.iter().map(ToString::to_string).collect();
+    let task_id = |task: TaskId| InnerId::new(id.0, task.0);
     let rollback = targets.rollback.into_iter().map(|it| RollbackTarget {
         from: it.from.to_string(),
+        task_id: it.task.map(task_id),
         steps: it.steps,
         opens: names(it.opens),
         cancels: names(it.cancels),
     });
     let jump = targets.jump.into_iter().map(|it| JumpTarget {
         from: it.from.to_string(),
+        task_id: it.task.map(task_id),
         to: it.to.to_string(),
         cancels: names(it.cancels),
     });

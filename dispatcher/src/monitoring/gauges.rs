@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use metrics::{counter, gauge};
 use metrics_exporter_prometheus::PrometheusBuilder;
-use weir_broker::{LoadClass, TypePattern};
-use weir_store::cluster::{Backlog, Balancing, NodeState};
+use weir_broker::LoadClass;
+use weir_store::cluster::{Backlog, Balancing};
 use weir_store::meters::{MOST_NAMES, OTHER, OpenWork, label};
 
 use super::catalog;
 use super::reading::Reading;
 use crate::api::App;
 use crate::placement::{NodeStatus, Standing, average_load};
+use crate::served::Served;
 
 /// Apart, so that a count of millions of rows doesn't hold back the figures that change by the second.
 #[derive(Default)]
@@ -31,11 +32,8 @@ impl ClusterGauges {
         });
         let store = app.store.clone();
         let backlog = app.gauges.backlog.get(async move {
-            let (backlog, nodes, lag) =
-                (store.backlog().await?, store.nodes().await?, store.timer_lag().await?);
-            let active = nodes.into_iter().filter(|node| node.state == NodeState::Active);
-            let served = active.flat_map(|node| node.serves).chain(store.external_topics().await?);
-            let served: Vec<_> = served.map(TypePattern::new).collect();
+            let (backlog, served, lag) =
+                (store.backlog().await?, Served::now(&store).await?, store.timer_lag().await?);
             Ok(rendered(|| set_backlog(&backlog, &served, lag)))
         });
         let store = app.store.clone();
@@ -94,8 +92,8 @@ fn set_nodes(nodes: &[NodeStatus], balancing: &Balancing) {
     }
 }
 
-fn set_backlog(backlog: &[Backlog], served: &[TypePattern], timer_lag: f64) {
-    let unserved = backlog.iter().filter(|row| !served.iter().any(|pattern| pattern.matches(&row.job_type)));
+fn set_backlog(backlog: &[Backlog], served: &Served, timer_lag: f64) {
+    let unserved = backlog.iter().filter(|row| !served.covers(&row.job_type));
     gauge!("weir_backlog_jobs").set(backlog.iter().map(|row| row.jobs).sum::<i64>() as f64);
     gauge!("weir_backlog_age_seconds").set(backlog.iter().map(|row| row.oldest_seconds).fold(0.0, f64::max));
     gauge!("weir_unserved_jobs").set(unserved.map(|row| row.jobs).sum::<i64>() as f64);

@@ -14,8 +14,8 @@ use super::rollback::steps_back;
 use super::source::{MOST_SOURCES, sources};
 use crate::inspect::is_active;
 use crate::run::{Refused, Run, element_id};
-use crate::state::{State, TokenId, Wait};
-use crate::{Actor, Command, LoadError, Pick, Rejection, Saved, Status};
+use crate::state::{Role, State, TokenId, Wait};
+use crate::{Actor, Command, LoadError, Pick, Rejection, Saved, Status, TaskId};
 
 /// A rollback can go further than is listed.
 const LISTED_STEPS: usize = 100;
@@ -30,6 +30,7 @@ pub struct Targets {
 #[derive(Debug)]
 pub struct RollbackTarget {
     pub from: Arc<str>,
+    pub task: Option<TaskId>,
     pub steps: u32,
     pub opens: Vec<Arc<str>>,
     pub cancels: Vec<Arc<str>>,
@@ -38,6 +39,7 @@ pub struct RollbackTarget {
 #[derive(Debug)]
 pub struct JumpTarget {
     pub from: Arc<str>,
+    pub task: Option<TaskId>,
     pub to: Arc<str>,
     pub cancels: Vec<Arc<str>>,
 }
@@ -61,21 +63,32 @@ pub fn targets(process: &Process, saved: &Saved, from: &Pick) -> Result<Targets,
     let (path, mut planner) = (Path::read(&run)?, Planner::new(&run));
     for &source in sources.iter().take(MOST_SOURCES) {
         let from = process[path[path.live[&source]].node].id.clone();
+        let task = task_at(&run, source);
         let mut tasks = Vec::new();
         for (step, steps) in steps_back(&path, source).take(LISTED_STEPS).zip(1..) {
             tasks.extend(step);
             let plan = Cut::before(&path, &tasks).plan(false);
             let (opens, cancels) = (opened(process, &plan.placed), waiting(&run, &plan.cancelled));
-            targets.rollback.push(RollbackTarget { from: from.clone(), steps, opens, cancels });
+            targets.rollback.push(RollbackTarget { from: from.clone(), task, steps, opens, cancels });
         }
         for (target, node) in (0..).map(NodeIndex).zip(&process.nodes) {
             if let Ok(plan) = planner.plan(source, target) {
                 let cancels = waiting(&run, &plan.cancelled);
-                targets.jump.push(JumpTarget { from: from.clone(), to: node.id.clone(), cancels });
+                targets.jump.push(JumpTarget { from: from.clone(), task, to: node.id.clone(), cancels });
             }
         }
     }
     Ok(targets)
+}
+
+/// Any open iteration of a multi-instance task stands for its whole loop.
+fn task_at(run: &Run, source: TokenId) -> Option<TaskId> {
+    let tokens = &run.state.tokens;
+    let iterations = tokens.children(source).map(|(_, token)| token).filter(|it| it.role == Role::Iteration);
+    std::iter::once(&tokens[source]).chain(iterations).find_map(|token| match token.wait {
+        Some(Wait::Task(task)) => Some(task),
+        _ => None,
+    })
 }
 
 fn opened(process: &Process, placements: &[Placement]) -> Vec<Arc<str>> {

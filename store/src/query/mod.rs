@@ -17,7 +17,9 @@ mod history;
 mod instances;
 mod moves;
 mod reach;
+mod ready_jobs;
 mod search;
+mod statistics;
 mod visits;
 mod waits;
 
@@ -29,6 +31,7 @@ pub use instances::{Instance, InstanceFilter};
 pub use reach::Called;
 pub(crate) use search::Mark;
 pub use search::{Criteria, Place, Window};
+pub use statistics::{ProcessRow, WaitKind};
 pub use visits::{FoundVisit, VisitFilter};
 pub use waits::{IncidentRow, JobRow, Party, TaskFilter, TaskRow};
 

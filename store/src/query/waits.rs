@@ -82,6 +82,7 @@ pub struct JobRow {
     pub instance_id: i64,
     pub id: i64,
     pub job_type: String,
+    pub element_id: String,
     pub attempt: i32,
     pub ready_at: Timestamp,
     pub node_id: Option<i64>,

@@ -3,6 +3,7 @@
 mod access;
 mod calls;
 mod camunda;
+mod console;
 mod deployments;
 mod events;
 mod lists;
@@ -16,6 +17,7 @@ mod searches;
 mod signals;
 mod start_queue;
 mod starts;
+mod statistics;
 mod suspension;
 mod tasks;
 mod timers;

@@ -17,9 +17,10 @@ async fn history_keeps_what_was_rolled_back_and_tells_who_did_it_and_why() {
     cluster.post(&route("next"), json!({ "variables": { "n": 1 } })).await;
 
     let targets = cluster.get(&route("targets")).await;
+    let task = id(&cluster.list("/tasks").await[0]);
     assert_eq!(
         targets["rollback"],
-        json!([{ "from": "review", "steps": 1, "opens": ["draft"], "cancels": ["review"] }])
+        json!([{ "from": "review", "taskId": task, "steps": 1, "opens": ["draft"], "cancels": ["review"] }])
     );
     assert_eq!(each(targets["jump"].as_array().unwrap(), "to"), json!(["draft", "review", "pay"]));
     let dry = cluster.post(&route("rollback"), json!({ "dryRun": true })).await;
@@ -44,6 +45,31 @@ async fn history_keeps_what_was_rolled_back_and_tells_who_did_it_and_why() {
         "invalid_request",
         "`x`",
     );
+}
+
+#[tokio::test]
+async fn targets_tell_the_iterations_of_a_subprocess_apart_by_their_tasks() {
+    let twice = "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>";
+    let cluster = Cluster::start().await;
+    for (key, inner_loop) in [("plain", ""), ("countersigned", twice)] {
+        let each_line = format!(
+            r#"<subProcess id="lines">{twice}<startEvent id="begin"/><userTask id="check">{inner_loop}</userTask>
+            <userTask id="pack"/><sequenceFlow id="a" sourceRef="begin" targetRef="check"/>
+            <sequenceFlow id="b" sourceRef="check" targetRef="pack"/></subProcess>"#
+        );
+        cluster.deploy(&model(key, &[&each_line])).await;
+        let order = cluster.start_instance(key, json!({})).await;
+        let targets = cluster.get(&format!("/instances/{order}/targets")).await;
+        let jumps: Vec<_> =
+            targets["jump"].as_array().unwrap().iter().filter(|it| it["to"] == "pack").collect();
+        assert_eq!(jumps.len(), 2);
+        let mut moved = Value::Null;
+        for jump in jumps {
+            let body = json!({ "to": "pack", "taskId": jump["taskId"] });
+            moved = cluster.post(&format!("/instances/{order}/jump"), body).await;
+        }
+        assert_eq!(moved["active"], json!(["pack", "pack"]));
+    }
 }
 
 #[tokio::test]

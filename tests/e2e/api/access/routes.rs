@@ -17,6 +17,8 @@ const TABLE: &str = r#"
     GET    /start-queue               aop
     POST   /conditions                aop     {}
     GET    /definitions/{id}/xml      aopr
+    GET    /definitions/{id}/statistics  aopr
+    GET    /processes                 aopr
     GET    /history                   aoptr
     GET    /events                    aopr
     PUT    /events                    ao      {"enabled": false}
@@ -24,6 +26,7 @@ const TABLE: &str = r#"
     GET    /instances/{id}            aoptr
     GET    /instances/{id}/history    aoptr
     GET    /instances/{id}/comments   aoptr
+    GET    /instances/{id}/names      aoptr
     PATCH  /instances/{id}/variables  aop     {"n": 2}
     POST   /instances/{id}/finish     aop     {}
     POST   /instances/{id}/next       aopt    {}
@@ -46,6 +49,8 @@ const TABLE: &str = r#"
     POST   /tasks/{id}/comment        aopt    {"comment": "seen"}
     GET    /incidents                 aopr
     POST   /incidents/{id}/retry      ao      {}
+    POST   /incidents/retry           ao      {"ids": ["1-1"]}
+    GET    /jobs/unserved             aopwr
     GET    /jobs                      aopwr
     POST   /messages                  aop     {"name": "first"}
     POST   /signals                   aop     {"name": "first"}
@@ -54,6 +59,7 @@ const TABLE: &str = r#"
     POST   /nodes/{name}/resume       *ao
     GET    /balancing                 *aor
     PUT    /balancing                 *ao     {}
+    GET    /load                      *aor
     GET    /backlog                   *aor
 "#;
 
