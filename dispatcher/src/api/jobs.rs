@@ -103,8 +103,9 @@ async fn list_unserved(
     caller: Caller,
     Listing(NoFields {}, paging): Listing<NoFields>,
 ) -> Result<Json<List<UnservedType>>, Problem> {
-    let (mut types, served) = (app.store.ready_job_types().await?, Served::now(&app.store).await?);
-    types.retain(|job_type| !served.covers(job_type));
+    let (queues, served) = (app.store.ready_queues().await?, Served::now(&app.store).await?);
+    let own = queues.into_iter().filter(|(queue, _)| queue.tenant == caller.tenant.0);
+    let types: Vec<_> = own.map(|(queue, _)| queue.job_type).filter(|name| !served.covers(name)).collect();
     let rows = app.store.ready_jobs_of(&caller.tenant, &types, MOST_COUNTED).await?.into_iter();
     let rows = rows.map(|row| UnservedType { r#type: row.job_type, jobs: row.jobs, since: Time(row.since) });
     Ok(Json(List::of(Page::of_all(rows.collect(), paging))))

@@ -1,5 +1,7 @@
 //! Bounded looks at the jobs that no node has, cheap enough to repeat while there are millions.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use crate::sql::sql;
@@ -19,33 +21,19 @@ impl Store {
             .await
     }
 
-    /// Of all tenants, with one step through the index for each.
-    pub async fn ready_job_types(&self) -> Result<Vec<String>, StoreError> {
-        sql("
-            WITH RECURSIVE types(name) AS (
-                SELECT min(job_type) FROM jobs WHERE node_id IS NULL
-                UNION ALL
-                SELECT (SELECT min(job_type) FROM jobs WHERE node_id IS NULL AND job_type > name)
-                FROM types WHERE name IS NOT NULL)
-            SELECT name FROM types WHERE name IS NOT NULL")
-        .rows(&*self.queries().await?)
-        .await
-    }
-
     /// A tenant's jobs of these types, each counted up to `most`. The most numerous come first.
     pub async fn ready_jobs_of(
         &self,
         tenant: &Tenant,
-        types: &[String],
+        types: &[Arc<str>],
         most: i64,
     ) -> Result<Vec<ReadyJobs>, StoreError> {
         let rows = sql("
             SELECT name, count(*), min(ready_at) FROM unnest($1) name, LATERAL (
-                SELECT ready_at FROM jobs
-                WHERE node_id IS NULL AND job_type = name AND (SELECT tenant FROM instances WHERE id = instance_id) = $2
+                SELECT ready_at FROM jobs WHERE node_id IS NULL AND job_type = name AND tenant = $2
                 ORDER BY rank LIMIT $3) ready
             GROUP BY name ORDER BY count(*) DESC, name")
-        .column(types, String::as_str)
+        .column(types, |name| &**name)
         .bind(tenant.as_str())
         .bind(most)
         .rows_if_any(&*self.queries().await?)

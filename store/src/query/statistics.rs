@@ -110,9 +110,9 @@ async fn waits(connection: &AsyncPgConnection, definition: &Definition) -> Resul
                 ORDER BY started_at LIMIT $7) w
             UNION ALL
             SELECT element, 'job', w.*, 1
-            FROM (SELECT DISTINCT element_id FROM jobs WHERE element_id = ANY($1)) AS e(element), LATERAL (
+            FROM (SELECT DISTINCT element_id FROM jobs WHERE tenant = $3 AND element_id = ANY($1)) AS e(element), LATERAL (
                 SELECT CASE WHEN node_id IS NULL THEN job_type END, instance_id FROM jobs
-                WHERE element_id = element LIMIT $7) w
+                WHERE tenant = $3 AND element_id = element LIMIT $7) w
             UNION ALL
             SELECT element, 'incident', NULL, w.*, 1
             FROM (SELECT DISTINCT element_id FROM incidents WHERE tenant = $3 AND key = $5) AS e(element), LATERAL (
@@ -156,9 +156,7 @@ async fn durations(
                 ORDER BY started_at DESC LIMIT 10000) i
              WHERE definition_id = $1 LIMIT 500)
             UNION
-            (SELECT id FROM (
-                SELECT id, definition_id FROM instances WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT 10000) i
-             WHERE definition_id = $1 LIMIT 500))
+            (SELECT id FROM instances WHERE definition_id = $1 AND ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT 500))
         SELECT element_id, count(*),
                percentile_disc(0.5) WITHIN GROUP (ORDER BY ms), percentile_disc(0.95) WITHIN GROUP (ORDER BY ms)
         FROM sample, LATERAL (
