@@ -88,6 +88,8 @@ pub struct Job {
     pub job_type: Arc<str>,
     /// Counts from 1 and never goes back.
     pub attempt: u32,
+    /// The attempt before it failed, and no incident came between.
+    pub is_retry: bool,
     /// The instance's priority plus the element's. Higher goes first.
     pub priority: i32,
 }

@@ -6,7 +6,7 @@ const COUNTERS: &[(&str, &str)] = &[
     ("weir_instances_started_total", "Instances that this dispatcher or worker started."),
     ("weir_instances_ended_total", "Instances that ended in a commit of this dispatcher or worker."),
     ("weir_incidents_raised_total", "Incidents that were raised."),
-    ("weir_job_retries_total", "Attempts after a job's first that became ready."),
+    ("weir_job_retries_total", "Attempts that became ready because the one before had failed."),
     ("weir_job_attempts_total", "Attempts whose results this worker committed."),
     ("weir_job_failures_total", "Attempts whose handlers failed."),
     ("weir_jobs_pushed_back_total", "Jobs that this worker gave back on a recall."),

@@ -51,6 +51,7 @@ impl Run<'_> {
             element_id: element_id(self.process, token),
             job_type: job.job_type.clone(),
             attempt: job.attempt,
+            is_retry: job.failures > 0,
             priority,
         })
     }

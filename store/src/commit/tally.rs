@@ -39,7 +39,7 @@ impl Tally {
             }
             // Resuming offers the same attempts again.
             if !one.has_resumed() {
-                one.step.jobs.put.iter().filter(|job| job.attempt > 1).for_each(|_| note(Fact::Retried));
+                one.step.jobs.put.iter().filter(|job| job.is_retry).for_each(|_| note(Fact::Retried));
             }
             one.step.incidents.put.iter().for_each(|incident| note(Fact::Raised(Box::new(incident.clone()))));
         }
