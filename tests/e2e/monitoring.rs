@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use weir_tests::{Cluster, Handler, Reply, Signal, models, scrape, until};
+use weir_tests::{Cluster, Handler, Reply, Signal, models, scrape, scrape_targets, until};
 
 const TOKEN: &str = "for-prometheus";
 const LISTEN: &str = "--metrics-listen=127.0.0.1:0";
@@ -15,12 +15,11 @@ async fn monitored() -> Cluster {
     cluster
 }
 
-async fn targets(url: &str, token: &str) -> Reply {
-    Reply::to(reqwest::Client::new().get(format!("{url}/metrics/targets")).bearer_auth(token)).await
-}
-
 async fn first_target(cluster: &Cluster) -> String {
-    format!("http://{}", targets(&cluster.url, &cluster.token).await.body[0]["targets"][0].as_str().unwrap())
+    format!(
+        "http://{}",
+        scrape_targets(&cluster.url, &cluster.token).await.body[0]["targets"][0].as_str().unwrap()
+    )
 }
 
 fn has(metrics: &str, samples: &[&str]) -> bool {
@@ -63,8 +62,8 @@ async fn only_a_token_for_the_whole_cluster_sees_what_tenants_have_named() {
             "{metrics}"
         );
     }
-    assert_eq!(targets(url, tenant["token"].as_str().unwrap()).await.status, 403);
-    assert_eq!(targets(url, "wrong").await.status, 401);
+    assert_eq!(scrape_targets(url, tenant["token"].as_str().unwrap()).await.status, 403);
+    assert_eq!(scrape_targets(url, "wrong").await.status, 401);
     let nodes = reqwest::Client::new().get(format!("{url}/v1/nodes")).bearer_auth(TOKEN);
     assert_eq!(Reply::to(nodes).await.status, 401);
 }
@@ -73,7 +72,7 @@ async fn only_a_token_for_the_whole_cluster_sees_what_tenants_have_named() {
 async fn discovery_lists_the_running_workers_that_serve_metrics() {
     let cluster = monitored().await;
     let url = cluster.another_dispatcher().await;
-    let listed = async || targets(&url.api.url, TOKEN).await.body;
+    let listed = async || scrape_targets(&url.api.url, TOKEN).await.body;
     assert_eq!(listed().await, json!([]));
 
     let _silent = cluster.worker("silent", &[]).await;

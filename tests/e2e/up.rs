@@ -101,6 +101,12 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
     let instance = id(&home.client(&["start", "invoice", "--wait=3m"]).json());
     assert!(home.command(&[]).fails().contains("another `weir up` is using"));
 
+    let [url, token] =
+        ["url", "metrics-token"].map(|name| std::fs::read_to_string(home.data().join(name)).unwrap());
+    let targets = weir_tests::scrape_targets(&url, &token).await.body;
+    let worker = format!("http://{}", targets[1]["targets"][0].as_str().unwrap());
+    assert!(weir_tests::scrape(&worker, Some(&token)).await.starts_with("# HELP"));
+
     assert_eq!(mode(&home.data()), 0o700);
     for entry in home.data().read_dir().unwrap() {
         assert_eq!(mode(&entry.as_ref().unwrap().path()) & 0o077, 0, "{entry:?}");

@@ -22,7 +22,8 @@ fn a_checkpoint_reaches_every_later_attempt_and_a_result_needs_no_cleanup() {
     let mut world = run("start > job", &[]);
     assert_eq!(world.input("job").checkpoint, None);
     for round in 0..5 {
-        world.finish("job", failed(true)).sleep(1);
+        assert!(!world.job("job").1.is_retry);
+        assert!(world.finish("job", failed(true)).sleep(1).job("job").1.is_retry);
         assert_eq!(world.finish("job", pending(10, json!(round))).sleep(9).jobs(), "");
         assert_eq!(world.sleep(1).input("job").checkpoint, Some(json!(round).into()));
     }
