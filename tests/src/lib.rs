@@ -44,6 +44,11 @@ pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T
     }
 }
 
+/// A dispatcher's answer to Prometheus's service discovery.
+pub async fn scrape_targets(url: &str, token: &str) -> Reply {
+    Reply::to(reqwest::Client::new().get(format!("{url}/metrics/targets")).bearer_auth(token)).await
+}
+
 /// What the process at this URL shows of its metrics to the bearer of a token.
 pub async fn scrape(url: &str, token: Option<&str>) -> String {
     let request = token
