@@ -11,6 +11,15 @@ from cluster import ENGINE, EXAMPLES, PAYMENT, Tenant
 
 logging.disable()
 HMCTS = EXAMPLES.parents[1] / "shared/corpus/apps/hmcts-civil"
+FACTS = {
+    "caseState": "CASE_PROGRESSION",
+    "judgmentRecordedReason": "JUDGE_ORDER",
+    "submittedByCaseworker": False,
+    "sendDetailsToCJES": False,
+    "isJudgmentMarkedPaidInFull": False,
+    "isClaimantLR": False,
+    "JUDGMENT_SET_ASIDE_ERROR": False,
+}
 
 
 class Case(unittest.TestCase):
@@ -83,14 +92,14 @@ class CivilClaims(Case):
         self.tenant.deploy(*files)
         texts = [path.read_text() for path in files]
         topics = sorted({topic for text in texts for topic in re.findall(r'camunda:topic="([^"]+)"', text)})
-        flags = {flag: False for text in texts for flag in re.findall(r"flowFlags\.(\w+)", text)}
-        facts = {"caseState": "CASE_PROGRESSION", "judgmentRecordedReason": "JUDGE_ORDER"}
-        facts |= dict.fromkeys(["submittedByCaseworker", "sendDetailsToCJES", "isJudgmentMarkedPaidInFull", "isClaimantLR"], False)
+        keys = {key for text in texts for key in re.findall(r'<bpmn:process id="([^"]+)"', text)}
+        flags = {flag: flag == "ONE_RESPONDENT_REPRESENTATIVE" for text in texts for flag in re.findall(r"flowFlags\.(\w+)", text)}
         claims = {}
         for text in texts:
-            if message := start_message(text):
+            # Some models call processes that are not among the files.
+            if (message := start_message(text)) and keys.issuperset(re.findall(r'calledElement="([^"]+)"', text)):
                 states = re.findall(r'flowState\s*==\s*"([^"]+)"', text) or ["MAIN.DRAFT"]
-                [result] = self.client.correlate_message(message, process_variables={"flowState": states[0], **facts})
+                [result] = self.client.correlate_message(message, process_variables={"flowState": states[0], **FACTS})
                 claims[message] = result["processInstance"]["id"]
 
         worker = self.worker(maxTasks=50, asyncResponseTimeout=1000)
@@ -101,7 +110,8 @@ class CivilClaims(Case):
                 pass
         ends = {message: self.tenant.instance(claim) for message, claim in claims.items()}
         self.assertEqual({message: end["incidents"] for message, end in ends.items() if end["state"] != "completed"}, {})
-        self.assertGreater(len(ends), 60)
+        self.assertGreater(len(ends), 50)
+        print(len(ends), "models ... ", end="", flush=True)
 
 
 def start_message(text):

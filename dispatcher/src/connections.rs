@@ -9,6 +9,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -62,9 +63,13 @@ async fn converse(stream: TcpStream, router: Router, patience: Duration, stoppin
     let mut socket = Socket { stream, patience, stalled: None };
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(BUFFER_BYTES);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(|mut request| {
+        crate::api::drop_spare_slashes(request.uri_mut());
+        router.call(request)
+    });
     {
-        let mut connection =
-            pin!(http.serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(router)));
+        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut socket), service));
         match stopping.run_until_cancelled(&mut connection).await {
             Some(Err(error)) if !error.is_parse() => return,
             Some(_) => {}

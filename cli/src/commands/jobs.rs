@@ -25,6 +25,7 @@ impl Args {
             ("ID", "/id"),
             ("TYPE", "/type"),
             ("STATE", "/state"),
+            ("WORKER", "/worker"),
             ("ATTEMPT", "/attempt"),
             ("READY", "/readyAt"),
         ];

@@ -57,6 +57,7 @@ use weir_store::Store;
 
 pub use access::{Access, Caller, Routes, Who};
 pub use body::Body;
+pub use camunda::drop_spare_slashes;
 pub use paging::{List, Query};
 pub use problem::Problem;
 pub use values::{Name, Time};
@@ -131,7 +132,7 @@ pub fn router(app: Arc<App>) -> Router {
             let detail = format!("{} doesn't take {method}", uri.path());
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
         })
-        .nest("/engine-rest", camunda::router(app.clone()))
+        .nest(camunda::PREFIX, camunda::router(app.clone()))
         .layer(DefaultBodyLimit::max(intake::MAX_BODY_BYTES))
         .layer(axum::middleware::from_fn(measure_request))
         .with_state(app)

@@ -117,10 +117,13 @@ async fn start(app: &App, posted: &Posted) -> Result<(), Problem> {
 
 /// None of the producer's headers goes along, and a token is taken out wherever else it was put.
 fn dead_letter(redactor: &Redactor, posted: &Posted, problem: &Problem) -> DeadLetter {
+    let mut body = redactor.redact(&encoding_rs::UTF_8.decode(&posted.body).0);
+    // Bytes that are not text grow on the way, and RabbitMQ must not find the letter too large.
+    body.truncate(body.floor_char_boundary(posted.body.len().max(1 << 20)));
     DeadLetter {
         message_id: posted.message_id.as_deref().map(|id| redactor.redact(id)),
         correlation_id: posted.correlation_id.as_deref().map(|id| redactor.redact(id)),
-        body: redactor.redact(&encoding_rs::UTF_8.decode(&posted.body).0),
+        body,
         code: problem.code(),
         reason: redactor.redact(problem.detail()).chars().take(REASON_CHARS).collect(),
     }

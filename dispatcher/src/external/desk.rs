@@ -25,9 +25,9 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 /// The job types that are the nodes' and not for external workers.
 #[derive(Default, PartialEq)]
-pub struct Served(Vec<TypePattern>);
+pub struct NodeTypes(Vec<TypePattern>);
 
-impl Served {
+impl NodeTypes {
     pub fn new(patterns: impl IntoIterator<Item = String>) -> Self {
         Self(patterns.into_iter().map(TypePattern::new).collect())
     }
@@ -42,7 +42,7 @@ pub(super) struct Desk {
     hub: Hub,
     /// In the order in which they came.
     waiters: Vec<Waiter>,
-    served: Served,
+    served: NodeTypes,
     /// What has been asked for since the last look at everything, or is waited for.
     topics: HashSet<Arc<str>>,
     /// The hub has yet to be told of them.
@@ -53,7 +53,7 @@ pub(super) struct Desk {
 
 impl Desk {
     pub fn new(store: Store, hub: Hub) -> Self {
-        let (now, served) = (Instant::now(), Served::default());
+        let (now, served) = (Instant::now(), NodeTypes::default());
         Self {
             store,
             hub,
@@ -111,7 +111,7 @@ impl Desk {
         self.survey_at = now + survey.next_expiry.unwrap_or(SURVEY_EVERY).clamp(PAUSE, SURVEY_EVERY);
         self.hub.announce(survey.news);
         self.hear();
-        let served = Served::new(survey.served);
+        let served = NodeTypes::new(survey.served);
         if served != self.served || self.look_at <= now {
             self.served = served;
             self.look_at_everything(now).await?;

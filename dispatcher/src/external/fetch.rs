@@ -3,11 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use weir_engine::{Json, Selection, Variables, correlation_key};
-use weir_store::external::{FoundWork, Order, Position, Seen};
+use weir_store::external::{FoundWork, Lock, Order, Position, Seen};
 use weir_store::{DefinitionId, Queue, StoreError, Tenant};
+
+/// A fetch that has this much in variables gets no further jobs.
+const ENOUGH_BYTES: usize = 32 << 20;
 
 pub struct Fetch {
     pub tenant: Tenant,
@@ -41,7 +45,8 @@ impl Filter {
         let process = &job.definition.process;
         let has =
             |(name, wanted)| variables.and_then(|all| all.get(name)).is_some_and(|it| is_same(it, wanted));
-        (self.business_key.is_none() || self.business_key == job.business_key)
+        !job.is_suspended
+            && (self.business_key.is_none() || self.business_key == job.business_key)
             && self.definitions.as_ref().is_none_or(|ids| ids.contains(&job.definition.id))
             && self.keys.as_ref().is_none_or(|keys| keys.contains(&process.key))
             && (self.version_tag.is_none() || self.version_tag == process.version_tag)
@@ -66,17 +71,23 @@ pub(super) struct Waiter {
     pub cursors: Vec<Option<Position>>,
     pub jobs: Vec<FoundWork>,
     pub reply: Reply,
+    bytes: usize,
 }
 
 impl Waiter {
     pub fn new(fetch: Fetch, reply: Reply) -> Self {
         let (deadline, cursors) =
             (Instant::now() + fetch.wait, vec![Some(Position::START); fetch.topics.len()]);
-        Self { fetch, deadline, cursors, jobs: Vec::new(), reply }
+        Self { fetch, deadline, cursors, jobs: Vec::new(), reply, bytes: 0 }
     }
 
     pub fn room(&self) -> usize {
-        self.fetch.most - self.jobs.len()
+        if self.bytes < ENOUGH_BYTES { self.fetch.most - self.jobs.len() } else { 0 }
+    }
+
+    pub fn take(&mut self, job: FoundWork, until: Timestamp) {
+        self.bytes += job.variables.values().map(|value| value.as_str().len()).sum::<usize>();
+        self.jobs.push(FoundWork { lock: Some(Lock { worker: self.fetch.worker.clone(), until }), ..job });
     }
 
     pub fn is_looking(&self) -> bool {

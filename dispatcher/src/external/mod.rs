@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
-pub use self::desk::{Served, give_back};
+pub use self::desk::{NodeTypes, give_back};
 use self::fetch::Waiter;
 pub use self::fetch::{Fetch, Filter, Topic, is_same};
 use crate::hub::Hub;

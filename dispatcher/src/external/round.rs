@@ -1,10 +1,10 @@
-//! One round at the desk: a page of each queue that somebody is looking at, then one statement
+//! One round at the desk: a page of each queue that somebody is looking at, then a statement
 //! that locks what they chose, and one that reads it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use weir_engine::{InstanceId, Selection, Variables};
-use weir_store::external::{Claim, Lock, Peek, Seen};
+use weir_store::external::{Claim, Peek, Seen};
 use weir_store::{Store, StoreError};
 
 use super::fetch::{Filter, Topic, Waiter};
@@ -12,6 +12,8 @@ use super::fetch::{Filter, Topic, Waiter};
 const LARGEST_PAGE: usize = 1_000;
 /// A filter may pass over many jobs for each that it takes.
 const FILTERED_PAGE: usize = 256;
+/// How large jobs' variables are is known only once they are read.
+const JOBS_AT_ONCE: usize = 128;
 
 /// A waiter and one of its topics, by their indexes.
 #[derive(Clone, Copy)]
@@ -38,24 +40,12 @@ pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, S
     let (picks, mut open) = choose(waiters, &pages, &seen, &variables);
     let has_picks: Vec<bool> = open.iter().map(|count| *count > 0).collect();
 
-    let claim = |Pick { reader, job, .. }: &Pick| Claim {
-        instance: job.instance,
-        job: job.job,
-        worker: &waiters[reader.0].fetch.worker,
-        duration: reader.topic(waiters).lock,
-    };
-    let ends = store.lock_jobs(&picks.iter().map(claim).collect::<Vec<_>>()).await?;
-    let locked: Vec<_> = picks.iter().zip(ends).filter_map(|(pick, until)| Some((pick, until?))).collect();
-    let wanted: Vec<_> = (locked.iter())
-        .map(|(Pick { reader, job, .. }, _)| (job.instance, job.job.0, &reader.topic(waiters).selection))
-        .collect();
-    let read = store.read_work(&wanted).await?;
-    for (&(pick, until), work) in locked.iter().zip(read) {
-        open[pick.page] -= 1;
-        let waiter = &mut waiters[pick.reader.0];
-        if let Some(mut work) = work {
-            work.lock = Some(Lock { worker: waiter.fetch.worker.clone(), until });
-            waiter.jobs.push(work);
+    let mut has_locked = false;
+    for picks in picks.chunks(JOBS_AT_ONCE) {
+        let picks: Vec<&Pick> = picks.iter().filter(|pick| waiters[pick.reader.0].room() > 0).collect();
+        for pick in hand_out(store, waiters, picks).await? {
+            open[pick.page] -= 1;
+            has_locked = true;
         }
     }
 
@@ -68,7 +58,32 @@ pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, S
         };
         page.readers.iter().for_each(|reader| waiters[reader.0].cursors[reader.1] = cursor);
     }
-    Ok(locked.is_empty() && !picks.is_empty())
+    Ok(!has_locked && !picks.is_empty())
+}
+
+/// Returns the picks that it could lock.
+async fn hand_out<'p, 'a>(
+    store: &Store,
+    waiters: &mut [Waiter],
+    picks: Vec<&'p Pick<'a>>,
+) -> Result<Vec<&'p Pick<'a>>, StoreError> {
+    let claim = |Pick { reader, job, .. }: &Pick| Claim {
+        instance: job.instance,
+        job: job.job,
+        worker: &waiters[reader.0].fetch.worker,
+        duration: reader.topic(waiters).lock,
+    };
+    let ends = store.lock_jobs(&picks.iter().copied().map(claim).collect::<Vec<_>>()).await?;
+    let locked: Vec<_> =
+        picks.into_iter().zip(ends).filter_map(|(pick, until)| Some((pick, until?))).collect();
+    let wanted: Vec<_> = (locked.iter())
+        .map(|(Pick { reader, job, .. }, _)| (job.instance, job.job.0, &reader.topic(waiters).selection))
+        .collect();
+    let read = store.read_work(&wanted).await?;
+    for (&(pick, until), work) in locked.iter().zip(read) {
+        work.into_iter().for_each(|work| waiters[pick.reader.0].take(work, until));
+    }
+    Ok(locked.into_iter().map(|(pick, _)| pick).collect())
 }
 
 impl Reader {

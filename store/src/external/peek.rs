@@ -47,17 +47,25 @@ pub struct Seen {
     pub job: JobId,
     pub definition: Arc<Definition>,
     pub business_key: Option<String>,
+    /// A job keeps its row if it was locked when its instance was suspended.
+    pub is_suspended: bool,
 }
 
 macro_rules! peek {
     ($first:literal, $second:literal, $range:literal) => {
         concat!(
-            "SELECT page, found.* FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)
-                 AS w(page, tenant, job_type, first, second, third, most, step, direction), LATERAL (
-                 SELECT ", $first, ", ", $second, ", j.instance_id, j.id, i.definition_id, i.business_key
-                 FROM jobs j, LATERAL (SELECT definition_id, business_key, state FROM instances WHERE id = j.instance_id OFFSET 0) i
-                 WHERE j.node_id IS NULL AND j.job_type = w.job_type AND j.tenant = w.tenant AND i.state = 'active'
-                   AND ", $range, " LIMIT most) found"
+            "SELECT page, j.*, i.* FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)
+                 AS w(page, tenant, job_type, first, second, third, most, step, direction),
+             LATERAL (SELECT ",
+            $first,
+            ", ",
+            $second,
+            ", instance_id, id FROM jobs
+                 WHERE node_id IS NULL AND job_type = w.job_type AND tenant = w.tenant AND ",
+            $range,
+            " LIMIT most) j,
+             LATERAL (SELECT definition_id, business_key, state = 'suspended' FROM instances
+                 WHERE id = j.instance_id OFFSET 0) i"
         )
     };
 }
@@ -66,13 +74,13 @@ impl Store {
     /// Up to the given number of jobs for each page. It takes no locks.
     pub async fn peek_external(&self, pages: &[(&Peek, usize)]) -> Result<Vec<Vec<Seen>>, StoreError> {
         const BY_RANK: &str =
-            peek!("rank", "0::bigint", "(rank, j.instance_id) > (first, third) ORDER BY rank, j.instance_id");
+            peek!("rank", "0::bigint", "(rank, instance_id) > (first, third) ORDER BY rank, instance_id");
         // A rank is the time when the job became ready, less its priority in steps, less under one step.
         const BY_AGE: &str = peek!(
             "coalesce(-floor((extract(epoch FROM ready_at) * 1000000 - rank) / step)::bigint, 0)",
             "(extract(epoch FROM ready_at) * 1000000)::bigint * direction",
             "(coalesce(-floor((extract(epoch FROM ready_at) * 1000000 - rank) / step)::bigint, 0),
-              (extract(epoch FROM ready_at) * 1000000)::bigint * direction, j.instance_id) > (first, second, third)
+              (extract(epoch FROM ready_at) * 1000000)::bigint * direction, instance_id) > (first, second, third)
              ORDER BY 1, 2, 3"
         );
         let connection = self.job_path().await?;
@@ -95,18 +103,21 @@ impl Store {
                     Order::Age { newest_first: true, .. } => -1_i64,
                     _ => 1,
                 })
-                .rows_if_any::<(i64, i64, i64, i64, i64, i32, Option<String>)>(&connection)
+                .rows_if_any::<(i64, i64, i64, i64, i64, i32, Option<String>, bool)>(&connection)
                 .await
         };
         let (ranked, aged) = try_join(read(BY_RANK, &ranked), read(BY_AGE, &aged)).await?;
         let mut found: Vec<Vec<Seen>> = pages.iter().map(|_| Vec::new()).collect();
-        for (page, first, second, instance, job, definition, business_key) in ranked.into_iter().chain(aged) {
+        for (page, first, second, instance, job, definition, business_key, is_suspended) in
+            ranked.into_iter().chain(aged)
+        {
             found[page as usize].push(Seen {
                 position: Position(first, second, instance),
                 instance: InstanceId(instance),
                 job: JobId(job),
                 definition: self.definitions.get(&connection, DefinitionId(definition)).await?,
                 business_key,
+                is_suspended,
             });
         }
         Ok(found)

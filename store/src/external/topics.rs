@@ -14,7 +14,8 @@ impl Store {
                     SELECT job_type FROM external_topics WHERE asked_at < now() - interval '1 hour'
                     AND job_type <> ALL($1) FOR UPDATE SKIP LOCKED))
             INSERT INTO external_topics SELECT job_type, now() FROM unnest($1) AS job_type ORDER BY job_type
-            ON CONFLICT (job_type) DO UPDATE SET asked_at = excluded.asked_at")
+            ON CONFLICT (job_type) DO UPDATE SET asked_at = excluded.asked_at
+            WHERE external_topics.asked_at < now() - interval '1 minute'")
         .column(job_types, |job_type| &**job_type)
         .execute_if_any(&*self.queries().await?)
         .await

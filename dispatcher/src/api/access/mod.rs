@@ -40,6 +40,7 @@ pub struct AccessConfig {
 pub struct Access {
     /// A digest, so that the time a comparison takes says nothing about the token.
     admin_token: Digest,
+    admin_token_length: usize,
     cluster_tenant: Option<Tenant>,
     api_tokens: Arc<ApiTokens>,
     oidc: Option<Oidc>,
@@ -52,6 +53,7 @@ impl Access {
         services.spawn(api_tokens.clone().keep_leased());
         Ok(Self {
             admin_token: api_tokens::digest(admin_token),
+            admin_token_length: admin_token.len(),
             cluster_tenant: config.cluster_tenant.map(|name| name.0),
             api_tokens,
             oidc: config
@@ -84,7 +86,7 @@ impl Access {
     }
 
     pub fn redactor<'a>(&self, sent: Option<&'a str>) -> Redactor<'a> {
-        Redactor { admin_token: self.admin_token, sent }
+        Redactor { admin_token: self.admin_token, admin_token_length: self.admin_token_length, sent }
     }
 
     async fn identify(&self, token: &str) -> Result<Caller, Problem> {

@@ -8,6 +8,8 @@ const SHORTEST_SECRET: usize = 8;
 
 pub struct Redactor<'a> {
     pub(super) admin_token: Digest,
+    /// Spares a digest of every word.
+    pub(super) admin_token_length: usize,
     /// What was sent as a token, valid or not.
     pub(super) sent: Option<&'a str>,
 }
@@ -39,7 +41,7 @@ impl Redactor<'_> {
             word.split_once(api_tokens::PREFIX).is_some_and(|(_, rest)| rest.len() >= api_tokens::LETTERS);
         let has_jwt = word.split_once("eyJ").is_some_and(|(_, rest)| rest.matches('.').count() >= 2);
         (is_plain && (has_api_token || has_jwt))
-            || (!word.is_empty() && api_tokens::digest(word) == self.admin_token)
+            || (word.len() == self.admin_token_length && api_tokens::digest(word) == self.admin_token)
     }
 }
 
@@ -49,7 +51,11 @@ mod tests {
 
     #[test]
     fn every_kind_of_token_goes_and_the_rest_stays() {
-        let redactor = Redactor { admin_token: api_tokens::digest("a/d+m=in"), sent: Some("mistyped!") };
+        let redactor = Redactor {
+            admin_token: api_tokens::digest("a/d+m=in"),
+            admin_token_length: 8,
+            sent: Some("mistyped!"),
+        };
         let text = |[api, jwt, admin, sent]: [&str; 4]| {
             format!(r#"{{"token":"{api}","url":"/?t={jwt}&é=weir_1","a":"Bearer {admin}","b":"x{sent}y"}}"#)
         };

@@ -20,7 +20,7 @@ use super::wire::{Whole, time};
 use crate::api::access::only;
 use crate::api::ids::{InnerId, PathId};
 use crate::api::{App, AppState, Body, Caller, Problem, Who};
-use crate::external::Served;
+use crate::external::NodeTypes;
 
 const FIELDS: Fields = Fields {
     filters: &[
@@ -106,7 +106,7 @@ pub async fn find(app: &App, caller: &Caller, id: InnerId) -> Result<FoundWork, 
 
 /// Tells the jobs that an external worker has, has had, or could fetch.
 pub async fn externals(app: &App) -> Result<impl Fn(&FoundWork) -> bool + use<>, Problem> {
-    let served = Served::new(app.store.served_patterns().await?);
+    let served = NodeTypes::new(app.store.served_patterns().await?);
     Ok(move |found: &FoundWork| {
         found.work.job_type.as_ref().is_some_and(|job_type| found.lock.is_some() || !served.covers(job_type))
     })
@@ -141,16 +141,21 @@ async fn read_details(
     Ok(details(&task).map_or(StatusCode::NO_CONTENT.into_response(), |text| text.to_owned().into_response()))
 }
 
+/// A worker's token must not reach the jobs and incidents of anything else.
+async fn check_is_external(app: &App, caller: &Caller, id: InnerId) -> Result<(), Problem> {
+    match externals(app).await?(&find(app, caller, id).await?) {
+        true => Ok(()),
+        false => Err(invalid("a node serves this job, so it is no external task")),
+    }
+}
+
 async fn put_retries(
     State(app): AppState,
     caller: Caller,
     PathId(id): PathId<InnerId>,
     body: Body<Retries>,
 ) -> Result<StatusCode, Problem> {
-    // A worker's token must not reach the incidents of anything else.
-    if !externals(&app).await?(&find(&app, &caller, id).await?) {
-        return Err(invalid("a node serves this job, so it is no external task; use /job"));
-    }
+    check_is_external(&app, &caller, id).await?;
     set_retries(State(app), caller, PathId(id), body).await
 }
 
@@ -167,6 +172,7 @@ async fn put_priority(
 ) -> Result<StatusCode, Problem> {
     let priority =
         content.priority.0.try_into().map_err(|_| invalid("priority: expected at most 32 bits"))?;
+    check_is_external(&app, &caller, id).await?;
     let command = Command::SetPriority { job: JobId(id.number), priority };
     app.commits.commit(caller.command(id.instance, command, key)).await?;
     Ok(StatusCode::NO_CONTENT)

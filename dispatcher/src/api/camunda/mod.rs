@@ -29,6 +29,7 @@ use serde_json::json;
 use super::access::{authenticate_basic_too, only};
 use super::{App, Problem, Who, body, intake};
 
+pub const PREFIX: &str = "/engine-rest";
 /// The release whose protocol this is. Camunda Modeler compares it with a diagram's.
 const VERSION: &str = "7.24.0";
 
@@ -61,6 +62,20 @@ pub fn router(app: Arc<App>) -> Routes {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })
         .layer(map_response(errors::translate))
+}
+
+/// Clients join a base URL that may end in a slash with a path that begins with one.
+pub fn drop_spare_slashes(uri: &mut Uri) {
+    let path = uri.path();
+    if path.starts_with(PREFIX) && (path.contains("//") || path.ends_with('/')) {
+        let segments = path.split('/').filter(|segment| !segment.is_empty());
+        let query = uri.query().map(|query| format!("?{query}"));
+        if let Ok(tidy) =
+            segments.map(|segment| format!("/{segment}")).chain(query).collect::<String>().parse()
+        {
+            *uri = tidy;
+        }
+    }
 }
 
 /// Some searches are also POSTs.

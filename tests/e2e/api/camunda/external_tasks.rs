@@ -237,3 +237,12 @@ async fn filters_and_orders_choose_the_tasks() {
     );
     assert_eq!(engine.get("/external-task/count?notLocked=true").await, json!({ "count": 602 }));
 }
+
+#[tokio::test]
+async fn a_fetch_ends_early_once_its_variables_are_large() {
+    let (_cluster, engine) = cluster_with(&[&repeated_work(200)]).await;
+    engine.start("order", json!({ "variables": { "scan": { "value": "x".repeat(300_000) } } })).await;
+    let all = json!({ "maxTasks": 1_000 });
+    assert_eq!(engine.fetch(all.clone(), json!({})).await.len(), 128);
+    assert_eq!(engine.fetch(all, json!({ "variables": [] })).await.len(), 72);
+}

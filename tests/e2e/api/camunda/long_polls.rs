@@ -9,8 +9,7 @@ use super::*;
 
 #[tokio::test]
 async fn workers_at_two_dispatchers_share_the_tasks() {
-    let repeated = work("").replace("</serviceTask>", "<multiInstanceLoopCharacteristics><loopCardinality>50</loopCardinality></multiInstanceLoopCharacteristics></serviceTask>");
-    let (cluster, here) = cluster_with(&[&repeated]).await;
+    let (cluster, here) = cluster_with(&[&repeated_work(50)]).await;
     let other = cluster.another_dispatcher().await;
     let engines = [here, Engine::of(&other.api)];
     let done = std::sync::Mutex::new(HashSet::new());

@@ -112,6 +112,14 @@ fn work(extensions: &str) -> String {
     task.replace("></", &format!("><extensionElements>{extensions}</extensionElements></"))
 }
 
+fn repeated_work(times: usize) -> String {
+    let cardinality = format!("<loopCardinality>{times}</loopCardinality>");
+    let end = format!(
+        "<multiInstanceLoopCharacteristics>{cardinality}</multiInstanceLoopCharacteristics></serviceTask>"
+    );
+    work("").replace("</serviceTask>", &end)
+}
+
 /// With the process `order`.
 async fn cluster_with(elements: &[&str]) -> (Cluster, Engine) {
     let cluster = Cluster::start().await;

@@ -18,7 +18,7 @@ async fn deploy(
 async fn the_modeler_connects_deploys_and_starts() {
     let cluster = Cluster::start().await;
     let engine = Engine::of(&cluster);
-    assert_eq!(engine.get("/deployment?maxResults=0").await, json!([]));
+    assert_eq!(engine.get("//deployment/?maxResults=0").await, json!([]));
     assert_eq!(engine.get("/engine/default/version").await, json!({ "version": "7.24.0" }));
     let order = model("order", &[APPROVE]);
     let files = [("order.bpmn", &*order), ("approve.form", "{}")];
