@@ -15,7 +15,7 @@ use weir_store::{Action, DefinitionRef, NewInstance, Request, Version};
 use super::errors::{invalid, unsupported};
 use super::params::Params;
 use super::sieve::{Fields, Sieve, Test::*};
-use super::typed::{TypedMap, show_all};
+use super::typed::{TypedMap, WithVariables, show_all};
 use super::wire::{Text, check_tenant, definition_number, spell_definition_id, tenant_id};
 use super::{Routes, instances};
 use crate::api::access::only;
@@ -174,7 +174,7 @@ async fn start(
     caller: Caller,
     named: Named,
     Body { content, key: once }: Body<StartRequest>,
-) -> Result<Json<Value>, Problem> {
+) -> Result<Json<WithVariables>, Problem> {
     if !content.start_instructions.is_empty() || Text::filled(content.case_instance_id).is_some() {
         return Err(unsupported("a start with startInstructions or a caseInstanceId"));
     }
@@ -193,9 +193,7 @@ async fn start(
     };
     let instance =
         app.outcome(&caller, app.commits.commit(Request::new(Action::Start(vec![new]), once)).await?).await?;
-    let mut answer = instances::describe(&instance);
-    if content.with_variables_in_return == Some(true) {
-        answer["variables"] = json!(show_all(&instance.view.variables, false));
-    }
-    Ok(Json(answer))
+    let variables =
+        (content.with_variables_in_return == Some(true)).then(|| show_all(&instance.view.variables, false));
+    Ok(Json(WithVariables { fields: instances::describe(&instance), variables }))
 }

@@ -7,8 +7,8 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::routing::post;
 use axum::{Json, Router};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::json;
 use weir_engine::{Selection, Variables};
 use weir_store::DefinitionId;
 use weir_store::external::{FoundWork, Order};
@@ -17,7 +17,7 @@ use super::Routes;
 use super::errors::{invalid, unsupported};
 use super::external_tasks::describe;
 use super::params::{Direction, Sorting};
-use super::typed::{Shown, show_all};
+use super::typed::{WithVariables, show_all};
 use super::wire::{Text, Whole, definition_number};
 use crate::admission::will_wait;
 use crate::api::access::only;
@@ -71,21 +71,12 @@ struct Subscription {
     tenant_id_in: Vec<Text>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct LockedTask {
-    #[serde(flatten)]
-    task: Value,
-    variables: BTreeMap<String, Shown>,
-    extension_properties: BTreeMap<String, Option<String>>,
-}
-
 async fn fetch_and_lock(
     State(app): AppState,
     caller: Caller,
     headers: HeaderMap,
     request: axum::extract::Request,
-) -> Result<Json<Vec<LockedTask>>, Problem> {
+) -> Result<Json<Vec<WithVariables>>, Problem> {
     let request: Request = super::query_body(request).await?;
     let wait = request.async_response_timeout.unwrap_or_default().milliseconds(0, "asyncResponseTimeout")?;
     if wait > LONGEST_WAIT {
@@ -163,14 +154,14 @@ impl Subscription {
             .then_some(topic))
     }
 
-    fn show(&self, job: &FoundWork) -> LockedTask {
+    fn show(&self, job: &FoundWork) -> WithVariables {
         let node = job.work.node.filter(|_| self.include_extension_properties == Some(true));
-        LockedTask {
-            task: describe(job),
-            variables: show_all(&job.variables, self.deserialize_values == Some(true)),
-            extension_properties: node
-                .map(|node| job.definition.process[node].jobs.properties.clone())
-                .unwrap_or_default(),
+        let properties = node.map(|node| &job.definition.process[node].jobs.properties);
+        let mut fields = describe(job);
+        fields["extensionProperties"] = json!(properties.unwrap_or(&BTreeMap::new()));
+        WithVariables {
+            fields,
+            variables: Some(show_all(&job.variables, self.deserialize_values == Some(true))),
         }
     }
 }

@@ -14,7 +14,7 @@ use weir_engine::{InstanceId, Selection, Variables};
 use weir_store::{Accepted, Address, Receiver, Request};
 
 use super::errors::{invalid, unsupported};
-use super::typed::{TypedMap, show_all};
+use super::typed::{TypedMap, WithVariables, show_all};
 use super::wire::{Text, check_tenant};
 use super::{Routes, instances};
 use crate::api::access::only;
@@ -83,11 +83,8 @@ async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) ->
     let mut results = Vec::new();
     for (receiver, accepted) in delivered {
         let instance = app.outcome(&caller, accepted).await?;
-        let mut result = result(&receiver, instances::describe(&instance));
-        if wants_variables {
-            result["variables"] = json!(show_all(&instance.view.variables, false));
-        }
-        results.push(result);
+        let variables = wants_variables.then(|| show_all(&instance.view.variables, false));
+        results.push(WithVariables { fields: result(&receiver, instances::describe(&instance)), variables });
     }
     Ok(Json(results).into_response())
 }

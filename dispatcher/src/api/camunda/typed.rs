@@ -216,6 +216,16 @@ pub fn show_all(variables: &Variables, deserialize: bool) -> BTreeMap<String, Sh
     variables.iter().map(|(name, value)| (name.clone(), show(value, deserialize))).collect()
 }
 
+/// Variables never pass through a `Value`, which can't hold all JSON: half a surrogate pair, or deep nesting.
+#[derive(Serialize)]
+pub struct WithVariables {
+    #[serde(flatten)]
+    pub fields: Value,
+    /// Left out unless they are asked for: pycamunda can't take a null.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variables: Option<BTreeMap<String, Shown>>,
+}
+
 /// The content of a File with its description, or of Bytes.
 pub fn binary(stored: &Json) -> Option<(Vec<u8>, Option<File>)> {
     match stored.label()? {

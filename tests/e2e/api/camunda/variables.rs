@@ -120,3 +120,21 @@ async fn a_transient_variable_lasts_until_the_next_wait() {
     assert_eq!(engine.each("/task", "assignee").await, json!(["clerk"]));
     assert_eq!(instance(&cluster, &order).await["variables"], json!({}));
 }
+
+#[tokio::test]
+async fn any_json_comes_back_as_it_was_sent() {
+    let (_cluster, engine) = cluster_with(&[&work("")]).await;
+    let deep = format!("{}1.50{}", "[".repeat(500), "]".repeat(500));
+    let variables = format!(r#"{{"half": {{"value": "\ud83d"}}, "deep": {{"value": {deep}}}}}"#);
+    let start = format!(r#"{{"withVariablesInReturn": true, "variables": {variables}}}"#);
+    let fetch =
+        json!({ "workerId": "w", "maxTasks": 1, "topics": [{ "topicName": "work", "lockDuration": 1 }] });
+    for request in [
+        engine.request(Method::POST, "/process-definition/key/order/start").body(start),
+        engine.request(Method::POST, "/external-task/fetchAndLock").json(&fetch),
+        engine.request(Method::GET, "/process-instance/1/variables"),
+    ] {
+        let answer = request.send().await.unwrap().text().await.unwrap();
+        assert!(answer.contains(r#""value":"\ud83d""#) && answer.contains(&deep), "{answer}");
+    }
+}
