@@ -45,8 +45,10 @@ def main(flavor: str, image: str, network: str) -> None:
     post(f"{order}/rollback", user="manager", comment="A smaller volume will do")
     post(f"{order}/next", user="tenant", variables={"volumeSize": 10, "price": 600})
     post(f"{order}/next", user="manager", variables={"approved": True})
-    outcome = post(f"{order}/next", user="finance", variables={"approved": True})["variables"]
-    print(outcome.get("failureMessage") or f"server {outcome['serverId']} has volume {outcome['volumeId']}")
+    done = post(f"{order}/next", user="finance", variables={"approved": True})
+    found = done["variables"]
+    if done["state"] == "completed":
+        print(found.get("failureMessage") or f"server {found['serverId']} has volume {found['volumeId']}")
 
     post(f"{start()}/finish", user="tenant", reason="Ordered twice")
 

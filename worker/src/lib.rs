@@ -7,6 +7,7 @@ mod handlers;
 mod machine;
 mod net;
 mod node;
+mod secrets;
 mod services;
 pub mod shutdown;
 pub mod table;

@@ -100,7 +100,7 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Answer, Failure>
         body.extend_from_slice(&chunk);
         if body.len() > MAX_ANSWER {
             let limit = MAX_ANSWER >> 20;
-            return Err(Failure::attempt(format_args!("the answer of {origin} is larger than {limit} MiB")));
+            return Err(Failure::incident(format_args!("the answer of {origin} is larger than {limit} MiB")));
         }
     }
     Ok(Answer { status: response.status(), headers: std::mem::take(response.headers_mut()), body, origin })

@@ -77,6 +77,7 @@ pub enum WorkerError {
 /// What all incarnations of a worker share.
 pub(crate) struct Site {
     pub name: Arc<str>,
+    pub cluster_id: Arc<str>,
     pub slots: u32,
     pub weight: f64,
     pub handlers: Handlers,
@@ -116,9 +117,18 @@ impl Worker {
             tracing::info!("waiting for a dispatcher to create the schema");
         }
         (|| store.check_schema()).retry(SCHEMA_PATIENCE).when(is_unmigrated).await?;
-        let broker = Broker::new(&amqp_url, &store.cluster_id().await?)?;
-        let site =
-            Arc::new(Site { name: name.into(), slots, weight, handlers, store, broker, metrics_address });
+        let cluster_id: Arc<str> = store.cluster_id().await?.into();
+        let broker = Broker::new(&amqp_url, &cluster_id)?;
+        let site = Arc::new(Site {
+            name: name.into(),
+            cluster_id,
+            slots,
+            weight,
+            handlers,
+            store,
+            broker,
+            metrics_address,
+        });
         let node = Node::join(site.clone(), NodeState::Active).await?;
         Ok(Self { site, node })
     }

@@ -147,11 +147,12 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let ruled = self.apply_error_rules(id, outcome)?;
-        let outcome = ruled.as_ref().unwrap_or(outcome);
-        if !matches!(outcome, JobOutcome::Failed { .. } | JobOutcome::Pending { .. }) {
+        // A failure that a rule makes an error of has still left its work half done.
+        let is_open = |outcome| matches!(outcome, &JobOutcome::Failed { .. } | &JobOutcome::Pending { .. });
+        if !is_open(outcome) && !ruled.as_ref().is_some_and(is_open) {
             self.job(id).checkpoint = None;
         }
-        match outcome {
+        match ruled.as_ref().unwrap_or(outcome) {
             JobOutcome::Completed { variables, result } => self.answer(id, variables, result.clone())?,
             JobOutcome::Scripted { changes, result } => {
                 match changes.iter().try_for_each(|change| self.apply_change(id, change.clone())) {
@@ -218,7 +219,6 @@ impl<'a> Run<'a> {
             return self
                 .raise_incident(id, &format!("a checkpoint takes up to {MAX_CHECKPOINT_BYTES} bytes"));
         }
-        self.state.require_latest_format();
         let job = self.job(id);
         (job.failures, job.checkpoint) = (0, Some(checkpoint.clone()));
         self.offer_job_after(id, pause);

@@ -116,9 +116,6 @@ impl Run<'_> {
             value = within;
             self.transients.push((scope, name.to_owned(), value.clone()));
         }
-        if value.label().is_some() {
-            self.state.require_latest_format();
-        }
         self.spend(value.as_str().len() / INLINE_BYTES);
         self.index_variable(scope, name, Some(&value));
         let locals = &mut self.state.tokens[scope].locals;

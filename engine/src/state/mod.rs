@@ -23,9 +23,6 @@ use crate::{Caller, Command, Identity, JobId, LoadError, PartId, Saved, Status, 
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 2;
-/// An instance keeps this format until it holds a checkpoint or a labelled value, so that nodes of both kinds can
-/// serve it during an upgrade.
-const FIRST_FORMAT: u8 = 1;
 
 /// What every step reads and rewrites.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -165,7 +162,6 @@ impl<'a> State<'a> {
     /// Holds just the process's own token.
     pub fn new(identity: Identity, now: Micros) -> Self {
         let head = Head {
-            format: FIRST_FORMAT,
             id: identity.instance.0,
             definition: identity.definition,
             tenant: identity.tenant.to_owned(),
@@ -186,7 +182,7 @@ impl<'a> State<'a> {
             Ok(head) => head.format,
             Err(_) => decode::<Versioned>(&saved.head)?.format,
         };
-        if !(FIRST_FORMAT..=FORMAT).contains(&format) {
+        if !(1..=FORMAT).contains(&format) {
             return Err(LoadError::Corrupt(format!(
                 "it has format {format} and this version of Weir reads up to format {FORMAT}; upgrade this node"
             )));
@@ -202,12 +198,8 @@ impl<'a> State<'a> {
 
     pub fn save(mut self) -> (Vec<u8>, PartChanges) {
         self.save_pages();
-        self.head.last_part = self.parts.last_id;
+        (self.head.format, self.head.last_part) = (FORMAT, self.parts.last_id);
         (encode(&self.head), self.parts.into_changes())
-    }
-
-    pub fn require_latest_format(&mut self) {
-        self.head.format = FORMAT;
     }
 
     pub fn advance_clock(&mut self, now: jiff::Timestamp) {

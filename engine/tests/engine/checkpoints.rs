@@ -80,6 +80,15 @@ fn a_bpmn_error_ends_the_checkpoint_and_a_large_one_is_refused() {
 }
 
 #[test]
+fn a_failure_that_a_rule_makes_an_error_of_is_cleaned_up() {
+    let rule = extensions(r#"<c:errorEventDefinition errorRef="error-a" expression="${true}"/>"#);
+    let mut world =
+        run("start > job; caught > end", &[job("job", &rule), boundary("caught", "job", "error a")]);
+    world.finish("job", pending(0, json!(1))).finish("job", failed(false)).assert_completed();
+    assert_eq!(world.cleanups, ["undo 1"]);
+}
+
+#[test]
 fn a_handler_can_lengthen_the_pause_or_count_attempts_itself() {
     let mut world = run("start > job", &[]);
     let minute = Duration::from_secs(60);

@@ -22,12 +22,14 @@ pub async fn obliging() -> Site {
             let authorization = seen.header("authorization").unwrap_or("none");
             set("content-type", "application/json");
             set("x-echo", authorization);
+            set("set-cookie", "session=earned-with-hunter");
             set("retry-after", if is_busy { "3" } else { "0" });
             set("location", &seen.query("to").unwrap_or_default());
             let mut body = format!(r#"{{"total": 1.10, "echo": "{authorization}"}}"#).into_bytes();
             match seen.uri.path() {
                 "/large" => body = vec![b' '; 17 << 20],
                 "/hang" => std::future::pending().await,
+                "/binary" => body = b"\xff\x00\xeb".into(),
                 "/latin" => {
                     set("content-type", "text/plain; charset=ISO-8859-1");
                     body = b"Zo\xeb".into();
@@ -63,6 +65,7 @@ async fn inputs_make_the_request_and_statuses_decide_the_outcome() {
     assert_eq!(format!("{} {}", seen.method, seen.uri), "PUT /200?page=1&q=a%26b%3Dc");
     assert_eq!((seen.header("x-count"), &seen.body[..]), (Some("2"), "plain ü".as_bytes()));
     assert_eq!(call("/latin", &[]).await["variables"]["response"], "Zoë");
+    assert_eq!(call("/binary", &[]).await["variables"]["responseBase64"], "/wDr");
 
     let caught = call("/404", &[("errorStatuses", "400, 4xx")]).await["variables"].take();
     assert_eq!((&caught["error"], &caught["statusCode"]), (&json!("HTTP404"), &json!(404)));
@@ -132,7 +135,7 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
         let inputs = [("credential", "shop"), ("url", url), ("headers", "${{'X-Key': 'own'}}")];
         let instance = run(api, "weir.http", &inputs, json!({})).await;
         assert!(
-            !format!("{instance}{:?}", api.history(&id(&instance)).await).contains("hunter2"),
+            !format!("{instance}{:?}", api.history(&id(&instance)).await).contains("hunter"),
             "{instance}"
         );
         instance

@@ -8,22 +8,37 @@ use weir_tests::{Cluster, Gate, assert_each_ran_once, models, until};
 
 use super::{assert_incident, run, start};
 
+/// The folder, which must be kept, and the flag that serves the type `program` with this script.
+fn program(script: &str) -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("program");
+    std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
+    (folder, format!("--handler=program=exec:{}", path.display()))
+}
+
 #[tokio::test]
 async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
-    let (cluster, folder) = (Cluster::start().await, tempfile::tempdir().unwrap());
-    let (program, note) = (folder.path().join("hang"), folder.path().join("pid"));
-    std::fs::write(&program, format!("#!/bin/sh\necho $$ > '{}'\nsleep 3600\n", note.display())).unwrap();
-    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o700)).unwrap();
-    let _worker =
-        cluster.worker("one", &["--slots=1", &format!("--handler=hang=exec:{}", program.display())]).await;
+    let (cluster, (folder, flag)) = (Cluster::start().await, program("echo $$ > \"$0.pid\"; sleep 3600"));
+    let (_worker, note) =
+        (cluster.worker("one", &["--slots=1", &flag]).await, folder.path().join("program.pid"));
 
-    let instance = start(&cluster, &models::service_task("task", "hang", &[]), json!({})).await;
+    let instance = start(&cluster, &models::service_task("task", "program", &[]), json!({})).await;
     let noted = async || Pid::from_raw(std::fs::read_to_string(&note).ok()?.trim().parse().ok()?);
     let program = until(noted, Option::is_some).await.unwrap();
     cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
 
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
     until(async || test_kill_process(program).is_ok(), |is_alive| !is_alive).await;
+}
+
+#[tokio::test]
+async fn the_clouds_password_does_not_come_back_from_a_program() {
+    let mut cluster = Cluster::start().await;
+    cluster.launcher.variables.push(("OS_PASSWORD".into(), "hunter2".into()));
+    let (_folder, flag) = program("echo \"no luck with $OS_PASSWORD\" >&2; exit 1");
+    let _worker = cluster.worker("one", &[&flag]).await;
+    assert_incident(&run(&cluster, "program", &[], json!({})).await, "no luck with [hidden]");
 }
 
 #[tokio::test]

@@ -36,6 +36,8 @@ pub struct Job {
     pub attempt: u32,
     /// A node was lost with this attempt, and may have begun it.
     pub is_rescued: bool,
+    /// Tells apart the clusters, whose jobs have the same ids.
+    pub cluster_id: Arc<str>,
     pub instance_id: String,
     pub input: JobInput,
 }

@@ -16,9 +16,9 @@ fn job(variables: Value) -> Job {
         id: "7-1".into(),
         job_type: "mail".into(),
         attempt: 2,
-        is_rescued: false,
         instance_id: "7".into(),
         input,
+        ..Job::default()
     }
 }
 
@@ -159,6 +159,10 @@ async fn programs_get_the_job_on_standard_input_and_are_kept_within_limits() {
                           "tenant": "acme", "businessKey": null, "variables": large, "arguments": []});
     assert_eq!(variables["job"].parse::<Value>().unwrap(), expected);
     assert!(matches!(run_script("true", patient, large).await, JobOutcome::Completed { .. }));
+
+    let leaves_a_child =
+        run_script(r#"sleep 20 & echo '{"result": 1}'"#, Duration::from_secs(19), json!({})).await;
+    assert!(matches!(leaves_a_child, JobOutcome::Completed { result: Some(_), .. }), "{leaves_a_child:?}");
 
     for (script, timeout, expected) in [
         ("seq 10000 >&2; echo no stock >&2; exit 3", patient, "10000\nno stock"),

@@ -91,7 +91,7 @@ impl Node {
         let (tell, events) = mpsc::unbounded_channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
         let (results, to_commit) = mpsc::unbounded_channel();
-        let (runner, loading) = Runner::new(store.clone());
+        let (runner, loading) = Runner::new(store.clone(), site.cluster_id.clone());
         let mut services = JoinSet::new();
         services.spawn(heartbeat::beat(membership, pulses, tell.clone()));
         services.spawn(heartbeat::sense(machine, tell.clone()));

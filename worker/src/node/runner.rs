@@ -31,6 +31,7 @@ type Question = (LeasedJob, oneshot::Sender<Loaded>);
 
 pub struct Runner {
     store: Store,
+    cluster_id: Arc<str>,
     questions: mpsc::UnboundedSender<Question>,
     /// Jobs that may have killed other nodes start one at a time, so that only the culprit is blamed.
     suspects: Mutex<()>,
@@ -39,12 +40,12 @@ pub struct Runner {
 
 impl Runner {
     /// The future serves the runner's reads of the database.
-    pub fn new(store: Store) -> (Arc<Self>, impl Future<Output = ()>) {
+    pub fn new(store: Store, cluster_id: Arc<str>) -> (Arc<Self>, impl Future<Output = ()>) {
         let (questions, asked) = mpsc::unbounded_channel();
         let loading = load_inputs(store.clone(), asked);
         let (cancellations, watching) = Cancellations::new(store.clone());
         let serving = async { _ = tokio::join!(loading, watching) };
-        (Arc::new(Self { store, questions, suspects: Mutex::default(), cancellations }), serving)
+        (Arc::new(Self { store, cluster_id, questions, suspects: Mutex::default(), cancellations }), serving)
     }
 
     /// There is no outcome if the job was cancelled or moved before its handler ended.
@@ -76,8 +77,15 @@ impl Runner {
 
         let (id, instance_id) = (format!("{}-{}", leased.instance, leased.job), leased.instance.to_string());
         let began = Instant::now();
-        let job =
-            Job { id, job_type: job.job_type, attempt: number, is_rescued: rescues > 0, instance_id, input };
+        let job = Job {
+            id,
+            job_type: job.job_type,
+            attempt: number,
+            is_rescued: rescues > 0,
+            cluster_id: self.cluster_id.clone(),
+            instance_id,
+            input,
+        };
         let mut call = std::pin::pin!(async {
             tokio::select! {
                 biased;

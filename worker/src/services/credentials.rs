@@ -10,9 +10,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::ServicesError;
-
-/// Hiding a shorter one would garble answers in which it occurs by chance.
-const SHORTEST_HIDDEN: usize = 6;
+use crate::secrets::Secrets;
 
 pub(super) type Credentials = HashMap<String, Credential>;
 
@@ -81,39 +79,15 @@ impl Credential {
         Ok(Self { url, headers, secrets })
     }
 
+    /// Whether a URL is its own, or below that.
     pub fn is_for(&self, url: &Url) -> bool {
-        self.url.origin() == url.origin()
+        let rest = url.path().strip_prefix(self.url.path().trim_end_matches('/'));
+        self.url.origin() == url.origin() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     /// Replaces a header of the same name.
     pub fn sign(&self, request: RequestBuilder) -> RequestBuilder {
         request.headers(self.headers.clone())
-    }
-}
-
-/// Texts to keep out of variables and messages, in the spellings in which a server may echo them.
-#[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub fn add<'a>(&mut self, secret: &'a str) -> &'a str {
-        if secret.len() >= SHORTEST_HIDDEN {
-            let quoted = serde_json::Value::from(secret).to_string();
-            let in_json = &quoted[1..quoted.len() - 1];
-            let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-            self.0.extend([in_json.replace('/', "\\/"), in_json.to_owned(), in_url, secret.to_owned()]);
-            self.0.dedup();
-        }
-        secret
-    }
-
-    pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
-    }
-
-    /// The start of an answer, for a message. Secrets go first, as a cut could leave half of one.
-    pub fn excerpt(&self, answer: &[u8]) -> String {
-        crate::handlers::excerpt(self.hide(&String::from_utf8_lossy(answer)).as_bytes())
     }
 }
 

@@ -17,6 +17,8 @@ pub(super) const SETTLING: Duration = Duration::from_secs(20);
 pub(super) const AFTERMATH: Duration = Duration::from_secs(60);
 /// An outage of the other side becomes an incident after this long.
 const PATIENCE: Duration = Duration::from_mins(10);
+/// The same if it has never answered, which is more likely a mistake in the settings.
+const FIRST_PATIENCE: Duration = Duration::from_mins(1);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(30));
 
 /// What a look has found: the job's outcome, or `None` to look again.
@@ -28,24 +30,40 @@ pub(super) struct Progress<S> {
     /// When the present wait began.
     since: Timestamp,
     failing_since: Option<Timestamp>,
+    has_answered: bool,
+    /// The attempt that saved it.
+    attempt: u32,
+    /// An attempt since then has ended without a checkpoint, so what it did is not known.
+    #[serde(skip)]
+    pub has_gap: bool,
     pub state: S,
 }
 
 impl<S: Serialize + DeserializeOwned> Progress<S> {
-    pub fn new(state: S) -> Self {
-        Self { since: Timestamp::now(), failing_since: None, state }
+    pub fn new(job: &Job, state: S) -> Self {
+        let (since, attempt) = (Timestamp::now(), job.attempt);
+        Self { since, failing_since: None, has_answered: false, attempt, has_gap: false, state }
     }
 
-    /// `None` in a first attempt.
+    /// `None` in a first attempt. After a failed attempt or an incident, the clocks start again.
     pub fn of(job: &Job) -> Result<Option<Self>, Failure> {
-        job.input.checkpoint.as_ref().map(read).transpose()
+        let saved: Option<Self> = job.input.checkpoint.as_ref().map(read).transpose()?;
+        Ok(saved.map(|saved| match job.attempt > saved.attempt + 1 {
+            true => Self { has_gap: true, ..Self::new(job, saved.state) },
+            false => Self { attempt: job.attempt, has_gap: job.is_rescued, ..saved },
+        }))
+    }
+
+    /// For a job that needs no checkpoint before it begins.
+    pub fn or_new(job: &Job, state: S) -> Result<Self, Failure> {
+        Ok(Self::of(job)?.unwrap_or_else(|| Self::new(job, state)))
     }
 
     /// That of a cleanup job, which begins with the state of the job that was cancelled.
     pub fn of_cleanup(job: &Job) -> Result<Self, Failure> {
         match (Self::of(job)?, job.input.variables.get("checkpoint")) {
             (Some(own), _) => Ok(own),
-            (None, Some(left)) => Ok(Self::new(read::<Self>(left)?.state)),
+            (None, Some(left)) => Ok(Self::new(job, read::<Self>(left)?.state)),
             (None, None) => {
                 Err(Failure::incident("only Weir starts this job, after it has cancelled another"))
             }
@@ -74,12 +92,12 @@ impl<S: Serialize + DeserializeOwned> Progress<S> {
         let mut pause = (self.waited() / 8).clamp(PAUSES.0, PAUSES.1);
         match look {
             Ok(Some(outcome)) => return Ok(outcome),
-            Ok(None) => self.failing_since = None,
+            Ok(None) => (self.failing_since, self.has_answered) = (None, true),
             Err(Failure(JobOutcome::Failed { message, retry })) if retry != Retry::Never => {
                 let failing = time_since(*self.failing_since.get_or_insert_with(Timestamp::now));
-                if failing > PATIENCE {
+                if failing > if self.has_answered { PATIENCE } else { FIRST_PATIENCE } {
                     return Err(Failure::incident(format_args!(
-                        "for {} minutes: {message}",
+                        "for {} min: {message}",
                         failing.as_secs() / 60
                     )));
                 }

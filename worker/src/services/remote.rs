@@ -59,7 +59,7 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
     let Some(mut progress) = Progress::<Call>::of(job)? else {
         let credential = inputs.required("credential")?;
         services.credential(&credential, job)?;
-        return Progress::new(Call { credential, tag: new_tag(), instance: None }).save(CLEANUP);
+        return Progress::new(job, Call { credential, tag: new_tag(), instance: None }).save(CLEANUP);
     };
     let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
     let look = remote.follow(&mut progress.state, start).await;
@@ -111,14 +111,16 @@ impl Remote<'_> {
     }
 
     async fn finish(&self, progress: &Progress<Call>) -> Look {
-        let Some(instance) = self.find(&progress.state).await? else {
-            return Ok((progress.waited() > AFTERMATH).then(completed));
+        let id = match &progress.state.instance {
+            Some(id) => Some(id.clone()),
+            None => self.find(&progress.state).await?.map(|instance| instance.id),
         };
-        let request = self.request(Method::POST, &["instances", &instance.id, "finish"])?;
+        let Some(id) = id else { return Ok((progress.waited() > AFTERMATH).then(completed)) };
+        let request = self.request(Method::POST, &["instances", &id, "finish"])?;
         let reason = serde_json::json!({ "reason": "The task that started it was cancelled" });
         let answer = exchange(request.json(&reason)).await?;
-        // A conflict means that it has ended.
-        if answer.status != StatusCode::CONFLICT {
+        // It may have ended, and even have been deleted.
+        if !matches!(answer.status, StatusCode::CONFLICT | StatusCode::NOT_FOUND) {
             self.accepted(answer)?;
         }
         Ok(Some(completed()))

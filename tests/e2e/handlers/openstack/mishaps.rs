@@ -23,7 +23,7 @@ async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears
     let _worker = platform.worker("one").await;
     let fault = |code: u16, message: &str| json!({ "status": "ERROR", "fault": { "code": code, "message": message } });
     for (becomes, timeout, code, why) in [
-        (fault(500, "No valid host was found."), "1h", "OPENSTACK_FAILED", "No valid host"),
+        (fault(500, "Exceeded maximum number of retries."), "1h", "OPENSTACK_FAILED", "of retries"),
         (fault(413, "Quota exceeded for cores"), "1h", "OPENSTACK_QUOTA", "for cores"),
         (json!({ "status": "BUILD" }), "1", "OPENSTACK_FAILED", "still BUILD"),
     ] {
@@ -75,6 +75,22 @@ async fn an_attach_that_fails_in_the_hypervisor_has_both_halves_compensated() {
         (platform.account.all("servers").await, platform.account.all("volumes").await),
         (vec![], vec![])
     );
+}
+
+#[tokio::test]
+async fn a_delete_that_is_retried_after_its_time_ran_out_has_its_time_again() {
+    let platform = Platform::on(Account::fake().await).await;
+    let (_worker, cluster) = (platform.worker("one").await, &platform.cluster);
+    let order = platform.order(1).await;
+    platform.approve(&order).await;
+    let made = cluster.completed(&order).await["variables"].take();
+    let pair = [("serverId", text(&made, "serverId")), ("volumeId", text(&made, "volumeId"))];
+    let stuck = platform.run("deleteVolume", &[pair[1], ("timeout", "5")]).await;
+    assert_incident(&stuck, "in-use");
+
+    platform.outputs("detachVolume", &pair).await;
+    cluster.post(&format!("/incidents/{}/retry", text(&stuck["incidents"][0], "id")), json!({})).await;
+    cluster.completed(text(&stuck, "id")).await;
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use weir_tests::{Printed, until};
 
 use super::{Account, Platform, is_create, text};
-use crate::handlers::in_repository;
+use crate::handlers::{in_repository, settled};
 
 impl Platform {
     /// Exactly one active server, with the one volume attached, and the tenant knows both.
@@ -95,11 +95,29 @@ async fn a_create_that_is_rolled_back_or_finished_in_flight_leaks_no_server() {
 }
 
 #[tokio::test]
+async fn a_provided_order_is_rolled_back_with_compensation_to_nothing() {
+    let platform = Platform::on(Account::any().await).await;
+    let (_without_credential, cluster) = (platform.cluster.worker("one", &[]).await, &platform.cluster);
+    let order = platform.order(1).await;
+    platform.approve(&order).await;
+    assert_eq!(settled(cluster, &order).await["incidents"][0]["elementId"], "notifyReady");
+
+    let back =
+        cluster.post(&format!("/instances/{order}/rollback?wait=3m"), json!({ "compensate": true })).await;
+    assert_eq!(back["active"], json!(["managerApproval"]));
+    assert_eq!(
+        (platform.account.all("servers").await, platform.account.all("volumes").await),
+        (vec![], vec![])
+    );
+    assert!(cluster.history(&order).await.iter().any(|visit| visit["elementId"] == "detach"));
+}
+
+#[tokio::test]
 async fn managers_are_reminded_and_finance_can_decline() {
     let platform = Platform::on(Account::fake().await).await;
     let _worker = platform.worker("one").await;
     let order = platform.cluster.start_instance("cloud-order", json!({})).await;
-    platform.act(&order, "next", json!({ "price": 501, "reminders": "R2/PT0.1S" })).await;
+    platform.act(&order, "next", json!({ "price": null, "reminders": "R2/PT0.1S" })).await;
     until(async || platform.tenant_service.count(|_| true), |count| *count == 2).await;
     platform.approve(&order).await;
     platform.act(&order, "next", json!({ "approved": false })).await;

@@ -10,14 +10,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
-use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::header::{CONTENT_TYPE, LOCATION, SET_COOKIE};
 use reqwest::{Method, StatusCode};
 use url::Url;
 use weir_engine::{JobOutcome, Retry, Variables};
 
 use super::Services;
-use super::credentials::Secrets;
 use crate::net::{Answer, exchange};
+use crate::secrets::Secrets;
 use crate::{Failure, Job};
 use request::Request;
 
@@ -30,15 +30,22 @@ struct Reply {
     answer: Answer,
     headers: BTreeMap<String, String>,
     text: String,
+    /// The body is no text in its character set, so `text` has lost some of it.
+    is_binary: bool,
 }
 
 impl Services {
     /// A host that is not allowed is an incident, and all else that goes wrong a failed attempt.
     async fn send(&self, request: Request<'_>, timeout: Duration) -> Result<Reply, Failure> {
+        let is_signed = request.credential.is_some();
         let secrets = request.credential.map(|credential| credential.secrets.clone()).unwrap_or_default();
         let origin = request.url.origin().ascii_serialization();
         let late = |_| Failure::attempt(format_args!("{origin} gave no answer within {timeout:?}"));
-        let answer = tokio::time::timeout(timeout, self.follow(request)).await.map_err(late)??;
+        let mut answer = tokio::time::timeout(timeout, self.follow(request)).await.map_err(late)??;
+        if is_signed {
+            // A session is as good as the secret that opened it.
+            answer.headers.remove(SET_COOKIE);
+        }
         Ok(Reply::new(answer, &secrets))
     }
 
@@ -86,13 +93,15 @@ fn not_allowed(url: &Url, was_redirected: bool) -> Failure {
 }
 
 impl Reply {
-    fn new(answer: Answer, secrets: &Secrets) -> Self {
+    fn new(mut answer: Answer, secrets: &Secrets) -> Self {
         let charset = answer.header(CONTENT_TYPE).and_then(|media| {
             let parameters = media.split(';').filter_map(|parameter| parameter.split_once('='));
             let mut charsets = parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
             Encoding::for_label(charsets.next()?.1.trim_matches(['"', ' ']).as_bytes())
         });
-        let text = secrets.hide(&charset.unwrap_or(UTF_8).decode(&answer.body).0);
+        answer.body = secrets.hide_in(answer.body);
+        let (text, _, is_binary) = charset.unwrap_or(UTF_8).decode(&answer.body);
+        let text = secrets.hide(&text);
         let joined = |name| {
             let values = answer.headers.get_all(name).iter();
             secrets.hide(
@@ -100,7 +109,7 @@ impl Reply {
             )
         };
         let headers = answer.headers.keys().map(|name| (name.to_string(), joined(name))).collect();
-        Self { answer, headers, text }
+        Self { answer, headers, text, is_binary }
     }
 
     fn status(&self) -> u16 {

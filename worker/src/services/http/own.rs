@@ -1,5 +1,7 @@
 //! `weir.http`.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use serde_json::json;
 use weir_engine::{JobOutcome, Json};
@@ -30,6 +32,9 @@ pub async fn call(services: &Services, job: &Job) -> Outcome {
     let mut variables =
         variables([("statusCode", json!(reply.status())), ("responseHeaders", json!(reply.headers))]);
     variables.insert("response".into(), response.clone());
+    if reply.is_binary {
+        variables.insert("responseBase64".into(), json!(BASE64_STANDARD.encode(&reply.answer.body)).into());
+    }
     if errors.has(reply.status()) && !accepted.has(reply.status()) {
         Ok(reply.bpmn_error(variables))
     } else if reply.answer.status.is_success() || accepted.has(reply.status()) {
@@ -39,8 +44,11 @@ pub async fn call(services: &Services, job: &Job) -> Outcome {
     }
 }
 
-/// JSON if the answer says that it is, and otherwise text.
+/// JSON if the answer says that it is, and otherwise text, or null.
 fn response(reply: &Reply) -> Json {
+    if reply.is_binary {
+        return Json::null();
+    }
     let media =
         reply.answer.header(CONTENT_TYPE).and_then(|media| media.split(';').next()).unwrap_or_default();
     let is_json = media.trim().to_ascii_lowercase().ends_with("json");

@@ -56,7 +56,7 @@ impl<'a> Request<'a> {
             credential,
             follows_redirects: true,
         };
-        request.headers.insert(IDEMPOTENCY_KEY, job.id.parse()?);
+        request.headers.insert(IDEMPOTENCY_KEY, format!("{}-{}", job.cluster_id, job.id).parse()?);
         Ok(request)
     }
 
@@ -111,10 +111,16 @@ fn address(inputs: Inputs, name: &str, credential: Option<&Credential>) -> Resul
         Some(credential) if inputs.json(name).is_none() => return Ok(credential.url.clone()),
         _ => inputs.required(name)?,
     };
-    if inputs.outline(name).is_some_and(|outline| !keeps_host(outline.trim(), &text)) {
-        return Err(Failure::incident(format_args!(
-            "a value in `{name}` would change the host that the model names"
-        )));
+    if let Some(outline) = inputs.outline(name) {
+        for (part, is_kept) in
+            [("host", keeps_host(outline.trim(), &text)), ("route", keeps_route(outline.trim(), &text))]
+        {
+            if !is_kept {
+                return Err(Failure::incident(format_args!(
+                    "a value in `{name}` would change the {part} that the model names"
+                )));
+            }
+        }
     }
     let url = match (text.parse::<Url>(), credential) {
         (Err(ParseError::RelativeUrlWithoutBase), Some(Credential { url, .. })) => {
@@ -126,9 +132,8 @@ fn address(inputs: Inputs, name: &str, credential: Option<&Credential>) -> Resul
     let url = url.ok().filter(is_callable).ok_or_else(|| inputs.wrong(name, expected))?;
     match credential.filter(|credential| !credential.is_for(&url)) {
         Some(credential) => Err(Failure::incident(format_args!(
-            "the task's credential is for {}, not for {}",
-            credential.url.origin().ascii_serialization(),
-            url.origin().ascii_serialization()
+            "the task's credential is for {} and what is below it, and the task's URL is not",
+            credential.url
         ))),
         None => Ok(url),
     }
@@ -144,6 +149,18 @@ fn keeps_host(outline: &str, url: &str) -> bool {
     authority(url).is_some_and(|actual| TypePattern::new(whole.unwrap_or(written)).matches_text(actual))
 }
 
+/// The same for the path: no value climbs out of it with `..`, or cuts it short with `?` or `#`.
+fn keeps_route(outline: &str, url: &str) -> bool {
+    // As the URL's parser reads it.
+    let path = |url: &str| {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        path.replace(['\t', '\n', '\r'], "").replace('\\', "/").to_ascii_lowercase().replace("%2e", ".")
+    };
+    let climbs = |path: &str| path.split('/').filter(|segment| matches!(*segment, "." | "..")).count();
+    let (written, actual) = (path(outline), path(url));
+    written == "*" || (climbs(&actual) <= climbs(&written) && TypePattern::new(written).matches_text(&actual))
+}
+
 fn authority(url: &str) -> Option<&str> {
     const ENDS: [char; 4] = ['/', '\\', '?', '#'];
     let (_, rest) = url.split_once("://").filter(|(scheme, _)| !scheme.contains(ENDS))?;
@@ -152,7 +169,27 @@ fn authority(url: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::keeps_host;
+    use super::*;
+
+    #[test]
+    fn a_value_neither_climbs_out_of_its_path_nor_cuts_it_short() {
+        for (outline, value, expected) in [
+            ("/charges/*/refund", "ch-1.2", true),
+            ("/charges/*/refund", "../../admin", false),
+            ("/charges/*/refund", "%2E.\\.\t.", false),
+            ("/charges/*/refund", "1?x=", false),
+            ("/charges/*/refund", "1#", false),
+            ("https://a.example*", "/a/b?c=../d", true),
+            ("https://a.example/?to=*", "../?#", true),
+            ("*", "https://a.example/b/../c", true),
+        ] {
+            assert_eq!(
+                keeps_route(outline, &outline.replace('*', value)),
+                expected,
+                "{outline} with {value}"
+            );
+        }
+    }
 
     #[test]
     fn a_value_fills_its_place_in_a_url_and_changes_no_host() {

@@ -26,13 +26,13 @@ struct Pair {
 
 pub async fn attach(services: &Services, job: &Job) -> Outcome {
     // The state is whether Nova has accepted the request.
-    let mut progress = Progress::of(job)?.unwrap_or_else(|| Progress::new(false));
+    let mut progress = Progress::or_new(job, false)?;
     let look = Pair::of(services, job)?.attach(&mut progress).await;
     progress.conclude(look, job, None)
 }
 
 pub async fn detach(services: &Services, job: &Job) -> Outcome {
-    let progress = Progress::of(job)?.unwrap_or_else(|| Progress::new(()));
+    let progress = Progress::or_new(job, ())?;
     let look = Pair::of(services, job)?.detach(&progress).await;
     progress.conclude(look, job, None)
 }

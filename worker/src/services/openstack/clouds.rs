@@ -35,9 +35,21 @@ struct Entry {
     #[serde(default)]
     auth: BTreeMap<String, Option<String>>,
     region_name: Option<String>,
+    /// The first is the default.
+    #[serde(default)]
+    regions: Vec<Region>,
     interface: Option<String>,
+    endpoint_type: Option<String>,
+    insecure: Option<bool>,
     cacert: Option<String>,
     verify: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Region {
+    Name(String),
+    Described { name: String },
 }
 
 pub(super) fn environment() -> BTreeMap<String, String> {
@@ -71,6 +83,12 @@ pub(super) fn find(name: Option<&str>, environment: &BTreeMap<String, String>) -
     };
     settings
         .extend(read("secure.yaml", "OS_CLIENT_SECURE_FILE", environment)?.remove(&name).unwrap_or_default());
+    // Where the variables describe no cloud of their own, this one chooses among a cloud's regions.
+    if let Some(region) =
+        environment.get("OS_REGION_NAME").filter(|_| !environment.contains_key("OS_AUTH_URL"))
+    {
+        settings.insert("region_name".into(), region.clone());
+    }
     Ok(Cloud { name, settings })
 }
 
@@ -99,10 +117,12 @@ fn read(
 
 impl Entry {
     fn into_settings(self) -> Settings {
-        let insecure = self.verify.map(|verify| (!verify).to_string());
+        let insecure = self.insecure.or(self.verify.map(|verify| !verify)).map(|it| it.to_string());
+        let first_region =
+            self.regions.into_iter().next().map(|(Region::Name(name) | Region::Described { name })| name);
         let others = [
-            ("region_name", self.region_name),
-            ("interface", self.interface),
+            ("region_name", self.region_name.or(first_region)),
+            ("interface", self.interface.or(self.endpoint_type)),
             ("cacert", self.cacert),
             ("insecure", insecure),
         ];
@@ -122,9 +142,9 @@ clouds:\r
       auth_url: https://east.example:5000\r
       username: weir\r
       project_id: 0012345\r
-    region_name: \"East\"\r
+    endpoint_type: \"internal\"\r
     identity_api_version: 3\r
-    regions: [East, West]\r
+    regions: [{name: East}, West]\r
   west:\r
     <<: *east\r
     region_name: West\r
@@ -160,6 +180,16 @@ clouds:\r
         let variables = [("OS_AUTH_URL", "https://other.example"), ("OS_PASSWORD", "hunter2")];
         assert_eq!(found(None, CLOUDS, &variables).unwrap().get(&["password"]), Some("hunter2"));
         assert_eq!(found(Some("east"), CLOUDS, &variables).unwrap().get(&["password"]), None);
+    }
+
+    #[test]
+    fn the_first_of_the_regions_is_the_default() {
+        let east = |variables| found(Some("east"), CLOUDS, variables).unwrap();
+        assert_eq!(
+            ["region_name", "interface"].map(|name| east(&[]).settings[name].clone()),
+            ["East", "internal"]
+        );
+        assert_eq!(east(&[("OS_REGION_NAME", "West")]).get(&["region_name"]), Some("West"));
     }
 
     #[test]

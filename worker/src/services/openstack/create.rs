@@ -47,10 +47,10 @@ async fn create(services: &Services, job: &Job, kind: Kind) -> Outcome {
     let Some(mut progress) = Progress::<Creation>::of(job)? else {
         let (cloud, tag) = (services.cloud_of(job)?.cloud.name.clone(), new_tag());
         specification::of(kind, inputs, &tag)?;
-        return Progress::new(Creation { cloud, kind, tag, id: None, unanswered: None, error: None })
+        return Progress::new(job, Creation { cloud, kind, tag, id: None, unanswered: None, error: None })
             .save(CLEANUP);
     };
-    if job.is_rescued {
+    if progress.has_gap && progress.state.id.is_none() {
         progress.state.unanswered = Some(Timestamp::now());
     }
     let session = services.cloud(Some(&progress.state.cloud), job)?;
@@ -190,15 +190,14 @@ fn refusal(reply: &Reply) -> Option<&'static str> {
     match reply.status() {
         413 => Some(QUOTA),
         // Nova says 403 for a policy too, which is the operator's business.
-        403 if is_about_quota(&reply.message) => Some(QUOTA),
+        403 if is_about_quota(&reply.message) || reply.message.contains("exceeded") => Some(QUOTA),
         400 | 404 | 409 => Some(REFUSED),
         _ => None,
     }
 }
 
 fn is_about_quota(message: &str) -> bool {
-    let message = message.to_ascii_lowercase();
-    message.contains("quota") || message.contains("exceed")
+    message.to_ascii_lowercase().contains("quota")
 }
 
 fn outputs(kind: Kind, resource: &Resource) -> Value {

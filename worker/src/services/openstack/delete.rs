@@ -17,8 +17,7 @@ pub async fn volume(services: &Services, job: &Job) -> Outcome {
 
 async fn delete(services: &Services, job: &Job, kind: Kind) -> Outcome {
     let (id, patience) = (Inputs(job).id(kind.id_name())?, Inputs(job).patience()?);
-    let (session, progress) =
-        (services.cloud_of(job)?, Progress::of(job)?.unwrap_or_else(|| Progress::new(())));
+    let (session, progress) = (services.cloud_of(job)?, Progress::or_new(job, ())?);
     let look = async {
         let Some(resource) = session.get(kind, &id).await? else { return Ok(Some(completed())) };
         let obstacle = session.delete(kind, &resource).await?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::{Certificate, Method, StatusCode};
@@ -13,10 +14,12 @@ use super::clouds::Cloud;
 use super::resource::Kind;
 use crate::Failure;
 use crate::net::{Answer, Clients, Trust, below, exchange};
-use crate::services::credentials::Secrets;
+use crate::secrets::Secrets;
 use crate::services::progress::REQUEST_TIMEOUT;
 
 const RENEWED_BEFORE: SignedDuration = SignedDuration::from_mins(2);
+/// A job that waits longer for the login of another gives up its slot.
+const WAIT_FOR_LOGIN: Duration = Duration::from_secs(1);
 
 /// By the cloud's name.
 #[derive(Default)]
@@ -151,13 +154,18 @@ impl Session {
         let region = self.cloud.get(&["region_name"]);
         let entries =
             kind.service_types().iter().flat_map(|name| token.catalog.iter().filter(|it| it.r#type == *name));
-        let mut endpoints = entries.flat_map(|entry| &entry.endpoints);
         let fits = |it: &&Endpoint| {
             it.interface == interface && region.is_none_or(|region| it.region_id.as_deref() == Some(region))
         };
-        endpoints.find(fits).and_then(|endpoint| endpoint.url.parse().ok()).ok_or_else(|| {
-            let (cloud, service, region) =
-                (&self.cloud.name, kind.service_types()[0], region.unwrap_or("any"));
+        let endpoints = Vec::from_iter(entries.flat_map(|entry| &entry.endpoints).filter(fits));
+        let (cloud, service) = (&self.cloud.name, kind.service_types()[0]);
+        if endpoints.iter().any(|endpoint| endpoint.region_id != endpoints[0].region_id) {
+            return Err(Failure::incident(format_args!(
+                "the cloud `{cloud}` has several regions, and needs a region_name"
+            )));
+        }
+        endpoints.first().and_then(|endpoint| endpoint.url.parse().ok()).ok_or_else(|| {
+            let region = region.unwrap_or("any");
             Failure::incident(format_args!(
                 "the cloud `{cloud}` has no {interface} {service} endpoint in region {region}"
             ))
@@ -165,7 +173,8 @@ impl Session {
     }
 
     async fn token(&self, refused: Option<&Token>) -> Result<Arc<Token>, Failure> {
-        let mut held = self.token.lock().await;
+        let held = tokio::time::timeout(WAIT_FOR_LOGIN, self.token.lock()).await;
+        let mut held = held.map_err(|_| Failure::attempt("Keystone has not answered a login yet"))?;
         let is_good = |token: &&Arc<Token>| {
             token.expires_at.duration_since(Timestamp::now()) > RENEWED_BEFORE
                 && refused.is_none_or(|refused| refused.id != token.id)
@@ -184,7 +193,9 @@ impl Session {
         let lacks = |what| Failure::incident(format_args!("the cloud `{}` needs {what}", self.cloud.name));
         let base =
             self.cloud.get(&["auth_url"]).map(|url| url.trim().trim_end_matches('/').trim_end_matches("/v3"));
-        let base: Url = base.and_then(|url| url.parse().ok()).ok_or_else(|| lacks("an auth_url"))?;
+        let base: Url = base
+            .and_then(|url| url.parse().ok())
+            .ok_or_else(|| lacks("an auth_url of its own; a `profile` is not read"))?;
         let auth = authentication(&self.cloud).map_err(lacks)?;
         let request = self.clients.request(Method::POST, below(&base, &["v3", "auth", "tokens"]))?;
         let answer = exchange(request.json(&json!({ "auth": auth })).timeout(REQUEST_TIMEOUT)).await?;
@@ -197,12 +208,13 @@ impl Session {
 /// The error says what the settings lack.
 fn authentication(cloud: &Cloud) -> Result<Value, &'static str> {
     let domain = |of: &str| {
-        let by_id =
-            cloud.get(&[&format!("{of}_domain_id"), "domain_id", "default_domain_id", "default_domain"]);
-        match cloud.get(&[&format!("{of}_domain_name"), "domain_name", "default_domain_name"]) {
-            Some(name) => json!({ "name": name }),
-            None => json!({ "id": by_id.unwrap_or("default") }),
-        }
+        let given = |prefix: &str| {
+            let by =
+                |field: &str| cloud.get(&[&format!("{prefix}domain_{field}")]).map(|it| json!({ field: it }));
+            by("name").or_else(|| by("id"))
+        };
+        let fallback = || json!({ "id": cloud.get(&["default_domain"]).unwrap_or("default") });
+        [&format!("{of}_"), "", "default_"].into_iter().find_map(given).unwrap_or_else(fallback)
     };
     let named = |of: &str, ids: &[&str], names: &[&str]| {
         let by_name = || cloud.get(names).map(|name| json!({ "name": name, "domain": domain(of) }));
