@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use weir_tests::{Cluster, Handler, Reply, Signal, models, scrape, scrape_targets, until};
+use weir_tests::{Cluster, Handler, Reply, Signal, id, models, scrape, scrape_targets, until};
 
 const TOKEN: &str = "for-prometheus";
 const LISTEN: &str = "--metrics-listen=127.0.0.1:0";
@@ -152,4 +152,28 @@ async fn there_is_an_end_to_the_series_that_users_can_cause() {
     assert_eq!(own.matches("\nweir_open_instances{").count(), 101);
     let other = [r#"weir_job_handler_seconds_count{type="(other)"} 10"#];
     assert!(has(&scrape(&worker, Some(TOKEN)).await, &other));
+}
+
+#[tokio::test]
+async fn an_external_workers_failure_is_counted_and_logged_unless_it_is_refused() {
+    let cluster = Cluster::start().await;
+    cluster.deploy_chain(1, "0").await;
+    cluster.start_chains(1).await;
+    let post = async |path: &str, body: Value| {
+        let request =
+            reqwest::Client::new().post(format!("{}/engine-rest/external-task/{path}", cluster.url));
+        Reply::to(request.bearer_auth(&cluster.token).json(&body)).await
+    };
+    let topics = json!([{ "topicName": "work", "lockDuration": 600_000 }]);
+    let job =
+        id(&post("fetchAndLock", json!({ "workerId": "w", "maxTasks": 1, "topics": topics })).await.body[0]);
+    for (worker, is_taken) in [("stranger", false), ("w", true)] {
+        let failure = json!({ "workerId": worker, "errorMessage": "no\u{1b}[2J\nway", "retries": 1 });
+        assert_eq!(post(&format!("{job}/failure"), failure).await.status == 204, is_taken);
+    }
+
+    let counts = [r#"weir_external_attempts_total{outcome="failed"} 1"#, "weir_job_retries_total 1"];
+    until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &counts)).await;
+    let line = format!(r#"job={job} worker="w" cause="no\u{{1b}}[2J\nway""#);
+    assert!(cluster.logs().contains(&line), "{line}");
 }

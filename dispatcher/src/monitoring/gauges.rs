@@ -17,9 +17,9 @@ use crate::served::Served;
 /// Apart, so that a count of millions of rows doesn't hold back the figures that change by the second.
 #[derive(Default)]
 pub struct ClusterGauges {
-    nodes: Reading,
-    backlog: Reading,
-    open_work: Reading,
+    nodes: Reading<1>,
+    backlog: Reading<10>,
+    open_work: Reading<60>,
 }
 
 impl ClusterGauges {
@@ -45,8 +45,11 @@ impl ClusterGauges {
             tokio::join!(nodes, backlog, open_work, app.has_database());
         gauge!("weir_server_up", "server" => "postgres").set(u8::from(has_database));
         gauge!("weir_server_up", "server" => "rabbitmq").set(u8::from(app.placement.is_connected()));
-        // A rate needs the zero before the first rescue.
+        // A rate needs the zero before the first event.
         counter!("weir_jobs_rescued_total").increment(0);
+        for outcome in ["completed", "failed"] {
+            counter!("weir_external_attempts_total", "outcome" => outcome).increment(0);
+        }
         nodes + &backlog + &open_work
     }
 }

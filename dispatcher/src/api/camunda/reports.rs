@@ -18,6 +18,7 @@ use crate::api::access::only;
 use crate::api::ids::{InnerId, PathId};
 use crate::api::{App, AppState, Body, Caller, Problem, Who};
 use crate::commits::NotCommitted;
+use crate::monitoring::ExternalAttempt;
 
 /// Camunda's own limit.
 const MESSAGE_CHARS: usize = 666;
@@ -89,10 +90,11 @@ fn cut(text: &Option<Json>, most: usize) -> Option<String> {
 
 async fn report(app: &App, caller: &Caller, id: InnerId, said: Said, ending: Ending) -> Done {
     let Said { worker_id: Text(worker), variables, local_variables, .. } = said;
+    let attempt = ExternalAttempt::of(&ending);
     let report =
         Report { worker: worker.as_str().into(), variables: variables.0, locals: local_variables.0, ending };
     let request = Request::report_job(caller.tenant.clone(), id.instance, JobId(id.number), report);
-    match app.commits.commit(request).await {
+    match app.commits.commit(request).await.inspect(|_| attempt.record(id.instance, id.number, &worker)) {
         Err(NotCommitted::Failed(CommitError::Refused(Refusal::Stale | Refusal::UnknownInstance(_)))) => {
             Err(refusal(app, caller, id, &worker).await?)
         }
