@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use weir_engine::InstanceId;
 
+use super::DefinitionRow;
 use crate::sql::sql;
 use crate::{Store, StoreError, Tenant};
 
@@ -16,13 +17,7 @@ pub struct DeploymentRow {
 }
 
 pub struct CatalogRow {
-    pub id: i32,
-    pub key: String,
-    pub version: i32,
-    pub name: Option<String>,
-    pub version_tag: Option<String>,
-    pub history_ttl_days: Option<i64>,
-    pub deployment_id: i64,
+    pub definition: DefinitionRow,
     /// The name of its file.
     pub resource: Option<String>,
     pub is_latest: bool,
@@ -62,7 +57,7 @@ impl Store {
         after: i32,
     ) -> Result<Vec<CatalogRow>, StoreError> {
         let rows = sql("
-            SELECT d.id, key, version, d.name, version_tag, history_ttl_days, d.deployment_id, r.name,
+            SELECT d.id, key, version, d.name, version_tag, history_ttl_days, d.deployment_id, deployed_at, r.name,
                    NOT EXISTS (SELECT FROM definitions WHERE (tenant, key) = (d.tenant, d.key) AND version > d.version)
             FROM definitions d JOIN resources r ON r.id = resource_id
             WHERE tenant = $1 AND ($2 IS NULL OR d.id = ANY($2)) AND key = coalesce($3, key) AND d.id > $4
@@ -73,20 +68,30 @@ impl Store {
         .bind(after)
         .rows(&*self.queries().await?)
         .await?;
-        let row =
-            |(id, key, version, name, version_tag, history_ttl_days, deployment_id, resource, is_latest)| {
-                CatalogRow {
-                    id,
-                    key,
-                    version,
-                    name,
-                    version_tag,
-                    history_ttl_days,
-                    deployment_id,
-                    resource,
-                    is_latest,
-                }
+        let row = |(
+            id,
+            key,
+            version,
+            name,
+            version_tag,
+            history_ttl_days,
+            deployment_id,
+            deployed_at,
+            resource,
+            is_latest,
+        )| {
+            let definition = DefinitionRow {
+                id,
+                key,
+                version,
+                name,
+                version_tag,
+                history_ttl_days,
+                deployment_id,
+                deployed_at,
             };
+            CatalogRow { definition, resource, is_latest }
+        };
         Ok(rows.into_iter().map(row).collect())
     }
 

@@ -66,19 +66,19 @@ pub fn routes() -> Routes {
 }
 
 pub fn id(row: &CatalogRow) -> String {
-    spell_definition_id(&row.key, row.version, row.id)
+    spell_definition_id(&row.definition.key, row.definition.version, row.definition.id)
 }
 
 pub fn describe(caller: &Caller, row: &CatalogRow) -> Value {
     json!({
         "id": id(row),
-        "key": row.key,
-        "name": row.name,
-        "version": row.version,
-        "versionTag": row.version_tag,
+        "key": row.definition.key,
+        "name": row.definition.name,
+        "version": row.definition.version,
+        "versionTag": row.definition.version_tag,
         "resource": row.resource,
-        "deploymentId": Id(row.deployment_id),
-        "historyTimeToLive": row.history_ttl_days,
+        "deploymentId": Id(row.definition.deployment_id),
+        "historyTimeToLive": row.definition.history_ttl_days,
         "tenantId": tenant_id(&caller.tenant),
         "category": null,
         "description": null,
@@ -137,7 +137,7 @@ async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Js
         && sieve.wants_more()?
     {
         let rows = app.store.catalog(&caller.tenant, None, key.as_deref(), after).await?;
-        next = rows.last().map(|row| row.id);
+        next = rows.last().map(|row| row.definition.id);
         sieve.offer(rows.iter().map(|row| {
             let mut item = describe(&caller, row);
             item["_isLatest"] = row.is_latest.into();
@@ -153,7 +153,7 @@ async fn read(State(app): AppState, caller: Caller, named: Named) -> Result<Json
 
 async fn read_xml(State(app): AppState, caller: Caller, named: Named) -> Result<Json<Value>, Problem> {
     let row = named.find(&app, &caller).await?;
-    let file = app.store.export(&caller.tenant, row.id.into()).await?.unwrap_or_default();
+    let file = app.store.export(&caller.tenant, row.definition.id.into()).await?.unwrap_or_default();
     Ok(Json(json!({ "id": id(&row), "bpmn20Xml": bpmn_defs::decode(&file).ok() })))
 }
 
@@ -180,7 +180,10 @@ async fn start(
     }
     let (key, version) = match named {
         Named::LatestOf(key) => (key, Version::Latest),
-        Named::Id(_) => named.find(&app, &caller).await.map(|row| (row.key, Version::Number(row.version)))?,
+        Named::Id(_) => named
+            .find(&app, &caller)
+            .await
+            .map(|row| (row.definition.key, Version::Number(row.definition.version)))?,
     };
     let new = NewInstance {
         definition: DefinitionRef::Key { tenant: caller.tenant.clone(), key, version },

@@ -87,7 +87,7 @@ async fn create(State(app): AppState, caller: Caller, request: Request) -> Resul
     if deployed.changed || answer["name"] != json!(options.name) {
         let ids: Vec<i32> = deployed.definitions.iter().map(|row| row.id).collect();
         for row in app.store.catalog(&caller.tenant, Some(&ids), None, 0).await? {
-            if !(changed_only && deployed.changed) || row.deployment_id == deployed.id.0 {
+            if !(changed_only && deployed.changed) || row.definition.deployment_id == deployed.id.0 {
                 listed.insert(definitions::id(&row), definitions::describe(&caller, &row));
             }
         }

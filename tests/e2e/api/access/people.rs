@@ -101,3 +101,19 @@ async fn a_task_in_a_called_instance_shows_its_user_nothing_of_the_caller() {
     let answer = clerk.post(&next, json!({ "taskId": id(&clerk.list("/tasks").await[0]) })).await;
     assert_eq!(answer["variables"], json!({}), "{answer}");
 }
+
+#[tokio::test]
+async fn of_candidates_who_race_with_next_all_but_one_get_a_conflict() {
+    let cluster = Cluster::start().await;
+    cluster
+        .deploy(&model("order", &[r#"<userTask id="review" camunda:candidateGroups="legal"/>"#, APPROVE]))
+        .await;
+    let next = format!("/instances/{}/next", cluster.start_instance("order", json!({})).await);
+    let race = async |user: usize| {
+        let token = json!({ "user": format!("clerk-{user}"), "role": "task-user", "groups": ["legal"] });
+        client(&cluster, token).await.try_post(&next, json!({})).await.status
+    };
+    let mut statuses = futures_util::future::join_all((0..4).map(race)).await;
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 409, 409, 409]);
+}
