@@ -107,3 +107,26 @@ async fn an_effect_that_cannot_be_read_holds_up_no_timer_or_call() {
     cluster.deploy(&models::chain("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
     cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
 }
+
+#[tokio::test]
+async fn a_result_that_cannot_be_stored_fails_no_other_and_becomes_an_incident_once_that_can_be() {
+    let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
+    let _worker = cluster.worker("only", &[&gate.flag()]).await;
+    cluster.deploy_chain(1, "0").await;
+    let mut others = cluster.start_chains(20).await;
+    let cursed = others.remove(7);
+    gate.called(20).await;
+    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let curse = format!("ALTER TABLE instance_states ADD CONSTRAINT curse CHECK (id <> {cursed}) NOT VALID");
+    database.batch_execute(&curse).await.unwrap();
+
+    gate.set_open(true);
+    for instance in &others {
+        cluster.completed(instance).await;
+    }
+    until(async || cluster.logs().matches("a commit failed").count(), |failures| *failures >= 2).await;
+    database.batch_execute("ALTER TABLE instance_states DROP CONSTRAINT curse").await.unwrap();
+    let seen = cluster.until(&format!("/instances/{cursed}"), |seen| seen["incidents"] != json!([])).await;
+    assert!(seen["incidents"][0]["message"].as_str().unwrap().contains("can't be stored"), "{seen}");
+    assert_each_ran_once(&[&gate], 20);
+}

@@ -1,14 +1,19 @@
 //! Commits the results of jobs, as many at once as are waiting.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
 use weir_engine::{JobOutcome, JobRun};
 use weir_store::{CommitError, Committer, LeasedJob, OnOutage, Request, Store};
 
 use super::Event;
 use crate::handlers::hopeless;
+
+const PAUSE_FOR_UNSTORABLE: Duration = Duration::from_secs(10);
 
 /// An attempt that has ended.
 #[derive(Clone, Copy)]
@@ -39,8 +44,16 @@ pub enum Fate {
 struct Tag {
     attempt: Attempt,
     fate: Fate,
-    /// It stands for a result that could not be stored.
-    is_substitute: bool,
+    content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Result,
+    /// An incident in place of a result that could not be stored.
+    Incident,
+    /// Nor could that. The node has let go of the job, which would stay its own for ever if this gave up.
+    IncidentAgain,
 }
 
 pub async fn commit(
@@ -50,7 +63,7 @@ pub async fn commit(
     events: mpsc::UnboundedSender<Event>,
 ) {
     let mut committer = Committer::new(store, OnOutage::Keep);
-    let push = |committer: &mut Committer<Tag>, attempt: Attempt, outcome, is_substitute| {
+    let push = |committer: &mut Committer<Tag>, attempt: Attempt, outcome, content| {
         let fate = match outcome {
             JobOutcome::Failed { .. } => Fate::Failed,
             JobOutcome::Pending { .. } => Fate::Uncounted,
@@ -58,33 +71,42 @@ pub async fn commit(
         };
         let run = JobRun { node: node.clone(), handler_time: attempt.took };
         let request = Request::finish_job(attempt.job, attempt.number, outcome, run);
-        committer.push(request, Tag { attempt, fate, is_substitute });
+        committer.push(request, Tag { attempt, fate, content });
     };
+    let mut unstorable: VecDeque<(Instant, Attempt, JobOutcome)> = VecDeque::new();
     loop {
+        let next_try = unstorable.front().map(|(at, ..)| *at);
         let first = tokio::select! {
             biased;
             Some(first) = results.recv() => Some(first),
             () = committer.ready() => None,
+            Some(()) = OptionFuture::from(next_try.map(sleep_until)) => None,
         };
         for (attempt, outcome) in
             first.into_iter().chain(std::iter::from_fn(|| results.try_recv().ok())).flatten()
         {
-            push(&mut committer, attempt, outcome, false);
+            push(&mut committer, attempt, outcome, Content::Result);
+        }
+        while let Some((_, attempt, incident)) = unstorable.pop_front_if(|(at, ..)| *at <= Instant::now()) {
+            push(&mut committer, attempt, incident, Content::IncidentAgain);
         }
         committer.ready().await;
         let round = committer.run_once().await;
         let mut fates = Vec::with_capacity(round.replies.len());
-        for (Tag { attempt, fate, is_substitute }, reply) in round.replies {
-            match reply {
-                Ok(_) => fates.push((attempt.job.lease, fate)),
-                Err(CommitError::Store(error)) if !is_substitute => {
-                    let failure = hopeless(format_args!("the job's result can't be stored: {error}"));
-                    push(&mut committer, attempt, failure, true);
+        for (Tag { attempt, fate, content }, reply) in round.replies {
+            if let Err(CommitError::Store(error)) = &reply {
+                let incident = hopeless(format_args!("the job's result can't be stored: {error}"));
+                if content == Content::Result {
+                    push(&mut committer, attempt, incident, Content::Incident);
+                    continue;
                 }
-                Err(_) => fates.push((attempt.job.lease, Fate::Uncounted)),
+                unstorable.push_back((Instant::now() + PAUSE_FOR_UNSTORABLE, attempt, incident));
+            }
+            if content != Content::IncidentAgain {
+                fates.push((attempt.job.lease, if reply.is_ok() { fate } else { Fate::Uncounted }));
             }
         }
-        if !fates.is_empty() {
+        if !fates.is_empty() || !round.news.is_empty() {
             let _ = events.send(Event::Committed(fates, round.news));
         }
     }

@@ -6,10 +6,9 @@ mod memory;
 
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
 use tokio::time::{sleep, sleep_until};
 use weir::local::connect;
-use weir_tests::{Cluster, Reply, until};
+use weir_tests::{Cluster, scrape, until};
 
 use super::servers::OwnServers;
 use super::setting;
@@ -70,7 +69,7 @@ async fn soak() {
         load::steady(&cluster, rate, began, time),
         sampling,
         hold_transaction(&cluster, began + time / 4, time / 4),
-        scrape(&cluster, began + time),
+        watch(&cluster, began + time),
     );
     let failures = judge(&samples, &names);
     cluster.all_ended().await;
@@ -95,10 +94,10 @@ async fn hold_transaction(cluster: &Cluster, from: Instant, time: Duration) {
 }
 
 /// As Prometheus would.
-async fn scrape(cluster: &Cluster, until: Instant) {
+async fn watch(cluster: &Cluster, until: Instant) {
     while Instant::now() + SCRAPE_EVERY < until {
         sleep(SCRAPE_EVERY).await;
-        assert_eq!(Reply::to(cluster.request(Method::GET, "/../metrics")).await.status, 200);
+        scrape(&cluster.url, Some(&cluster.token)).await;
     }
 }
 
