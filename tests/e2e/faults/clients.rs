@@ -1,7 +1,7 @@
 //! The load: clients that repeat each request under its idempotency key until it is answered, on
 //! any dispatcher, and note what they were told.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -19,6 +19,8 @@ use super::record::Told;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(200);
+/// Enough that the load goes on for a while in a fault.
+const OPEN_BATCHES: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -45,10 +47,10 @@ impl Clients {
         for index in 0..=load.orders {
             let (clients, mut random) = (self.clone(), SmallRng::from_rng(&mut random));
             running.spawn(async move {
-                // Each does at least one round.
+                let mut open = VecDeque::new();
                 loop {
                     match index {
-                        0 => clients.bulk(load.batch).await,
+                        0 => clients.bulk(load.batch, &mut open).await,
                         _ => clients.order(&mut random).await,
                     };
                     if clients.is_closing.load(Ordering::Relaxed) {
@@ -60,7 +62,7 @@ impl Clients {
         running
     }
 
-    /// Has each client end once it has seen its instances through.
+    /// Has each client end after its present round.
     pub fn close(&self) {
         self.is_closing.store(true, Ordering::Relaxed);
     }
@@ -90,11 +92,22 @@ impl Clients {
         ids.last().cloned()
     }
 
-    /// It waits only so long for a batch, so that the load goes on during a fault.
-    async fn bulk(&self, batch: usize) -> Option<()> {
+    pub async fn until_ended(&self, instance: &str) -> Option<()> {
+        let path = format!("/instances/{instance}?wait=1s");
+        while self.insist(Method::GET, &path, Value::Null).await?["state"] == "active" {
+            sleep(PAUSE / 4).await;
+        }
+        Some(())
+    }
+
+    /// `open` has the last instance of each batch that may still be running.
+    async fn bulk(&self, batch: usize, open: &mut VecDeque<String>) -> Option<()> {
         sleep(PAUSE).await;
-        let last = self.start(Model::Bulk, batch).await?;
-        self.insist(Method::GET, &format!("/instances/{last}?wait=1s"), Value::Null).await.map(drop)
+        open.push_back(self.start(Model::Bulk, batch).await?);
+        if open.len() > OPEN_BATCHES {
+            self.until_ended(&open.pop_front()?).await?;
+        }
+        Some(())
     }
 
     async fn order(&self, random: &mut SmallRng) -> Option<()> {

@@ -41,7 +41,7 @@ async fn every_kind_of_fault_once_leaves_nothing_lost_doubled_or_stuck() {
 async fn long_run() {
     run(
         setting("WEIR_TEST_SEED").unwrap_or_else(rand::random),
-        Load { orders: 12, batch: 40 },
+        Load { orders: 12, batch: 20 },
         200,
         1_000_000,
     )

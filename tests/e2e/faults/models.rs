@@ -2,6 +2,8 @@
 
 use weir_tests::models::{chain, process, service_task};
 
+use super::stage::{NAMES, WORKERS};
+
 /// They make up the bulk of the activities, which a handler in a debug build couldn't keep up with.
 const NOOPS: usize = 30;
 
@@ -15,10 +17,12 @@ pub enum Model {
     Bulk,
     /// Its job kills the worker.
     Poison,
+    /// A job for each worker, of a type that only that worker serves.
+    RollCall,
 }
 
 impl Model {
-    pub const ALL: [Self; 4] = [Self::Order, Self::Called, Self::Bulk, Self::Poison];
+    pub const ALL: [Self; 5] = [Self::Order, Self::Called, Self::Bulk, Self::Poison, Self::RollCall];
 
     pub fn key(self) -> &'static str {
         match self {
@@ -26,6 +30,7 @@ impl Model {
             Self::Called => "called",
             Self::Bulk => "bulk",
             Self::Poison => "poison",
+            Self::RollCall => "roll-call",
         }
     }
 
@@ -36,13 +41,14 @@ impl Model {
             Self::Called => &["pack"],
             Self::Bulk => &["open", "close"],
             Self::Poison => &["kill"],
+            Self::RollCall => &NAMES[WORKERS],
         }
     }
 
     /// The least number of tasks that an instance completes.
     pub fn tasks(self) -> usize {
         match self {
-            Self::Order | Self::Called => self.work().len(),
+            Self::Order | Self::Called | Self::RollCall => self.work().len(),
             Self::Bulk => self.work().len() + NOOPS,
             Self::Poison => 0,
         }
@@ -53,7 +59,7 @@ impl Model {
         let others = match self {
             Self::Order => ["pause", "paid", "call", "review", "confirm"].map(Into::into).into(),
             Self::Bulk => noops().collect(),
-            Self::Called | Self::Poison => Vec::new(),
+            Self::Called | Self::Poison | Self::RollCall => Vec::new(),
         };
         self.work().iter().chain(&["start", "end"]).map(|id| id.to_string()).chain(others).collect()
     }
@@ -63,6 +69,7 @@ impl Model {
         match self {
             Self::Order => return order(&tasks.concat()),
             Self::Bulk => drop(tasks.splice(1..1, noops().map(|id| service_task(&id, "weir.noop", &[])))),
+            Self::RollCall => tasks = self.work().iter().map(|id| service_task(id, id, &[])).collect(),
             Self::Called | Self::Poison => {}
         }
         chain(self.key(), &tasks)

@@ -10,7 +10,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use weir::local::{Launcher, connect, secret, wait_for_worker};
 use weir::servers::Servers;
-use weir_tests::{Api, Handler, Process, program, until};
+use weir_tests::{Api, Handler, PATIENCE, Process, program, until};
 
 use super::clients::Clients;
 use super::desk::Desk;
@@ -21,7 +21,7 @@ use super::record::Crash;
 use super::servers::OwnServers;
 use super::trap::Trap;
 
-pub const NAMES: [&str; 5] = ["dispatcher-1", "dispatcher-2", "worker-1", "worker-2", "worker-3"];
+pub static NAMES: [&str; 5] = ["dispatcher-1", "dispatcher-2", "worker-1", "worker-2", "worker-3"];
 pub const DISPATCHERS: Range<usize> = 0..2;
 pub const WORKERS: Range<usize> = 2..5;
 /// How late the desk may get to a call that a node made before it died.
@@ -146,14 +146,12 @@ impl Stage {
     pub async fn recover(&mut self) {
         self.revive().await;
         self.until_readiness(200, "ready").await;
-        let since = self.desk.calls().len();
-        let idle = async || {
-            let processes = self.members.iter_mut().filter_map(|member| member.process.as_mut());
-            processes.for_each(|process| process.check_running().expect("no process ends by itself"));
-            let calls = self.desk.calls();
-            NAMES[WORKERS].iter().find(|name| calls[since..].iter().all(|call| call.node != **name))
-        };
-        until(idle, Option::is_none).await;
+        let roll_call =
+            async { self.clients.until_ended(&self.clients.start(Model::RollCall, 1).await?).await };
+        let answered = tokio::time::timeout(PATIENCE, roll_call).await;
+        let processes = self.members.iter_mut().filter_map(|member| member.process.as_mut());
+        processes.for_each(|process| process.check_running().expect("no process ends by itself"));
+        assert_eq!(answered, Ok(Some(())), "every worker runs a job: {:?}", self.clients.refusals);
         self.note_losses().await;
     }
 
@@ -203,7 +201,8 @@ impl Member {
             clients.dispatchers.lock().unwrap().insert(index, api);
             started.process.disposable()
         } else {
-            let mut worker = self.launcher.worker(NAMES[index], &[self.window.flag("work")])?.disposable();
+            let flags = ["work", NAMES[index]].map(|job_type| self.window.flag(job_type));
+            let mut worker = self.launcher.worker(NAMES[index], &flags)?.disposable();
             wait_for_worker(&mut worker).await?;
             worker
         });
