@@ -23,8 +23,6 @@ mod trap;
 use std::str::FromStr;
 use std::time::Instant;
 
-use rand::seq::SliceRandom;
-
 use clients::Load;
 use record::Record;
 use stage::Stage;
@@ -33,7 +31,7 @@ const FINDINGS_SHOWN: usize = 30;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_kind_of_fault_once_leaves_nothing_lost_doubled_or_stuck() {
-    run(setting("WEIR_TEST_SEED").unwrap_or(1), Load { orders: 3, batch: 1 }, 1, 0).await;
+    run(setting("WEIR_TEST_SEED").unwrap_or(1), Load { orders: 3, batch: 1 }, kinds::KINDS, 0).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -52,7 +50,7 @@ fn setting<T: FromStr>(name: &str) -> Option<T> {
     Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-/// Plays rounds of all kinds until there have been enough faults and activities.
+/// Plays faults until there have been enough of them, and enough activities.
 async fn run(seed: u64, load: Load, least_faults: usize, least_activities: usize) {
     println!("seed {seed}");
     let mut stage = Stage::set_up(seed).await;
@@ -61,19 +59,15 @@ async fn run(seed: u64, load: Load, least_faults: usize, least_activities: usize
     let activities =
         |stage: &Stage| stage.clients.told().values().map(|told| told.model.tasks()).sum::<usize>();
     stage.recover().await;
-    while faults < least_faults || activities(&stage) < least_activities {
-        let mut round = kinds::ALL.to_vec();
-        round.shuffle(&mut stage.random);
-        for (name, fault) in round {
-            faults += 1;
-            println!(
-                "{:7.1} s  {:9} activities started  fault {faults}: {name}",
-                began.elapsed().as_secs_f64(),
-                activities(&stage)
-            );
-            fault(&mut stage).await;
-            stage.recover().await;
+    for (name, fault) in kinds::series(seed) {
+        let (seconds, started) = (began.elapsed().as_secs_f64(), activities(&stage));
+        if faults >= least_faults && started >= least_activities {
+            break;
         }
+        faults += 1;
+        println!("{seconds:7.1} s {started:9} activities started  fault {faults}: {name}");
+        fault(&mut stage).await;
+        stage.recover().await;
     }
     record::settle(&stage.clients, running, stage.database_url()).await;
     stage.note_losses().await;

@@ -7,6 +7,9 @@ mod steps;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
 
 use super::stage::Stage;
 
@@ -18,7 +21,22 @@ macro_rules! faults {
     };
 }
 
-pub const ALL: &[Fault] = faults![
+pub const KINDS: usize = QUICK.len() + SLOW.len();
+
+/// An endless series of shuffled rounds. The first has every kind, as has each third after it.
+pub fn series(seed: u64) -> impl Iterator<Item = Fault> {
+    let mut random = SmallRng::seed_from_u64(seed);
+    [SLOW, &[], &[]].into_iter().cycle().flat_map(move |slow| {
+        let mut round = [QUICK, slow].concat();
+        round.shuffle(&mut random);
+        round
+    })
+}
+
+/// RabbitMQ takes long to start.
+const SLOW: &[Fault] = faults![outages::rabbitmq_restarted, outages::rabbitmq_restarted_empty];
+
+const QUICK: &[Fault] = faults![
     processes::worker_killed,
     processes::dispatcher_killed,
     processes::worker_paused,
@@ -39,8 +57,6 @@ pub const ALL: &[Fault] = faults![
     messages::garbage_messages,
     messages::queues_deleted,
     messages::exchange_deleted,
-    outages::rabbitmq_restarted,
-    outages::rabbitmq_restarted_empty,
     outages::rabbitmq_hangs,
     outages::rabbitmq_memory_alarm,
     outages::postgres_crashed,
