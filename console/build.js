@@ -6,7 +6,7 @@ import { build } from "esbuild";
 
 const folder = process.argv[2] ?? "dist";
 const { metafile } = await build({
-  entryPoints: ["src/main.tsx", "src/icon.svg"],
+  entryPoints: ["src/main.tsx", "src/diagram/layouter.ts", "src/icon.svg"],
   outdir: join(folder, "assets"),
   entryNames: "[name]-[hash]",
   loader: { ".svg": "copy" },
@@ -28,9 +28,10 @@ writeFileSync(join(folder, "index.html"), page);
 const packages = Object.keys(metafile.inputs).map(
   (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0],
 );
-const notices = [...new Set(packages.filter(Boolean))].flatMap((path) =>
-  readdirSync(path)
-    .filter((name) => /^licen[cs]e/i.test(name))
-    .map((name) => `== ${basename(path)}\n\n${readFileSync(join(path, name), "utf8")}`),
-);
+const notices = [...new Set(packages.filter(Boolean))].map((path) => {
+  const read = (name) => readFileSync(join(path, name), "utf8");
+  const { name, license } = JSON.parse(read("package.json"));
+  const texts = readdirSync(path).filter((file) => /^licen[cs]e/i.test(file));
+  return [`== ${name}: ${license}\n`, ...texts.map(read)].join("\n");
+});
 writeFileSync(join(folder, "assets", "licences.txt"), notices.join("\n"));

@@ -8,6 +8,8 @@ const MODEL = readFileSync(new URL("purchase.bpmn", import.meta.url), "utf8");
 const MARKUP = "<img src=x>";
 const AMOUNT = "9007199254740993";
 const LINES = '{"z":1.10,"2":123456789012345678901234567890,"__proto__":["a\\"]",{}]}';
+/** A page may be reading a task at the moment at which it is closed. */
+const TASK_GONE = /404.*v1\/(tasks|instances)\//;
 
 const page = await open(process.env.CONSOLE_LINK);
 const upload = (text) =>
@@ -56,6 +58,7 @@ test("an order starts, and shows its path, its position and its node", async () 
   await confirm(page, "Start");
   await shape(page, "review", ".current").waitFor();
   await shape(page, "toReview", ".taken").waitFor({ state: "attached" });
+  await see(page.locator(".djs-shape.taken"), "Check");
   await see(page.getByLabel("Timeline"), /worker-\d/);
   await see(page.getByLabel("Variables"), MARKUP);
   assert.equal(await page.locator("img").count(), 0);
@@ -92,6 +95,7 @@ test("a task user sees only an inbox, claims the task and approves it in its for
   await see(manager, "Nothing to do");
   assert.match(await stored(), new RegExp(`"approved":true,"budget":${AMOUNT}1,.*"urgency":"high"`));
   await manager.close();
+  excuse(TASK_GONE);
 });
 
 test("a click on a target previews the rollback and makes it", async () => {
@@ -117,6 +121,7 @@ test("the next person sends it back", async () => {
   await see(clerk, "Nothing to do");
   assert.deepEqual(JSON.parse(await stored()).active, ["review"]);
   await clerk.close();
+  excuse(TASK_GONE);
 });
 
 test("a jump leads to an incident, which is mended and retried", async () => {
@@ -214,7 +219,7 @@ test("a new tab shares the session, and a wrong token is told so", async () => {
   await tab.getByLabel("Token").fill("guess");
   await press(tab, "Sign in");
   await tab.getByRole("alert").waitFor();
-  excuse(/401.*v1\/me/);
+  excuse(/status of 401/);
   await tab.getByLabel("Token").fill(` ${process.env.WEIR_TOKEN} `);
   await press(tab, "Sign in");
   await tab.getByRole("heading", { name: "Cluster" }).waitFor();

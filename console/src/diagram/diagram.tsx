@@ -9,24 +9,27 @@ import type { Viewer } from "./viewer";
 interface Props {
   model: Model;
   decorations: Decorations;
+  /** The element to begin at, if the whole would be too small to read. */
+  focus?: string;
   /** Without an id for a click beside the elements. */
   onSelect: (id?: string) => void;
 }
 
-export function Diagram({ model, decorations, onSelect }: Props) {
+export function Diagram({ model, decorations, focus, onSelect }: Props) {
   const canvas = useRef<HTMLDivElement>(null);
-  const select = useRef(onSelect);
-  select.current = onSelect;
+  const latest = useRef({ focus, onSelect });
+  latest.current = { focus, onSelect };
   const [viewer, setViewer] = useState<Viewer>();
   const [error, setError] = useState<Error>();
 
   useEffect(() => {
     const container = canvas.current as HTMLElement;
+    const leaving = new AbortController();
     const opening = import("./viewer").then(async ({ Viewer }) => {
-      const opened = new Viewer(container, model, (id) => select.current(id));
-      await opened.open();
+      const opened = new Viewer(container, model, (id) => latest.current.onSelect(id));
+      await opened.open(leaving.signal);
       container.style.setProperty("--wanted", `${Math.ceil(opened.heightAt(container.clientWidth))}px`);
-      const observer = new ResizeObserver(() => opened.fit());
+      const observer = new ResizeObserver(() => opened.fit(latest.current.focus));
       observer.observe(container);
       setViewer(opened);
       return () => {
@@ -35,11 +38,13 @@ export function Diagram({ model, decorations, onSelect }: Props) {
       };
     });
     opening.catch(setError);
-    return () =>
-      void opening.then(
+    return () => {
+      leaving.abort();
+      opening.then(
         (close) => close(),
         () => {},
       );
+    };
   }, [model]);
 
   const shown = JSON.stringify([...decorations]);
@@ -55,6 +60,11 @@ export function Diagram({ model, decorations, onSelect }: Props) {
       y: event.clientY - box.y,
     });
   }
+
+  const toggleFullScreen = () =>
+    document.fullscreenElement
+      ? document.exitFullscreen()
+      : canvas.current?.closest("section")?.requestFullscreen();
 
   if (error) return <Empty title="The diagram can't be drawn">{sentence(error.message)}.</Empty>;
   return (
@@ -74,6 +84,9 @@ export function Diagram({ model, decorations, onSelect }: Props) {
         </button>
         <button type="button" aria-label="Fit" title="Fit" onClick={() => viewer?.fit()}>
           <Icon name="fit" />
+        </button>
+        <button type="button" aria-label="Full screen" title="Full screen" onClick={toggleFullScreen}>
+          <Icon name="enlarge" />
         </button>
       </div>
     </div>

@@ -7,11 +7,15 @@ import type Overlays from "diagram-js/lib/features/overlays/Overlays";
 import type { Element as Drawn } from "diagram-js/lib/model/Types";
 import type { Badge, Decorations } from "./decoration";
 import { drawingOf } from "./drawing";
+import { drawnId } from "./ids";
 import type { Model } from "./model";
 
-const MARGIN = 36;
+const MARGIN = 28;
+/** Keeps the drawing clear of the buttons and the watermark. */
+const FOOT = 22;
 const [SMALLEST, LARGEST] = [0.05, 3];
-const FONT = { fontFamily: "system-ui, sans-serif" };
+/** Below this scale, labels can't be read. */
+const LEGIBLE = 0.5;
 
 export class Viewer {
   private readonly bpmn: NavigatedViewer<{
@@ -34,40 +38,46 @@ export class Viewer {
         defaultStrokeColor: "var(--ink)",
         defaultLabelColor: "var(--text)",
       },
-      textRenderer: { defaultStyle: FONT, externalStyle: FONT },
       // The wheel alone scrolls the page.
       zoomScroll: { enabled: false },
     });
     this.bpmn.on("element.click", ({ element }: { element: Drawn }) => {
       const { id } = element.labelTarget ?? element;
-      onSelect(model.nodes.has(id) ? id : undefined);
+      onSelect([...model.nodes.keys()].find((it) => drawnId(it) === id));
     });
   }
 
-  async open() {
-    await this.bpmn.importXML(await drawingOf(this.model));
+  async open(signal: AbortSignal) {
+    await this.bpmn.importXML(await drawingOf(this.model, signal));
+    for (const { parent } of this.model.nodes.values()) {
+      const holder = parent && this.standIns(parent)[0];
+      if (holder && !holder.collapsed) this.bpmn.get("canvas").addMarker(holder.id, "holder");
+    }
   }
 
   /** The height at which the whole drawing fits this width, at no more than its natural size. */
   heightAt(width: number): number {
     const { inner } = this.bpmn.get("canvas").viewbox();
-    return inner.height * Math.min(1, (width - 2 * MARGIN) / inner.width) + 2 * MARGIN;
+    return inner.height * Math.min(1, (width - 2 * MARGIN) / inner.width) + 2 * MARGIN + FOOT;
   }
 
-  fit() {
+  /** Shows the whole drawing or, if that would be illegible, the part around the element `focus`. */
+  fit(focus?: string) {
     const canvas = this.bpmn.get("canvas");
     canvas.resized();
     const { inner, outer } = canvas.viewbox();
-    const scale = Math.min(
+    const whole = Math.min(
       1.15,
       (outer.width - 2 * MARGIN) / inner.width,
-      (outer.height - 2 * MARGIN) / inner.height,
+      (outer.height - 2 * MARGIN - FOOT) / inner.height,
     );
-    if (!(scale > 0)) return;
+    if (!(whole > 0)) return;
+    const part = focus && whole < LEGIBLE ? this.standIns(focus).at(-1) : undefined;
+    const [centre, scale] = part ? [part, 1.5 * LEGIBLE] : [inner, whole];
     const [width, height] = [outer.width / scale, outer.height / scale];
     canvas.viewbox({
-      x: inner.x - (width - inner.width) / 2,
-      y: inner.y - (height - inner.height) / 2,
+      x: centre.x - (width - centre.width) / 2,
+      y: centre.y - (height - centre.height - FOOT / scale) / 2,
       width,
       height,
     });
@@ -85,7 +95,7 @@ export class Viewer {
     const badges = new Map<Drawn, Badge[]>();
     for (const [id, decoration] of decorations) {
       for (const element of this.standIns(id)) {
-        const isItself = element.id === id;
+        const isItself = element.id === drawnId(id);
         const marks = decoration.marks.filter((mark) => isItself || mark === "current" || mark === "failed");
         for (const mark of marks) {
           canvas.addMarker(element.id, mark);
@@ -113,7 +123,7 @@ export class Viewer {
   private standIns(id: string): Drawn[] {
     const found: Drawn[] = [];
     for (let at: string | undefined = id; at; at = this.model.nodes.get(at)?.parent) {
-      const element = this.bpmn.get("elementRegistry").get(at) as Drawn | undefined;
+      const element = this.bpmn.get("elementRegistry").get(drawnId(at)) as Drawn | undefined;
       if (element && (at === id || element.collapsed)) found.push(element);
     }
     return found;

@@ -1,5 +1,6 @@
 import { api, body } from "../api/client";
 import { readUnserved } from "../api/reads";
+import type { Schemas } from "../api/types";
 import { useQuery } from "../api/use-query";
 import { href, useRoute } from "../shell/router";
 import { useSession } from "../shell/session";
@@ -20,8 +21,9 @@ export function JobsPage() {
   const query = { type, cursor, limit: PAGE_SIZE };
   const jobs = useQuery(query, () => body(api.GET("/v1/jobs", { params: { query } })), 3000);
   const unserved = useQuery("unserved", readUnserved, 3000).data?.items ?? [];
-  const tag = (job: { state: string; type: string }) => {
+  const tag = (job: Schemas["Job"]) => {
     if (job.state === "placed") return <Tag state="on a node" tone="info" />;
+    if (job.state === "locked") return <Tag state={`locked by ${job.worker}`} tone="info" />;
     return unserved.some((it) => it.type === job.type) ? (
       <Tag state="no node serves it" tone="warn" />
     ) : (
@@ -92,7 +94,8 @@ export function Remedy({ type }: { type: string }) {
   const rule = `'${type.replaceAll("'", "'\\''")}=URL'`;
   return (
     <>
-      Resume a drained node that serves it, or start a worker with <code>--handler {rule}</code>.
+      Resume a drained node, start an external worker for this topic, or start a node with{" "}
+      <code>--handler {rule}</code>.
     </>
   );
 }

@@ -6,6 +6,7 @@ const PATHS = {
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  enlarge: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
   person: "M12 12a4 4 0 1 0 0-8 4 4 0 0 0 0 8zM5 20c1-4 4-5 7-5s6 1 7 5",
   node: "M4 5h16v6H4zM4 13h16v6H4zM8 8v.01M8 16v.01",
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",

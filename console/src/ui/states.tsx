@@ -43,7 +43,7 @@ export function Empty({ title, children }: { title: string; children?: Component
   return (
     <div class="empty">
       <h2>{title}</h2>
-      {children}
+      <div>{children}</div>
     </div>
   );
 }

@@ -4,7 +4,7 @@ import { useSession } from "../../shell/session";
 import { DialogButton } from "../../ui/dialog";
 
 const STRATEGIES: Record<Schemas["Strategy"], string> = {
-  adaptive: "The node expected to finish first. The default",
+  adaptive: "The node expected to finish first",
   "round-robin": "Each node in turn",
   "weighted-round-robin": "Each node in turn, by weight",
   random: "Any node",

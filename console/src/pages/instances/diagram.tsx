@@ -52,7 +52,12 @@ export function InstanceDiagram(props: Props) {
         </div>
       </div>
       <div class="with-panel">
-        <Diagram model={model} decorations={decorate(props, moving)} onSelect={moving.pickElement} />
+        <Diagram
+          model={model}
+          decorations={decorate(props, moving)}
+          focus={instance.incidents[0]?.elementId ?? instance.active[0] ?? visits.at(-1)?.elementId}
+          onSelect={moving.pickElement}
+        />
         {kind && <MovePanel id={instance.id} kind={kind} moving={moving} nameOf={model.nameOf} />}
       </div>
     </section>

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { ExactInstance } from "../../api/reads";
 import { useQuery } from "../../api/use-query";
 import { useSession } from "../../shell/session";
@@ -23,7 +23,10 @@ export function useMoving({ id, state, active }: ExactInstance, visits: number) 
   );
   const position = [id, active, visits];
   const legal = useQuery([position, kinds], async () => (kinds.length ? readMoves(id) : []));
-  const all = (legal.data ?? []).filter((move) => kinds.includes(move.kind));
+  // Another branch may go on while a person writes their comment, which must not vanish meanwhile.
+  const latest = useRef<Move[]>([]);
+  latest.current = legal.data ?? latest.current;
+  const all = latest.current.filter((move) => kinds.includes(move.kind));
 
   const kind = kinds.find((it) => it === choice.kind);
   const sources = [...new Map(all.filter((it) => it.kind === kind).map((it) => [it.source, it])).values()];
