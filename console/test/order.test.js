@@ -22,7 +22,7 @@ const showOrder = () => page.goto(new URL("/console/instances/1", page.url()).hr
 async function approve(page) {
   await page.getByRole("link", { name: `Review ${MARKUP}` }).click();
   await press(page, "Approve");
-  await see(page.getByRole("status"), "Approved");
+  await page.getByRole("button", { name: "Approve" }).waitFor({ state: "detached" });
 }
 
 test("the link that `weir up` prints signs in, and leaves no token in the address", async () => {
@@ -110,8 +110,13 @@ test("a click on a target previews the rollback and makes it", async () => {
   await see(page.getByLabel("Timeline"), `Fine ${MARKUP}`);
 });
 
-test("the next person sends it back", async () => {
+test("an approval is withdrawn and given again, and the next person sends it back", async () => {
   await go(page, "Inbox");
+  await approve(page);
+  await page.getByRole("link", { name: "Done by me" }).click();
+  await press(page, "Withdraw");
+  await confirm(page, "Withdraw");
+  await page.getByRole("link", { name: "Mine" }).click();
   await approve(page);
   const clerk = await openAs({ user: "clerk", role: "task-user" });
   await clerk.getByRole("link", { name: "Pay" }).click();
@@ -127,7 +132,8 @@ test("the next person sends it back", async () => {
 test("a jump leads to an incident, which is mended and retried", async () => {
   await showOrder();
   await press(page, "Jump…");
-  await shape(page, "ship", ".target").click();
+  await shape(page, "ship", ".target").locator(".djs-outline").waitFor();
+  await shape(page, "ship").click();
   await shape(page, "review", ".cancels").waitFor();
   await press(page, "Jump");
   await see(page, "Incident at Ship");
@@ -171,6 +177,21 @@ test("the keyboard finds an instance, and Back returns to the search", async () 
   await page.getByRole("heading", { name: "PO-1" }).waitFor();
   await page.goBack();
   assert.equal(await page.getByLabel("business key").inputValue(), "po-1");
+});
+
+test("a file's own drawing is used, in UTF-16 too, and with a subprocess as Activiti draws it", async () => {
+  const example = readFileSync(
+    new URL("../../examples/cloud-order/cloud-order.bpmn", import.meta.url),
+    "utf8",
+  );
+  const text = example.replaceAll(' isExpanded="true"', "").replace("UTF-8", "UTF-16");
+  await go(page, "Processes");
+  await page.getByRole("link", { name: "Deploy a model" }).click();
+  await upload(Buffer.from(`\ufeff${text}`, "utf16le"));
+  await page.getByRole("link", { name: "Cloud order" }).click();
+  await shape(page, "createServer").waitFor();
+  const [, x, y] = /bpmnElement="createServer">\s*<dc:Bounds x="(\d+)" y="(\d+)"/.exec(example);
+  assert.match(await shape(page, "createServer").getAttribute("transform"), new RegExp(`${x}[ ,]+${y}`));
 });
 
 test("a node is drained, and the strategy is changed", async () => {

@@ -3,6 +3,7 @@ import outline from "bpmn-js/lib/features/outline";
 import NavigatedViewer from "bpmn-js/lib/NavigatedViewer";
 import type Canvas from "diagram-js/lib/core/Canvas";
 import type ElementRegistry from "diagram-js/lib/core/ElementRegistry";
+import type Outline from "diagram-js/lib/features/outline/Outline";
 import type Overlays from "diagram-js/lib/features/overlays/Overlays";
 import type { Element as Drawn } from "diagram-js/lib/model/Types";
 import type { Badge, Decorations } from "./decoration";
@@ -21,6 +22,7 @@ export class Viewer {
   private readonly bpmn: NavigatedViewer<{
     canvas: Canvas;
     elementRegistry: ElementRegistry;
+    outline: Outline;
     overlays: Overlays;
   }>;
   private undo: (() => void)[] = [];
@@ -97,6 +99,8 @@ export class Viewer {
       for (const element of this.standIns(id)) {
         const isItself = element.id === drawnId(id);
         const marks = decoration.marks.filter((mark) => isItself || mark === "current" || mark === "failed");
+        if (marks.includes("target") || marks.includes("chosen"))
+          this.bpmn.get("outline").createOutline(element);
         for (const mark of marks) {
           canvas.addMarker(element.id, mark);
           this.undo.push(() => canvas.removeMarker(element.id, mark));

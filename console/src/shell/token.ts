@@ -34,7 +34,8 @@ function takeFromLink() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return;
   history.replaceState(null, "", location.pathname + location.search);
-  signIn(token);
+  // A token has no spaces, so one stands for a plus sign that nobody escaped.
+  signIn(token.replaceAll(" ", "+"));
 }
 
 tabs.onmessage = ({ data }) => {

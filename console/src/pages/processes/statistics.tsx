@@ -28,6 +28,12 @@ function addCounts(decorations: Decorations, statistics: Statistics) {
           title: `${number(count)} ${title}`,
         });
     }
+    if (truncated && !badges.length)
+      badges.push({
+        tone: "plain",
+        text: "0+",
+        title: "Too many wait at this id in other definitions to count these",
+      });
     if (waiting || incidents) marks.push(incidents ? "failed" : "current");
   }
 }
