@@ -116,7 +116,7 @@ test("an approval is withdrawn and given again, and the next person sends it bac
   await page.getByRole("link", { name: "Done by me" }).click();
   await press(page, "Withdraw");
   await confirm(page, "Withdraw");
-  await page.getByRole("link", { name: "Mine" }).click();
+  await page.getByRole("link", { name: "All open" }).click();
   await approve(page);
   const clerk = await openAs({ user: "clerk", role: "task-user" });
   await clerk.getByRole("link", { name: "Pay" }).click();

@@ -65,7 +65,7 @@ function Withdraw({ visit: { instanceId, elementId } }: { visit: Schemas["PastVi
       ...byId(instanceId),
       body: { elementId, comment: comment || undefined },
     });
-    return "Withdrawn: the task is yours again";
+    return "Withdrawn: the task is open again";
   }
   return (
     <DialogButton
@@ -75,9 +75,7 @@ function Withdraw({ visit: { instanceId, elementId } }: { visit: Schemas["PastVi
       verb="Withdraw"
       submit={withdraw}
     >
-      <p>
-        The task opens again for you, unless the instance has ended or somebody has acted on a later task.
-      </p>
+      <p>The task opens again, unless the instance has ended or somebody has acted on a later task.</p>
       <CommentField />
     </DialogButton>
   );
