@@ -82,6 +82,7 @@ async fn receive(
         let deadline = deadline.min(Instant::now() + admission.limits.client_timeout);
         let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(|_| too_slow(admission))? else {
             room.iter_mut().for_each(|room: &mut Held| room.shrink_to(bytes.len()));
+            bytes.shrink_to_fit();
             return Ok((bytes, room));
         };
         let chunk = chunk.map_err(|error| Problem::malformed("malformed_body", error.to_string()))?;
