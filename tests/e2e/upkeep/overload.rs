@@ -98,6 +98,9 @@ async fn a_request_is_given_up_in_time_unless_it_asked_to_wait() {
     let instance = cluster.start_instance("slow", json!({})).await;
     cluster.restart_with(&[("WEIR_REQUEST_TIMEOUT", "4")]).await;
     assert_eq!(cluster.get(&format!("/instances/{instance}?wait=5s")).await["state"], "active");
+    let topics = json!([{ "topicName": "none", "lockDuration": 1_000 }]);
+    let poll = json!({ "workerId": "w", "maxTasks": 1, "asyncResponseTimeout": 5_000, "topics": topics });
+    assert_eq!(cluster.post("/../engine-rest/external-task/fetchAndLock", poll).await, json!([]));
 
     let blocker = connect(&cluster.launcher.servers.database_url).await.unwrap();
     blocker.batch_execute("BEGIN; LOCK instances").await.unwrap();
