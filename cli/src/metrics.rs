@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, ensure};
 use axum::Router;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::routing::get;
 use tokio::net::{TcpListener, UdpSocket, lookup_host};
 use url::Url;
@@ -65,10 +65,14 @@ impl WorkerMetrics {
 }
 
 impl MetricsPort {
-    pub fn serve(self) {
+    pub fn serve(self, is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static) {
         let Self { listener, exporter, .. } = self;
         let scrape = async move |headers: HeaderMap| exporter.answer("", exporter.knows(&headers));
-        let router = Router::new().route("/metrics", get(scrape)).route("/readyz", get("ready\n"));
+        let probe = async move || match is_ready() {
+            true => (StatusCode::OK, "ready\n"),
+            false => (StatusCode::SERVICE_UNAVAILABLE, "out of touch with Postgres or RabbitMQ\n"),
+        };
+        let router = Router::new().route("/metrics", get(scrape)).route("/readyz", get(probe));
         tokio::spawn(axum::serve(listener, router).into_future());
     }
 }

@@ -67,9 +67,9 @@ impl Store {
     /// Fails if the server can't be reached. Follow it with `migrate` or `check_schema`.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         let ServerUrl { mut config, tls } = ServerUrl::parse(url)?;
-        if config.get_application_name().is_none() {
-            config.application_name("weir");
-        }
+        // Frozen sessions are ended by this name, so it must differ from that of a `pg_dump` with the same URL.
+        let name = config.get_application_name().map_or("weir".into(), |given| format!("weir {given}"));
+        config.application_name(name);
         config.keepalives_idle(Duration::from_secs(10)).tcp_user_timeout(Duration::from_secs(20));
         let url = Arc::new(ServerUrl { config, tls });
         let store = Self {

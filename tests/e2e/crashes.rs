@@ -113,9 +113,13 @@ async fn work_goes_on_after_each_server_crashes() {
     let (mut postgres, mut rabbit) = tokio::try_join!(Postgres::start(&dir), RabbitMq::start(&dir)).unwrap();
     let cluster =
         Cluster::on(&Servers { database_url: postgres.url.clone(), amqp_url: rabbit.url.clone() }).await;
-    let readiness = async || reqwest::get(format!("{}/readyz", cluster.url)).await.unwrap().status();
     let gate = Gate::start(false).await;
-    let _worker = cluster.worker("steady", &["--slots=4", &gate.flag()]).await;
+    let _worker =
+        cluster.worker("steady", &["--slots=4", "--metrics-listen=127.0.0.1:0", &gate.flag()]).await;
+    let worker = crate::monitoring::first_target(&cluster).await;
+    let probe = async |url: &str| reqwest::get(format!("{url}/readyz")).await.unwrap().status().as_u16();
+    let readiness = async || [probe(&cluster.url).await, probe(&worker).await];
+    until(readiness, |both| *both == [200; 2]).await;
     cluster.deploy_chain(3, "0").await;
 
     let mut instances = cluster.start_chains(20).await;
@@ -123,7 +127,7 @@ async fn work_goes_on_after_each_server_crashes() {
     rabbit.process.kill();
     drop(rabbit);
     gate.set_open(true);
-    until(readiness, |status| *status == 503).await;
+    until(readiness, |both| *both == [503; 2]).await;
     instances.extend(cluster.start_chains(20).await);
     let _rabbit = RabbitMq::start(&dir).await.unwrap().process.disposable();
     cluster.all_ended().await;
@@ -135,7 +139,7 @@ async fn work_goes_on_after_each_server_crashes() {
     postgres.process.kill();
     drop(postgres);
     gate.set_open(true);
-    until(readiness, |status| *status == 503).await;
+    until(readiness, |both| *both == [503; 2]).await;
     let _postgres = Postgres::start(&dir).await.unwrap().process.disposable();
     // A few requests may still find a dead connection in the pool.
     let is_up = async || cluster.request(reqwest::Method::GET, "/nodes").send().await.unwrap().status();

@@ -15,7 +15,7 @@ async fn monitored() -> Cluster {
     cluster
 }
 
-async fn first_target(cluster: &Cluster) -> String {
+pub async fn first_target(cluster: &Cluster) -> String {
     format!(
         "http://{}",
         scrape_targets(&cluster.url, &cluster.token).await.body[0]["targets"][0].as_str().unwrap()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, ExponentialBuilder, Retryable};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use weir_broker::{Broker, BrokerError};
 use weir_store::cluster::{NODE_TIMEOUT, NodeState};
@@ -84,6 +85,8 @@ pub(crate) struct Site {
     pub store: Store,
     pub broker: Broker,
     pub metrics_address: Option<String>,
+    /// The last heartbeat, if both servers were in reach then.
+    pub in_touch: watch::Sender<Option<Instant>>,
 }
 
 /// A node that has joined its cluster.
@@ -128,9 +131,16 @@ impl Worker {
             store,
             broker,
             metrics_address,
+            in_touch: watch::Sender::new(Some(Instant::now())),
         });
         let node = Node::join(site.clone(), NodeState::Active).await?;
         Ok(Self { site, node })
+    }
+
+    /// Tells at any later time whether the node is a member that reaches both servers.
+    pub fn readiness(&self) -> impl Fn() -> bool + Clone + Send + Sync + use<> {
+        let in_touch = self.site.in_touch.subscribe();
+        move || in_touch.borrow().is_some_and(|at| at.elapsed() < NODE_TIMEOUT)
     }
 
     /// Runs jobs until `stop` is cancelled. Then it gives back those that it has not started, and

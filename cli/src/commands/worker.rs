@@ -1,7 +1,7 @@
 use weir_worker::{Config, DEFAULT_SLOTS, Worker};
 
 use crate::handler_flags::HandlerFlags;
-use crate::metrics::{MetricsPort, WorkerMetrics};
+use crate::metrics::WorkerMetrics;
 use crate::servers::Servers;
 use crate::{shutdown, terminal};
 
@@ -44,7 +44,7 @@ impl Args {
         let Some(worker) = stop.run_until_cancelled(starting).await.transpose()? else {
             return Ok(());
         };
-        metrics.into_iter().for_each(MetricsPort::serve);
+        metrics.into_iter().for_each(|port| port.serve(worker.readiness()));
         // The node has joined, and must not die of a closed output.
         let _ = terminal::print(format_args!("worker {} is ready", terminal::line(&name)));
         Ok(worker.run(stop).await?)

@@ -17,11 +17,23 @@ export class ApiError extends Error {
 
 export const api = createClient<paths>({ bodySerializer: serialize });
 
+/** The idempotency key of each command whose fate is not known, so that pressing again acts only once. */
+const undecided = new Map<string, string>();
+
 api.use({
-  onRequest({ request }) {
+  async onRequest({ request }) {
     request.headers.set("Authorization", `Bearer ${currentToken()}`);
+    if (request.method !== "POST" || request.headers.get("Content-Type") !== "application/json") return;
+    const command = request.url + (await request.clone().text());
+    // randomUUID is missing on plain HTTP.
+    const key = undecided.get(command) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+    undecided.set(command, key);
+    request.headers.set("Idempotency-Key", key);
   },
   async onResponse({ request, response }) {
+    for (const [command, key] of undecided) {
+      if (response.status < 500 && key === request.headers.get("Idempotency-Key")) undecided.delete(command);
+    }
     if (response.ok) return;
     // A gateway's own errors are no problem documents.
     const problem = await response.json().catch(() => ({}));

@@ -22,8 +22,9 @@ pub struct Limits {
 pub struct Admission {
     pub limits: Limits,
     pub open: Shares,
-    /// Large bodies, on their way in or out.
-    pub bytes: Shares,
+    /// Bytes of large bodies. Apart, so that slow uploads hold up no answer.
+    pub bodies: Shares,
+    pub answers: Shares,
     /// Turns to be worked on. Of these a tenant has fewer than there are connections for queries.
     pub costly: Shares,
     pub lookups: Shares,
@@ -36,7 +37,8 @@ impl Admission {
         Self {
             limits,
             open: Shares::new("requests are open", limits.open_requests.get(), 3),
-            bytes: Shares::new("large bodies are on their way", 128 << 20, 3),
+            bodies: Shares::new("large bodies are on their way", 128 << 20, 3),
+            answers: Shares::new("large answers are on their way", 128 << 20, 3),
             costly: Shares::new("searches and deployments are running", 6, 4),
             lookups: Shares::new("reads are running", 16, 4),
             commands: Shares::new("commands are running", 1_024, 4),

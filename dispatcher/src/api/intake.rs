@@ -57,7 +57,7 @@ async fn serve(
 fn turns_for<'a>(admission: &'a Admission, request: &Parts) -> &'a Shares {
     let route = request.extensions.get::<MatchedPath>().map_or("", MatchedPath::as_str);
     match request.method {
-        Method::GET if route.contains('{') => &admission.lookups,
+        Method::GET if route.contains('{') && !route.ends_with("/statistics") => &admission.lookups,
         Method::GET => &admission.costly,
         _ if route.contains("/deployment") || super::camunda::is_search(route) => &admission.costly,
         _ => &admission.commands,
@@ -90,7 +90,7 @@ async fn receive(
             return Err(too_large());
         }
         if bytes.len() + chunk.len() > SMALL_BYTES && room.is_none() {
-            room = Some(admission.bytes.take(tenant, length).await?);
+            room = Some(admission.bodies.take(tenant, length).await?);
             grace = Instant::now() + admission.limits.client_timeout;
             bytes.reserve_exact(length - bytes.len());
         }
@@ -118,7 +118,7 @@ async fn hold_room_for(
     }
     let (parts, body) = answer.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.map_err(|error| Problem::internal(&error))?;
-    let room = admission.bytes.take(tenant, bytes.len()).await?;
+    let room = admission.answers.take(tenant, bytes.len()).await?;
     Ok(Response::from_parts(parts, Bytes::from_owner(Outgoing { bytes, _room: room }).into()))
 }
 

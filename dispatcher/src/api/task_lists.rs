@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_engine::{InstanceId, TaskId};
+use weir_engine::{InstanceId, Selection, TaskId, Variables};
 use weir_store::query::{Criteria, Party, TaskFilter, TaskRow, Window};
 
 use super::ids::{Id, InnerId, PathId};
@@ -18,6 +18,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .open_to(Who::TASK_READERS, routes!(list_tasks))
         .open_to(Who::TASK_READERS, routes!(get_task))
+        .open_to(Who::TASK_READERS, routes!(get_task_variables))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -143,11 +144,28 @@ async fn get_task(
     Ok(Json(task.ok_or_else(unknown_task)?))
 }
 
+/// Reads the variables that an open task sees: its own, and those of every scope around it.
+#[utoipa::path(get, path = "/tasks/{id}/variables", params(("id" = String, Path)), responses((status = OK, body = Object)))]
+async fn get_task_variables(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+) -> Result<Json<Variables>, Problem> {
+    app.task_variables(&caller, id).await.map(Json)
+}
+
 pub fn unknown_task() -> Problem {
     Problem::not_found("unknown_task", "no open task has this id")
 }
 
 impl App {
+    pub async fn task_variables(&self, caller: &Caller, id: InnerId) -> Result<Variables, Problem> {
+        self.visible_task(caller, id.instance, Some(TaskId(id.number))).await?.ok_or_else(unknown_task)?;
+        let mut read =
+            self.store.read_variables(&[(id.instance, Some(id.number), &Selection::default())]).await?;
+        read.pop().flatten().ok_or_else(unknown_task)
+    }
+
     /// That open task of the instance, or any, if the caller may see it.
     pub async fn visible_task(
         &self,

@@ -72,3 +72,14 @@ async fn an_incident_is_retried_once_its_variable_is_set() {
     assert!(cluster.list("/incidents").await.is_empty());
     assert_eq!(each(&cluster.list("/tasks").await, "assignee"), json!(["clerk"]));
 }
+
+#[tokio::test]
+async fn a_task_shows_its_local_variables_over_those_of_the_process() {
+    let cluster = Cluster::start().await;
+    let task = r#"<userTask id="edit"><extensionElements><camunda:inputOutput>
+        <camunda:inputParameter name="note">own</camunda:inputParameter></camunda:inputOutput></extensionElements></userTask>"#;
+    cluster.deploy(&model("order", &[task])).await;
+    cluster.start_instance("order", json!({ "note": "outer", "total": 5 })).await;
+    let task = weir_tests::id(&cluster.list("/tasks").await[0]);
+    assert_eq!(cluster.get(&format!("/tasks/{task}/variables")).await, json!({ "note": "own", "total": 5 }));
+}

@@ -222,6 +222,7 @@ impl Node {
         }
         self.custody.in_doubt |= beat.is_err();
         self.has_database = beat.is_ok();
+        self.site.in_touch.send_replace((self.has_database && self.has_queue).then(Instant::now));
         if let Ok(Beat { state, placed, balancing }) = beat {
             self.state = state;
             let (low, heavy, coefficient) = (balancing.low_load, balancing.heavy_load, balancing.coefficient);

@@ -1,4 +1,5 @@
 import { ApiError, api, body, byId } from "../../api/client";
+import { members } from "../../api/json";
 import { readNames } from "../../api/names";
 import { readComments, readHistory, readInstance } from "../../api/reads";
 import type { Task } from "../../api/types";
@@ -21,8 +22,9 @@ async function read(id: string) {
   const text = await body(api.GET("/v1/tasks/{id}", { ...byId(id), parseAs: "text" }));
   const task: Task = JSON.parse(text);
   const { instanceId } = task;
-  const [instance, comments, history] = await Promise.all([
+  const [instance, variables, comments, history] = await Promise.all([
     readInstance(instanceId),
+    body(api.GET("/v1/tasks/{id}/variables", { ...byId(id), parseAs: "text" })).then(members),
     readComments(instanceId),
     readHistory(instanceId, 1000),
   ]);
@@ -32,11 +34,11 @@ async function read(id: string) {
   );
   return {
     task,
-    instance,
+    instance: { ...instance, variables },
     ...names,
     comments: comments.items,
     decisions,
-    fields: fieldsIn(text, instance.variables),
+    fields: fieldsIn(text, variables),
   };
 }
 

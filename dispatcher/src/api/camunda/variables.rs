@@ -8,8 +8,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use serde::Deserialize;
-use weir_engine::{Command, InstanceId, Selection, TaskId, Variables};
-use weir_store::{IdempotencyKey, Refusal};
+use weir_engine::{Command, InstanceId, Variables};
+use weir_store::IdempotencyKey;
 
 use super::Routes;
 use super::errors::invalid;
@@ -18,7 +18,6 @@ use super::params::Params;
 use super::typed::{Shown, Typed, TypedMap, binary, show, show_all};
 use crate::api::access::only;
 use crate::api::ids::{Id, InnerId, PathId};
-use crate::api::task_lists::unknown_task;
 use crate::api::values::null_as_default;
 use crate::api::{App, AppState, Body, Caller, Problem, Who};
 
@@ -76,10 +75,7 @@ async fn read_task_variables(
     PathId(id): PathId<InnerId>,
     mut params: Params,
 ) -> All {
-    app.visible_task(&caller, id.instance, Some(TaskId(id.number))).await?.ok_or_else(unknown_task)?;
-    let read =
-        app.store.read_variables(&[(id.instance, Some(id.number), &Selection::default())]).await?.pop();
-    Ok(Json(show_all(&read.flatten().ok_or(Refusal::Stale)?, params.take_flag("deserializeValues", true)?)))
+    Ok(Json(show_all(&app.task_variables(&caller, id).await?, params.take_flag("deserializeValues", true)?)))
 }
 
 async fn download(State(app): AppState, caller: Caller, named: Named) -> Result<Response, Problem> {

@@ -40,6 +40,7 @@ const TABLE: &str = r#"
     POST   /instances/{id}/remove-signer  aop {"signer": "head"}
     GET    /tasks                     aoptr
     GET    /tasks/{id}                aoptr
+    GET    /tasks/{id}/variables      aoptr
     POST   /tasks/{id}/complete       aopt    {}
     POST   /tasks/{id}/claim          aopt    {}
     POST   /tasks/{id}/unclaim        aopt    {}
