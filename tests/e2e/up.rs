@@ -168,7 +168,8 @@ fn mistakes_are_named_before_any_server_starts() {
     std::fs::create_dir(folder.path().join("postgres")).unwrap();
     std::fs::write(folder.path().join("postgres/PG_VERSION"), "99\n").unwrap();
     let mut command = weir(&["up", "--listen=127.0.0.1:0"]);
-    let error = command.env("WEIR_DATA", folder.path()).env_remove("PATH").fails();
+    let error =
+        command.env("WEIR_DATA", folder.path()).env_remove("PATH").env_remove("WEIR_SERVERS_BIN").fails();
     assert!(error.contains("Postgres 99") && error.contains("install postgresql"), "{error}");
 }
 

@@ -37,7 +37,8 @@ impl RabbitMq {
         let epmd_port = dir.port("rabbitmq/epmd-port")?;
         let erlang = epmd.parent().map(Into::into).into_iter();
         let path = std::env::join_paths(erlang.chain(["/usr/bin".into(), std::path::PathBuf::from("/bin")]))?;
-        let (folder, erl_call) = (home.clone(), epmd.with_file_name("erl_call"));
+        // Not every package links both of them into its `bin`.
+        let (folder, erl_call) = (home.clone(), epmd.canonicalize()?.with_file_name("erl_call"));
         let erlang_command = move |program: &Path| {
             let mut command = Command::new(program);
             command.stdin(Stdio::null()).current_dir(&folder).env_clear();
