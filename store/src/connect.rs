@@ -34,6 +34,9 @@ const EVERY_SESSION: &str = "
 
 /// Queue tables swing between empty and huge, so statistics mislead. Every statement of the job
 /// path is right as index lookups in a nested loop, and is planned so once.
+///
+/// Joins to those tables compare the first key column with `= ANY(ARRAY[x])`. A plain `=` lets the
+/// planner walk the whole index instead, which it does if the last vacuum found few rows.
 const JOB_PATH_SESSION: &str = "
     SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off;

@@ -65,14 +65,21 @@ impl Store {
             .column(pages, |(_, most)| *most as i64)
             .rows(connection)
             .await?;
-            let event =
-                |(id, tenant, routing_key, message_id, body)| FeedEvent { id, tenant, routing_key, message_id, body };
+            let event = |(id, tenant, routing_key, message_id, body)| FeedEvent {
+                id,
+                tenant,
+                routing_key,
+                message_id,
+                body,
+            };
             let published = publish(rows.into_iter().map(event).collect()).await;
-            sql("DELETE FROM events USING unnest($1, $2) AS p(name, number) WHERE (tenant, id) = (name, number)")
-                .column(&published, |event| &event.tenant)
-                .column(&published, |event| event.id)
-                .execute(connection)
-                .await
+            sql("
+                DELETE FROM events USING unnest($1, $2) AS p(name, number)
+                WHERE tenant = ANY(ARRAY[name]) AND id = number")
+            .column(&published, |event| &event.tenant)
+            .column(&published, |event| event.id)
+            .execute(connection)
+            .await
         });
         passed.await
     }

@@ -56,7 +56,7 @@ impl Store {
 async fn held(connection: &AsyncPgConnection, jobs: &[LeasedJob]) -> Result<Vec<usize>, StoreError> {
     let places: Vec<i64> = sql("
         SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
-        JOIN jobs USING (instance_id, id, node_id, lease)")
+        JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)")
     .leased(jobs)
     .rows(connection)
     .await?;

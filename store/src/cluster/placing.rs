@@ -138,7 +138,7 @@ async fn place_on(
             FOR UPDATE),
         free AS (
             SELECT j.ctid, place FROM unnest($3, $4, $5) WITH ORDINALITY AS w(instance_id, id, attempt, place)
-            JOIN jobs j USING (instance_id, id, attempt)
+            JOIN jobs j ON j.instance_id = ANY(ARRAY[w.instance_id]) AND (j.id, j.attempt) = (w.id, w.attempt)
             WHERE coalesce(j.node_id, 0) = 0 AND EXISTS (SELECT FROM room)
             FOR NO KEY UPDATE OF j SKIP LOCKED),
         moved AS (

@@ -37,7 +37,7 @@ impl Store {
     pub async fn give_back(&self, jobs: &[LeasedJob], hop: bool) -> Result<Released, StoreError> {
         let statement = sql(release!(
             "FROM unnest($1, $2, $3, $4) AS l(instance_id, id, node_id, lease)
-             JOIN jobs j USING (instance_id, id, node_id, lease)",
+             JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)",
             ", hops = hops + $5"
         ));
         self.release(statement.leased(jobs).bind(i16::from(hop))).await

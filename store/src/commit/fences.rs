@@ -43,7 +43,7 @@ pub(super) async fn stale(
 
     let jobs = sql("
         DELETE FROM jobs j USING unnest($1, $2, $3, $4, $5, $6) AS f(place, instance_id, id, attempt, node_id, lease)
-        WHERE (j.instance_id, j.id, j.attempt) = (f.instance_id, f.id, f.attempt)
+        WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.attempt) = (f.id, f.attempt)
           AND (f.node_id IS NULL OR (j.node_id, j.lease) = (f.node_id, f.lease))
         RETURNING place")
     .column(&jobs, |row| row.0)
@@ -54,7 +54,8 @@ pub(super) async fn stale(
     .column(&jobs, |row| row.4.map(|(_, lease)| lease));
     let reports = sql("
         DELETE FROM jobs j USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
-        WHERE (j.instance_id, j.id, j.worker) = (f.instance_id, f.id, f.worker) AND coalesce(j.node_id, -1) = -1
+        WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.worker) = (f.id, f.worker)
+          AND coalesce(j.node_id, -1) = -1
         RETURNING place")
     .column(&reports, |row| row.0)
     .column(&reports, |row| row.1)
@@ -64,7 +65,7 @@ pub(super) async fn stale(
     // may share one instant.
     let timers = sql("
         DELETE FROM timers t USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, due_at)
-        WHERE (t.instance_id, t.id) = (f.instance_id, f.id) AND t.due_at - f.due_at = interval '0'
+        WHERE t.instance_id = ANY(ARRAY[f.instance_id]) AND t.id = f.id AND t.due_at - f.due_at = interval '0'
         RETURNING place")
     .column(&timers, |row| row.0)
     .column(&timers, |row| row.1)
@@ -81,7 +82,8 @@ pub(super) async fn stale(
     .column(&start_timers, |row| row.3)
     .column(&start_timers, |row| row.4);
     let outbox =
-        sql("DELETE FROM outbox o USING unnest($1, $2) AS f(place, id) WHERE o.id = f.id RETURNING place")
+        sql("
+        DELETE FROM outbox o USING unnest($1, $2) AS f(place, id) WHERE o.id = ANY(ARRAY[f.id]) RETURNING place")
             .column(&outbox, |row| row.0)
             .column(&outbox, |row| row.1);
     let messages = sql("

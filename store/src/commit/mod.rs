@@ -6,7 +6,7 @@ macro_rules! delete_from {
         concat!(
             "DELETE FROM ",
             $table,
-            " t USING unnest($1, $2) AS d(instance_id, id) WHERE (t.instance_id, t.id) = (d.instance_id, d.id)"
+            " t USING unnest($1, $2) AS d(instance_id, id) WHERE t.instance_id = ANY(ARRAY[d.instance_id]) AND t.id = d.id"
         )
     };
 }

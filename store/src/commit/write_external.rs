@@ -26,7 +26,7 @@ impl Writes<'_> {
         sql("
             UPDATE jobs j SET node_id = -1, worker = n.worker, locked_until = $5 + make_interval(secs => seconds)
             FROM unnest($1, $2, $3, $4) AS n(instance_id, id, worker, seconds)
-            WHERE (j.instance_id, j.id) = (n.instance_id, n.id)")
+            WHERE j.instance_id = ANY(ARRAY[n.instance_id]) AND j.id = n.id")
         .column(&paused, |row| row.0)
         .column(&paused, |row| row.1)
         .column(&paused, |row| row.2)
@@ -37,7 +37,8 @@ impl Writes<'_> {
         sql("
             UPDATE jobs j
             SET rank = rank + (floor((extract(epoch FROM ready_at) * 1000000 - rank) / $4)::bigint - priority) * $4
-            FROM unnest($1, $2, $3) AS n(instance_id, id, priority) WHERE (j.instance_id, j.id) = (n.instance_id, n.id)")
+            FROM unnest($1, $2, $3) AS n(instance_id, id, priority)
+            WHERE j.instance_id = ANY(ARRAY[n.instance_id]) AND j.id = n.id")
         .column(&moved, |row| row.0)
         .column(&moved, |row| row.1)
         .column(&moved, |row| row.2)

@@ -28,7 +28,8 @@ impl Writes<'_> {
             WITH found AS (
                 SELECT m.ctid, m.count + n.change AS count
                 FROM unnest($1, $2, $3, $4, $5) AS n(tenant, mark, started_at, instance_id, change)
-                JOIN marks m USING (tenant, mark, started_at, instance_id)),
+                JOIN marks m ON m.mark = ANY(ARRAY[n.mark])
+                    AND (m.tenant, m.started_at, m.instance_id) = (n.tenant, n.started_at, n.instance_id)),
             emptied AS (DELETE FROM marks WHERE ctid = ANY(ARRAY(SELECT ctid FROM found WHERE count <= 0)))
             UPDATE marks SET count = found.count FROM found WHERE marks.ctid = found.ctid AND found.count > 0");
         try_join(

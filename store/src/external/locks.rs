@@ -74,7 +74,7 @@ impl Store {
         let locked: Vec<(i64, Timestamp)> = sql("
             WITH free AS (
                 SELECT j.ctid, c.* FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS c(instance_id, id, worker, seconds, place)
-                JOIN jobs j USING (instance_id, id) WHERE coalesce(j.node_id, 0) = 0
+                JOIN jobs j ON j.instance_id = ANY(ARRAY[c.instance_id]) AND j.id = c.id WHERE coalesce(j.node_id, 0) = 0
                 FOR NO KEY UPDATE OF j SKIP LOCKED)
             UPDATE jobs SET node_id = -1, worker = free.worker, locked_until = now() + make_interval(secs => seconds)
             FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until")

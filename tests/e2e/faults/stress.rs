@@ -130,3 +130,30 @@ async fn a_result_that_cannot_be_stored_fails_no_other_and_becomes_an_incident_o
     assert!(seen["incidents"][0]["message"].as_str().unwrap().contains("can't be stored"), "{seen}");
     assert_each_ran_once(&[&gate], 20);
 }
+
+#[tokio::test]
+async fn plans_made_while_the_queue_was_empty_do_not_read_all_of_it_later() {
+    const WAITING: i64 = 10_000;
+    let (mut cluster, gate) = (Cluster::start().await, Gate::start(true).await);
+    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let fill = format!(
+        "INSERT INTO jobs (instance_id, id, rank, ready_at, attempt, job_type, element_id)
+         SELECT -number, 1, 0, now(), 1, 'unserved', '' FROM generate_series(1, {WAITING}) number"
+    );
+    for statement in
+        ["ALTER TABLE jobs SET (autovacuum_enabled = off)", &fill, "DELETE FROM jobs", "VACUUM jobs", &fill]
+    {
+        database.batch_execute(statement).await.unwrap();
+    }
+    let worker = cluster.worker("only", &[&gate.flag()]).await;
+    cluster.deploy_chain(10, "0").await;
+    cluster.completed(&cluster.start_chains(1).await[0]).await;
+
+    // Sessions hand in their statistics at the latest when they end.
+    drop(worker);
+    cluster.dispatcher.process.kill();
+    let counts = "SELECT idx_scan, idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 'jobs_pkey'";
+    let read = async || database.query_one(counts, &[]).await.map(|row| (row.get(0), row.get(1))).unwrap();
+    let (_, entries): (i64, i64) = until(read, |(scans, _)| *scans >= 30).await;
+    assert!(entries < WAITING, "{entries} index entries were read for ten jobs");
+}
