@@ -19,6 +19,8 @@ pub enum Breach {
     Charged,
     /// An instance has an incident that is not of its own making.
     Blamed,
+    /// A healthy node was given up.
+    Abandoned,
     Refused,
 }
 
@@ -28,6 +30,8 @@ pub fn check(record: &Record) -> Findings {
     let mut findings: Findings = record.refusals.iter().map(|it| (Breach::Refused, it.clone())).collect();
     let leftover = |(table, rows): &(&str, i64)| (Breach::Stuck, format!("{rows} rows are left in {table}"));
     findings.extend(record.leftovers.iter().map(leftover));
+    let unprovoked = record.crashes.iter().filter(|crash| !crash.is_provoked);
+    findings.extend(unprovoked.map(|crash| (Breach::Abandoned, format!("{crash:?}"))));
 
     let mut called: HashMap<&str, Vec<&String>> = HashMap::new();
     for (id, Stored { instance, .. }) in record.stored.iter().filter(|(id, _)| !record.told.contains_key(*id))

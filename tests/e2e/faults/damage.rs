@@ -15,7 +15,7 @@ use super::record::{Call, Crash, Record, Told, settle};
 /// What it does, the breach that it must be found to be, and the damage to a record and its order.
 type Damage = (&'static str, Breach, fn(&mut Record, &str));
 
-const OF_THE_RECORD: [Damage; 14] = [
+const OF_THE_RECORD: [Damage; 15] = [
     ("a start that is not stored", Breach::Lost, |record, order| {
         record.told.insert("0".into(), record.told[order].clone());
     }),
@@ -39,7 +39,12 @@ const OF_THE_RECORD: [Damage; 14] = [
     }),
     ("a second call, with only another node's crash", Breach::Rerun, |record, order| {
         let call = shipment(record, order).clone();
-        record.crashes.push(Crash { node: Some("other".into()), from: call.at, until: call.at });
+        record.crashes.push(Crash {
+            node: Some("other".into()),
+            from: call.at,
+            until: call.at,
+            is_provoked: true,
+        });
         record.calls.push(call);
     }),
     ("an attempt used up with no failure", Breach::Charged, |record, order| {
@@ -51,6 +56,10 @@ const OF_THE_RECORD: [Damage; 14] = [
             (json!("active"), json!([{ "message": "5 workers died" }]));
     }),
     ("a killer with no incident", Breach::Stuck, |record, order| told(record, order).model = Model::Poison),
+    ("a node that was given up for no reason", Breach::Abandoned, |record, _| {
+        let at = record.calls[0].at;
+        record.crashes.push(Crash { node: Some("only".into()), from: at, until: at, is_provoked: false });
+    }),
     ("a request that failed", Breach::Refused, |record, _| record.refusals.push("500".into())),
 ];
 

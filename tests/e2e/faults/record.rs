@@ -58,6 +58,8 @@ pub struct Crash {
     pub node: Option<String>,
     pub from: SystemTime,
     pub until: SystemTime,
+    /// The harness killed, froze or cut off the node in that time.
+    pub is_provoked: bool,
 }
 
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use weir::local::{Launcher, connect, secret, wait_for_worker};
 use weir::servers::Servers;
-use weir_tests::{Api, Handler, PATIENCE, Process, program, until};
+use weir_tests::{Api, Handler, PATIENCE, Process, Signal, program, until};
 
 use super::clients::Clients;
 use super::desk::Desk;
@@ -36,6 +36,8 @@ pub struct Stage {
     pub clients: Arc<Clients>,
     pub random: SmallRng,
     outages: Vec<Crash>,
+    /// When each process was killed, frozen or cut off from Postgres.
+    strikes: Vec<(usize, SystemTime)>,
     /// By the id of the node's incarnation.
     losses: BTreeMap<i64, Crash>,
 }
@@ -58,6 +60,7 @@ impl Stage {
             clients: Arc::default(),
             random: SmallRng::seed_from_u64(seed),
             outages: Vec::new(),
+            strikes: Vec::new(),
             losses: BTreeMap::new(),
         };
         let (admin_token, urls) = (secret(), stage.servers.urls().clone());
@@ -116,7 +119,18 @@ impl Stage {
         (0..NAMES.len()).map(move |member| self.proxy(member, server))
     }
 
+    /// Notes that the cluster has a reason to give the member up.
+    pub fn strike(&mut self, member: usize) {
+        self.strikes.push((member, SystemTime::now()));
+    }
+
+    pub fn freeze(&mut self, member: usize) {
+        self.strike(member);
+        self.process(member).signal(Signal::STOP);
+    }
+
     pub fn kill(&mut self, member: usize) {
+        self.strike(member);
         self.clients.dispatchers.lock().unwrap().remove(&member);
         let mut process = self.members[member].process.take().unwrap();
         process.check_running().expect("no process ends by itself");
@@ -174,7 +188,12 @@ impl Stage {
 
     /// Notes that Postgres has been down since then.
     pub fn note_outage(&mut self, from: SystemTime) {
-        self.outages.push(Crash { node: None, from, until: SystemTime::now() + CALL_DELAY });
+        self.outages.push(Crash {
+            node: None,
+            from,
+            until: SystemTime::now() + CALL_DELAY,
+            is_provoked: true,
+        });
     }
 
     /// The store forgets them after ten minutes.
@@ -183,8 +202,16 @@ impl Stage {
                            coalesce((SELECT min(started_at) FROM nodes WHERE name = lost.name AND id > lost.id), now())
                     FROM nodes lost WHERE state = 'lost'";
         for row in connect(self.database_url()).await.unwrap().query(lost, &[]).await.unwrap() {
-            let until = row.get::<_, SystemTime>(3) + CALL_DELAY;
-            self.losses.insert(row.get(0), Crash { node: row.get(1), from: row.get(2), until });
+            let (name, from, replaced): (String, SystemTime, SystemTime) =
+                (row.get(1), row.get(2), row.get(3));
+            // A last heartbeat may have been on its way.
+            let silence = from - CALL_DELAY..replaced;
+            let is_provoked =
+                self.strikes.iter().any(|(member, at)| NAMES[*member] == name && silence.contains(at));
+            self.losses.insert(
+                row.get(0),
+                Crash { node: Some(name), from, until: replaced + CALL_DELAY, is_provoked },
+            );
         }
     }
 

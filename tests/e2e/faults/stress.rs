@@ -26,8 +26,10 @@ async fn a_job_outlasts_the_ack_timeout_and_an_idle_dispatcher_notices_an_alarm(
 
     let log = || std::fs::read_to_string(servers.folder().join("logs/rabbitmq.log")).unwrap();
     let timed_out = until(async || log().contains("timed out"), |has| *has);
-    // Not every version of RabbitMQ applies the timeout to every kind of queue.
-    let _ = tokio::time::timeout(Duration::from_secs(30), timed_out).await;
+    if tokio::time::timeout(Duration::from_secs(60), timed_out).await.is_err() {
+        // Only later versions may spare this kind of queue.
+        servers.evaluate(r#"true = rabbit_misc:version() >= "4"."#).await;
+    }
     // Long enough for the job to have moved, if it were going to.
     tokio::time::sleep(Duration::from_secs(8)).await;
     gate.set_open(true);

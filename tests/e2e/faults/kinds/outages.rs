@@ -77,6 +77,9 @@ async fn cut_off(stage: &mut Stage, server: Server, meanwhile: impl AsyncFnOnce(
     let victim = stage.pick(WORKERS);
     let flow = if stage.random.random() { Flow::Refusing } else { Flow::Hanging };
     let (began, before) = (Instant::now(), stage.proxy(victim, server).attempts());
+    if server == Server::Postgres {
+        stage.strike(victim);
+    }
     stage.proxy(victim, server).set(flow);
     meanwhile(stage, victim).await;
     let attempts = stage.proxy(victim, server).attempts() - before;

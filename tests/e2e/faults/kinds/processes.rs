@@ -33,7 +33,7 @@ async fn kill(stage: &mut Stage, among: Range<usize>) {
 
 async fn pause(stage: &mut Stage, among: Range<usize>) {
     let victim = stage.pick(among);
-    stage.process(victim).signal(Signal::STOP);
+    stage.freeze(victim);
     stage.linger(500..3_500).await;
     stage.process(victim).signal(Signal::CONT);
 }
@@ -48,7 +48,7 @@ pub async fn worker_wakes_after_its_job_moved(stage: &mut Stage) {
     let first = stage.desk.trap.set(|call| Model::Bulk.work().contains(&call.element.as_str())).await;
     let (victim, job) = (caller(&first.prey), first.prey.job.clone());
     let second = stage.desk.trap.set(move |call| call.job == job);
-    stage.process(victim).signal(Signal::STOP);
+    stage.freeze(victim);
     let second = second.await;
     stage.desk.calls()[first.release().receipt].is_void = true;
     stage.process(victim).signal(Signal::CONT);
@@ -61,7 +61,7 @@ pub async fn worker_frozen_inside_a_statement(stage: &mut Stage) {
     let trigger = after("DELETE", |frame| WORKERS.contains(&frame.lane.member) && frame.executes_statement());
     let rest = stage.frames.set(trigger).await;
     let victim = rest.prey.lane.member;
-    stage.process(victim).signal(Signal::STOP);
+    stage.freeze(victim);
     stage.until_vacated(stage.node_id(victim).await).await;
     rest.release();
     stage.process(victim).signal(Signal::CONT);
