@@ -3,6 +3,7 @@
 //! variables, never holds NUL, and names, types and keys are at most 255 characters long.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bpmn_defs::{NodeIndex, Variables};
 use jiff::Timestamp;
@@ -29,6 +30,8 @@ pub struct Step {
     /// A put replaces an earlier attempt of the same job. A finished attempt is `removed` unless
     /// the step puts another.
     pub jobs: Changes<Job, JobId>,
+    /// Of the failures that external workers reported, in this step or during a suspension that it ends.
+    pub pauses: Vec<Pause>,
     pub timers: Changes<Timer, TimerId>,
     pub tasks: Changes<Task, TaskId>,
     pub incidents: Changes<Incident, IncidentId>,
@@ -92,6 +95,14 @@ pub struct Job {
     pub is_retry: bool,
     /// The instance's priority plus the element's. Higher goes first.
     pub priority: i32,
+}
+
+/// The job's next attempt, if there is one, stays locked to the worker for this long.
+#[derive(Clone, Debug)]
+pub struct Pause {
+    pub job: JobId,
+    pub worker: Arc<str>,
+    pub duration: Duration,
 }
 
 /// A timer event, or the pause before a job's next attempt.

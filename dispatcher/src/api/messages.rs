@@ -10,10 +10,10 @@ use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_engine::{Rejection, Status, Variables};
-use weir_store::{Accepted, Action, Address, Receiver, Refusal, Request};
+use weir_store::{Accepted, Action, Address, Receiver, Refusal};
 
 use super::ids::Id;
-use super::sending::{Sending, correlation, has_stopped_waiting};
+use super::sending::{Sending, correlation};
 use super::values::{Period, null_as_default};
 use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
 
@@ -77,19 +77,9 @@ async fn send_message(
 ) -> Result<(StatusCode, Json<Receipt>), Problem> {
     let (address, ttl) = (message.address(&caller)?, message.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl));
     let sending = Sending { address, variables: message.variables, locals: Variables::new(), ttl };
-    loop {
-        let action = choose(&app, &caller, &sending, if message.any { 1 } else { RECEIVERS_SHOWN }).await;
-        // The first delivery may be the very reason why a repeat finds no receiver.
-        if let (Err(_), Some(key)) = (&action, &key)
-            && let Some(reply) = app.store.replay(key).await?
-        {
-            return Ok(receipt(reply?));
-        }
-        match app.commits.commit(Request::new(action?, key.clone())).await {
-            Err(error) if has_stopped_waiting(&error) && !app.stopping.is_cancelled() => {}
-            reply => return Ok(receipt(reply?)),
-        }
-    }
+    let limit = if message.any { 1 } else { RECEIVERS_SHOWN };
+    let choice = || async { choose(&app, &caller, &sending, limit).await.map(|action| (action, ())) };
+    Ok(receipt(app.send_once(key, choice).await?.1))
 }
 
 impl Message {

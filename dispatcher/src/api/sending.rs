@@ -5,7 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use weir_engine::{Command, MAX_CORRELATION_BYTES, Message, Rejection, Start, Variables, correlation_key};
-use weir_store::{Action, Address, CommitError, NewInstance, Receiver, Refusal};
+use weir_store::{
+    Accepted, Action, Address, CommitError, IdempotencyKey, NewInstance, Receiver, Refusal, Request,
+};
 
 use super::{App, Caller, Problem};
 use crate::commits::NotCommitted;
@@ -61,6 +63,29 @@ impl App {
             sleep(began.elapsed() / 4).await;
         }
         Ok(None)
+    }
+
+    /// Commits the action that `choose` gives, and chooses again if its receiver has stopped waiting.
+    /// Also returns what came with the last choice, which for a repeat may be another or none.
+    pub async fn send_once<T, Choice: Future<Output = Result<(Action, T), Problem>>>(
+        &self,
+        key: Option<IdempotencyKey>,
+        choose: impl Fn() -> Choice,
+    ) -> Result<(Option<T>, Accepted), Problem> {
+        loop {
+            let choice = choose().await;
+            // The first delivery may be the very reason why a repeat finds no receiver.
+            if let (Err(_), Some(key)) = (&choice, &key)
+                && let Some(reply) = self.store.replay(key).await?
+            {
+                return Ok((None, reply?));
+            }
+            let (action, chosen) = choice?;
+            match self.commits.commit(Request::new(action, key.clone())).await {
+                Err(error) if has_stopped_waiting(&error) && !self.stopping.is_cancelled() => {}
+                reply => return Ok((Some(chosen), reply?)),
+            }
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use weir_broker::TypePattern;
-use weir_engine::JobId;
+use weir_engine::{InstanceId, JobId};
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
@@ -127,7 +127,9 @@ impl Desk {
                 cursor.take_if(|_| waiter.reply.is_closed() || self.served.covers(&topic.job_type));
             }
         }
-        if self.waiters.iter().any(Waiter::is_looking) && round::run(&self.store, &mut self.waiters).await? {
+        if self.waiters.iter().any(Waiter::is_looking)
+            && round::run(&self.store, &self.hub, &mut self.waiters).await?
+        {
             sleep(PAUSE).await;
         }
         Ok(())
@@ -165,10 +167,14 @@ impl Desk {
 
 /// Unlocks jobs that won't reach their worker. If that fails, their locks expire.
 pub fn give_back(store: &Store, hub: &Hub, jobs: Vec<FoundWork>) {
+    unlock_soon(store, hub, jobs.iter().map(|open| (open.instance, JobId(open.work.id))).collect());
+}
+
+pub(super) fn unlock_soon(store: &Store, hub: &Hub, jobs: Vec<(InstanceId, JobId)>) {
     let (store, hub) = (store.clone(), hub.clone());
     tokio::spawn(async move {
-        for open in jobs {
-            hub.announce(store.unlock(open.instance, JobId(open.work.id)).await.unwrap_or_default());
+        for (instance, job) in jobs {
+            hub.announce(store.unlock(instance, job).await.unwrap_or_default());
         }
     });
 }

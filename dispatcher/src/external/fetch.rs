@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 use weir_engine::{Json, Selection, Variables, correlation_key};
 use weir_store::external::{FoundWork, Lock, Order, Position, Seen};
-use weir_store::{DefinitionId, Queue, StoreError, Tenant};
+use weir_store::{Definition, DefinitionId, Queue, StoreError, Tenant};
 
 /// A fetch that has this much in variables gets no further jobs.
 const ENOUGH_BYTES: usize = 32 << 20;
@@ -33,11 +33,26 @@ pub struct Topic {
 #[derive(Default, PartialEq)]
 pub struct Filter {
     pub business_key: Option<String>,
-    pub definitions: Option<Vec<DefinitionId>>,
+    pub definitions: Option<Vec<DefinitionName>>,
     pub keys: Option<Vec<String>>,
     pub version_tag: Option<String>,
     /// The process must have one of them.
     pub any_variable: Variables,
+}
+
+/// An id that a tool has kept from another engine may end in a number that is in use here.
+#[derive(PartialEq)]
+pub struct DefinitionName {
+    pub id: DefinitionId,
+    pub key_and_version: Option<(String, i32)>,
+}
+
+impl DefinitionName {
+    fn means(&self, definition: &Definition) -> bool {
+        let fits =
+            |(key, version): &(String, i32)| *key == definition.process.key && *version == definition.version;
+        self.id == definition.id && self.key_and_version.as_ref().is_none_or(fits)
+    }
 }
 
 impl Filter {
@@ -47,7 +62,7 @@ impl Filter {
             |(name, wanted)| variables.and_then(|all| all.get(name)).is_some_and(|it| is_same(it, wanted));
         !job.is_suspended
             && (self.business_key.is_none() || self.business_key == job.business_key)
-            && self.definitions.as_ref().is_none_or(|ids| ids.contains(&job.definition.id))
+            && self.definitions.as_ref().is_none_or(|ids| ids.iter().any(|id| id.means(&job.definition)))
             && self.keys.as_ref().is_none_or(|keys| keys.contains(&process.key))
             && (self.version_tag.is_none() || self.version_tag == process.version_tag)
             && (self.any_variable.is_empty() || self.any_variable.iter().any(has))
@@ -69,6 +84,8 @@ pub(super) struct Waiter {
     pub deadline: Instant,
     /// For each topic, after where its queue has yet to be looked at, if at all.
     pub cursors: Vec<Option<Position>>,
+    /// For each topic, whether a job may have come behind its cursor.
+    missed: Vec<bool>,
     pub jobs: Vec<FoundWork>,
     pub reply: Reply,
     bytes: usize,
@@ -78,7 +95,8 @@ impl Waiter {
     pub fn new(fetch: Fetch, reply: Reply) -> Self {
         let (deadline, cursors) =
             (Instant::now() + fetch.wait, vec![Some(Position::START); fetch.topics.len()]);
-        Self { fetch, deadline, cursors, jobs: Vec::new(), reply, bytes: 0 }
+        let missed = vec![false; fetch.topics.len()];
+        Self { fetch, deadline, cursors, missed, jobs: Vec::new(), reply, bytes: 0 }
     }
 
     pub fn room(&self) -> usize {
@@ -103,12 +121,13 @@ impl Waiter {
     }
 
     /// Looks again at each queue for which `grown_from` gives a rank. A look that is under way
-    /// is never sent back to the start, so it ends however much news there is.
+    /// is never sent back to the start, so it ends however much news there is. Another follows it.
     pub fn wake(&mut self, now: Instant, grown_from: impl Fn(&Queue) -> Option<i64>) {
         if !self.would_wait(now) {
             return;
         }
-        for (topic, cursor) in self.fetch.topics.iter().zip(&mut self.cursors) {
+        for ((topic, cursor), missed) in self.fetch.topics.iter().zip(&mut self.cursors).zip(&mut self.missed)
+        {
             let Some(rank) = grown_from(&Queue::new(topic.job_type.clone(), self.fetch.tenant.0.clone()))
             else {
                 continue;
@@ -117,7 +136,49 @@ impl Waiter {
                 if self.fetch.order == Order::Rank { Position::before_rank(rank) } else { Position::START };
             if cursor.is_none_or(|cursor| from < cursor && from != Position::START) {
                 *cursor = Some(from);
+            } else {
+                *missed |= Some(from) < *cursor;
             }
+        }
+    }
+
+    /// Notes how far a topic's queue has been looked at: `None` at its end.
+    pub fn advance(&mut self, topic: usize, cursor: Option<Position>) {
+        let starts_again =
+            cursor.is_none() && std::mem::take(&mut self.missed[topic]) && self.would_wait(Instant::now());
+        self.cursors[topic] = cursor.or(starts_again.then_some(Position::START));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn news_during_a_sorted_look_causes_one_more_look() {
+        let wait = Duration::from_secs(3_600);
+        let topic = Topic {
+            job_type: "work".into(),
+            lock: wait,
+            selection: Selection::default(),
+            filter: Filter::default(),
+        };
+        let order = Order::Age { newest_first: true, priority_first: false };
+        let fetch = Fetch {
+            tenant: Tenant::default(),
+            worker: "w".into(),
+            most: 1,
+            order,
+            wait,
+            topics: vec![topic],
+        };
+        let (mut waiter, midway) = (Waiter::new(fetch, oneshot::channel().0), Some(Position::before_rank(5)));
+        waiter.advance(0, midway);
+        waiter.wake(Instant::now(), |_| Some(9));
+        assert_eq!(waiter.cursors, [midway]);
+        for expected in [Some(Position::START), None] {
+            waiter.advance(0, None);
+            assert_eq!(waiter.cursors, [expected]);
         }
     }
 }

@@ -16,7 +16,7 @@ use weir_store::{Store, StoreError};
 
 pub use self::desk::{NodeTypes, give_back};
 use self::fetch::Waiter;
-pub use self::fetch::{Fetch, Filter, Topic, is_same};
+pub use self::fetch::{DefinitionName, Fetch, Filter, Topic, is_same};
 use crate::hub::Hub;
 
 /// Admission bounds the fetches that wait, as it does all open requests.

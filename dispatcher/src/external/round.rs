@@ -7,7 +7,9 @@ use weir_engine::{InstanceId, Selection, Variables};
 use weir_store::external::{Claim, Peek, Seen};
 use weir_store::{Store, StoreError};
 
+use super::desk::unlock_soon;
 use super::fetch::{Filter, Topic, Waiter};
+use crate::hub::Hub;
 
 const LARGEST_PAGE: usize = 1_000;
 /// A filter may pass over many jobs for each that it takes.
@@ -32,7 +34,7 @@ struct Pick<'a> {
 }
 
 /// Returns whether it locked nothing only because others were quicker.
-pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, StoreError> {
+pub(super) async fn run(store: &Store, hub: &Hub, waiters: &mut [Waiter]) -> Result<bool, StoreError> {
     let pages = pages(waiters);
     let seen =
         store.peek_external(&pages.iter().map(|page| (&page.peek, page.limit)).collect::<Vec<_>>()).await?;
@@ -43,7 +45,7 @@ pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, S
     let mut has_locked = false;
     for picks in picks.chunks(JOBS_AT_ONCE) {
         let picks: Vec<&Pick> = picks.iter().filter(|pick| waiters[pick.reader.0].room() > 0).collect();
-        for pick in hand_out(store, waiters, picks).await? {
+        for pick in hand_out(store, hub, waiters, picks).await? {
             open[pick.page] -= 1;
             has_locked = true;
         }
@@ -56,7 +58,7 @@ pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, S
             Some(_) if has_picks[index] => Some(page.peek.after),
             last => last.map(|job| job.position),
         };
-        page.readers.iter().for_each(|reader| waiters[reader.0].cursors[reader.1] = cursor);
+        page.readers.iter().for_each(|reader| waiters[reader.0].advance(reader.1, cursor));
     }
     Ok(!has_locked && !picks.is_empty())
 }
@@ -64,6 +66,7 @@ pub(super) async fn run(store: &Store, waiters: &mut [Waiter]) -> Result<bool, S
 /// Returns the picks that it could lock.
 async fn hand_out<'p, 'a>(
     store: &Store,
+    hub: &Hub,
     waiters: &mut [Waiter],
     picks: Vec<&'p Pick<'a>>,
 ) -> Result<Vec<&'p Pick<'a>>, StoreError> {
@@ -79,7 +82,9 @@ async fn hand_out<'p, 'a>(
     let wanted: Vec<_> = (locked.iter())
         .map(|(Pick { reader, job, .. }, _)| (job.instance, job.job.0, &reader.topic(waiters).selection))
         .collect();
-    let read = store.read_work(&wanted).await?;
+    let read = store.read_work(&wanted).await.inspect_err(|_| {
+        unlock_soon(store, hub, locked.iter().map(|(pick, _)| (pick.job.instance, pick.job.job)).collect());
+    })?;
     for (&(pick, until), work) in locked.iter().zip(read) {
         work.into_iter().for_each(|work| waiters[pick.reader.0].take(work, until));
     }

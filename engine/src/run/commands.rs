@@ -95,10 +95,7 @@ impl Run<'_> {
                 }
                 self.finish_job(id, outcome, run)?;
             }
-            Command::ReportJob { job, report } => {
-                let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
-                self.take_report(id, report)?;
-            }
+            Command::ReportJob { job, report } => self.take_report(*job, report)?,
             Command::SetRetries { work, retries } => self.set_retries(*work, *retries)?,
             Command::SetPriority { job, priority } => self.set_priority(*job, *priority)?,
             Command::FireTimer { timer } if self.state.head.agenda.timer == Some(*timer) => {

@@ -51,6 +51,7 @@ pub(crate) struct Run<'a> {
     returned: Vec<crate::Message>,
     /// Variables to remove once the command has run its course: scope, name and value.
     transients: Vec<(TokenId, String, Json)>,
+    pauses: Vec<crate::Pause>,
     /// Variable changes that conditional events have yet to hear of.
     pub changes: Vec<VariableChange>,
     /// The instance has to end within this step.
@@ -133,6 +134,7 @@ impl<'a> Run<'a> {
             sent: Vec::new(),
             returned: Vec::new(),
             transients: Vec::new(),
+            pauses: Vec::new(),
             changes: Vec::new(),
             hasty: false,
             fuel: agenda::STEP_FUEL,
@@ -161,6 +163,7 @@ impl<'a> Run<'a> {
             was_suspended: self.was_suspended,
             at_rest,
             jobs,
+            pauses: self.pauses,
             timers: self.rows.timers.net(),
             tasks: self.rows.tasks.net(),
             incidents: self.rows.incidents.net(),

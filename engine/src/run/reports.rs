@@ -6,23 +6,38 @@ use bpmn_defs::Variables;
 
 use super::{Refused, Run};
 use crate::state::{Answer, TokenId, Wait};
-use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Rejection, Report, Retry};
+use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Pause, Rejection, Report, Retry};
 
 const UNEXPLAINED: &str = "the external task has no retries left";
 
 impl Run<'_> {
-    pub(super) fn take_report(&mut self, id: TokenId, report: &Report) -> Result<(), LoadError> {
-        let outcome = match self.check_variables(&report.variables).and(self.check_variables(&report.locals))
-        {
-            Ok(()) => self.outcome_of(id, report),
-            Err(message) => JobOutcome::Failed { message, retry: Retry::Never },
-        };
+    /// The token that waits for the job, if the report's variables may be set.
+    pub(super) fn admit_report(&mut self, job: JobId, report: &Report) -> Result<TokenId, Refused> {
+        let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
+        self.admit(&report.variables)?;
+        self.check_variables_in(id, &report.locals).map_err(Rejection::Invalid)?;
+        Ok(id)
+    }
+
+    /// For a report that was kept during a suspension and is refused now, when its worker can't be told.
+    pub(super) fn fail_report(&mut self, job: JobId, message: &str) -> Result<(), LoadError> {
+        if let Some((id, _)) = self.state.waiter(job.0)? {
+            self.end_wait(id);
+            self.raise_incident(id, message);
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), Refused> {
+        let id = self.admit_report(job, report)?;
+        let outcome = self.outcome_of(id, report);
         self.finish_job(id, &outcome, &JobRun { node: report.worker.clone(), handler_time: Duration::ZERO })?;
         // As in Camunda 7, error rules have seen the count from before this failure.
-        if let Ending::Failed { failure, .. } = &report.ending
+        if let Ending::Failed { failure, pause } = &report.ending
             && self.state.tokens.get(id).is_some_and(|token| token.job.is_some())
         {
             self.failure(id).retries = failure.retries;
+            self.pauses.push(Pause { job, worker: report.worker.clone(), duration: *pause });
         }
         Ok(())
     }

@@ -16,8 +16,15 @@ impl Run<'_> {
         self.tell_called(&Command::Resume)?;
         self.state.head.suspended = false;
         let verdicts = self.apply_all(&deferred.iter().collect::<Vec<_>>())?;
-        let refused = deferred.into_iter().zip(verdicts).filter(|(_, verdict)| verdict.is_err());
-        self.returned.extend(refused.filter_map(|(command, _)| message_in(command)));
+        for (command, verdict) in deferred.into_iter().zip(verdicts) {
+            match (command, verdict) {
+                (_, Ok(())) => {}
+                (Command::ReportJob { job, .. }, Err(Rejection::Invalid(message))) => {
+                    self.fail_report(job, &message)?
+                }
+                (command, Err(_)) => self.returned.extend(message_in(command)),
+            }
+        }
         Ok(())
     }
 
@@ -45,7 +52,11 @@ impl Run<'_> {
     /// Keeps a command for later, and removes the row that would send it again.
     pub(super) fn defer(&mut self, command: &Command) -> Result<(), Refused> {
         match command {
-            Command::FinishJob { job, .. } | Command::ReportJob { job, .. } => self.rows.jobs.remove(*job),
+            Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
+            Command::ReportJob { job, report } => {
+                self.admit_report(*job, report)?;
+                self.rows.jobs.remove(*job);
+            }
             Command::FireTimer { timer } => self.rows.timers.remove(*timer),
             Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;

@@ -68,7 +68,12 @@ fn too_many() -> String {
 impl Run<'_> {
     /// Whether variables from outside are within the limits.
     pub fn check_variables(&self, variables: &Variables) -> Result<(), String> {
-        let known = &self.state.tokens[TokenId::ROOT].locals;
+        self.check_variables_in(TokenId::ROOT, variables)
+    }
+
+    /// The same for variables of this very token.
+    pub(super) fn check_variables_in(&self, scope: TokenId, variables: &Variables) -> Result<(), String> {
+        let known = &self.state.tokens[scope].locals;
         if known.len() + variables.keys().filter(|name| !known.contains(name)).count() > MAX_VARIABLES {
             return Err(too_many());
         }

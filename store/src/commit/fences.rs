@@ -1,5 +1,7 @@
 //! Using up the rows that make each request happen once. Instances are locked before this.
 
+use std::collections::HashSet;
+
 use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join5};
 use weir_engine::Command;
@@ -15,7 +17,7 @@ pub(super) async fn stale(
 ) -> Result<Vec<usize>, StoreError> {
     let (mut jobs, mut timers, mut start_timers) = (Vec::new(), Vec::new(), Vec::new());
     let (mut outbox, mut messages, mut fenced) = (Vec::new(), Vec::new(), Vec::new());
-    let mut reports = Vec::new();
+    let (mut reports, mut reporters) = (Vec::new(), HashSet::new());
     for &(index, request) in requests {
         let place = index as i64;
         let instance = request.instance().map_or(0, |instance| instance.0);
@@ -28,7 +30,9 @@ pub(super) async fn stale(
                 jobs.push((place, instance, job.0, attempt.cast_signed(), holder));
             }
             (Action::Command { command: Command::ReportJob { job, report }, .. }, _) => {
-                reports.push((place, instance, job.0, &*report.worker));
+                if reporters.insert((instance, job.0, &*report.worker)) {
+                    reports.push((place, instance, job.0, &*report.worker));
+                }
             }
             (_, Fence::Timer { timer, due_at }) => timers.push((place, instance, timer.0, *due_at)),
             (_, Fence::StartTimer { definition, node, due_at, next }) => {
@@ -52,11 +56,12 @@ pub(super) async fn stale(
     .column(&jobs, |row| row.3)
     .column(&jobs, |row| row.4.map(|(node, _)| node))
     .column(&jobs, |row| row.4.map(|(_, lease)| lease));
+    // The engine may yet refuse a report, which must leave the job and its lock.
     let reports = sql("
-        DELETE FROM jobs j USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
+        SELECT place FROM jobs j, unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
         WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.worker) = (f.id, f.worker)
           AND coalesce(j.node_id, -1) = -1
-        RETURNING place")
+        FOR UPDATE OF j")
     .column(&reports, |row| row.0)
     .column(&reports, |row| row.1)
     .column(&reports, |row| row.2)

@@ -224,7 +224,7 @@ impl<'a> Batch<'a> {
                 let (indexes, commands) = asked.entry(*instance).or_default();
                 indexes.push(index);
                 commands.push(command);
-                if let Command::FinishJob { job, .. } | Command::ReportJob { job, .. } = command {
+                if let Command::FinishJob { job, .. } = command {
                     writes.deleted_jobs.insert((*instance, *job));
                 }
             }

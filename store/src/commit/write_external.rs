@@ -1,7 +1,6 @@
-//! What external workers' requests change in job rows, once the step has written those.
+//! What external workers' requests change in job rows, before and after the step writes those.
 
 use diesel_async::AsyncPgConnection;
-use weir_engine::{Command, Ending};
 
 use super::AGEING_STEP_MICROS;
 use super::writes::Writes;
@@ -9,28 +8,26 @@ use crate::StoreError;
 use crate::sql::sql;
 
 impl Writes<'_> {
+    /// Makes way for the next attempts.
+    pub(super) async fn delete_reported(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        sql(delete_from!("jobs"))
+            .column(&self.reported, |(instance, _)| instance.0)
+            .column(&self.reported, |(_, job)| job.0)
+            .execute_if_any(connection)
+            .await
+    }
+
     pub(super) async fn write_external(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let (mut paused, mut moved) = (Vec::new(), Vec::new());
-        for &(instance, command) in &self.external {
-            match command {
-                Command::ReportJob { job, report } if let Ending::Failed { pause, .. } = report.ending => {
-                    paused.push((instance.0, job.0, &*report.worker, pause.as_secs_f64()));
-                }
-                Command::SetPriority { job, priority } => {
-                    moved.push((instance.0, job.0, i64::from(*priority)))
-                }
-                _ => {}
-            }
-        }
+        let paused = self.each(|step| &step.pauses);
         // As in Camunda 7, the pause before a retry is a lock, which `unlock` can end.
         sql("
             UPDATE jobs j SET node_id = -1, worker = n.worker, locked_until = $5 + make_interval(secs => seconds)
             FROM unnest($1, $2, $3, $4) AS n(instance_id, id, worker, seconds)
             WHERE j.instance_id = ANY(ARRAY[n.instance_id]) AND j.id = n.id")
-        .column(&paused, |row| row.0)
-        .column(&paused, |row| row.1)
-        .column(&paused, |row| row.2)
-        .column(&paused, |row| row.3)
+        .column(&paused, |(one, _)| one.id.0)
+        .column(&paused, |(_, pause)| pause.job.0)
+        .column(&paused, |(_, pause)| &*pause.worker)
+        .column(&paused, |(_, pause)| pause.duration.as_secs_f64())
         .bind(self.now)
         .execute_if_any(connection)
         .await?;
@@ -39,9 +36,9 @@ impl Writes<'_> {
             SET rank = rank + (floor((extract(epoch FROM ready_at) * 1000000 - rank) / $4)::bigint - priority) * $4
             FROM unnest($1, $2, $3) AS n(instance_id, id, priority)
             WHERE j.instance_id = ANY(ARRAY[n.instance_id]) AND j.id = n.id")
-        .column(&moved, |row| row.0)
-        .column(&moved, |row| row.1)
-        .column(&moved, |row| row.2)
+        .column(&self.priorities, |(instance, ..)| instance.0)
+        .column(&self.priorities, |(_, job, _)| job.0)
+        .column(&self.priorities, |(.., priority)| i64::from(*priority))
         .bind(AGEING_STEP_MICROS)
         .execute_if_any(connection)
         .await

@@ -36,8 +36,11 @@ impl Writes<'_> {
         // A job that a node had when its instance was suspended may still be there.
         let put_back = self.insert_jobs(insert!(" ON CONFLICT DO NOTHING"), &resumed);
         let suspended: Vec<_> = self.stepped.iter().filter(|one| one.step.suspended).collect();
-        let held_back = sql("DELETE FROM jobs WHERE instance_id = ANY($1) AND coalesce(node_id, 0) = 0")
-            .column(&suspended, |one| one.id.0);
+        // An external worker's result counts after its lock has expired, so that row stays too.
+        let held_back = sql(
+            "DELETE FROM jobs WHERE instance_id = ANY($1) AND coalesce(node_id, 0) = 0 AND worker IS NULL",
+        )
+        .column(&suspended, |one| one.id.0);
         let mut cancelled = self.each(|step| &step.jobs.removed);
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
         let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);

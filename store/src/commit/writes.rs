@@ -1,5 +1,5 @@
-//! Everything that a batch writes. But for `write_external`, no two of its statements touch one row, so they go to Postgres
-//! together and their order doesn't matter.
+//! Everything that a batch writes. But for those in `write_external.rs`, no two of its statements touch
+//! one row, so they go to Postgres together and their order doesn't matter.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -31,7 +31,7 @@ pub(super) struct Writes<'a> {
     oldest_first: bool,
     pub event_tenants: Vec<String>,
     pub stepped: Vec<Stepped<'a>>,
-    /// Jobs whose rows their fence has taken.
+    /// Jobs whose rows their fence or their report takes.
     pub deleted_jobs: HashSet<(InstanceId, JobId)>,
     /// Signals and held messages that came from outside.
     pub events: Vec<&'a Action>,
@@ -39,7 +39,8 @@ pub(super) struct Writes<'a> {
     pub not_started: Vec<Sent>,
     pub delivered_messages: Vec<i64>,
     pub commented: Vec<(InstanceId, Option<TaskId>, &'a Comment)>,
-    pub external: Vec<(InstanceId, &'a Command)>,
+    pub reported: Vec<(InstanceId, JobId)>,
+    pub priorities: Vec<(InstanceId, JobId, i32)>,
     keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
 }
 
@@ -55,7 +56,8 @@ impl<'a> Writes<'a> {
             not_started: Vec::new(),
             delivered_messages: Vec::new(),
             commented: Vec::new(),
-            external: Vec::new(),
+            reported: Vec::new(),
+            priorities: Vec::new(),
             keys: Vec::new(),
         }
     }
@@ -66,10 +68,15 @@ impl<'a> Writes<'a> {
             Fence::HeldMessage(id) => self.delivered_messages.push(*id),
             _ => {}
         }
-        if let Action::Command { instance, command, .. } = &request.action
-            && matches!(command, Command::ReportJob { .. } | Command::SetPriority { .. })
-        {
-            self.external.push((*instance, command));
+        match request.action {
+            Action::Command { instance, command: Command::ReportJob { job, .. }, .. } => {
+                self.reported.push((instance, job));
+                self.deleted_jobs.insert((instance, job));
+            }
+            Action::Command { instance, command: Command::SetPriority { job, priority }, .. } => {
+                self.priorities.push((instance, job, priority));
+            }
+            _ => {}
         }
         if let (Some(comment), Action::Command { instance, command, .. }) =
             (&request.comment, &request.action)
@@ -96,6 +103,9 @@ impl<'a> Writes<'a> {
     }
 
     pub(super) async fn write(&self, connection: &AsyncPgConnection) -> Result<News, StoreError> {
+        if !self.reported.is_empty() {
+            self.delete_reported(connection).await?;
+        }
         try_join5(
             self.write_instances(connection),
             self.write_waits(connection),
@@ -104,7 +114,7 @@ impl<'a> Writes<'a> {
             idempotency::record(connection, &self.keys),
         )
         .await?;
-        if !self.external.is_empty() {
+        if !self.priorities.is_empty() || self.stepped.iter().any(|one| !one.step.pauses.is_empty()) {
             self.write_external(connection).await?;
         }
         Ok(self.news())

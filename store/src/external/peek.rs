@@ -47,7 +47,7 @@ pub struct Seen {
     pub job: JobId,
     pub definition: Arc<Definition>,
     pub business_key: Option<String>,
-    /// A job keeps its row if it was locked when its instance was suspended.
+    /// A job keeps its row if a worker had it when its instance was suspended.
     pub is_suspended: bool,
 }
 

@@ -96,9 +96,23 @@ fn describe_with_details(found: &FoundWork) -> Value {
     task
 }
 
+/// A worker's token must not reach the jobs and incidents of anything else.
 pub async fn find(app: &App, caller: &Caller, id: InnerId) -> Result<FoundWork, Problem> {
     let found = app.store.find_work(&caller.tenant, id.instance, id.number).await?;
-    found.filter(|found| found.work.job_type.is_some()).ok_or_else(|| {
+    only_external(app, id, found).await
+}
+
+/// Once a node serves the job's type, only a lock that still holds can be renewed.
+pub async fn check_may_lock(app: &App, caller: &Caller, id: InnerId) -> Result<(), Problem> {
+    let found = app.store.find_work(&caller.tenant, id.instance, id.number).await?;
+    let now = Timestamp::now();
+    let found = found.map(|found| FoundWork { lock: found.lock.filter(|lock| lock.until > now), ..found });
+    only_external(app, id, found).await.map(drop)
+}
+
+async fn only_external(app: &App, id: InnerId, found: Option<FoundWork>) -> Result<FoundWork, Problem> {
+    let is_external = externals(app).await?;
+    found.filter(is_external).ok_or_else(|| {
         let detail = format!("External task with id {}-{} does not exist", id.instance, id.number);
         Problem::not_found("unknown_task", detail)
     })
@@ -141,21 +155,13 @@ async fn read_details(
     Ok(details(&task).map_or(StatusCode::NO_CONTENT.into_response(), |text| text.to_owned().into_response()))
 }
 
-/// A worker's token must not reach the jobs and incidents of anything else.
-async fn check_is_external(app: &App, caller: &Caller, id: InnerId) -> Result<(), Problem> {
-    match externals(app).await?(&find(app, caller, id).await?) {
-        true => Ok(()),
-        false => Err(invalid("a node serves this job, so it is no external task")),
-    }
-}
-
 async fn put_retries(
     State(app): AppState,
     caller: Caller,
     PathId(id): PathId<InnerId>,
     body: Body<Retries>,
 ) -> Result<StatusCode, Problem> {
-    check_is_external(&app, &caller, id).await?;
+    find(&app, &caller, id).await?;
     set_retries(State(app), caller, PathId(id), body).await
 }
 
@@ -172,7 +178,7 @@ async fn put_priority(
 ) -> Result<StatusCode, Problem> {
     let priority =
         content.priority.0.try_into().map_err(|_| invalid("priority: expected at most 32 bits"))?;
-    check_is_external(&app, &caller, id).await?;
+    find(&app, &caller, id).await?;
     let command = Command::SetPriority { job: JobId(id.number), priority };
     app.commits.commit(caller.command(id.instance, command, key)).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -10,7 +10,6 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 use weir_engine::{Selection, Variables};
-use weir_store::DefinitionId;
 use weir_store::external::{FoundWork, Order};
 
 use super::Routes;
@@ -18,7 +17,7 @@ use super::errors::{invalid, unsupported};
 use super::external_tasks::describe;
 use super::params::{Direction, Sorting};
 use super::typed::{WithVariables, show_all};
-use super::wire::{Text, Whole, definition_number};
+use super::wire::{Text, Whole, definition_name};
 use crate::admission::will_wait;
 use crate::api::access::only;
 use crate::api::values::null_as_default;
@@ -142,8 +141,7 @@ impl Subscription {
             },
             filter: Filter {
                 business_key: Text::filled(self.business_key.clone()),
-                definitions: ids
-                    .map(|ids| ids.iter().filter_map(|id| definition_number(id)).map(DefinitionId).collect()),
+                definitions: ids.map(|ids| ids.iter().filter_map(|id| definition_name(id)).collect()),
                 keys,
                 version_tag: Text::filled(self.process_definition_version_tag.clone()),
                 any_variable: self.process_variables.clone(),

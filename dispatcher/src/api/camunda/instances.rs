@@ -13,7 +13,7 @@ use weir_store::{Accepted, Refusal};
 use super::Routes;
 use super::errors::{invalid, unsupported};
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*, VARIABLES};
+use super::sieve::{Fields, Sieve, Test::*, VARIABLES, comparable};
 use super::wire::{definition_id, tenant_id};
 use crate::api::access::only;
 use crate::api::ids::{Id, PathId};
@@ -115,7 +115,7 @@ async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Js
         item["_incidents"] = json!(!view.incidents.is_empty());
         item["_active"] = json!(view.active);
         for (name, value) in compared.iter().filter_map(|name| view.variables.get_key_value(name)) {
-            item[VARIABLES][name] = value.parse().unwrap_or_default();
+            item[VARIABLES][name] = comparable(value);
         }
         Some(item)
     };

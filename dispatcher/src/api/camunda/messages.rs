@@ -11,7 +11,8 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::{InstanceId, Selection, Variables};
-use weir_store::{Accepted, Address, Receiver, Request};
+use weir_store::query::Instance;
+use weir_store::{Accepted, Action, Address, Receiver, Request};
 
 use super::errors::{invalid, unsupported};
 use super::typed::{TypedMap, WithVariables, show_all};
@@ -54,7 +55,7 @@ struct Message {
 }
 
 async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) -> Result<Response, Problem> {
-    let message = body.content;
+    let Body { content: message, key } = body;
     check_tenant(&caller, Text::filled(message.tenant_id).as_deref())?;
     let (wants_result, wants_variables) =
         (message.result_enabled == Some(true), message.variables_in_result_enabled == Some(true));
@@ -74,9 +75,12 @@ async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) ->
     };
     let (variables, locals) = (message.process_variables.0, message.process_variables_local.0);
     let sending = Sending { address, variables, locals, ttl: Duration::ZERO };
-    let delivered =
-        deliver(&app, &caller, &sending, &message.local_correlation_keys.0, message.all == Some(true))
-            .await?;
+    let local_keys = &message.local_correlation_keys.0;
+    let delivered = match (message.all, key) {
+        (Some(true), Some(_)) => return Err(unsupported("an Idempotency-Key beside `all`")),
+        (Some(true), None) => deliver_to_all(&app, &caller, &sending, local_keys).await?,
+        (_, key) => vec![app.send_once(key, || choose(&app, &caller, &sending, local_keys)).await?],
+    };
     if !wants_result {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
@@ -84,54 +88,77 @@ async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) ->
     for (receiver, accepted) in delivered {
         let instance = app.outcome(&caller, accepted).await?;
         let variables = wants_variables.then(|| show_all(&instance.view.variables, false));
-        results.push(WithVariables { fields: result(&receiver, instances::describe(&instance)), variables });
+        results.push(WithVariables { fields: result(receiver, &instance), variables });
     }
     Ok(Json(results).into_response())
 }
 
-fn result(receiver: &Receiver, instance: Value) -> Value {
+/// For a repeat, the receiver is what the message would find now.
+fn result(receiver: Option<Receiver>, instance: &Instance) -> Value {
+    let shown = instances::describe(instance);
     match receiver {
-        Receiver::StartEvent { .. } => {
-            json!({ "resultType": "ProcessDefinition", "processInstance": instance, "execution": null })
+        Some(Receiver::StartEvent { definition, .. }) if definition == instance.definition.id => {
+            json!({ "resultType": "ProcessDefinition", "processInstance": shown, "execution": null })
         }
-        Receiver::Waiting { .. } => {
-            let (id, ended, tenant) = (&instance["id"], &instance["ended"], &instance["tenantId"]);
+        _ => {
+            let (id, ended, tenant) = (&shown["id"], &shown["ended"], &shown["tenantId"]);
             let execution = json!({ "id": id, "processInstanceId": id, "ended": ended, "tenantId": tenant });
             json!({ "resultType": "Execution", "execution": execution, "processInstance": null })
         }
     }
 }
 
-async fn deliver(
+async fn choose(
     app: &App,
     caller: &Caller,
     sending: &Sending,
     local_keys: &Variables,
-    to_all: bool,
-) -> Result<Vec<(Receiver, Accepted)>, Problem> {
-    loop {
-        let mut receivers = waiting(app, &sending.address, local_keys).await?;
-        if to_all || receivers.is_empty() {
-            receivers.extend(app.store.message_starts(&sending.address).await?);
-        }
-        if !to_all && receivers.len() != 1 {
-            return Err(mismatch(&sending.address.name, receivers.len()));
-        }
-        let send = async |receiver: Receiver| {
-            let reply = app.commits.commit(Request::new(sending.to(&receiver, caller), None)).await;
-            reply.map(|accepted| (receiver, accepted))
-        };
-        let mut replies: Vec<_> =
-            stream::iter(receivers).map(send).buffered(DELIVERIES_AT_ONCE).collect().await;
-        replies.retain(|reply| !reply.as_ref().is_err_and(has_stopped_waiting));
-        if to_all || !replies.is_empty() {
-            return Ok(replies.into_iter().collect::<Result<_, _>>()?);
-        }
+) -> Result<(Action, Receiver), Problem> {
+    let mut receivers = waiting(app, &sending.address, local_keys).await?;
+    if receivers.is_empty() {
+        receivers = app.store.message_starts(&sending.address).await?;
+    }
+    match <[Receiver; 1]>::try_from(receivers) {
+        Ok([receiver]) => Ok((sending.to(&receiver, caller), receiver)),
+        Err(others) => Err(mismatch(&sending.address.name, others.len())),
     }
 }
 
+/// Each receiver has a commit of its own.
+async fn deliver_to_all(
+    app: &App,
+    caller: &Caller,
+    sending: &Sending,
+    local_keys: &Variables,
+) -> Result<Vec<(Option<Receiver>, Accepted)>, Problem> {
+    let mut receivers = waiting(app, &sending.address, local_keys).await?;
+    receivers.extend(app.store.message_starts(&sending.address).await?);
+    let send = async |receiver: Receiver| {
+        let reply = app.commits.commit(Request::new(sending.to(&receiver, caller), None)).await;
+        reply.map(|accepted| (Some(receiver), accepted))
+    };
+    let mut replies: Vec<_> = stream::iter(receivers).map(send).buffered(DELIVERIES_AT_ONCE).collect().await;
+    replies.retain(|reply| !reply.as_ref().is_err_and(has_stopped_waiting));
+    let (reached, all) = (replies.iter().filter(|reply| reply.is_ok()).count(), replies.len());
+    replies.into_iter().collect::<Result<_, _>>().map_err(|error| match Problem::from(error) {
+        problem if reached == 0 => problem,
+        problem => Problem::unavailable(
+            "partly_delivered",
+            format!(
+                "the message reached {reached} of {all} receivers; another failed with: {}",
+                problem.detail()
+            ),
+        ),
+    })
+}
+
 async fn waiting(app: &App, address: &Address, local_keys: &Variables) -> Result<Vec<Receiver>, Problem> {
-    let found = app.subscribers(address, MOST_RECEIVERS + 1).await?.unwrap_or_default();
+    let found = app.subscribers(address, MOST_RECEIVERS + 1).await?.ok_or_else(|| {
+        Problem::unavailable(
+            "timed_out",
+            "held messages are still on their way to the receivers; repeat the request",
+        )
+    })?;
     if found.len() > MOST_RECEIVERS {
         let detail = format!(
             "more than {MOST_RECEIVERS} executions wait for this message; narrow it, or send a signal"

@@ -36,6 +36,10 @@ const VERSION: &str = "7.24.0";
 /// Of a search or a fetch, which are read whole.
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
+/// Unsupported routes that would otherwise match one that ends in an id.
+const TAKEN_FOR_IDS: [&str; 3] =
+    ["/external-task/topic-names", "/process-definition/statistics", "/deployment/registered"];
+
 type Routes = Router<Arc<App>>;
 
 pub fn router(app: Arc<App>) -> Routes {
@@ -51,13 +55,16 @@ pub fn router(app: Arc<App>) -> Routes {
         .merge(reports::routes())
         .merge(external_tasks::routes())
         .merge(jobs::routes());
+    let engine = TAKEN_FOR_IDS
+        .into_iter()
+        .fold(engine, |engine, path| engine.route(path, only(Who::EVERY_ROLE, get(no_route))));
     Router::new()
         .route("/engine", only(Who::EVERY_ROLE, get(Json(json!([{ "name": "default" }])))))
         .nest("/engine/default", engine.clone())
         .merge(engine)
         .route_layer(from_fn_with_state(app.clone(), intake::admit))
         .route_layer(map_request_with_state(app, authenticate_basic_too))
-        .fallback(async |method: Method, uri: Uri| unsupported(StatusCode::NOT_FOUND, method, uri))
+        .fallback(no_route)
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })
@@ -91,6 +98,10 @@ async fn query_body<T: DeserializeOwned>(request: Request) -> Result<T, Problem>
         return Err(errors::invalid(format!("a query holds at most {} MiB", MAX_QUERY_BYTES >> 20)));
     }
     body::parse(&bytes)
+}
+
+async fn no_route(method: Method, uri: Uri) -> Problem {
+    unsupported(StatusCode::NOT_FOUND, method, uri)
 }
 
 fn unsupported(status: StatusCode, method: Method, uri: Uri) -> Problem {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::errors::{invalid, unsupported};
-use super::wire::{Text, scalar_text};
+use super::wire::scalar_text;
 use crate::api::Problem;
 use crate::api::values::null_as_default;
 
@@ -39,7 +39,10 @@ pub enum Direction {
 pub struct Comparison {
     pub name: String,
     pub operator: String,
-    pub value: Text,
+    pub value: Value,
+    /// A URL can't say what type its text has.
+    #[serde(skip)]
+    pub is_untyped: bool,
 }
 
 #[derive(Deserialize)]
@@ -80,7 +83,8 @@ impl Params {
             self.variables.push(Comparison {
                 name: name.into(),
                 operator: operator.into(),
-                value: Text(value.into()),
+                value: value.into(),
+                is_untyped: true,
             });
         }
         let sort_order = match self.take("sortOrder").as_deref() {
@@ -106,6 +110,10 @@ impl Params {
         for (name, value) in body {
             let items = match value {
                 Value::Null => Vec::new(),
+                // As in Camunda, which ignores its other lists when they are empty.
+                Value::Array(items) if items.is_empty() && name.ends_with("Ids") => {
+                    return Err(invalid(format!("{name}: expected at least one id")));
+                }
                 Value::Array(items) => items,
                 scalar => vec![scalar],
             };

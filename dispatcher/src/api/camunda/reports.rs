@@ -11,7 +11,7 @@ use weir_store::{CommitError, Refusal, Request};
 
 use super::Routes;
 use super::errors::invalid;
-use super::external_tasks::find;
+use super::external_tasks::{check_may_lock, find};
 use super::typed::TypedMap;
 use super::wire::{Text, Whole, scalar_text};
 use crate::api::access::only;
@@ -103,6 +103,7 @@ async fn report(app: &App, caller: &Caller, id: InnerId, said: Said, ending: End
 }
 
 async fn lock(State(app): AppState, caller: Caller, PathId(id): PathId<InnerId>, body: Body<Said>) -> Done {
+    check_may_lock(&app, &caller, id).await?;
     relock(&app, &caller, id, body.content, Relock::Take).await
 }
 

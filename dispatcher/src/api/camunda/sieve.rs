@@ -2,17 +2,38 @@
 //! its search by the filters that have an index, and offers what it finds here.
 
 use std::cmp::Ordering;
+use std::mem::{Discriminant, discriminant};
 
 use axum::Json;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::errors::{invalid, unsupported};
 use super::params::{Comparison, Direction, Params, flag};
-use super::wire::time;
+use super::wire::{scalar_text, time};
 use crate::api::{Caller, Problem};
 
 const MOST_LOOKED_AT: usize = 100_000;
 const MOST_SHOWN: usize = 10_000;
+/// Camunda's flags that no list here has. Clients send every flag that they know, and one that is
+/// off asks for nothing.
+const OTHER_FLAGS: [&str; 15] = [
+    "executable",
+    "latest",
+    "leafProcessInstances",
+    "likePatternIgnoreCase",
+    "notStartableInTasklist",
+    "startableInTasklist",
+    "startablePermissionCheck",
+    "variableNamesIgnoreCase",
+    "variableValuesIgnoreCase",
+    "withCandidateUsers",
+    "withCommentAttachmentInfo",
+    "withTaskLocalVariablesInReturn",
+    "withTaskVariablesInReturn",
+    "withoutCandidateGroups",
+    "withoutCandidateUsers",
+];
 
 /// What a filter asks of a field.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,11 +65,22 @@ pub struct Fields {
 /// The field in which an item lists its variables, if it can be filtered by them.
 pub const VARIABLES: &str = "_variables";
 
+/// A variable as [`VARIABLES`] holds it. A list or a map equals nothing.
+pub fn comparable(variable: &weir_engine::Json) -> Value {
+    match variable.parse().unwrap_or_default() {
+        Value::Array(_) | Value::Object(_) => json!({}),
+        Value::String(date) if variable.label() == Some("Date") => json!({ "date": date }),
+        scalar => scalar,
+    }
+}
+
 struct Condition {
     /// A JSON pointer.
     field: String,
     test: Test,
     values: Vec<String>,
+    /// Of the value, if the request has given it a type.
+    kind: Option<Discriminant<Value>>,
 }
 
 pub struct Sieve {
@@ -78,8 +110,7 @@ impl Sieve {
         for (name, values) in params.values {
             match fields.filters.iter().find(|(known, ..)| *known == name) {
                 Some(&(_, test, field)) => conditions.extend(Condition::new(&name, test, field, values)?),
-                // Clients send every flag that they know, and one that is off asks for nothing.
-                None if values == ["false"] => {}
+                None if OTHER_FLAGS.contains(&name.as_str()) && !flag(&name, &values[0])? => {}
                 None => return Err(unsupported(format_args!("the filter {name}"))),
             }
         }
@@ -178,19 +209,18 @@ impl Condition {
             Test::AtLeast | Test::AtMost if values[0].parse::<i64>().is_err() => {
                 return Err(misfit("a whole number"));
             }
-            // The `+` of an offset that was typed into a URL arrives as a space.
             Test::After | Test::Before => {
-                let bound = values[0].replace(' ', "+").parse();
-                values =
-                    vec![time(bound.map_err(|_| misfit("a time such as 2030-01-31T09:00:00.000+0000"))?)];
+                let bound = parse_time(&values[0])
+                    .ok_or_else(|| misfit("a time such as 2030-01-31T09:00:00.000+0000"))?;
+                values = vec![time(bound)];
             }
             _ => {}
         }
-        Ok(Some(Self { field: format!("/{field}"), test, values }))
+        Ok(Some(Self { field: format!("/{field}"), test, values, kind: None }))
     }
 
     fn on_variable(
-        Comparison { name, operator, value }: Comparison,
+        Comparison { name, operator, value, is_untyped }: Comparison,
         fields: &Fields,
     ) -> Result<Self, Problem> {
         let test = match operator.as_str() {
@@ -208,11 +238,16 @@ impl Condition {
             _ => return Err(invalid(format!("variables: there is no operator {operator:?}"))),
         };
         let field = format!("/{VARIABLES}/{}", name.replace('~', "~0").replace('/', "~1"));
-        Ok(Self { field, test, values: vec![value.0] })
+        let kind = (!is_untyped).then(|| discriminant(&value));
+        let text = scalar_text(&value.into())
+            .ok_or_else(|| invalid("variables: expected text, a number or a boolean"))?;
+        Ok(Self { field, test, values: vec![text], kind })
     }
 
     fn holds(&self, item: &Value) -> bool {
         let (field, bound) = (item.pointer(&self.field).unwrap_or(&Value::Null), &self.values[0]);
+        let fits = |one: &Value| one.is_object() || self.kind.is_none_or(|kind| kind == discriminant(one));
+        let compare = |one: &Value, text: &str| compare(one, text).filter(|_| fits(one));
         let is_given =
             |one: &Value| self.values.iter().any(|text| compare(one, text) == Some(Ordering::Equal));
         let is = |expected: fn(Ordering) -> bool| compare(field, bound).is_some_and(expected);
@@ -241,8 +276,14 @@ fn compare(field: &Value, text: &str) -> Option<Ordering> {
             Some((own, other)) => Some(own.cmp(&other)),
             None => own.as_f64()?.partial_cmp(&text.parse().ok()?),
         },
+        Value::Object(own) => Some(parse_time(own.get("date")?.as_str()?)?.cmp(&parse_time(text)?)),
         _ => None,
     }
+}
+
+/// The `+` of an offset that was typed into a URL arrives as a space.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    text.replace(' ', "+").parse().ok()
 }
 
 /// Nulls come last, as in Postgres.

@@ -36,8 +36,8 @@ const FIELDS: Fields = Fields {
         ("taskDefinitionKey", Is, "taskDefinitionKey"),
         ("taskDefinitionKeyIn", Is, "taskDefinitionKey"),
         ("taskDefinitionKeyLike", Like, "taskDefinitionKey"),
-        ("name", Is, "name"),
-        ("nameNotEqual", IsNot, "name"),
+        ("name", Is, "_lowerName"),
+        ("nameNotEqual", IsNot, "_lowerName"),
         ("nameLike", Like, "_lowerName"),
         ("nameNotLike", NotLike, "_lowerName"),
         ("description", Is, "description"),
@@ -175,8 +175,10 @@ async fn list(State(app): AppState, caller: Caller, mut params: Params) -> Resul
     search.filter.candidate_group = params.get("candidateGroup");
     search.filter.candidate_user = params.get("candidateUser").filter(|user| *user != caller.user);
     // Camunda matches a task's name in any case.
-    for (_, patterns) in
-        params.values.iter_mut().filter(|(name, _)| matches!(name.as_str(), "nameLike" | "nameNotLike"))
+    for (_, patterns) in params
+        .values
+        .iter_mut()
+        .filter(|(name, _)| matches!(name.as_str(), "name" | "nameNotEqual" | "nameLike" | "nameNotLike"))
     {
         patterns.iter_mut().for_each(|pattern| *pattern = pattern.to_lowercase());
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de};
 use weir_engine::Json;
-use weir_store::{Definition, Tenant};
+use weir_store::{Definition, DefinitionId, Tenant};
 
 use super::errors::invalid;
 use crate::api::{Caller, Name, Problem};
+use crate::external::DefinitionName;
 
 /// Keeps every due time within what can be stored and shown.
 const LONGEST_SPAN: Duration = Duration::from_hours(100 * 365 * 24);
@@ -105,4 +106,14 @@ pub fn definition_id(definition: &Definition) -> String {
 /// Weir's own id, which ends Camunda's. It is also what a model's `execution.processDefinitionId` gives.
 pub fn definition_number(id: &str) -> Option<i32> {
     id.rsplit(':').next()?.parse().ok()
+}
+
+/// `None` for an id that no definition can have.
+pub fn definition_name(id: &str) -> Option<DefinitionName> {
+    let key_and_version = match id.rsplitn(3, ':').collect::<Vec<_>>()[..] {
+        [_] => None,
+        [_, version, key] => Some((key.to_owned(), version.parse().ok()?)),
+        _ => return None,
+    };
+    Some(DefinitionName { id: DefinitionId(definition_number(id)?), key_and_version })
 }

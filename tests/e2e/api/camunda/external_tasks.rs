@@ -30,10 +30,19 @@ async fn a_task_is_fetched_once_and_completed_once() {
 
     let path = format!("/external-task/{}/complete", id(&task));
     assert_error(&engine.try_post(&path, json!({ "workerId": "other" })).await, 400, "locked by worker '7'");
+    let transient = json!({ "value": 0, "valueInfo": { "transient": true } });
+    for (field, name) in [("variables", "n"), ("localVariables", "input")] {
+        assert_error(
+            &engine.say(&task, "complete", json!({ field: { name: transient } })).await,
+            400,
+            "is stored",
+        );
+        assert_eq!(cluster.list("/jobs").await[0], *job);
+    }
     let result = json!({
         "workerId": 7,
         "variables": { "same": { "value": "global" } },
-        "localVariables": { "same": { "value": "local" }, "own": { "value": 1 } },
+        "localVariables": { "same": { "value": "local" }, "own": { "value": 1 }, "n": transient },
     });
     assert_eq!(engine.try_post(&path, result.clone()).await.status, 204);
     assert_eq!(
@@ -133,6 +142,10 @@ async fn a_late_result_counts_until_another_worker_has_the_task() {
     };
     let late = expired().await;
     assert_error(&engine.say(&late, "extendLock", json!({ "newDuration": 1000 })).await, 400, "expired");
+    let order = late["processInstanceId"].as_str().unwrap();
+    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    assert!(engine.ready().await.is_empty());
+    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
     engine.tell(&late, "complete", json!({})).await;
 
     let lost = expired().await;
@@ -156,6 +169,10 @@ async fn a_lock_outlives_its_dispatcher_and_holds_against_a_node() {
     let (mut cluster, engine) = cluster_with(&[&work("")]).await;
     let locked = engine.start("order", json!({})).await;
     let task = engine.next("w").await;
+    let spare = engine.start("order", json!({})).await;
+    let unlocked = engine.next("w").await;
+    engine.tell(&unlocked, "unlock", json!({})).await;
+    cluster.post(&format!("/instances/{spare}/suspend"), json!({})).await;
     cluster.dispatcher = cluster.another_dispatcher().await;
     let engine = Engine::of(&cluster);
     let _node = cluster.worker("a", &["--handler=work=weir.noop"]).await;
@@ -163,6 +180,13 @@ async fn a_lock_outlives_its_dispatcher_and_holds_against_a_node() {
         let order = engine.start("order", json!({})).await;
         assert!(engine.ready().await.is_empty());
         cluster.completed(&order).await;
+    }
+    for (task, statuses) in [(&unlocked, [404, 404, 404]), (&task, [204, 200, 204])] {
+        let path = format!("/external-task/{}", id(task));
+        let lock = engine.say(task, "lock", json!({ "lockDuration": 3_600_000 })).await;
+        let (read, details) =
+            (engine.try_get(&path).await, engine.try_get(&format!("{path}/errorDetails")).await);
+        assert_eq!([lock.status, read.status, details.status], statuses);
     }
     engine.tell(&task, "complete", json!({})).await;
     assert_eq!(each(&cluster.history(&locked).await, "node"), json!([null, "w", null]));
@@ -181,6 +205,27 @@ async fn a_suspended_instance_keeps_a_result_and_offers_nothing() {
     assert!(engine.ready().await.is_empty());
     assert_eq!(engine.each("/external-task?suspended=true", "id").await, json!([task["id"]]));
     suspend(false).await;
+    let task = engine.next("w").await;
+    suspend(true).await;
+    engine.tell(&task, "failure", json!({ "retries": 1, "retryTimeout": 3_600_000 })).await;
+    suspend(false).await;
+    assert!(engine.ready().await.is_empty());
+    engine.tell(&task, "unlock", json!({})).await;
+    let task = engine.next("w").await;
+    let store = async |name: &str| {
+        let path = format!("/process-instance/{order}/variables/{name}");
+        success(engine.call(Method::PUT, &path, json!({ "value": 1 })).await)
+    };
+    let transient =
+        |name: &str| json!({ "variables": { name: { "value": 2, "valueInfo": { "transient": true } } } });
+    suspend(true).await;
+    store("early").await;
+    assert_error(&engine.say(&task, "complete", transient("early")).await, 400, "is stored");
+    engine.tell(&task, "complete", transient("late")).await;
+    store("late").await;
+    suspend(false).await;
+    assert_eq!(engine.get("/incident/count").await["count"], 1);
+    success(engine.call(Method::PUT, &format!("/job/{}/retries", id(&task)), json!({ "retries": 1 })).await);
     let task = engine.next("w").await;
     suspend(true).await;
     engine.tell(&task, "complete", json!({})).await;
@@ -211,6 +256,7 @@ async fn filters_and_orders_choose_the_tasks() {
         (json!({ "processDefinitionKey": "other", "processVariables": {} }), json!(["c"])),
         (json!({ "processDefinitionKey": "other", "processDefinitionKeyIn": ["order"] }), json!([])),
         (json!({ "processDefinitionIdIn": ["other:1:2", "gone"] }), json!(["c"])),
+        (json!({ "processDefinitionIdIn": ["order:1:2", "other:7:2", "other:2"] }), json!([])),
         (json!({ "processDefinitionVersionTag": "v2", "withoutTenantId": true }), json!(["c"])),
         (json!({ "processVariables": { "n": 100.0, "c": true, "b": "true" } }), json!(["c", "a"])),
         (json!({ "tenantIdIn": ["acme"] }), json!([])),
@@ -245,4 +291,16 @@ async fn a_fetch_ends_early_once_its_variables_are_large() {
     let all = json!({ "maxTasks": 1_000 });
     assert_eq!(engine.fetch(all.clone(), json!({})).await.len(), 128);
     assert_eq!(engine.fetch(all, json!({ "variables": [] })).await.len(), 72);
+}
+
+#[tokio::test]
+async fn a_fetch_that_fails_gives_its_jobs_back() {
+    let (cluster, engine) = cluster_with(&[&work("")]).await;
+    engine.start("order", json!({})).await;
+    let database = weir::local::connect(&cluster.launcher.servers.database_url).await.unwrap();
+    database.batch_execute("ALTER TABLE instance_states RENAME TO hidden").await.unwrap();
+    let fetch = json!({ "workerId": "w", "maxTasks": 1, "topics": [{ "topicName": "work", "lockDuration": 3_600_000 }] });
+    assert_eq!(engine.try_post("/external-task/fetchAndLock", fetch).await.status, 500);
+    database.batch_execute("ALTER TABLE hidden RENAME TO instance_states").await.unwrap();
+    assert_eq!(engine.next("other").await["workerId"], "other");
 }

@@ -83,10 +83,17 @@ async fn instances_and_tasks_are_listed_claimed_completed_and_deleted() {
     );
     assert_eq!(keys("firstResult=1&maxResults=1").await, json!(["b"]));
     assert_eq!(keys("tenantIdIn=acme").await, json!([]));
+    assert_error(
+        &engine.try_post("/process-instance", json!({ "processInstanceIds": [] })).await,
+        400,
+        "at least one",
+    );
 
     let query = json!({ "candidateGroups": ["legal", "sales"], "nameLike": "APP%", "sorting": [{ "sortBy": "created", "sortOrder": "asc" }] });
     let tasks = engine.post("/task", query).await;
     assert_eq!(each(tasks.as_array().unwrap(), "processInstanceId"), json!(orders));
+    assert_eq!(engine.get("/task/count?name=aPPROVE&withCandidateUsers=False").await["count"], 3);
+    assert_eq!(engine.get("/task/count?nameNotEqual=aPPROVE").await["count"], 0);
     let task = format!("/task/{}", id(&tasks[0]));
     engine.post(&format!("{task}/claim"), json!({ "userId": "clerk" })).await;
     let taken = engine.try_post(&format!("{task}/claim"), json!({ "userId": "deputy" })).await;
@@ -155,10 +162,44 @@ async fn messages_are_correlated_by_camundas_rules() {
 }
 
 #[tokio::test]
+async fn a_message_is_repeated_safely_and_says_how_far_it_got() {
+    let (cluster, engine) = cluster_with(&[&catch("wait", &event("message", "first"))]).await;
+    let keyed = async |key: &str, message: &Value| {
+        Reply::to(engine.request(Method::POST, "/message").header("Idempotency-Key", key).json(message)).await
+    };
+    let message = json!({ "messageName": "first", "resultEnabled": true });
+    let order = engine.start("order", json!({})).await;
+    let first = success(keyed("one", &message).await);
+    assert_eq!(first[0]["execution"]["id"], order);
+    assert_eq!(success(keyed("one", &message).await), first);
+    engine.start("order", json!({})).await;
+    assert_eq!(success(keyed("one", &message).await), first);
+
+    engine.start("order", json!({ "variables": { "x": { "value": 1 } } })).await;
+    let variables = json!({ "x": { "value": 2, "valueInfo": { "transient": true } } });
+    let to_all = json!({ "messageName": "first", "all": true, "processVariables": variables });
+    assert_error(&keyed("two", &to_all).await, 400, "Idempotency-Key");
+    assert_error(&engine.try_post("/message", to_all.clone()).await, 503, "reached 1 of 2");
+    assert_error(&engine.try_post("/message", to_all).await, 400, "is stored");
+
+    cluster.post("/messages", json!({ "name": "first", "businessKey": "late" })).await;
+    let database = weir::local::connect(&cluster.launcher.servers.database_url).await.unwrap();
+    database.batch_execute("BEGIN; SELECT FROM held_messages FOR UPDATE").await.unwrap();
+    engine.start("order", json!({ "businessKey": "late" })).await;
+    let behind = json!({ "messageName": "first", "businessKey": "late" });
+    assert_error(&engine.try_post("/message", behind).await, 503, "still on their way");
+}
+
+#[tokio::test]
 async fn what_is_not_supported_says_so() {
     let (_cluster, engine) = cluster_with(&[APPROVE]).await;
     for (path, status, message) in [
         ("/history/process-instance", 404, "not supported"),
+        ("/external-task/topic-names", 404, "not supported"),
+        ("/process-definition/statistics", 404, "not supported"),
+        ("/deployment/registered", 404, "not supported"),
+        ("/task?caseInstanceId=false", 400, "the filter caseInstanceId"),
+        ("/task?withCandidateUsers=true", 400, "the filter withCandidateUsers"),
         ("/message", 405, "not supported"),
         ("/task?caseInstanceId=1", 400, "the filter caseInstanceId"),
         ("/task?variables=a_eq_1", 400, "the filter variables"),

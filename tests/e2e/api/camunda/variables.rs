@@ -138,3 +138,30 @@ async fn any_json_comes_back_as_it_was_sent() {
         assert!(answer.contains(r#""value":"\ud83d""#) && answer.contains(&deep), "{answer}");
     }
 }
+
+#[tokio::test]
+async fn filters_compare_a_variable_as_what_it_is() {
+    let (_cluster, engine) = cluster_with(&[APPROVE]).await;
+    let date = "2025-01-31T09:00:00.000+0000";
+    let variables = json!({ "d": typed("Date", json!(date)), "l": { "value": ["p", "q"] }, "n": { "value": 7 }, "s": { "value": "7" } });
+    engine.start("order", json!({ "variables": variables })).await;
+    for (filter, count) in
+        [(&*format!("d_eq_{date}"), 1), ("d_lt_2025-01-31T09:00:00.001Z", 1), ("l_eq_p", 0), ("n_eq_7", 1)]
+    {
+        assert_eq!(
+            engine.get(&format!("/process-instance/count?variables={filter}")).await["count"],
+            count,
+            "{filter}"
+        );
+    }
+    for (name, value, count) in [
+        ("n", json!(7.0), 1),
+        ("n", json!("7"), 0),
+        ("s", json!("7"), 1),
+        ("s", json!(7), 0),
+        ("d", json!(date), 1),
+    ] {
+        let query = json!({ "variables": [{ "name": name, "operator": "eq", "value": value }] });
+        assert_eq!(engine.post("/process-instance/count", query).await["count"], count, "{name} {value}");
+    }
+}
