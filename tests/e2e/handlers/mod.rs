@@ -24,7 +24,7 @@ fn read(path: &str) -> String {
 }
 
 /// The file, which must be kept, and the worker's flag for it.
-fn credentials(toml: &str) -> (NamedTempFile, String) {
+pub fn credentials(toml: &str) -> (NamedTempFile, String) {
     let mut file = NamedTempFile::new().unwrap();
     file.write_all(toml.as_bytes()).unwrap();
     let flag = format!("--credentials={}", file.path().display());

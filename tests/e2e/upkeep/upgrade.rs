@@ -3,8 +3,10 @@
 use futures_util::future::join_all;
 
 use super::*;
+use crate::handlers::credentials;
 
-const RELEASED: &str = include_str!("../../fixtures/0.1.0.sql");
+const RELEASES: [&str; 2] =
+    [include_str!("../../fixtures/0.1.0.sql"), include_str!("../../fixtures/0.2.0.sql")];
 
 /// As if the dump were a moment old, whenever the test runs, and its timers had just come due.
 const TIME_PASSES: &str = "
@@ -15,14 +17,22 @@ const TIME_PASSES: &str = "
 
 #[tokio::test]
 async fn instances_that_a_release_left_at_every_kind_of_element_run_to_their_ends() {
+    for dump in RELEASES {
+        run_to_their_ends(dump).await;
+    }
+}
+
+async fn run_to_their_ends(dump: &str) {
     let database = empty_database().await;
-    execute(&database.url, RELEASED).await;
+    execute(&database.url, dump).await;
     let stored =
         select(&database.url, "SELECT business_key FROM instances WHERE business_key <> 'once'").await;
     execute(&database.url, TIME_PASSES).await;
     let cluster = Cluster::open(database, servers::shared(), &[]).await;
-    let acme = Api::new(&cluster.url, RELEASED.lines().nth(1).unwrap().rsplit(' ').next().unwrap());
-    let _worker = cluster.worker("worker", &["--handler=*=weir.noop"]).await;
+    let acme = Api::new(&cluster.url, dump.lines().nth(1).unwrap().rsplit(' ').next().unwrap());
+    let (_file, flag) =
+        credentials(&format!("self = {{url = '{}', token = '{}'}}", cluster.url, cluster.token));
+    let _worker = cluster.worker("worker", &["--handler=*=weir.noop", &flag]).await;
     let named = async |key: &str| cluster.list(&format!("/instances?businessKey={key}")).await.remove(0);
     let at = async |key, action| format!("/instances/{}/{action}", id(&named(key).await));
 
@@ -68,13 +78,17 @@ async fn instances_that_a_release_left_at_every_kind_of_element_run_to_their_end
     assert_eq!(named("held").await["variables"]["came"], "early");
     assert_eq!(named("script").await["variables"]["sum"], 3);
     assert_eq!(named("user-task").await["variables"]["note"], "Zoë 通过 ".repeat(120));
+    if stored.iter().any(|key| key == "locked") {
+        assert!(named("locked").await["variables"]["due"].as_str().unwrap().starts_with("2030-01-31T09:00"));
+        assert_eq!(cluster.list("/instances?q=weir-").await.len(), 1, "the remote start is not repeated");
+    }
     acme.completed(&id(&acme.list("/instances").await[0])).await;
 }
 
 #[tokio::test]
 async fn dispatchers_that_start_together_migrate_once() {
     let cluster = Cluster::start().await;
-    for content in ["", RELEASED] {
+    for content in ["", RELEASES[0]] {
         let (database, mut launcher) = (empty_database().await, cluster.launcher.clone());
         execute(&database.url, content).await;
         launcher.servers.database_url = database.url.clone();
