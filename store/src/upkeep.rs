@@ -36,12 +36,16 @@ impl Store {
     /// Vacuums the queue tables that need it and returns how many did. They turn over in seconds,
     /// while autovacuum looks once a minute, and every scan from their front wades through the dead.
     pub async fn vacuum_queues(&self) -> Result<usize, StoreError> {
-        let mut connection = self.queries().await?;
         let bloated: Vec<String> = sql("
             SELECT name FROM unnest(ARRAY['jobs', 'leases', 'timers', 'outbox', 'unmatched', 'events']) AS name
             WHERE pg_stat_get_dead_tuples(name::regclass) > 20000 + pg_stat_get_live_tuples(name::regclass)")
-        .rows(&connection)
+        .rows(&*self.queries().await?)
         .await?;
+        if bloated.is_empty() {
+            return Ok(0);
+        }
+        // A pooled session would keep the memory of its largest vacuum, and cut a long one off.
+        let mut connection = self.dedicated().await?;
         for table in &bloated {
             connection
                 .batch_execute(&format!("VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, PARALLEL 0) {table}"))
