@@ -1,5 +1,6 @@
 //! Connections to Postgres, in one pool for the job path and another for queries.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,13 +11,17 @@ use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 use futures_util::FutureExt;
 use tokio_postgres::NoTls;
 use tokio_postgres::config::Host;
+use weir_engine::{InstanceId, SubscriptionId};
 
-use crate::StoreError;
 use crate::definitions::Definitions;
 use crate::error::root_cause;
+use crate::gathering::Gathering;
+use crate::messages::Sought;
+use crate::query::Glance;
 use crate::replica::Replica;
 use crate::server_url::ServerUrl;
 use crate::sql::sql;
+use crate::{Receiver, StoreError};
 
 const POOL_SIZE: usize = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,6 +69,16 @@ pub struct Store {
     queries: Pool<AsyncPgConnection>,
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) replica: Option<Arc<Replica>>,
+    pub(crate) lookups: Arc<Lookups>,
+}
+
+/// The reads that requests make most, each kind gathered into shared statements.
+#[derive(Default)]
+pub(crate) struct Lookups {
+    pub instances: Gathering<InstanceId, Option<Glance>>,
+    pub subscribers: Gathering<Sought, Vec<Receiver>>,
+    /// Whether a held message is about to go to one of the subscriptions.
+    pub held: Gathering<HashSet<(InstanceId, SubscriptionId)>, bool>,
 }
 
 impl Store {
@@ -80,6 +95,7 @@ impl Store {
             queries: pool(&url, QUERY_SESSION)?,
             definitions: Arc::default(),
             replica: None,
+            lookups: Arc::default(),
             url,
         };
         drop(store.job_path().await?);

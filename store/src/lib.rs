@@ -8,6 +8,7 @@ mod deploy;
 mod error;
 pub mod external;
 mod feed;
+mod gathering;
 mod ids;
 mod job_inputs;
 mod keywords;

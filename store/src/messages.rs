@@ -5,11 +5,12 @@ use std::time::Duration;
 use bpmn_defs::NodeIndex;
 use diesel::prelude::*;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
+use futures_util::future::{try_join, try_join_all};
 use jiff::Timestamp;
 use weir_engine::{Envelope, EventKind, InstanceId, SubscriptionId, Variables};
 
 use crate::schema::start_events;
-use crate::sql::sql;
+use crate::sql::{json_list, sql};
 use crate::{DefinitionId, Store, StoreError, Tenant};
 
 /// What a message says about its receiver. All of it must hold.
@@ -64,8 +65,10 @@ pub(crate) fn kind_name(kind: EventKind) -> &'static str {
 impl Store {
     /// Up to `limit` of the subscriptions that match.
     pub async fn subscribers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>, StoreError> {
-        subscribers(&*self.queries().await?, address.tenant.as_str(), &address.name, &address.keys(), limit)
-            .await
+        let (tenant, name) = (address.tenant.as_str().into(), address.name.clone());
+        let look_up =
+            |sought: Vec<Sought>| async move { subscribers(&*self.queries().await?, &sought).await };
+        self.lookups.subscribers.ask(Sought { tenant, name, keys: address.keys(), limit }, look_up).await
     }
 
     /// The start events for messages of this name.
@@ -107,35 +110,54 @@ impl Store {
     }
 }
 
+/// Up to `limit` subscriptions to a message, of instances that have all of the keys.
+#[derive(Clone)]
+pub(crate) struct Sought {
+    pub tenant: String,
+    pub name: String,
+    pub keys: Vec<String>,
+    pub limit: i64,
+}
+
 /// Needs a connection of the query pool: a GIN index is read by bitmap scans only.
 pub(crate) async fn subscribers(
     connection: &AsyncPgConnection,
-    tenant: &str,
-    name: &str,
-    keys: &Vec<String>,
-    limit: i64,
-) -> Result<Vec<Receiver>, StoreError> {
-    const BY_NAME: &str = "
-        SELECT instance_id, id, element_id FROM subscriptions
-        WHERE (name, kind, tenant) = ($2, 'message', $1) AND cardinality($3) = 0 LIMIT $4";
-    // The offsets keep the planner from starting at a name that many thousands may share.
-    const BY_KEYS: &str = "
-        SELECT s.* FROM (SELECT instance_id FROM listeners WHERE keys @> $3 OFFSET 0) l,
-        LATERAL (SELECT instance_id, id, element_id FROM (
-            SELECT * FROM subscriptions WHERE instance_id = l.instance_id OFFSET 0) own
-            WHERE (name, kind, tenant) = ($2, 'message', $1)) s
-        LIMIT $4";
-    let rows: Vec<(i64, i64, String)> = sql(if keys.is_empty() { BY_NAME } else { BY_KEYS })
-        .bind(tenant)
-        .bind(name)
-        .bind(keys)
-        .bind(limit)
+    sought: &[Sought],
+) -> Result<Vec<Vec<Receiver>>, StoreError> {
+    let (unkeyed, keyed): (Vec<_>, Vec<_>) = (0..).zip(sought).partition(|(_, one)| one.keys.is_empty());
+    // A statement each, since the best plan depends on how many subscriptions share the name.
+    let by_name = unkeyed.iter().map(|(place, one)| {
+        sql("
+            SELECT $1, instance_id, id, element_id FROM subscriptions
+            WHERE (name, kind, tenant) = ($2, 'message', $3) LIMIT $4")
+        .bind::<i64>(*place)
+        .bind(&one.name)
+        .bind(&one.tenant)
+        .bind(one.limit)
         .rows(connection)
-        .await?;
-    let receiver = |(instance, subscription, element_id)| Receiver::Waiting {
-        instance: InstanceId(instance),
-        subscription: SubscriptionId(subscription),
-        element_id,
-    };
-    Ok(rows.into_iter().map(receiver).collect())
+    });
+    // The offsets keep the planner from starting at a name that many thousands may share.
+    let by_keys = sql("
+        SELECT place, found.* FROM (
+            SELECT place, name, tenant, most, ARRAY(SELECT json_array_elements_text(keys::json)) AS keys
+            FROM unnest($1, $2, $3, $4, $5) AS given(place, name, tenant, most, keys) OFFSET 0) sought,
+        LATERAL (
+            SELECT s.* FROM (SELECT instance_id FROM listeners WHERE keys @> sought.keys OFFSET 0) l,
+            LATERAL (SELECT instance_id, id, element_id FROM (
+                SELECT * FROM subscriptions WHERE instance_id = l.instance_id OFFSET 0) own
+                WHERE (name, kind, tenant) = (sought.name, 'message', sought.tenant)) s
+            LIMIT most) found")
+    .column(&keyed, |(place, _)| *place)
+    .column(&keyed, |(_, one)| &one.name)
+    .column(&keyed, |(_, one)| &one.tenant)
+    .column(&keyed, |(_, one)| one.limit)
+    .column(&keyed, |(_, one)| json_list(&one.keys))
+    .rows_if_any::<(i64, i64, i64, String)>(connection);
+    let (by_name, by_keys) = try_join(try_join_all(Vec::from_iter(by_name)), by_keys).await?;
+    let mut receivers = vec![Vec::new(); sought.len()];
+    for (place, instance, subscription, element_id) in by_name.into_iter().flatten().chain(by_keys) {
+        let (instance, subscription) = (InstanceId(instance), SubscriptionId(subscription));
+        receivers[place as usize].push(Receiver::Waiting { instance, subscription, element_id });
+    }
+    Ok(receivers)
 }

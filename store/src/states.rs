@@ -138,12 +138,12 @@ pub(crate) async fn with_parts<R: Send>(
     }
 }
 
-enum Attempt<R> {
+pub(crate) enum Attempt<R> {
     Done(Result<R, StoreError>),
     Needs(Vec<PartId>),
 }
 
-fn attempt<R>(state: &State, call: &impl Fn(&State) -> Result<R, LoadError>) -> Attempt<R> {
+pub(crate) fn attempt<R>(state: &State, call: &impl Fn(&State) -> Result<R, LoadError>) -> Attempt<R> {
     match contain_panic(state.id, || call(state)) {
         Ok(Ok(result)) => Attempt::Done(Ok(result)),
         Ok(Err(LoadError::Missing(parts)))

@@ -92,7 +92,7 @@ pub(super) async fn stale(
             .column(&outbox, |row| row.0)
             .column(&outbox, |row| row.1);
     let messages = sql("
-        SELECT place FROM unnest($1, $2) AS f(place, id) JOIN held_messages m USING (id)
+        SELECT place FROM unnest($1, $2) AS f(place, id) JOIN held_messages m ON m.id = ANY(ARRAY[f.id])
         FOR UPDATE OF m SKIP LOCKED")
     .column(&messages, |row| row.0)
     .column(&messages, |row| row.1);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use diesel::prelude::*;
-use diesel_async::{AsyncPgConnection, RunQueryDsl};
+use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Saved, Start, Status, Step, View};
 
@@ -13,7 +13,7 @@ use super::{Criteria, Page, Place, Window};
 use crate::schema::instances;
 use crate::sql::sql;
 use crate::states::{State, with_parts};
-use crate::{Definition, Store, StoreError, Tenant};
+use crate::{Definition, Store, StoreError};
 
 /// A page ends early once the state behind it is this large.
 const PAGE_BYTES: i64 = 16 << 20;
@@ -40,13 +40,13 @@ pub struct InstanceFilter {
 
 #[derive(Queryable, QueryableByName, Selectable)]
 #[diesel(table_name = instances)]
-struct InstanceRow {
-    id: i64,
-    started_at: Timestamp,
-    ended_at: Option<Timestamp>,
-    parent_id: Option<i64>,
-    priority: i32,
-    business_key: Option<String>,
+pub(super) struct InstanceRow {
+    pub id: i64,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub parent_id: Option<i64>,
+    pub priority: i32,
+    pub business_key: Option<String>,
 }
 
 pub(crate) fn state_name(status: Status) -> &'static str {
@@ -58,7 +58,7 @@ pub(crate) fn state_name(status: Status) -> &'static str {
 }
 
 impl Instance {
-    fn new(row: InstanceRow, (definition, view): (Arc<Definition>, View)) -> Self {
+    pub(super) fn new(row: InstanceRow, (definition, view): (Arc<Definition>, View)) -> Self {
         Self {
             id: InstanceId(row.id),
             definition,
@@ -93,19 +93,6 @@ impl Instance {
 }
 
 impl Store {
-    pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>, StoreError> {
-        let mut connection = self.job_path().await?;
-        let Some(view) = self.read_states(&mut connection, &[id], view_now).await?.remove(&id) else {
-            return Ok(None);
-        };
-        // Read second, so that an instance whose state has ended has its end time.
-        let row =
-            instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await;
-        // Retention may have deleted it in between.
-        let Some(row) = row.optional()? else { return Ok(None) };
-        Ok(Some(Instance::new(row, view?)).filter(|instance| instance.definition.tenant == *tenant))
-    }
-
     /// In the order in which they started, or ended if the filter asks when, and all as of one moment.
     pub async fn search_instances(
         &self,
@@ -206,7 +193,7 @@ pub(super) fn of_instances<'a>(
     (search.about_instance(criteria), order)
 }
 
-fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadError> {
+pub(super) fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadError> {
     let view = weir_engine::view(&state.definition.process, &state.saved, Timestamp::now())?;
     Ok((state.definition.clone(), view))
 }

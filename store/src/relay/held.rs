@@ -9,7 +9,7 @@ use weir_engine::{Command, Envelope, InstanceId, Message, SubscriptionId, Variab
 
 use super::{Due, PAGE, Row};
 use crate::commit::Fence;
-use crate::messages::subscribers;
+use crate::messages::{Sought, subscribers};
 use crate::sql::sql;
 use crate::{Receiver, Request, Store, StoreError};
 
@@ -84,9 +84,18 @@ impl Store {
         if waiting.is_empty() {
             return Ok(false);
         }
-        let instances: Vec<(i64, i64)> = waiting.iter().map(|(instance, _)| (0, instance.0)).collect();
-        let pairs = for_instances(&*self.job_path().await?, &instances).await?;
-        Ok(pairs.iter().any(|pair| waiting.contains(&(pair.instance, pair.subscription))))
+        self.lookups.held.ask(waiting, |each| self.are_held_for(each)).await
+    }
+
+    async fn are_held_for(
+        &self,
+        each: Vec<HashSet<(InstanceId, SubscriptionId)>>,
+    ) -> Result<Vec<bool>, StoreError> {
+        let instances: HashSet<(i64, i64)> =
+            each.iter().flatten().map(|(instance, _)| (0, instance.0)).collect();
+        let pairs = for_instances(&*self.job_path().await?, &Vec::from_iter(instances)).await?;
+        let served: HashSet<_> = pairs.iter().map(|pair| (pair.instance, pair.subscription)).collect();
+        Ok(each.iter().map(|waiting| !waiting.is_disjoint(&served)).collect())
     }
 }
 
@@ -138,22 +147,19 @@ async fn subscribers_of(
 ) -> Result<Vec<(i64, i64)>, StoreError> {
     let messages: Vec<(i64, String, String, Vec<String>)> = sql("
         SELECT u.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
-        JOIN held_messages m ON m.id = u.message_id WHERE expires_at > now()")
+        JOIN held_messages m ON m.id = ANY(ARRAY[u.message_id]) WHERE expires_at > now()")
     .column(rows, |row| row.0)
     .column(rows, |row| row.1)
     .rows_if_any(connection)
     .await?;
-    let mut instances = Vec::new();
     if messages.is_empty() {
-        return Ok(instances);
+        return Ok(Vec::new());
     }
-    let queries = store.queries().await?;
-    for (unmatched, tenant, name, keys) in messages {
-        for receiver in subscribers(&queries, &tenant, &name, &keys, 1).await? {
-            if let Receiver::Waiting { instance, .. } = receiver {
-                instances.push((unmatched, instance.0));
-            }
-        }
-    }
-    Ok(instances)
+    let seek = |(unmatched, tenant, name, keys)| (unmatched, Sought { tenant, name, keys, limit: 1 });
+    let (unmatched, sought): (Vec<i64>, Vec<_>) = messages.into_iter().map(seek).unzip();
+    let found = subscribers(&*store.queries().await?, &sought).await?;
+    let instance = |(unmatched, receivers): (i64, Vec<Receiver>)| {
+        Some((unmatched, receivers.first()?.subscription()?.0.0))
+    };
+    Ok(unmatched.into_iter().zip(found).filter_map(instance).collect())
 }

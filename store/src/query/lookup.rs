@@ -1,0 +1,72 @@
+//! One instance by its id, which nearly every request reads.
+
+use diesel::prelude::*;
+use diesel_async::RunQueryDsl;
+use jiff::Timestamp;
+use weir_engine::{InstanceId, Saved};
+
+use super::Instance;
+use super::instances::{InstanceRow, view_now};
+use crate::schema::instances;
+use crate::sql::sql;
+use crate::states::{Attempt, State, attempt};
+use crate::{DefinitionId, Store, StoreError, Tenant};
+
+/// A larger head is read on its own, so that it delays nobody else.
+const LARGEST_SHARED_HEAD: i32 = 16 << 10;
+
+/// An instance's row, and its state unless that is large.
+pub(crate) struct Glance(InstanceRow, Option<State>);
+
+impl Store {
+    pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>, StoreError> {
+        let glance = self.lookups.instances.ask(id, |ids| self.glance_at(ids)).await?;
+        let Some(Glance(row, state)) = glance else { return Ok(None) };
+        let instance = match state.map(|state| attempt(&state, &view_now)) {
+            Some(Attempt::Done(view)) => Some(Instance::new(row, view?)),
+            Some(Attempt::Needs(_)) | None => self.read_in_full(id).await?,
+        };
+        Ok(instance.filter(|instance| instance.definition.tenant == *tenant))
+    }
+
+    async fn glance_at(&self, ids: Vec<InstanceId>) -> Result<Vec<Option<Glance>>, StoreError> {
+        type Row =
+            (i64, Timestamp, Option<Timestamp>, Option<i64>, i32, Option<String>, i32, Option<Vec<u8>>);
+        let connection = self.job_path().await?;
+        let rows: Vec<Row> = sql("
+            SELECT place - 1, started_at, ended_at, parent_id, priority, business_key, definition_id,
+                   (SELECT head FROM instance_states WHERE id = i.id AND octet_length(head) <= $2)
+            FROM unnest($1) WITH ORDINALITY AS wanted(id, place) JOIN instances i ON i.id = ANY(ARRAY[wanted.id])")
+        .column(&ids, |id| id.0)
+        .bind(LARGEST_SHARED_HEAD)
+        .rows_if_any(&connection)
+        .await?;
+        let mut glances: Vec<_> = ids.iter().map(|_| None).collect();
+        for (place, started_at, ended_at, parent_id, priority, business_key, definition, head) in rows {
+            let id = ids[place as usize];
+            // A model that can't be loaded fails the full read, and so only its own instances.
+            let definition = self.definitions.get(&connection, DefinitionId(definition)).await.ok();
+            let state = head.zip(definition).map(|(head, definition)| State {
+                id,
+                definition,
+                started_at,
+                saved: Saved { head, ..Saved::default() },
+            });
+            let row = InstanceRow { id: id.0, started_at, ended_at, parent_id, priority, business_key };
+            glances[place as usize] = Some(Glance(row, state));
+        }
+        Ok(glances)
+    }
+
+    async fn read_in_full(&self, id: InstanceId) -> Result<Option<Instance>, StoreError> {
+        let mut connection = self.job_path().await?;
+        let Some(view) = self.read_states(&mut connection, &[id], view_now).await?.remove(&id) else {
+            return Ok(None);
+        };
+        // Read second, so that an instance whose state has ended has its end time.
+        let row =
+            instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await;
+        // Retention may have deleted it in between.
+        row.optional()?.map(|row| Ok(Instance::new(row, view?))).transpose()
+    }
+}
