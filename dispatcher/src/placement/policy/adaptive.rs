@@ -23,6 +23,9 @@ const HOLD_LIMIT: usize = 1024;
 const WAIT_WEIGHT: f64 = 1.5;
 /// Expected finishes are compared in steps of this, so that class and weight decide between near equals.
 const STEP: f64 = 0.002;
+/// Jobs that together take less than a step go to one node, up to this many. Spreading them would
+/// gain nothing, and cost a message and a commit on every node.
+const LARGEST_BUNDLE: usize = 64;
 /// Puts a heavy node behind the others without ruling it out, as all may be heavy.
 const HEAVY_PENALTY: f64 = 0.25;
 /// What a job must gain to be moved to a free slot, and to another queue. The second is far more
@@ -42,6 +45,8 @@ struct Ranking {
     heap: BinaryHeap<Reverse<(Score, usize)>>,
     probes: Vec<Prospect>,
     held: usize,
+    /// The node that was chosen last, and how many more jobs may go along.
+    bundle: Option<(Prospect, usize)>,
 }
 
 impl Ranking {
@@ -52,7 +57,7 @@ impl Ranking {
             .map(|(index, prospect)| Reverse((score(seats, prospect), index)))
             .collect();
         let probes = prospects.iter().filter(|prospect| prospect.probe_due).copied().collect();
-        Self { prospects, heap, probes, held: 0 }
+        Self { prospects, heap, probes, held: 0, bundle: None }
     }
 
     /// The best node. Those that are not `eligible` drop out for the rest of the round.
@@ -133,10 +138,21 @@ pub(super) fn assign(seats: &mut [Seat], candidates: &[Candidate], now: f64) {
         let probe = probe.filter(|probe| is_allowed(&seats[probe.seat]));
         let eligible =
             |seat: &Seat| window_left(seat) >= 1.0 && (may_hold || has_room(seat)) && is_allowed(seat);
+        if let (None, Some((last, left @ 1..))) = (probe, &mut ranking.bundle)
+            && let seat = &mut seats[last.seat]
+            && has_room(seat)
+            && is_allowed(seat)
+        {
+            seat.give_along(index, &job.job_type, last.duration, seat.node.member.weight);
+            *left -= 1;
+            continue;
+        }
         let Some(chosen) = probe.or_else(|| ranking.best(seats, eligible)) else { continue };
         let seat = &mut seats[chosen.seat];
         if has_room(seat) {
             seat.give(index, &job.job_type, chosen.duration, seat.node.member.weight);
+            let size = ((STEP / chosen.duration) as usize).clamp(1, LARGEST_BUNDLE);
+            ranking.bundle = probe.is_none().then_some((chosen, size - 1));
         } else {
             seat.count(1.0, chosen.duration);
             ranking.held += 1;

@@ -135,13 +135,18 @@ impl<'a> Seat<'a> {
     }
 
     pub fn give(&mut self, candidate: usize, job_type: &Arc<str>, duration: f64, weight: f64) {
+        self.last_turn = Some(self.node.turn);
+        self.give_along(candidate, job_type, duration, weight);
+    }
+
+    /// Adds a job to the turn that the node is taking. Its next turn comes that much later.
+    pub fn give_along(&mut self, candidate: usize, job_type: &Arc<str>, duration: f64, weight: f64) {
         self.count(1.0, duration);
         self.given.push(candidate);
         if self.node.report.limits.iter().any(|limit| limit.types.matches(job_type)) {
             self.node.limited.push((self.node.member.placed + self.given.len() as i64, job_type.clone()));
         }
         self.given_seconds += duration;
-        self.last_turn = Some(self.node.turn);
         self.node.turn += 1.0 / weight;
     }
 

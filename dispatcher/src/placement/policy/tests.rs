@@ -64,6 +64,20 @@ fn unmeasured_nodes_share_by_weight_and_get_only_their_slots() {
 }
 
 #[test]
+fn brief_jobs_travel_together_and_are_still_shared_by_weight() {
+    let mut cluster = weighted(vec![(3.0, timed(1e-6, 0)), (1.0, timed(1e-6, 0))]);
+    let rounds: Vec<_> = (0..40).map(|_| shares(&mut cluster, 30)).collect();
+    assert!(rounds.iter().all(|shares| shares.contains(&30)), "{rounds:?}");
+    assert_eq!(rounds.iter().filter(|shares| shares[0] == 30).count(), 30);
+    assert_eq!(shares(&mut cluster, 1_024), [768, 256]);
+}
+
+#[test]
+fn jobs_of_a_few_milliseconds_are_spread() {
+    assert_eq!(shares(&mut cluster([timed(0.003, 0), timed(0.003, 0)]), 2), [1, 1]);
+}
+
+#[test]
 fn unserved_types_and_silent_nodes_get_nothing() {
     let mut cluster = cluster([Report::default()]);
     assert_eq!(shares_at(&mut cluster, "fax", 5, 0.0), [0]);
