@@ -16,7 +16,9 @@ fn bench(arguments: &[&str]) -> Command {
 #[test]
 fn throughput_reports_each_way_of_starting() {
     let report = bench(&["throughput", "--instances=22", "--batch-size=5"]).json();
-    for (index, (mode, instances)) in [("batch", 22), ("single", 5), ("alone", 22)].into_iter().enumerate() {
+    for (index, (mode, instances)) in
+        [("batch", 22), ("single", 5), ("alone", 22), ("paced", 5)].into_iter().enumerate()
+    {
         let phase = &report["phases"][index];
         assert!(phase["mode"] == mode && phase["instances"] == instances, "{phase}");
         let activities = phase["activitiesPerSecond"].as_f64().unwrap() * phase["seconds"].as_f64().unwrap();

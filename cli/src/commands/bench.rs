@@ -129,7 +129,7 @@ fn summary(report: &Report) -> String {
         let (name, rate) = (terminal::line(&peer.name), peer.steps_per_second);
         text +=
             &format!("\n{name}: {rate:.0} steps/s at best, and {:.0} alone", 1e3 / peer.alone_ms_per_step);
-        for phase in phases {
+        for phase in phases.iter().filter(|phase| phase.mode != Mode::Paced) {
             let theirs = if phase.mode == Mode::Alone { 1e3 / peer.alone_ms_per_step } else { rate };
             text +=
                 &format!("\nWeir, {}: {:.1} times that", phase.mode, phase.activities_per_second / theirs);

@@ -11,14 +11,14 @@ use crate::progress;
 
 const READERS: usize = 8;
 
-/// Checks each instance's state, variable and history. Returns their lifetimes in milliseconds.
+/// Checks each instance's state, variable and history. Returns their lifetimes in milliseconds, in the
+/// order of their numbers.
 pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result<Vec<f64>> {
-    let instances = client.list("/instances", &[("key", key)], usize::MAX).await?.items;
-    let mut numbers: Vec<_> =
-        instances.iter().map(|instance| instance["variables"]["number"].as_u64()).collect();
-    numbers.sort_unstable();
+    let mut instances = client.list("/instances", &[("key", key)], usize::MAX).await?.items;
+    let number = |instance: &Value| instance["variables"]["number"].as_u64();
+    instances.sort_by_cached_key(number);
     ensure!(
-        numbers.into_iter().eq((0..count as u64).map(Some)),
+        instances.iter().map(number).eq((0..count as u64).map(Some)),
         "the {} stored instances are not the {count} that were started",
         instances.len()
     );
@@ -30,7 +30,7 @@ pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result
         bar.inc(1);
         lifetime(&instance)
     };
-    stream::iter(instances).map(check).buffer_unordered(READERS).try_collect().await
+    stream::iter(instances).map(check).buffered(READERS).try_collect().await
 }
 
 /// Whether a worker completed each task once, in order.

@@ -1,26 +1,23 @@
 //! How many no-op activities a cluster commits per second.
 
 mod check;
+mod load;
 mod peer;
 
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::Context;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use anyhow::ensure;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Cluster, Latency, Rig, cores, lifetime};
+use super::{Cluster, Latency, Rig, cores};
 use crate::local::{Process, connect};
 use crate::models::{chain, service_task};
-use crate::progress;
 
 const TASKS: usize = 10;
 const WARM_UP_INSTANCES: usize = 1_000;
 const LONE_INSTANCES: usize = 100;
-/// Enough to keep the cluster busy while some batches are being started or finishing.
-const BATCHES_IN_FLIGHT: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "camelCase")]
@@ -31,14 +28,16 @@ pub enum Mode {
     Single,
     /// One instance at a time
     Alone,
+    /// Small batches on a schedule, at half of the rate that `batch` reached before it
+    Paced,
 }
 
 #[derive(clap::Args)]
 pub struct Workload {
     /// How instances are started
-    #[arg(long, value_delimiter = ',', default_value = "batch,single,alone")]
+    #[arg(long, value_delimiter = ',', default_value = "batch,single,alone,paced")]
     mode: Vec<Mode>,
-    /// Instances to start in batches. A quarter as many are started singly
+    /// Instances to start in batches. A quarter as many are started singly, or paced
     #[arg(long, value_name = "N", default_value_t = 30_000, value_parser = clap::value_parser!(u32).range(4..=1_000_000))]
     instances: u32,
     /// Instances in each batch
@@ -84,6 +83,11 @@ pub struct PeakMemory {
 
 impl Workload {
     pub async fn measure(&self, rig: &Rig, peer: Option<&Path>) -> anyhow::Result<Report> {
+        let before_batch = self.mode.iter().take_while(|mode| **mode != Mode::Batch);
+        ensure!(
+            before_batch.copied().all(|mode| mode != Mode::Paced),
+            "the mode paced needs batch before it"
+        );
         let mut cluster = rig.cluster().await?;
         for _ in 0..self.workers {
             cluster.spawn_worker(&[])?;
@@ -91,11 +95,12 @@ impl Workload {
         cluster.wait_for_workers().await?;
         let instances = self.instances as usize;
         deploy(&cluster, "warm-up").await?;
-        self.start_in_batches(&cluster, "warm-up", WARM_UP_INSTANCES.min(instances)).await?;
+        load::in_batches(&cluster, "warm-up", WARM_UP_INSTANCES.min(instances), self.batch_size.into())
+            .await?;
 
         let mut phases = Vec::new();
         for (index, &mode) in self.mode.iter().enumerate() {
-            phases.push(self.phase(&cluster, &format!("chain-{index}"), mode).await?);
+            phases.push(self.phase(&cluster, &format!("chain-{index}"), mode, &phases).await?);
         }
         let peak_memory =
             cluster.workers.iter().chain([&cluster.dispatcher]).filter_map(peak_memory).collect();
@@ -113,63 +118,52 @@ impl Workload {
         Ok(Report { cores: cores(), workers: self.workers, postgres, fsync, phases, peak_memory, peer })
     }
 
-    async fn phase(&self, cluster: &Cluster, key: &str, mode: Mode) -> anyhow::Result<Phase> {
-        let (count, clients) = match mode {
-            Mode::Batch => (self.instances as usize, None),
-            Mode::Single => (self.instances as usize / 4, Some(self.clients.into())),
-            Mode::Alone => (LONE_INSTANCES.min(self.instances as usize), Some(1)),
+    async fn phase(
+        &self,
+        cluster: &Cluster,
+        key: &str,
+        mode: Mode,
+        earlier: &[Phase],
+    ) -> anyhow::Result<Phase> {
+        let count = match mode {
+            Mode::Batch => self.instances as usize,
+            Mode::Single | Mode::Paced => self.instances as usize / 4,
+            Mode::Alone => LONE_INSTANCES.min(self.instances as usize),
         };
         deploy(cluster, key).await?;
         eprintln!("{mode}: running {count} instances");
         let started = Instant::now();
-        let round_trips = match clients {
-            Some(clients) => Some(start_singly(cluster, key, count, clients).await?),
-            None => self.start_in_batches(cluster, key, count).await.map(|()| None)?,
+        let client_times = match mode {
+            Mode::Batch => {
+                load::in_batches(cluster, key, count, self.batch_size.into()).await.map(|()| Vec::new())?
+            }
+            Mode::Single => load::singly(cluster, key, count, self.clients.into()).await?,
+            Mode::Alone => load::singly(cluster, key, count, 1).await?,
+            Mode::Paced => {
+                let peak =
+                    earlier.iter().map(|phase| phase.instances as f64 / phase.seconds).fold(0.0, f64::max);
+                load::paced(cluster, key, count, peak / 2.0).await?
+            }
         };
         let seconds = started.elapsed().as_secs_f64();
 
         eprintln!("{mode}: checking their results");
         let lifetimes = check::results(&cluster.client, key, count).await?;
+        let latencies = match mode {
+            Mode::Batch => lifetimes,
+            Mode::Single | Mode::Alone => client_times,
+            Mode::Paced => {
+                client_times.iter().zip(lifetimes).map(|(start, lifetime)| start + lifetime).collect()
+            }
+        };
         Ok(Phase {
             mode,
             instances: count,
             seconds,
             activities_per_second: (count * TASKS) as f64 / seconds,
-            latency_ms: Latency::of(round_trips.unwrap_or(lifetimes))?,
+            latency_ms: Latency::of(latencies)?,
         })
     }
-
-    async fn start_in_batches(&self, cluster: &Cluster, key: &str, count: usize) -> anyhow::Result<()> {
-        let size = usize::from(self.batch_size);
-        let bar = &progress::bar("batches", count.div_ceil(size));
-        let run_batch = |first: usize| async move {
-            let items: Vec<_> = (first..count.min(first + size)).map(|number| start(key, number)).collect();
-            let started = cluster.client.post("/instances/batch", &json!({ "items": items })).await?;
-            let last = started["items"][items.len() - 1]["id"].as_str().context("a batch came back short")?;
-            cluster.client.get(&format!("/instances/{last}?wait=5m")).await.map(|_| bar.inc(1))
-        };
-        let batches = stream::iter((0..count).step_by(size)).map(run_batch);
-        batches.buffer_unordered(BATCHES_IN_FLIGHT).try_collect::<()>().await?;
-        cluster.all_ended().await
-    }
-}
-
-/// Returns the milliseconds that each client waited.
-async fn start_singly(
-    cluster: &Cluster,
-    key: &str,
-    count: usize,
-    clients: usize,
-) -> anyhow::Result<Vec<f64>> {
-    let bar = &progress::bar("instances", count);
-    let run = |number| async move {
-        let sent = Instant::now();
-        lifetime(&cluster.client.post("/instances?wait=5m", &start(key, number)).await?)?;
-        let waited = sent.elapsed();
-        bar.inc(1);
-        Ok(waited.as_secs_f64() * 1e3)
-    };
-    stream::iter(0..count).map(run).buffer_unordered(clients).try_collect().await
 }
 
 async fn deploy(cluster: &Cluster, key: &str) -> anyhow::Result<Value> {
@@ -179,10 +173,6 @@ async fn deploy(cluster: &Cluster, key: &str) -> anyhow::Result<Value> {
 
 fn task_ids() -> impl Iterator<Item = String> {
     (1..=TASKS).map(|number| format!("task{number}"))
-}
-
-fn start(key: &str, number: usize) -> Value {
-    json!({ "key": key, "variables": { "number": number } })
 }
 
 fn peak_memory(process: &Process) -> Option<PeakMemory> {
@@ -200,6 +190,7 @@ impl std::fmt::Display for Mode {
             Self::Batch => "batch",
             Self::Single => "single",
             Self::Alone => "alone",
+            Self::Paced => "paced",
         })
     }
 }
