@@ -1,0 +1,5 @@
+"""Times every feature of Weir through every interface, beside its peers. docs/benchmarks.md has the method."""
+
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]

@@ -1,0 +1,51 @@
+"""The models that the peers run too, and generated ones of any size."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from . import REPOSITORY
+
+# The key of every generated process.
+KEY = "generated"
+USER_TASK = '<userTask id="{id}"/>'
+EXTERNAL_TASK = '<serviceTask id="{id}" camunda:type="external" camunda:topic="external"/>'
+SCRIPT_TASK = """<scriptTask id="{id}" scriptFormat="javascript">
+    <script>execution.setVariable("count", count + 1)</script></scriptTask>"""
+
+
+def shared() -> list[bytes]:
+    return [file.read_bytes() for file in sorted((REPOSITORY / "bench/models").glob("*.bpmn"))]
+
+
+def service_task(job_type: str, loop: str = "") -> str:
+    return f'<serviceTask id="{{id}}" camunda:delegateExpression="${{{job_type}}}">{loop}</serviceTask>'
+
+
+def over_items(sequential: bool) -> str:
+    return f"""<multiInstanceLoopCharacteristics isSequential="{str(sequential).lower()}"
+        camunda:collection="items" camunda:elementVariable="item"/>"""
+
+
+def chain(task: str, length: int) -> bytes:
+    tasks = numbered(task, length)
+    return process(tasks.values(), pairwise(["start", *tasks, "end"]))
+
+
+def fork(task: str, width: int) -> bytes:
+    tasks = numbered(task, width)
+    gateways = ['<parallelGateway id="fork"/>', '<parallelGateway id="join"/>']
+    branches = [flow for name in tasks for flow in pairwise(["fork", name, "join"])]
+    return process([*gateways, *tasks.values()], [("start", "fork"), *branches, ("join", "end")])
+
+
+def numbered(task: str, count: int) -> dict[str, str]:
+    return {f"task{number}": task.replace("{id}", f"task{number}") for number in range(count)}
+
+
+def process(nodes: Iterable[str], flows: Iterable[tuple[str, str]]) -> bytes:
+    wires = (f'<sequenceFlow id="{a}-{b}" sourceRef="{a}" targetRef="{b}"/>' for a, b in flows)
+    body = "\n".join([*nodes, *wires])
+    return f"""<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"
+        xmlns:camunda="http://camunda.org/schema/1.0/bpmn" targetNamespace="urn:weir:bench">
+        <process id="{KEY}" isExecutable="true"><startEvent id="start"/><endEvent id="end"/>{body}</process>
+        </definitions>""".encode()
