@@ -13,12 +13,22 @@ use crate::{LoadError, Status};
 /// The oldest token that waits on each flow into a gateway.
 pub(super) type Arrivals = BTreeMap<FlowIndex, TokenId>;
 
+/// How many more tokens each join in each scope needs at least, as far as this step has looked.
+/// Looking at every arrival would cost a wide fork the square of its width.
+pub(crate) type Shortfalls = BTreeMap<(TokenId, NodeIndex), usize>;
+
 pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     run.wait(id, Wait::Join);
     let (scope, gateway) = (run.state.tokens.parent(id), node_of(run, id));
+    if let Some(missing @ 2..) = run.shortfalls.get_mut(&(scope, gateway)) {
+        *missing -= 1;
+        return Ok(());
+    }
     let arrivals = arrivals(run, scope, gateway);
     run.spend(arrivals.len() / 32);
-    if arrivals.len() == run.process[gateway].incoming.len() {
+    let missing = run.process[gateway].incoming.len().abs_diff(arrivals.len());
+    run.shortfalls.insert((scope, gateway), missing);
+    if missing == 0 {
         fuse(run, arrivals)?;
     }
     Ok(())

@@ -33,6 +33,7 @@ pub(crate) use self::history::shown_visit;
 pub(crate) use self::jobs::JobRequest;
 pub(crate) use self::variables::{VariableChange, VariableEvent, local_scope};
 pub(crate) use self::waits::shown_incident;
+use crate::elements::parallel_gateway::Shortfalls;
 use crate::ledger::Ledger;
 use crate::state::{Lineage, Micros, Stage, State, Token, TokenId};
 use crate::{
@@ -56,6 +57,7 @@ pub(crate) struct Run<'a> {
     pub changes: Vec<VariableChange>,
     /// The instance has to end within this step.
     pub hasty: bool,
+    pub shortfalls: Shortfalls,
     fuel: i64,
     rows: Rows,
     indexer: index::Indexer,
@@ -137,6 +139,7 @@ impl<'a> Run<'a> {
             pauses: Vec::new(),
             changes: Vec::new(),
             hasty: false,
+            shortfalls: Shortfalls::new(),
             fuel: agenda::STEP_FUEL,
             rows: Rows::default(),
             indexer: index::Indexer::default(),

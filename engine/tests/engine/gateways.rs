@@ -51,6 +51,16 @@ fn a_parallel_join_needs_a_token_on_each_flow_however_many_come_on_one() {
 }
 
 #[test]
+fn a_parallel_join_counts_flows_and_not_tokens_that_come_in_one_step() {
+    let twice = "and > pass > xor > and2; and > pass2 > xor";
+    let others = "and > pass3 > and2; and > pass4 > and2";
+    let mut world = run(&format!("start > and > a > and2 > after; {twice}; {others}"), &[]);
+    assert_eq!(world.tasks(), "a");
+    assert_eq!(world.complete("a").tasks(), "after");
+    assert_eq!(run(&format!("start > and > and2 > after; {twice}; {others}"), &[]).tasks(), "after");
+}
+
+#[test]
 fn a_parallel_join_waits_for_a_branch_with_its_own_fork_and_join() {
     let mut world = run("start > and > and4 > after; and > and2 > a > and3 > and4; and2 > b > and3", &[]);
     assert_eq!(world.complete("a").tasks(), "b");
