@@ -2,6 +2,7 @@
 
 mod host;
 mod isolation;
+mod prelude;
 mod sandbox;
 
 use std::collections::{BTreeMap, BTreeSet};

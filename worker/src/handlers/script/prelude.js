@@ -1,7 +1,6 @@
 // Gives a script what it has in the Java engines, and returns the function that ends its run.
 // Values cross to and from `host` as JSON text.
-(host, code) => {
-  "use strict";
+export default (host, code) => {
   const { parse, stringify, rawJSON } = JSON;
   const { defineProperty, hasOwn, keys, setPrototypeOf } = Object;
   const { Map, WeakMap, Proxy, Promise, Error, TypeError, Date, BigInt, Number, String, Array, Math } = globalThis;

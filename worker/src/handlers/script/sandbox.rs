@@ -11,7 +11,7 @@ use rustix::time::{ClockId, clock_gettime};
 use weir_engine::JobOutcome;
 
 use super::host::Host;
-use super::{Reply, Request};
+use super::{Reply, Request, prelude};
 use crate::handlers::{failed, hopeless};
 
 /// Not wall time, so a busy machine fails no script.
@@ -53,8 +53,7 @@ pub(super) fn too_slow() -> JobOutcome {
 }
 
 fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::Result<JobOutcome> {
-    let prelude: Function = context.eval(include_str!("prelude.js"))?;
-    let ending: Object = prelude.call((Host::bind(host, context)?, source))?;
+    let ending: Object = prelude::load(context)?.call((Host::bind(host, context)?, source))?;
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (false, Some(FILE_NAME.into()));
     let (has_returned, value) = match context.eval_with_options::<Value, _>(source, options) {
