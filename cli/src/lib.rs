@@ -77,10 +77,19 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// The allocator does this by itself only while it is in use, so an idle process would stay at its peak.
+async fn return_freed_memory() {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+        mimalloc::collect(true);
+    }
+}
+
 fn run(cli: Cli) -> anyhow::Result<()> {
     logging::start(cli.log, cli.log_format);
     install_tls();
     let runtime = tokio::runtime::Runtime::new()?;
+    runtime.spawn(return_freed_memory());
     let result = runtime.block_on(cli.command.run());
     // A handler that is stuck on a blocking thread must not keep the process alive.
     runtime.shutdown_background();

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use diesel::{ConnectionError, ConnectionResult};
@@ -24,6 +25,10 @@ use crate::sql::sql;
 use crate::{Receiver, StoreError};
 
 const POOL_SIZE: usize = 8;
+/// More than this in one statement leaves its connection with buffers that are worth giving back.
+const BULK_BYTES: usize = 512 << 10;
+/// Long enough for connecting anew to cost little while bulk keeps coming.
+const RENEWAL_DELAY: Duration = Duration::from_secs(5);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A process that froze or vanished must not keep its locks, and an answered request must survive a
@@ -67,6 +72,7 @@ pub struct Store {
     url: Arc<ServerUrl>,
     job_path: Pool<AsyncPgConnection>,
     queries: Pool<AsyncPgConnection>,
+    is_renewal_planned: Arc<AtomicBool>,
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) replica: Option<Arc<Replica>>,
     pub(crate) lookups: Arc<Lookups>,
@@ -93,6 +99,7 @@ impl Store {
         let store = Self {
             job_path: pool(&url, JOB_PATH_SESSION)?,
             queries: pool(&url, QUERY_SESSION)?,
+            is_renewal_planned: Arc::default(),
             definitions: Arc::default(),
             replica: None,
             lookups: Arc::default(),
@@ -118,6 +125,20 @@ impl Store {
     /// A connection outside the pools, for work that must not queue behind others.
     pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
         self.in_time(open(self.url.clone(), JOB_PATH_SESSION)).await
+    }
+
+    /// A connection's buffers never shrink, so soon after large data has passed, the pools start afresh.
+    pub(crate) fn note_transfer(&self, bytes: usize) {
+        if bytes > BULK_BYTES && !self.is_renewal_planned.swap(true, Ordering::Relaxed) {
+            let store = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(RENEWAL_DELAY).await;
+                store.is_renewal_planned.store(false, Ordering::Relaxed);
+                for pool in [&store.job_path, &store.queries] {
+                    pool.retain(|_, _| false);
+                }
+            });
+        }
     }
 
     async fn in_time<T, E: std::error::Error + 'static>(

@@ -85,7 +85,7 @@ impl Store {
             let mut snapshot = connection.build_transaction().repeatable_read().read_only();
             let more = snapshot.run(async |connection| {
                 let mut states = self.load_states(connection, &with_more).await?;
-                let read = with_parts(connection, &mut states, &read).await?;
+                let read = with_parts(self, connection, &mut states, &read).await?;
                 Ok::<Vec<_>, StoreError>(states.iter().map(|state| state.id).zip(read).collect())
             });
             results.extend(more.await?);
@@ -97,6 +97,7 @@ impl Store {
 /// Calls the engine on each state, loading what it misses for all of them at once, until it has
 /// what it needs.
 pub(crate) async fn with_parts<R: Send>(
+    store: &Store,
     connection: &AsyncPgConnection,
     states: &mut [State],
     call: &(impl Fn(&State) -> Result<R, LoadError> + Sync),
@@ -126,6 +127,7 @@ pub(crate) async fn with_parts<R: Send>(
         .column(&wanted, |(.., part)| part.0)
         .rows(connection)
         .await?;
+        store.note_transfer(contents.iter().flatten().map(Vec::len).sum());
         for ((index, instance, part), content) in wanted.into_iter().zip(contents) {
             match content {
                 Some(content) => drop(states[index].saved.parts.insert(part, content)),

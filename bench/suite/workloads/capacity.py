@@ -7,7 +7,7 @@ from .. import models
 from ..api import Json, batches
 from ..cluster import cpu_time
 from ..trial import Trial
-from .flows import TASKS, starts
+from .flows import TASKS, carry_text, starts
 
 IDLE_SECONDS = 10
 
@@ -59,13 +59,15 @@ async def workers(trial: Trial) -> None:
 
 async def idle(trial: Trial) -> None:
     await note_idling(trial, "new")
-    await Trial(trial.cluster, trial.workload, trial.size).run(starts("chain", trial.size), TASKS)
+    load = Trial(trial.cluster, trial.workload, trial.size)
+    await load.run(starts("chain", trial.size), TASKS)
+    await carry_text(load, "chain", 50, 1_000_000)
     await note_idling(trial, "after a load")
 
 
 async def note_idling(trial: Trial, moment: str) -> None:
     processes = {"dispatcher": trial.cluster.processes["dispatcher"], "worker": trial.cluster.processes["worker-1"]}
-    await asyncio.sleep(2)
+    await asyncio.sleep(5)
     before = {role: cpu_time(process) for role, process in processes.items()}
     await asyncio.sleep(IDLE_SECONDS)
     for role, process in processes.items():

@@ -59,7 +59,7 @@ impl<'a> Batch<'a> {
         let (states, definitions) = self.lock(store, connection, locked_elsewhere).await?;
         let (mut writes, new_ids) = self.fence(connection).await?;
         self.start_instances(connection, &definitions, new_ids, &mut writes).await?;
-        self.step_instances(connection, states, &mut writes).await?;
+        self.step_instances(store, connection, states, &mut writes).await?;
         for (index, request) in self.open() {
             if matches!(request.action, Action::Signal { .. } | Action::HoldMessage { .. }) {
                 writes.events.push(&request.action);
@@ -67,6 +67,8 @@ impl<'a> Batch<'a> {
                 writes.accept(request, &[]);
             }
         }
+        let parts = writes.stepped.iter().flat_map(|one| &one.step.parts.put);
+        store.note_transfer(parts.map(|(_, content)| content.len()).sum());
         Ok((writes.write(connection).await?, Tally::of(&writes)))
     }
 
@@ -213,6 +215,7 @@ impl<'a> Batch<'a> {
 
     async fn step_instances(
         &mut self,
+        store: &Store,
         connection: &AsyncPgConnection,
         mut states: Vec<State>,
         writes: &mut Writes<'a>,
@@ -234,7 +237,7 @@ impl<'a> Batch<'a> {
         let step = |state: &State| {
             weir_engine::step(&state.definition.process, &state.saved, &asked[&state.id].1, now)
         };
-        let results = with_parts(connection, &mut states, &step).await?;
+        let results = with_parts(store, connection, &mut states, &step).await?;
 
         for (state, result) in states.into_iter().zip(results) {
             let (step, verdicts) = result?;

@@ -62,7 +62,8 @@ impl Store {
         let page = snapshot.run(async |connection| {
             let mut states = self.load_states(connection, &[instance]).await?;
             states.retain(|state| state.definition.tenant == *tenant);
-            let Some(mut visits) = with_parts(connection, &mut states, &open).await?.pop().transpose()?
+            let Some(mut visits) =
+                with_parts(self, connection, &mut states, &open).await?.pop().transpose()?
             else {
                 return Ok(None);
             };

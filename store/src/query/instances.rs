@@ -108,7 +108,7 @@ impl Store {
             let limit = window.limit.min(how_many_fit(connection, &ids).await?);
             let Page { items: rows, next } = Page::first(limit, rows, |row| filter.place(row));
             let mut states = self.load_states(connection, &ids[..rows.len()]).await?;
-            let views = with_parts(connection, &mut states, &view_now).await?;
+            let views = with_parts(self, connection, &mut states, &view_now).await?;
             let mut views: HashMap<_, _> = states.iter().map(|state| state.id.0).zip(views).collect();
             let items = rows
                 .into_iter()
