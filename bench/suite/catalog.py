@@ -35,6 +35,7 @@ GROWING = [
     Workload("parallel-items", partial(in_parallel, "noop"), (500, 5000, 50_000), "items"),
     Workload("sequential-items", partial(in_sequence, "noop"), (500, 5000, 50_000), "items"),
     Workload("parallel-items-url", partial(in_parallel, "url"), (500, 5000, 50_000), "items"),
+    Workload("parallel-items-url-omitted", partial(in_parallel, "urlWithoutItems"), (5000, 50_000), "items"),
     Workload("sequential-items-url", partial(in_sequence, "url"), (500, 5000), "items"),
     Workload("calls", flows.calls, (500, 5000), "starts"),
     Workload("deep-calls", flows.deep_calls, (10, 100), "levels"),

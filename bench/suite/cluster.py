@@ -34,8 +34,9 @@ class Cluster:
         return await announcement(process, ready)
 
     async def add_workers(self, count: int) -> None:
-        handlers = {"noop": "weir.noop", "sleep": "weir.sleep", "url": self.service.url, "exec": "exec:true"}
+        handlers = {"noop": "weir.noop", "sleep": "weir.sleep", "url*": self.service.url, "exec": "exec:true"}
         flags = [f"--handler={job_type}={handler}" for job_type, handler in handlers.items()]
+        flags.append("--handler-omit=urlWithoutItems=items")
         names = [f"worker-{len(self.processes) + number}" for number in range(count)]
         await asyncio.gather(*(self.spawn(name, ["worker", f"--name={name}", *flags], "is ready") for name in names))
 

@@ -21,6 +21,9 @@ pub struct HandlerFlags {
     /// Run at most N jobs at once on a worker of all the types that match
     #[arg(long, value_name = "TYPE=N")]
     handler_limit: Vec<String>,
+    /// Leave a variable, such as a long loop's collection, out of the jobs of the types that match
+    #[arg(long, value_name = "TYPE=VARIABLE")]
+    handler_omit: Vec<String>,
     /// Let HTTP tasks call this host, such as api.example.com, *.example.com or 127.0.0.1:9000
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
@@ -59,6 +62,10 @@ impl HandlerFlags {
             let (job_type, jobs) = limit.context("--handler-limit: expected TYPE=N, with N from 1")?;
             handlers = handlers.limit(job_type, jobs);
         }
+        for text in &self.handler_omit {
+            let (job_type, variable) = pair(text).context("--handler-omit: expected TYPE=VARIABLE")?;
+            handlers = handlers.omit(job_type, variable);
+        }
         let handlers = (self.handler.iter())
             .try_fold(handlers, |handlers, rule| handlers.with_rule(rule.parse()?, general_timeout))
             .map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
@@ -90,6 +97,7 @@ impl HandlerFlags {
             ("handler", &self.handler),
             ("handler-timeout", &self.handler_timeout),
             ("handler-limit", &self.handler_limit),
+            ("handler-omit", &self.handler_omit),
             ("allow-host", &self.allow_host),
             ("credentials", &credentials),
             ("grant", &self.grant),

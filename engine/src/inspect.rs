@@ -64,26 +64,29 @@ pub fn active_visits(
     Ok(visits)
 }
 
-/// What each job's handler is given, or `None` for a job that no longer exists.
+/// What each job's handler is given, or `None` for a job that no longer exists. Beside a job stand
+/// the names of variables in its scope that are neither loaded nor given.
 pub fn job_inputs(
     process: &Process,
     saved: &Saved,
-    jobs: &[JobId],
+    jobs: &[(JobId, &[String])],
 ) -> Result<Vec<Option<JobInput>>, LoadError> {
     let mut state = State::load(saved)?;
-    state.load_pages(jobs.iter().map(|job| page_of(job.0)))?;
+    state.load_pages(jobs.iter().map(|(job, _)| page_of(job.0)))?;
     let mut owners = Vec::with_capacity(jobs.len());
-    for job in jobs {
-        owners.push(state.waiter(job.0)?.filter(|(_, wait)| matches!(wait, Wait::Job(_))).map(|(id, _)| id));
+    for &(job, omitted) in jobs {
+        let wanted = move |name: &str| omitted.iter().all(|other| other != name);
+        let owner = state.waiter(job.0)?.filter(|(_, wait)| matches!(wait, Wait::Job(_)));
+        owners.push(owner.map(|(id, _)| (id, wanted)));
     }
     let extras = |id: TokenId| state.tokens[id].job.as_ref()?.extras.as_ref();
-    state.parts.require(owners.iter().flatten().flat_map(|&id| {
-        let variables = state.tokens.chain(id).flat_map(|(_, token)| token.locals.parts(|_| true));
+    state.parts.require(owners.iter().flatten().flat_map(|&(id, wanted)| {
+        let variables = state.tokens.chain(id).flat_map(move |(_, token)| token.locals.parts(wanted));
         variables.chain(extras(id).and_then(|extras| extras.part()))
     }))?;
-    let input = |id: TokenId| {
+    let input = |(id, wanted): (TokenId, _)| {
         let extras = extras(id).map(|extras| extras.read(&state.parts)).transpose()?.unwrap_or_default();
-        let mut variables = state.variables(id, usize::MAX, |_| true)?;
+        let mut variables = state.variables(id, usize::MAX, wanted)?;
         let inputs = own_inputs(process, &state.tokens[id], &extras.fields);
         variables.extend(extras.fields);
         Ok(JobInput {

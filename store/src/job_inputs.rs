@@ -19,17 +19,18 @@ pub struct LeasedJob {
 
 impl Store {
     /// One answer per job: its input, `None` if it was cancelled or moved, or why its instance
-    /// can't be read.
+    /// can't be read. `omitted` has, for each job, the variables that its handler is not given.
     pub async fn job_inputs(
         &self,
         jobs: &[LeasedJob],
+        omitted: &[&[String]],
     ) -> Result<Vec<Result<Option<JobInput>, StoreError>>, StoreError> {
         let mut connection = self.job_path().await?;
-        let mut by_instance: HashMap<InstanceId, (Vec<usize>, Vec<JobId>)> = HashMap::new();
+        let mut by_instance: HashMap<InstanceId, (Vec<usize>, Vec<_>)> = HashMap::new();
         for place in held(&connection, jobs).await? {
             let (places, ids) = by_instance.entry(jobs[place].instance).or_default();
             places.push(place);
-            ids.push(jobs[place].job);
+            ids.push((jobs[place].job, omitted[place]));
         }
         let instances: Vec<InstanceId> = by_instance.keys().copied().collect();
         let read = self.read_states(&mut connection, &instances, |state| {

@@ -42,6 +42,20 @@ async fn the_clouds_password_does_not_come_back_from_a_program() {
 }
 
 #[tokio::test]
+async fn a_type_is_not_given_the_variables_that_are_omitted_for_it() {
+    let (cluster, (_folder, flag)) =
+        (Cluster::start().await, program(r#"echo "{\"variables\": {\"job\": $(cat)}}""#));
+    let omissions =
+        ["--handler-omit=prog*=large", "--handler-omit=program=small", "--handler-omit=other=kept"];
+    let _worker = cluster.worker("one", &[&[flag.as_str()], &omissions[..]].concat()).await;
+    let large = "x".repeat(5_000);
+    let variables = json!({"large": large, "small": 1, "kept": [large], "\"quoted\"": null});
+    let ended = run(&cluster, "program", &[], variables).await;
+    assert_eq!(ended["variables"]["job"]["variables"], json!({"kept": [large], "\"quoted\"": null}));
+    assert_eq!(ended["variables"]["large"], large);
+}
+
+#[tokio::test]
 async fn a_type_has_its_own_time_limit() {
     let cluster = Cluster::start().await;
     let _worker =

@@ -50,10 +50,12 @@ pub struct Handler {
     /// With nothing to call, it completes jobs unread.
     call: Option<Arc<Call>>,
     timeout: Option<Duration>,
+    /// The variables that it is not given.
+    pub(crate) omitted: Vec<String>,
 }
 
 impl Handler {
-    const NOOP: Self = Self { call: None, timeout: None };
+    const NOOP: Self = Self { call: None, timeout: None, omitted: Vec::new() };
 
     /// An error or a panic is a failed attempt. The function must not block its thread.
     pub fn new<F, E>(function: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
@@ -69,7 +71,7 @@ impl Handler {
         F: Future<Output = Result<JobOutcome, Failure>> + Send + 'static,
     {
         let call = move |job| function(job).map(|result| result.unwrap_or_else(JobOutcome::from)).boxed();
-        Self { call: Some(Arc::new(call)), timeout: None }
+        Self { call: Some(Arc::new(call)), ..Self::NOOP }
     }
 
     pub(crate) fn does_nothing(&self) -> bool {
@@ -99,13 +101,14 @@ pub struct Handlers {
     /// They serve what no pattern of `served` matches.
     services: Vec<(&'static str, Handler)>,
     timeouts: Vec<(TypePattern, Duration)>,
+    omissions: Vec<(TypePattern, String)>,
     pub(crate) limits: Vec<Limit>,
 }
 
 impl Default for Handlers {
     fn default() -> Self {
         let served = built_in::all().map(|(name, handler)| (TypePattern::new(name), handler)).into();
-        Self { served, services: Vec::new(), timeouts: Vec::new(), limits: Vec::new() }
+        Self { served, services: Vec::new(), timeouts: Vec::new(), omissions: Vec::new(), limits: Vec::new() }
     }
 }
 
@@ -134,6 +137,12 @@ impl Handlers {
         self
     }
 
+    /// Leaves a variable out of the jobs of the types that match, and so saves reading and sending it.
+    pub fn omit(mut self, pattern: &str, variable: &str) -> Self {
+        self.omissions.push((TypePattern::new(pattern), variable.into()));
+        self
+    }
+
     /// Runs at most this many jobs at once of the types that match, all together.
     pub fn limit(mut self, pattern: &str, jobs: std::num::NonZero<u32>) -> Self {
         self.limits.push(Limit { types: TypePattern::new(pattern), jobs: jobs.get() });
@@ -148,6 +157,8 @@ impl Handlers {
     pub(crate) fn of(&self, job_type: &str) -> Option<Handler> {
         let mut handler = most_specific(&self.served, job_type).or_else(|| self.service(job_type))?.clone();
         handler.timeout = most_specific(&self.timeouts, job_type).copied().or(handler.timeout);
+        let omissions = self.omissions.iter().filter(|(pattern, _)| pattern.matches(job_type));
+        handler.omitted = omissions.map(|(_, variable)| variable.clone()).collect();
         Some(handler)
     }
 

@@ -9,6 +9,7 @@ use crate::net::MAX_ANSWER;
 /// How much of a handler's own words goes into a failure's message, in characters.
 const EXCERPT: usize = 500;
 
+/// All but the variables.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Question<'a> {
@@ -19,7 +20,6 @@ struct Question<'a> {
     instance_id: &'a str,
     element_id: &'a str,
     business_key: Option<&'a str>,
-    variables: &'a Variables,
     arguments: &'a [Json],
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<&'a str>,
@@ -61,7 +61,6 @@ pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
         instance_id: &job.instance_id,
         element_id: &job.input.element_id,
         business_key: job.input.business_key.as_deref(),
-        variables: &job.input.variables,
         arguments: &job.input.arguments,
         event: job.input.event,
         task: job.input.task.as_ref().map(|task| ShownTask {
@@ -72,7 +71,25 @@ pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
             candidate_groups: &task.candidate_groups,
         }),
     };
-    serde_json::to_vec(&question).map_err(|error| format!("the job can't be written as JSON: {error}"))
+    with_variables(&question, &job.input.variables)
+        .map_err(|error| format!("the job can't be written as JSON: {error}"))
+}
+
+/// Values are JSON text already. Serde would parse each again, which costs far more than sending it.
+fn with_variables(question: &Question, variables: &Variables) -> serde_json::Result<Vec<u8>> {
+    let size: usize = variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
+    let mut json = serde_json::to_vec(question)?;
+    json.pop();
+    json.reserve(size + 16);
+    json.extend(br#","variables":{"#);
+    for (place, (name, value)) in variables.iter().enumerate() {
+        json.extend((place > 0).then_some(b','));
+        serde_json::to_writer(&mut json, name)?;
+        json.push(b':');
+        json.extend(value.as_str().as_bytes());
+    }
+    json.extend(b"}}");
+    Ok(json)
 }
 
 /// An empty answer completes the job with no variables.

@@ -27,7 +27,9 @@ const THROUGH_OUTAGE: ConstantBuilder =
 const MOST_INPUTS_AT_ONCE: usize = 256;
 
 type Loaded = Result<Option<JobInput>, StoreError>;
-type Question = (LeasedJob, oneshot::Sender<Loaded>);
+/// A job, and the variables that its handler is not given.
+type Asked = (LeasedJob, Vec<String>);
+type Question = (Asked, oneshot::Sender<Loaded>);
 
 pub struct Runner {
     store: Store,
@@ -66,7 +68,7 @@ impl Runner {
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
         let asked = Instant::now();
-        let input = match self.input(leased).await {
+        let input = match self.input((leased, handler.omitted.clone())).await {
             Ok(Some(input)) => input,
             Ok(None) => return unrun(None),
             Err(error) => return unrun(Some(hopeless(error))),
@@ -114,7 +116,7 @@ impl Runner {
         }
     }
 
-    async fn input(&self, job: LeasedJob) -> Loaded {
+    async fn input(&self, job: Asked) -> Loaded {
         let (answer, answered) = oneshot::channel();
         let _ = self.questions.send((job, answer));
         answered.await.unwrap_or(Ok(None))
@@ -141,6 +143,7 @@ async fn load_inputs(store: Store, mut asked: mpsc::UnboundedReceiver<Question>)
     }
 }
 
-async fn load(store: &Store, jobs: &[LeasedJob]) -> Result<Vec<Loaded>, StoreError> {
-    (|| store.job_inputs(jobs)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
+async fn load(store: &Store, asked: &[Asked]) -> Result<Vec<Loaded>, StoreError> {
+    let (jobs, omitted): (Vec<_>, Vec<_>) = asked.iter().map(|(job, names)| (*job, &names[..])).unzip();
+    (|| store.job_inputs(&jobs, &omitted)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
 }
