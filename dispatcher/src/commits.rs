@@ -17,10 +17,14 @@ const SHARE: u32 = 3_072;
 const PATIENCE_FOR_COMMIT: Duration = Duration::from_secs(30);
 
 type Tag = (oneshot::Sender<Reply>, Held);
+type Queue = mpsc::UnboundedSender<(Request, Tag)>;
 
 #[derive(Clone)]
 pub struct Commits {
-    queue: mpsc::UnboundedSender<(Request, Tag)>,
+    queue: Queue,
+    /// Bulky requests gain nothing by sharing a commit, and would delay the small ones in it. Two
+    /// queues keep Postgres storing one's bytes while the other's are prepared.
+    bulk_queues: [Queue; 2],
     room: Arc<Shares>,
 }
 
@@ -33,18 +37,27 @@ pub enum NotCommitted {
 }
 
 impl Commits {
-    /// The loop ends once every handle is dropped and every request has its reply.
+    /// The loops end once every handle is dropped and every request has its reply.
     pub fn start(store: Store, hub: Hub) -> Self {
-        let (queue, requests) = mpsc::unbounded_channel();
-        tokio::spawn(run(Committer::new(store, OnOutage::Fail), requests, hub));
-        Self { queue, room: Arc::new(Shares::new("requests are waiting to commit", SHARE, 5)) }
+        let open = || {
+            let (queue, requests) = mpsc::unbounded_channel();
+            tokio::spawn(run(Committer::new(store.clone(), OnOutage::Fail), requests, hub.clone()));
+            queue
+        };
+        let room = Arc::new(Shares::new("requests are waiting to commit", SHARE, 5));
+        Self { queue: open(), bulk_queues: [open(), open()], room }
     }
 
     pub async fn commit(&self, request: Request) -> Result<Accepted, NotCommitted> {
         let tenant = current_tenant().unwrap_or_default();
         let room = self.room.take(&tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
         let (reply, replied) = oneshot::channel();
-        self.queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
+        let queue = if request.is_bulky() {
+            &self.bulk_queues[usize::from(rand::random::<bool>())]
+        } else {
+            &self.queue
+        };
+        queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
         match timeout(PATIENCE_FOR_COMMIT, replied).await {
             Ok(Ok(reply)) => reply.map_err(NotCommitted::Failed),
             _ => Err(NotCommitted::Unanswered),

@@ -47,6 +47,8 @@ const EVERY_SESSION: &str = "
 ///
 /// Joins to those tables compare the first key column with `= ANY(ARRAY[x])`. A plain `=` lets the
 /// planner walk the whole index instead, which it does if the last vacuum found few rows.
+///
+/// Postgres's default compression takes several times as long as all else in storing a large variable.
 const JOB_PATH_SESSION: &str = "
     SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off;
@@ -55,7 +57,9 @@ const JOB_PATH_SESSION: &str = "
     SET enable_mergejoin = off;
     SET enable_material = off;
     SET enable_memoize = off;
-    SET max_parallel_workers_per_gather = 0;";
+    SET max_parallel_workers_per_gather = 0;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);";
 
 /// How selective a filter is depends on its value. A page is done before parallel workers would start.
 const QUERY_SESSION: &str = "

@@ -124,7 +124,7 @@ impl Request {
 
     /// How much of a batch it takes up: one per instance, and more for large variables.
     pub fn weight(&self) -> usize {
-        const BYTES_PER_UNIT: usize = 16 << 10;
+        const BYTES_PER_UNIT: usize = 4 << 10;
         let of = |variables: &Variables| {
             1 + variables.values().map(|value| value.as_str().len()).sum::<usize>() / BYTES_PER_UNIT
         };
@@ -133,6 +133,13 @@ impl Request {
             Action::Signal { variables, .. } | Action::HoldMessage { variables, .. } => of(variables),
             Action::Command { command, .. } => command.variables().map_or(1, of),
         }
+    }
+
+    /// Whether storing its variables takes longer than a whole commit of small requests.
+    pub fn is_bulky(&self) -> bool {
+        const BULK_UNITS: usize = 64;
+        let instances = if let Action::Start(starts) = &self.action { starts.len() } else { 1 };
+        self.weight() >= instances + BULK_UNITS
     }
 }
 

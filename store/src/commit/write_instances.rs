@@ -83,8 +83,9 @@ impl Writes<'_> {
 
     async fn write_parts(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.parts.put);
+        // After FROM, `unnest` would first copy every part to a temporary file.
         let put = sql("
-            INSERT INTO instance_parts (instance_id, id, content) SELECT * FROM unnest($1, $2, $3)
+            INSERT INTO instance_parts (instance_id, id, content) SELECT unnest($1), unnest($2), unnest($3)
             ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, (id, _))| id.0)
