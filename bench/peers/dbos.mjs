@@ -1,29 +1,16 @@
-#!/usr/bin/env node
-// The throughput workload on DBOS, for `weir bench throughput --peer`: workflows of 10 durable no-op steps.
-import assert from "node:assert/strict";
 import { DBOS } from "@dbos-inc/dbos-sdk";
+import pg from "pg";
+import { chain, report } from "./chain.mjs";
 
-const STEPS = 10;
-// DBOS is credited with the best of these.
-const CLIENTS = [32, 128, 512, 1024];
-const WORKFLOWS_PER_ROUND = 1024;
+const workflow = DBOS.registerWorkflow(() => chain((name, work) => DBOS.runStep(work, { name })), {
+  name: "chain",
+});
 
-async function tenSteps(number) {
-  for (let step = 1; step <= STEPS; step++) {
-    await DBOS.runStep(async () => null, { name: `task${step}` });
-  }
-  return number;
-}
-const workflow = DBOS.registerWorkflow(tenSteps);
-
-async function stepsPerSecond(workflows, clients) {
-  const numbers = Array(workflows).keys();
-  const client = async () => {
-    for (const number of numbers) assert.equal(await workflow(number), number);
-  };
-  const began = performance.now();
-  await Promise.all(Array.from({ length: clients }, client));
-  return (workflows * STEPS) / ((performance.now() - began) / 1000);
+async function analyze() {
+  const database = new pg.Client(process.env.DATABASE_URL);
+  await database.connect();
+  await database.query("ANALYZE");
+  await database.end();
 }
 
 DBOS.setConfig({
@@ -31,15 +18,9 @@ DBOS.setConfig({
   systemDatabaseUrl: process.env.DATABASE_URL,
   systemDatabasePoolSize: 20,
   runAdminServer: false,
+  enableOTLP: false,
   logLevel: "error",
 });
 await DBOS.launch();
-
-await stepsPerSecond(WORKFLOWS_PER_ROUND / 2, CLIENTS[0]);
-let best = 0;
-for (const clients of CLIENTS) {
-  best = Math.max(best, await stepsPerSecond(WORKFLOWS_PER_ROUND, clients));
-}
-const aloneMsPerStep = 1000 / (await stepsPerSecond(100, 1));
+await report("dbos", "@dbos-inc/dbos-sdk", workflow, analyze);
 await DBOS.shutdown();
-console.log(JSON.stringify({ name: "DBOS", stepsPerSecond: best, aloneMsPerStep }));
