@@ -32,8 +32,6 @@ final class Activiti implements Engine {
     settings.setIdBlockSize(ID_BLOCK_SIZE);
     settings.setEnableEventDispatcher(false);
     settings.getPerformanceSettings().setEnableLocalization(false);
-    settings.getPerformanceSettings().setEnableEagerExecutionTreeFetching(Boolean.getBoolean("eager"));
-    settings.getPerformanceSettings().setEnableExecutionRelationshipCounts(Boolean.getBoolean("counts"));
     settings.setActivityBehaviorFactory(new CallsWithInputs());
     settings.setAsyncExecutor(jobExecutor());
     settings.setAsyncExecutorActivate(true);
@@ -97,11 +95,13 @@ final class Activiti implements Engine {
 
   @Override
   public void inOneTransaction(Runnable calls) {
-    engine.getManagementService().executeCommand(
-        context -> {
-          calls.run();
-          return null;
-        });
+    engine
+        .getManagementService()
+        .executeCommand(
+            context -> {
+              calls.run();
+              return null;
+            });
   }
 
   @Override

@@ -15,7 +15,8 @@ final class CallsWithInputs extends DefaultActivityBehaviorFactory {
   public CallActivityBehavior createCallActivityBehavior(CallActivity call) {
     var inputs = new HashMap<String, Expression>();
     for (var input : call.getInParameters()) {
-      inputs.put(input.getTarget(), expressionManager.createExpression(input.getSourceExpression()));
+      inputs.put(
+          input.getTarget(), expressionManager.createExpression(input.getSourceExpression()));
     }
     return new CallActivityBehavior(call.getCalledElement(), call.getMapExceptions()) {
       private static final long serialVersionUID = 1;

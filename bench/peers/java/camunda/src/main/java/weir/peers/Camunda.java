@@ -19,6 +19,9 @@ final class Camunda implements Engine {
   /** Camunda refuses longer strings, so its users store them as bytes. */
   private static final int LONGEST_STRING = 4000;
 
+  /** Room for all the timers at once, because acquisition pauses when the queue is full. */
+  private static final int QUEUED_JOBS = 20_000;
+
   private static final String LOOP = "<multiInstanceLoopCharacteristics";
 
   private final ProcessEngine engine;
@@ -37,7 +40,8 @@ final class Camunda implements Engine {
     settings.setHistory(ProcessEngineConfiguration.HISTORY_AUDIT);
     settings.setEnforceHistoryTimeToLive(false);
     settings.setHistoryRemovalTimeStrategy("none");
-    settings.setHistoryCleanupStrategy(ProcessEngineConfiguration.HISTORY_CLEANUP_STRATEGY_END_TIME_BASED);
+    settings.setHistoryCleanupStrategy(
+        ProcessEngineConfiguration.HISTORY_CLEANUP_STRATEGY_END_TIME_BASED);
     settings.setIdBlockSize(ID_BLOCK_SIZE);
     settings.setCmmnEnabled(false);
     settings.setDmnEnabled(false);
@@ -67,7 +71,7 @@ final class Camunda implements Engine {
         };
     executor.setCorePoolSize(JOB_THREADS);
     executor.setMaxPoolSize(JOB_THREADS);
-    executor.setQueueSize(Integer.getInteger("queue", 20000));
+    executor.setQueueSize(QUEUED_JOBS);
     executor.setMaxJobsPerAcquisition(JOBS_PER_ACQUISITION);
     executor.setWaitTimeInMillis(IDLE_WAIT_MILLIS);
     executor.setMaxWait(IDLE_WAIT_MILLIS);

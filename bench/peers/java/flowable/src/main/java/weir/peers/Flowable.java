@@ -100,11 +100,13 @@ final class Flowable implements Engine {
 
   @Override
   public void inOneTransaction(Runnable calls) {
-    engine.getManagementService().executeCommand(
-        context -> {
-          calls.run();
-          return null;
-        });
+    engine
+        .getManagementService()
+        .executeCommand(
+            context -> {
+              calls.run();
+              return null;
+            });
   }
 
   @Override

@@ -18,7 +18,8 @@ final class Database {
       """
       SELECT string_agg(relname, ', ') FROM pg_class
       WHERE relkind = 'r' AND relname ~ '^act_(ru|hi)_' AND relname <> 'act_ru_jobdef'
-        AND pg_relation_size(oid) > 0""";
+        AND pg_relation_size(oid) > 0\
+      """;
 
   /** Plans each statement once, and so that the plan stays good as an empty table grows. */
   private static final String PLANNING =

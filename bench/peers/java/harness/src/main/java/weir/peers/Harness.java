@@ -14,7 +14,7 @@ record Harness(String peer, Engine engine, Database database) {
     Engine start(Database database, Noop noop) throws Exception;
   }
 
-  private static final Duration WARM_UP = Duration.ofSeconds(Long.getLong("warmUpSeconds", 45));
+  private static final Duration WARM_UP = Duration.ofSeconds(Long.getLong("warmUpSeconds", 55));
   private static final String FIGURE =
       """
       {"peer": "%s", "version": "%s", "mode": "%s", "workload": "%s", "value": %.3f}
@@ -57,7 +57,8 @@ record Harness(String peer, Engine engine, Database database) {
       long compiling = compiler.getTotalCompilationTime() - compiledBefore;
       String mode = workload.mode().name().toLowerCase(Locale.ROOT);
       System.out.printf(Locale.ROOT, FIGURE, peer, engine.version(), mode, workload.name(), value);
-      System.err.printf("%s %s %s: the JIT ran for %d ms%n", peer, mode, workload.name(), compiling);
+      System.err.printf(
+          "%s %s %s: the JIT ran for %d ms%n", peer, mode, workload.name(), compiling);
     }
   }
 

@@ -11,6 +11,7 @@ import java.time.Duration;
 record Round(Duration duration, int backlog) {
   static final Round REHEARSAL = new Round(Duration.ofMillis(500), 500);
   static final Round MEASURED = new Round(Duration.ofSeconds(3), 10_000);
+
   /** For figures that have no queue to fill and drain, and so are steady at once. */
   static final Round BRIEF = new Round(Duration.ofSeconds(2), 0);
 }

@@ -16,10 +16,6 @@ record Workload(String name, Mode mode, String model, Round round, Measure measu
   /** Large variables come last, because Postgres goes on writing them out for a while. */
   static List<Workload> all(ServiceTasks tasks, Backlogs backlogs) {
     var all = new ArrayList<Workload>();
-    all.add(backlog("messages", backlogs::messagesPerSecond));
-    all.add(backlog("user-tasks", backlogs::userTasksPerSecond));
-    all.add(backlog("timers", backlogs::timersPerSecond));
-
     Start chain = chain(Map.of());
     for (Mode mode : Mode.values()) {
       Measure alone = round -> tasks.millisPerStepAlone(chain, mode, round);
@@ -33,6 +29,9 @@ record Workload(String name, Mode mode, String model, Round round, Measure measu
             new Start("calls", Map.of("depth", 3), 4, 4))) {
       all.addAll(inBothModes(start.processKey(), start, tasks));
     }
+    all.add(backlog("messages", backlogs::messagesPerSecond));
+    all.add(backlog("user-tasks", backlogs::userTasksPerSecond));
+    all.add(backlog("timers", backlogs::timersPerSecond));
     all.addAll(inBothModes("variables-100k", chain(randomText(100_000)), tasks));
     all.addAll(inBothModes("variables-1m", chain(randomText(1_000_000)), tasks));
     return all;
