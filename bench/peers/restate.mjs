@@ -16,6 +16,11 @@ const PORTS = { ingress: 8080, admin: 9070, service: 9080 };
 const SERVER = `${import.meta.dirname}/node_modules/@restatedev/restate-server-linux-${process.arch}/bin/restate-server`;
 const START_SECONDS = 60;
 
+assert(
+  Object.values(networkInterfaces()).flat().every((address) => address.internal),
+  "Restate's server calls out when it starts. Use `bench/peers/run restate`, which isolates it.",
+);
+
 // The SDK uses this function of Node.js 22.
 Promise.withResolvers ??= () => {
   let resolve, reject;
@@ -50,10 +55,6 @@ async function onceServerIsUp(call) {
 }
 
 function startServer(directory) {
-  assert(
-    Object.values(networkInterfaces()).flat().every((address) => address.internal),
-    "Restate's server calls out when it starts. Use `bench/peers/run restate`, which isolates it.",
-  );
   const flags = ["--bind-ip", HOST, "--advertised-host", HOST, "--base-dir", directory];
   return spawn(SERVER, [...flags, "--log-filter", "off", "--no-logo"], {
     env: { RESTATE_DEFAULT_NUM_PARTITIONS: "2", ...process.env, RESTATE_DISABLE_TELEMETRY: "true" },

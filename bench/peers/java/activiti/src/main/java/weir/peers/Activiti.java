@@ -32,6 +32,7 @@ final class Activiti implements Engine {
     settings.setIdBlockSize(ID_BLOCK_SIZE);
     settings.setEnableEventDispatcher(false);
     settings.getPerformanceSettings().setEnableLocalization(false);
+    settings.getPerformanceSettings().setEnableExecutionRelationshipCounts(true);
     settings.setActivityBehaviorFactory(new CallsWithInputs());
     settings.setAsyncExecutor(jobExecutor());
     settings.setAsyncExecutorActivate(true);

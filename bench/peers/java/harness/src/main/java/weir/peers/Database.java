@@ -25,6 +25,9 @@ final class Database {
   private static final String PLANNING =
       "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off -c jit=off";
 
+  /** The default method spends a long time on large variables. */
+  private static final String COMPRESSION = "-c default_toast_compression=lz4";
+
   /** For job acquisition, timers, and the harness itself. */
   private static final int UPKEEP_CONNECTIONS = 8;
 
@@ -41,7 +44,7 @@ final class Database {
     pool.addDataSourceProperty("prepareThreshold", "1");
     pool.addDataSourceProperty("preparedStatementCacheQueries", "1024");
     pool.addDataSourceProperty("reWriteBatchedInserts", "true");
-    pool.addDataSourceProperty("options", PLANNING);
+    pool.addDataSourceProperty("options", PLANNING + " " + COMPRESSION);
     own = pool.getConnection();
     own.setAutoCommit(true);
   }

@@ -14,7 +14,7 @@ record Harness(String peer, Engine engine, Database database) {
     Engine start(Database database, Noop noop) throws Exception;
   }
 
-  private static final Duration WARM_UP = Duration.ofSeconds(Long.getLong("warmUpSeconds", 55));
+  private static final Duration WARM_UP = Duration.ofSeconds(Long.getLong("warmUpSeconds", 45));
   private static final String FIGURE =
       """
       {"peer": "%s", "version": "%s", "mode": "%s", "workload": "%s", "value": %.3f}
