@@ -1,13 +1,17 @@
 //! Writes instances' state, their read model and their history.
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::{try_join, try_join5};
+use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
 use weir_engine::{Move, Status};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
 use crate::query::state_name;
 use crate::sql::sql;
+
+/// A larger part gets a statement of its own. Postgres copies an array several times, and `unnest`
+/// spills a large one to disk.
+const LARGE_PART_BYTES: usize = 32 << 10;
 
 impl Writes<'_> {
     pub(super) async fn write_instances(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
@@ -82,7 +86,19 @@ impl Writes<'_> {
     }
 
     async fn write_parts(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let rows = self.each(|step| &step.parts.put);
+        let (large, rows): (Vec<_>, Vec<_>) = self
+            .each(|step| &step.parts.put)
+            .into_iter()
+            .partition(|(_, (_, content))| content.len() > LARGE_PART_BYTES);
+        let put_large = large.iter().map(|(one, (id, content))| {
+            sql("
+                INSERT INTO instance_parts (instance_id, id, content) VALUES ($1, $2, $3)
+                ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
+            .bind(one.id.0)
+            .bind(id.0)
+            .bind(content)
+            .execute(connection)
+        });
         // After FROM, `unnest` would first copy every part to a temporary file.
         let put = sql("
             INSERT INTO instance_parts (instance_id, id, content) SELECT unnest($1), unnest($2), unnest($3)
@@ -94,7 +110,7 @@ impl Writes<'_> {
             delete(connection, delete_from!("instance_parts"), self.each(|step| &step.parts.removed), |id| {
                 id.0
             });
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        try_join3(put.execute_if_any(connection), try_join_all(put_large), removed).await.map(drop)
     }
 
     async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
