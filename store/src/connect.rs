@@ -1,6 +1,6 @@
 //! Connections to Postgres, in one pool for the job path and another for queries.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::definitions::Definitions;
 use crate::error::root_cause;
 use crate::gathering::Gathering;
 use crate::messages::Sought;
-use crate::query::Glance;
+use crate::query::{Glance, Owner};
 use crate::replica::Replica;
 use crate::server_url::ServerUrl;
 use crate::sql::sql;
@@ -86,6 +86,7 @@ pub struct Store {
 #[derive(Default)]
 pub(crate) struct Lookups {
     pub instances: Gathering<InstanceId, Option<Glance>>,
+    pub owners: Gathering<Vec<InstanceId>, HashMap<InstanceId, Owner>>,
     pub subscribers: Gathering<Sought, Vec<Receiver>>,
     /// Whether a held message is about to go to one of the subscriptions.
     pub held: Gathering<HashSet<(InstanceId, SubscriptionId)>, bool>,

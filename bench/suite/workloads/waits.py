@@ -14,9 +14,13 @@ from .flows import starts
 PAGE_OF_CAMUNDA = f"/engine-rest/task?maxResults={PAGE}"
 
 
+def business_keys(count: int) -> list[str]:
+    return [f"order-{number}" for number in range(count)]
+
+
 async def start_waiting(trial: Trial, key: str) -> list[str]:
     """Returns the business keys, in an order that is not that of the tables."""
-    keys = [f"order-{number}" for number in range(trial.size)]
+    keys = business_keys(trial.size)
     await trial.api.start(batches({"key": key, "businessKey": business_key} for business_key in keys))
     return random.Random(1).sample(keys, len(keys))
 
@@ -40,6 +44,16 @@ async def messages(path: str, name_field: str, trial: Trial) -> None:
     keys = await start_waiting(trial, "messages")
     async with trial.clock(trial.size, "messages"):
         await Crowd(trial.api).post((path, {name_field: "paid", "businessKey": key}) for key in keys)
+        await trial.all_ended()
+    await trial.check_states(completed=trial.size)
+
+
+async def early_messages(trial: Trial) -> None:
+    """All messages are held before the first of their receivers starts."""
+    keys = business_keys(trial.size)
+    async with trial.clock(trial.size, "messages"):
+        await Crowd(trial.api).post(("/v1/messages", {"name": "paid", "businessKey": key}) for key in keys)
+        await start_waiting(trial, "messages")
         await trial.all_ended()
     await trial.check_states(completed=trial.size)
 

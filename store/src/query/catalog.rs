@@ -24,6 +24,7 @@ pub struct CatalogRow {
 }
 
 /// The instance that a task or a subscription belongs to.
+#[derive(Clone, Copy)]
 pub struct Owner {
     pub definition: i32,
     pub version: i32,
@@ -101,6 +102,16 @@ impl Store {
     }
 
     pub async fn owners(&self, instances: &[InstanceId]) -> Result<HashMap<InstanceId, Owner>, StoreError> {
+        let look_up = |asked: Vec<Vec<InstanceId>>| async move {
+            let owners = self.all_owners(&asked.concat()).await?;
+            let of =
+                |ids: &Vec<InstanceId>| ids.iter().filter_map(|id| Some((*id, *owners.get(id)?))).collect();
+            Ok(asked.iter().map(of).collect())
+        };
+        self.lookups.owners.ask(instances.to_vec(), look_up).await
+    }
+
+    async fn all_owners(&self, instances: &[InstanceId]) -> Result<HashMap<InstanceId, Owner>, StoreError> {
         let rows: Vec<(i64, i32, i32, bool)> = sql("
             SELECT i.id, d.id, version, state = 'suspended'
             FROM instances i JOIN definitions d ON d.id = definition_id WHERE i.id = ANY($1)")

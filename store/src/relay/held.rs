@@ -114,6 +114,7 @@ fn choose(mut pairs: Vec<Pair>, taken: &HashSet<Row>) -> Vec<Pair> {
 
 async fn for_instances(connection: &AsyncPgConnection, rows: &[(i64, i64)]) -> Result<Vec<Pair>, StoreError> {
     // Several candidates each, or subscriptions that match the same messages would all pick the oldest.
+    // The EXISTS runs once and mostly ends the statement. Expiry is spelt so that its index can't be walked.
     let pairs: Vec<(i64, i64, i64, i64)> = sql("
         SELECT u.id, m.id, u.instance_id, s.id
         FROM unnest($1, $2) AS u(id, instance_id),
@@ -122,10 +123,11 @@ async fn for_instances(connection: &AsyncPgConnection, rows: &[(i64, i64)]) -> R
         LATERAL unnest(l.keys || ''::text) AS a(address),
         LATERAL (
             SELECT id FROM held_messages
-            WHERE (name, tenant, address) = (s.name, s.tenant, a.address) AND keys <@ l.keys AND expires_at > now()
+            WHERE (name, tenant, address) = (s.name, s.tenant, a.address) AND keys <@ l.keys
+              AND expires_at - now() > '0'
             ORDER BY address, id LIMIT 32
         ) m
-        WHERE s.kind = 'message' AND EXISTS (SELECT FROM held_messages WHERE name = s.name OFFSET 0)")
+        WHERE s.kind = 'message' AND EXISTS (SELECT FROM held_messages)")
     .column(rows, |row| row.0)
     .column(rows, |row| row.1)
     .rows_if_any(connection)
@@ -147,7 +149,7 @@ async fn subscribers_of(
 ) -> Result<Vec<(i64, i64)>, StoreError> {
     let messages: Vec<(i64, String, String, Vec<String>)> = sql("
         SELECT u.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
-        JOIN held_messages m ON m.id = ANY(ARRAY[u.message_id]) WHERE expires_at > now()")
+        JOIN held_messages m ON m.id = ANY(ARRAY[u.message_id]) WHERE expires_at - now() > '0'")
     .column(rows, |row| row.0)
     .column(rows, |row| row.1)
     .rows_if_any(connection)
