@@ -4,14 +4,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from .models import script_task, service_task
 from .trial import Trial
 from .workloads import capacity, console, deployments, flows, handlers, starts, throughput, waits
+
+Run = Callable[[Trial], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    run: Callable[[Trial], Awaitable[None]]
+    run: Run
     sizes: tuple[int, ...]
     # What a size counts.
     things: str
@@ -21,8 +24,13 @@ class Workload:
     then: "Workload | None" = None
 
 
-in_parallel = partial(flows.loop_over_items, sequential=False)
-in_sequence = partial(flows.loop_over_items, sequential=True)
+def in_parallel(task: str) -> Run:
+    return partial(flows.loop_over_items, task, sequential=False)
+
+
+def in_sequence(task: str) -> Run:
+    return partial(flows.loop_over_items, task, sequential=True)
+
 
 # Each size is ten times the one before it.
 GROWING = [
@@ -32,15 +40,18 @@ GROWING = [
     Workload("wide-fork", flows.wide_forks, (100, 1000), "branches"),
     Workload("multi-instance", flows.loops, (100, 1000), "instances"),
     Workload("long-loop", flows.long_loop, (100, 1000, 10_000), "iterations"),
-    Workload("parallel-items", partial(in_parallel, "noop"), (500, 5000, 50_000), "items"),
-    Workload("sequential-items", partial(in_sequence, "noop"), (500, 5000, 50_000), "items"),
-    Workload("parallel-items-url", partial(in_parallel, "url"), (500, 5000, 50_000), "items"),
-    Workload("parallel-items-url-omitted", partial(in_parallel, "urlWithoutItems"), (5000, 50_000), "items"),
-    Workload("sequential-items-url", partial(in_sequence, "url"), (500, 5000), "items"),
+    Workload("parallel-items", in_parallel(service_task("noop")), (500, 5000, 50_000), "items"),
+    Workload("sequential-items", in_sequence(service_task("noop")), (500, 5000, 50_000), "items"),
+    Workload("parallel-items-built-in", in_parallel(service_task("sleep")), (5000, 50_000), "items"),
+    Workload("parallel-items-script", in_parallel(script_task("item.length")), (300, 3000), "items"),
+    Workload("parallel-items-url", in_parallel(service_task("url")), (500, 5000, 50_000), "items"),
+    Workload("parallel-items-url-omitted", in_parallel(service_task("urlWithoutItems")), (5000, 50_000), "items"),
+    Workload("sequential-items-url", in_sequence(service_task("url")), (500, 5000), "items"),
     Workload("calls", flows.calls, (500, 5000), "starts"),
     Workload("deep-calls", flows.deep_calls, (10, 100), "levels"),
     Workload("timers", waits.timers, (10_000, 100_000), "timers"),
     Workload("messages", partial(waits.messages, "/v1/messages", "name"), (10_000, 100_000), "instances"),
+    Workload("early-messages", waits.early_messages, (2000, 20_000), "messages"),
     Workload("user-tasks", waits.user_tasks, (1000, 10_000), "tasks"),
     Workload("rollback", waits.rollback, (100, 1000), "steps"),
     Workload("variables", flows.growing_variables, (1000, 10_000, 100_000, 1_000_000), "bytes"),

@@ -9,21 +9,24 @@ from . import REPOSITORY
 KEY = "generated"
 USER_TASK = '<userTask id="{id}"/>'
 EXTERNAL_TASK = '<serviceTask id="{id}" camunda:type="external" camunda:topic="external"/>'
-SCRIPT_TASK = """<scriptTask id="{id}" scriptFormat="javascript">
-    <script>execution.setVariable("count", count + 1)</script></scriptTask>"""
 
 
 def shared() -> list[bytes]:
     return [file.read_bytes() for file in sorted((REPOSITORY / "bench/models").glob("*.bpmn"))]
 
 
-def service_task(job_type: str, loop: str = "") -> str:
-    return f'<serviceTask id="{{id}}" camunda:delegateExpression="${{{job_type}}}">{loop}</serviceTask>'
+def service_task(job_type: str) -> str:
+    return f'<serviceTask id="{{id}}" camunda:delegateExpression="${{{job_type}}}"></serviceTask>'
 
 
-def over_items(sequential: bool) -> str:
-    return f"""<multiInstanceLoopCharacteristics isSequential="{str(sequential).lower()}"
+def script_task(source: str) -> str:
+    return f'<scriptTask id="{{id}}" scriptFormat="javascript"><script>{source}</script></scriptTask>'
+
+
+def over_items(task: str, sequential: bool) -> str:
+    loop = f"""<multiInstanceLoopCharacteristics isSequential="{str(sequential).lower()}"
         camunda:collection="items" camunda:elementVariable="item"/>"""
+    return task.replace(">", f">{loop}", 1)
 
 
 def chain(task: str, length: int) -> bytes:

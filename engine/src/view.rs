@@ -63,6 +63,8 @@ pub struct Script {
     pub properties: BTreeMap<Property, Json>,
     /// Which of the job's variables are in the element's own scope.
     pub locals: BTreeSet<String>,
+    /// Variables that exist and were not loaded. If it reads one after all, it must run anew with them.
+    pub withheld: BTreeSet<String>,
 }
 
 /// The job type under which workers run a model's JavaScript.

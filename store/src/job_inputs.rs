@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use diesel_async::AsyncPgConnection;
-use weir_engine::{InstanceId, JobId, JobInput};
+use weir_engine::{InstanceId, JobId, JobInput, Needs};
 
 use crate::sql::sql;
 use crate::{NodeId, Store, StoreError};
@@ -19,18 +19,18 @@ pub struct LeasedJob {
 
 impl Store {
     /// One answer per job: its input, `None` if it was cancelled or moved, or why its instance
-    /// can't be read. `omitted` has, for each job, the variables that its handler is not given.
+    /// can't be read.
     pub async fn job_inputs(
         &self,
-        jobs: &[LeasedJob],
-        omitted: &[&[String]],
+        asked: &[(LeasedJob, Needs)],
     ) -> Result<Vec<Result<Option<JobInput>, StoreError>>, StoreError> {
+        let jobs: Vec<LeasedJob> = asked.iter().map(|(job, _)| *job).collect();
         let mut connection = self.job_path().await?;
         let mut by_instance: HashMap<InstanceId, (Vec<usize>, Vec<_>)> = HashMap::new();
-        for place in held(&connection, jobs).await? {
+        for place in held(&connection, &jobs).await? {
             let (places, ids) = by_instance.entry(jobs[place].instance).or_default();
             places.push(place);
-            ids.push((jobs[place].job, omitted[place]));
+            ids.push((jobs[place].job, &asked[place].1));
         }
         let instances: Vec<InstanceId> = by_instance.keys().copied().collect();
         let read = self.read_states(&mut connection, &instances, |state| {

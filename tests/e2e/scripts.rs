@@ -91,3 +91,25 @@ async fn each_bean_call_in_an_expression_runs_once() {
     let arguments: Vec<Value> = handler.calls().iter().map(|job| job["arguments"].clone()).collect();
     assert_eq!(arguments, [json!([2]), json!([5])]);
 }
+
+#[tokio::test]
+async fn a_script_reads_large_variables_that_it_does_not_name() {
+    let cluster = Cluster::start().await;
+    let _worker = cluster.worker("a", &[]).await;
+    let variables = json!({"large": "x".repeat(5_000), "count": 0});
+    for (source, result) in [
+        ("execution.getVariable('lar' + 'ge').length", json!(5_000)),
+        ("try { globalThis['lar' + 'ge'].length } catch { -1 }", json!(5_000)),
+        ("JSON.stringify(execution.getVariables()).length", json!(5_022)),
+        ("execution.getVariableNames()", json!(["count", "large"])),
+    ] {
+        let task = script_task(&format!("execution.setVariable('count', count + 1); {source}"));
+        cluster.deploy(&chain("unnamed", &[task])).await;
+        let instance = cluster.start_instance("unnamed", variables.clone()).await;
+        let ended = &cluster.completed(&instance).await["variables"];
+        assert_eq!(
+            (&ended["result"], &ended["count"], &ended["large"]),
+            (&result, &json!(1), &variables["large"])
+        );
+    }
+}

@@ -41,9 +41,9 @@ async def long_loop(trial: Trial) -> None:
     await trial.run(starts("multi-instance", 1, count=trial.size), trial.size)
 
 
-async def loop_over_items(job_type: str, trial: Trial, sequential: bool) -> None:
-    await trial.api.deploy(models.chain(models.service_task(job_type, models.over_items(sequential)), 1))
-    await trial.run(starts(models.KEY, 1, items=[f"item-{number}" for number in range(trial.size)]), trial.size)
+async def loop_over_items(task: str, trial: Trial, sequential: bool) -> None:
+    await trial.api.deploy(models.chain(models.over_items(task, sequential), 1))
+    await trial.run(starts(models.KEY, 1, ms=0, items=[f"item-{number}" for number in range(trial.size)]), trial.size)
 
 
 async def calls(trial: Trial) -> None:

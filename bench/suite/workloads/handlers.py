@@ -31,7 +31,7 @@ async def program(trial: Trial) -> None:
 
 
 async def script(trial: Trial) -> None:
-    ids = await run_chains(trial, models.SCRIPT_TASK)
+    ids = await run_chains(trial, models.script_task("execution.setVariable('count', count + 1)"))
     expect("the scripts' count", (await trial.api.get(f"/v1/instances/{ids[-1]}"))["variables"]["count"], TASKS)
 
 

@@ -36,6 +36,10 @@ impl Locals {
         self.small.keys().chain(self.large.keys())
     }
 
+    pub fn large_names(&self) -> impl Iterator<Item = &String> {
+        self.large.keys()
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.small.contains_key(name) || self.large.contains_key(name)
     }

@@ -321,7 +321,10 @@ impl World {
 
     pub fn input(&self, job_type: &str) -> JobInput {
         let (index, job) = self.job(job_type);
-        self.load(index, |process, saved| job_inputs(process, saved, &[(job.id, &[])])).0.remove(0).unwrap()
+        self.load(index, |process, saved| job_inputs(process, saved, &[(job.id, &Default::default())]))
+            .0
+            .remove(0)
+            .unwrap()
     }
 
     #[track_caller]

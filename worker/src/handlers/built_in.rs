@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 use tokio_util::sync::CancellationToken;
-use weir_engine::{JobOutcome, SCRIPT_JOB_TYPE};
+use weir_engine::{JobOutcome, Reads, SCRIPT_JOB_TYPE};
 
 use super::{Handler, Job, completed, hopeless, script};
 
@@ -29,6 +29,7 @@ fn timed<F: Future<Output = ()> + Send + 'static>(spend: fn(Duration) -> F) -> H
         }
         Ok::<_, Infallible>(completed())
     })
+    .reading(Reads::InputsAnd("ms"))
 }
 
 fn duration(job: &Job) -> Result<Duration, JobOutcome> {

@@ -16,7 +16,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use weir_broker::{Limit, TypePattern};
-use weir_engine::{JobInput, JobOutcome, Variables};
+use weir_engine::{JobInput, JobOutcome, Needs, Reads, Variables};
 
 pub use failure::Failure;
 pub(crate) use protocol::excerpt;
@@ -42,7 +42,8 @@ pub struct Job {
     pub input: JobInput,
 }
 
-type Call = dyn Fn(Job) -> BoxFuture<'static, JobOutcome> + Send + Sync;
+/// It has no outcome if it lacks variables that were withheld.
+type Call = dyn Fn(Job) -> BoxFuture<'static, Option<JobOutcome>> + Send + Sync;
 
 /// Runs jobs. An attempt whose time is up, or whose job is cancelled, is dropped at an `await`.
 #[derive(Clone)]
@@ -50,12 +51,12 @@ pub struct Handler {
     /// With nothing to call, it completes jobs unread.
     call: Option<Arc<Call>>,
     timeout: Option<Duration>,
-    /// The variables that it is not given.
-    pub(crate) omitted: Vec<String>,
+    pub(crate) needs: Needs,
 }
 
 impl Handler {
-    const NOOP: Self = Self { call: None, timeout: None, omitted: Vec::new() };
+    const NOOP: Self =
+        Self { call: None, timeout: None, needs: Needs { reads: Reads::All, omitted: Vec::new() } };
 
     /// An error or a panic is a failed attempt. The function must not block its thread.
     pub fn new<F, E>(function: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
@@ -70,24 +71,30 @@ impl Handler {
     where
         F: Future<Output = Result<JobOutcome, Failure>> + Send + 'static,
     {
-        let call = move |job| function(job).map(|result| result.unwrap_or_else(JobOutcome::from)).boxed();
+        let call =
+            move |job| function(job).map(|result| Some(result.unwrap_or_else(JobOutcome::from))).boxed();
         Self { call: Some(Arc::new(call)), ..Self::NOOP }
+    }
+
+    pub(crate) fn reading(mut self, reads: Reads) -> Self {
+        self.needs.reads = reads;
+        self
     }
 
     pub(crate) fn does_nothing(&self) -> bool {
         self.call.is_none()
     }
 
-    pub(crate) async fn call(&self, job: Job) -> JobOutcome {
-        let Some(call) = &self.call else { return completed() };
-        let outcome = AssertUnwindSafe(async { call(job).await })
-            .catch_unwind()
-            .map(|outcome| outcome.unwrap_or_else(|_| failed("the handler panicked; see the worker's log")));
+    pub(crate) async fn call(&self, job: Job) -> Option<JobOutcome> {
+        let Some(call) = &self.call else { return Some(completed()) };
+        let outcome = AssertUnwindSafe(async { call(job).await }).catch_unwind().map(|outcome| {
+            outcome.unwrap_or_else(|_| Some(failed("the handler panicked; see the worker's log")))
+        });
         let Some(limit) = self.timeout else { return outcome.await };
         tokio::time::timeout(limit, outcome).await.unwrap_or_else(|_| {
-            failed(format_args!(
+            Some(failed(format_args!(
                 "the handler gave no answer within {limit:?}, the worker's --handler-timeout"
-            ))
+            )))
         })
     }
 }
@@ -158,7 +165,7 @@ impl Handlers {
         let mut handler = most_specific(&self.served, job_type).or_else(|| self.service(job_type))?.clone();
         handler.timeout = most_specific(&self.timeouts, job_type).copied().or(handler.timeout);
         let omissions = self.omissions.iter().filter(|(pattern, _)| pattern.matches(job_type));
-        handler.omitted = omissions.map(|(_, variable)| variable.clone()).collect();
+        handler.needs.omitted = omissions.map(|(_, variable)| variable.clone()).collect();
         Some(handler)
     }
 

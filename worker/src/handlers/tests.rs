@@ -66,11 +66,14 @@ async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
     for handler in ["weir.sleep", "weir.burn"].map(|name| handlers.of(name).unwrap()) {
         for ms in [json!(5), json!("5"), json!(5.5)] {
             let began = std::time::Instant::now();
-            assert!(matches!(handler.call(job(json!({"ms": ms}))).await, JobOutcome::Completed { .. }));
+            assert!(matches!(
+                handler.call(job(json!({"ms": ms}))).await.unwrap(),
+                JobOutcome::Completed { .. }
+            ));
             assert!(began.elapsed() >= Duration::from_millis(5));
         }
         for variables in [json!({}), json!({"ms": -1}), json!({"ms": "NaN"}), json!({"ms": 1e300})] {
-            let (message, retry) = failure(handler.call(job(variables)).await);
+            let (message, retry) = failure(handler.call(job(variables)).await.unwrap());
             assert!(message.contains("`ms`") && !retry, "{message}");
         }
     }
@@ -106,18 +109,18 @@ async fn a_typed_handler_reads_and_sets_variables_and_names_the_one_that_does_no
     }
     let handler =
         Handler::typed(async |order: Order, _| Ok(json!({"total": order.amounts.iter().sum::<u32>()})));
-    let outcome = handler.call(job(json!({"amounts": [1, 2], "other": true}))).await;
+    let outcome = handler.call(job(json!({"amounts": [1, 2], "other": true}))).await.unwrap();
     assert!(
         matches!(&outcome, JobOutcome::Completed { variables, .. } if variables["total"].as_str() == "3")
     );
-    let (message, retry) = failure(handler.call(job(json!({"amounts": [1, "two"]}))).await);
+    let (message, retry) = failure(handler.call(job(json!({"amounts": [1, "two"]}))).await.unwrap());
     assert!(message.contains("amounts[1]") && !retry, "{message}");
 }
 
 #[tokio::test]
 async fn a_panic_is_a_failed_attempt() {
     let handler = Handler::new(async |_| -> Result<JobOutcome, String> { panic!("on purpose") });
-    assert!(failure(handler.call(job(json!({}))).await).1);
+    assert!(failure(handler.call(job(json!({}))).await.unwrap()).1);
 }
 
 #[test]
@@ -144,7 +147,7 @@ async fn run_script(body: &str, timeout: Duration, variables: Value) -> JobOutco
     std::fs::write(&path, format!("#!/bin/sh\n{body}")).unwrap();
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
     let handlers = with_rules(&[&format!("mail=exec:{}", path.display())], timeout);
-    handlers.of("mail").unwrap().call(job(variables)).await
+    handlers.of("mail").unwrap().call(job(variables)).await.unwrap()
 }
 
 /// One test, because a script can't be run while another thread's fork has it open for writing.

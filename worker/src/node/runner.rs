@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
 use tokio::sync::{Mutex, mpsc, oneshot};
-use weir_engine::{JobInput, JobOutcome};
+use weir_engine::{JobInput, JobOutcome, Needs, Reads};
 use weir_store::cluster::SUSPECT_RESCUES;
 use weir_store::{LeasedJob, Store, StoreError};
 
@@ -27,8 +27,7 @@ const THROUGH_OUTAGE: ConstantBuilder =
 const MOST_INPUTS_AT_ONCE: usize = 256;
 
 type Loaded = Result<Option<JobInput>, StoreError>;
-/// A job, and the variables that its handler is not given.
-type Asked = (LeasedJob, Vec<String>);
+type Asked = (LeasedJob, Needs);
 type Question = (Asked, oneshot::Sender<Loaded>);
 
 pub struct Runner {
@@ -68,7 +67,7 @@ impl Runner {
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
         let asked = Instant::now();
-        let input = match self.input((leased, handler.omitted.clone())).await {
+        let input = match self.input((leased, handler.needs.clone())).await {
             Ok(Some(input)) => input,
             Ok(None) => return unrun(None),
             Err(error) => return unrun(Some(hopeless(error))),
@@ -91,7 +90,7 @@ impl Runner {
         let mut call = std::pin::pin!(async {
             tokio::select! {
                 biased;
-                outcome = handler.call(job) => Some(outcome),
+                outcome = self.call(&handler, job, leased) => outcome,
                 () = self.cancellations.of(leased) => None,
             }
         });
@@ -108,6 +107,19 @@ impl Runner {
             None => call.await,
         };
         (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, outcome)
+    }
+
+    /// A script that reaches for a variable that was withheld has had no effect, and runs again with all.
+    async fn call(&self, handler: &Handler, job: Job, leased: LeasedJob) -> Option<JobOutcome> {
+        let withholds = job.input.script.as_ref().is_some_and(|script| !script.withheld.is_empty());
+        let spare = withholds.then(|| job.clone());
+        if let Some(outcome) = handler.call(job).await {
+            return Some(outcome);
+        }
+        match self.input((leased, Needs { reads: Reads::All, ..handler.needs.clone() })).await {
+            Ok(input) => handler.call(Job { input: input?, ..spare? }).await,
+            Err(error) => Some(hopeless(error)),
+        }
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {
@@ -143,7 +155,6 @@ async fn load_inputs(store: Store, mut asked: mpsc::UnboundedReceiver<Question>)
     }
 }
 
-async fn load(store: &Store, asked: &[Asked]) -> Result<Vec<Loaded>, StoreError> {
-    let (jobs, omitted): (Vec<_>, Vec<_>) = asked.iter().map(|(job, names)| (*job, &names[..])).unzip();
-    (|| store.job_inputs(&jobs, &omitted)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
+async fn load(store: &Store, jobs: &[Asked]) -> Result<Vec<Loaded>, StoreError> {
+    (|| store.job_inputs(jobs)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
 }

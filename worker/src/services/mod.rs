@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use weir_broker::TypePattern;
-use weir_engine::JobOutcome;
+use weir_engine::{JobOutcome, Reads};
 
 use crate::net::Clients;
 use crate::{Failure, Handler, Job};
@@ -107,7 +107,7 @@ impl Services {
                 let services = services.clone();
                 async move { service(&services, &job).await }
             };
-            (name, Handler::fallible(call))
+            (name, Handler::fallible(call).reading(Reads::InputsAnd(progress::CHECKPOINT_VARIABLE)))
         };
         SERVICES.iter().map(handler).collect()
     }

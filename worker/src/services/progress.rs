@@ -16,6 +16,8 @@ pub(super) const SETTLING: Duration = Duration::from_secs(20);
 /// How long after a cancellation a request may still take effect: one from a node that was frozen too.
 pub(super) const AFTERMATH: Duration = Duration::from_secs(60);
 /// An outage of the other side becomes an incident after this long.
+/// Where a cleanup finds the checkpoint of the job that was cancelled.
+pub(super) const CHECKPOINT_VARIABLE: &str = "checkpoint";
 const PATIENCE: Duration = Duration::from_mins(10);
 /// The same if it has never answered, which is more likely a mistake in the settings.
 const FIRST_PATIENCE: Duration = Duration::from_mins(1);
@@ -61,7 +63,7 @@ impl<S: Serialize + DeserializeOwned> Progress<S> {
 
     /// That of a cleanup job, which begins with the state of the job that was cancelled.
     pub fn of_cleanup(job: &Job) -> Result<Self, Failure> {
-        match (Self::of(job)?, job.input.variables.get("checkpoint")) {
+        match (Self::of(job)?, job.input.variables.get(CHECKPOINT_VARIABLE)) {
             (Some(own), _) => Ok(own),
             (None, Some(left)) => Ok(Self::new(job, read::<Self>(left)?.state)),
             (None, None) => {

@@ -1,6 +1,7 @@
 //! What a script reads and changes, as `prelude.js` sees it.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use bpmn_defs::expr::{Change, Environment, Expression, NotLoaded, Property, Replay, Scope};
@@ -20,6 +21,7 @@ pub(super) struct Host {
     request: Request,
     pub changes: Vec<Change>,
     pub printed: Vec<String>,
+    pub lacks_variables: bool,
     output_bytes: usize,
     /// The arguments of the call that is being evaluated.
     values: Json,
@@ -27,7 +29,14 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn new(request: Request) -> Self {
-        Self { request, changes: Vec::new(), printed: Vec::new(), output_bytes: 0, values: Json::null() }
+        Self {
+            request,
+            changes: Vec::new(),
+            printed: Vec::new(),
+            lacks_variables: false,
+            output_bytes: 0,
+            values: Json::null(),
+        }
     }
 
     /// Takes a value that leaves the script.
@@ -57,13 +66,19 @@ impl Host {
         let object = Object::new(context.clone())?;
         {
             let host = shared.borrow();
-            object.set("names", Vec::from_iter(host.request.variables.keys().map(String::as_str)))?;
+            let names = BTreeSet::from_iter(host.request.variables.keys().chain(&host.request.withheld));
+            object.set("names", Vec::from_iter(names.into_iter().map(String::as_str)))?;
             object.set("locals", Vec::from_iter(host.request.locals.iter().map(String::as_str)))?;
             object.set("hasTask", host.property(Property::TaskId).is_some())?;
         }
         let host = shared.clone();
-        let variable = move |name: String| {
-            host.borrow().request.variables.get(&name).map(|json| json.as_str().to_owned())
+        let variable = move |context: Ctx, name: String| {
+            let mut host = host.borrow_mut();
+            if host.request.withheld.contains(&name) {
+                host.lacks_variables = true;
+                return Err(throw(&context, "the variable is not loaded"));
+            }
+            Ok(host.request.variables.get(&name).map(|json| json.as_str().to_owned()))
         };
         object.set("variable", Function::new(context.clone(), variable)?)?;
 

@@ -6,15 +6,15 @@ mod prelude;
 mod sandbox;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::convert::Infallible;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bpmn_defs::expr::Property;
+use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
-use weir_engine::{JobOutcome, Json, Script, Variables};
+use weir_engine::{JobOutcome, Json, Reads, Script, Variables};
 
 pub use isolation::serve_scripts;
 
@@ -30,17 +30,20 @@ struct Request {
     properties: BTreeMap<Property, Json>,
     locals: BTreeSet<String>,
     variables: Variables,
+    withheld: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
     outcome: JobOutcome,
     printed: Vec<String>,
+    /// It read a variable that was withheld, so the rest of this reply is void.
+    lacks_variables: bool,
 }
 
 impl From<JobOutcome> for Reply {
     fn from(outcome: JobOutcome) -> Self {
-        Self { outcome, printed: Vec::new() }
+        Self { outcome, printed: Vec::new(), lacks_variables: false }
     }
 }
 
@@ -61,17 +64,23 @@ pub(super) fn in_process() -> Handler {
     })
 }
 
-fn handler<F: Future<Output = Reply> + Send>(run: impl Fn(Request) -> F + Send + Sync + 'static) -> Handler {
+fn handler<F: Future<Output = Reply> + Send + 'static>(
+    run: impl Fn(Request) -> F + Send + Sync + 'static,
+) -> Handler {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let shared = Arc::new((run, Semaphore::new(cores * SCRIPTS_PER_CORE)));
-    Handler::new(move |Job { input, instance_id, .. }| {
+    let call = move |Job { input, instance_id, .. }| {
         let shared = shared.clone();
         async move {
-            let Some(Script { source, properties, locals }) = input.script else {
-                return Ok(hopeless("this job has no script to run"));
+            let Some(Script { source, properties, locals, withheld }) = input.script else {
+                return Some(hopeless("this job has no script to run"));
             };
             let _turn = shared.1.acquire().await;
-            let reply = shared.0(Request { source, properties, locals, variables: input.variables }).await;
+            let reply =
+                shared.0(Request { source, properties, locals, variables: input.variables, withheld }).await;
+            if reply.lacks_variables {
+                return None;
+            }
             for text in reply.printed {
                 tracing::info!(
                     instance = instance_id,
@@ -80,9 +89,11 @@ fn handler<F: Future<Output = Reply> + Send>(run: impl Fn(Request) -> F + Send +
                     "a script printed"
                 );
             }
-            Ok::<_, Infallible>(reply.outcome)
+            Some(reply.outcome)
         }
-    })
+        .boxed()
+    };
+    Handler { call: Some(Arc::new(call)), ..Handler::NOOP }.reading(Reads::Mentioned)
 }
 
 #[cfg(test)]

@@ -40,8 +40,8 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
         Ok(if runtime.is_job_pending() { hopeless("scripts can't wait for promises") } else { outcome })
     });
     let outcome = if is_overdue() { too_slow() } else { outcome.unwrap_or_else(failed) };
-    let printed = std::mem::take(&mut host.borrow_mut().printed);
-    Reply { outcome, printed }
+    let mut host = host.borrow_mut();
+    Reply { outcome, printed: std::mem::take(&mut host.printed), lacks_variables: host.lacks_variables }
 }
 
 pub(super) fn used(clock: ClockId) -> Duration {

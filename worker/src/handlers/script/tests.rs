@@ -16,7 +16,10 @@ fn run(source: &str, cpu_time: Duration) -> Reply {
         [(Property::BusinessKey, "K7"), (Property::TaskId, "1-2"), (Property::TaskAssignee, "kim")];
     let properties = properties.map(|(property, text)| (property, json!(text).into())).into();
     let (locals, variables) = (["item".to_owned()].into(), serde_json::from_str(VARIABLES).unwrap());
-    sandbox::run(Request { source: source.into(), properties, locals, variables }, cpu_time)
+    sandbox::run(
+        Request { source: source.into(), properties, locals, variables, withheld: BTreeSet::new() },
+        cpu_time,
+    )
 }
 
 /// The result, then each change.

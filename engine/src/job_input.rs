@@ -1,0 +1,154 @@
+//! What a job's handler is given.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bpmn_defs::expr::{Expression, Property};
+use bpmn_defs::model::{Action, Formula, Parameter};
+use bpmn_defs::{Process, Variables};
+
+use crate::run::{Facts, element_id, event_name, local_scope};
+use crate::state::{Stage, State, Token, TokenId, Wait, page_of};
+use crate::{JobId, JobInput, LoadError, Saved, Script};
+
+/// Which of the variables in a job's scope its handler is given. The others are not loaded, so that
+/// a loop's iterations needn't each pay for its whole collection.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    pub reads: Reads,
+    /// Left out whatever it reads.
+    pub omitted: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Reads {
+    #[default]
+    All,
+    /// The element's own inputs, and the variable of this name.
+    InputsAnd(&'static str),
+    /// All but the large ones whose names are not in the job's script: see [`Script::withheld`].
+    Mentioned,
+}
+
+/// `None` for a job that no longer exists.
+pub fn job_inputs(
+    process: &Process,
+    saved: &Saved,
+    jobs: &[(JobId, &Needs)],
+) -> Result<Vec<Option<JobInput>>, LoadError> {
+    let mut state = State::load(saved)?;
+    state.load_pages(jobs.iter().map(|(job, _)| page_of(job.0)))?;
+    let mut owners = Vec::with_capacity(jobs.len());
+    for &(job, needs) in jobs {
+        let owner = state.waiter(job.0)?.filter(|(_, wait)| matches!(wait, Wait::Job(_)));
+        owners.push(owner.map(|(id, _)| (id, needs)));
+    }
+    let extras = |id: TokenId| state.tokens[id].job.as_ref()?.extras.as_ref()?.part();
+    state.parts.require(owners.iter().flatten().filter_map(|&(id, _)| extras(id)))?;
+
+    let mut drafts = Vec::with_capacity(jobs.len());
+    for owner in owners {
+        let draft = |(id, needs)| Ok((id, needs, without_variables(process, &state, id, needs)?));
+        drafts.push(owner.map(draft).transpose()?);
+    }
+    state.parts.require(drafts.iter().flatten().flat_map(|(id, needs, input)| {
+        state.tokens.chain(*id).flat_map(|(_, token)| token.locals.parts(|name| needs.wants(input, name)))
+    }))?;
+    let finish = |(id, needs, mut input): (TokenId, &Needs, JobInput)| {
+        let mut variables = state.variables(id, usize::MAX, |name| needs.wants(&input, name))?;
+        variables.append(&mut input.variables);
+        Ok(JobInput { variables, ..input })
+    };
+    drafts.into_iter().map(|draft| draft.map(finish).transpose()).collect()
+}
+
+impl Needs {
+    fn omits(&self, name: &str) -> bool {
+        self.omitted.iter().any(|omitted| omitted == name)
+    }
+
+    fn wants(&self, input: &JobInput, name: &str) -> bool {
+        let reads = match self.reads {
+            Reads::All => true,
+            Reads::InputsAnd(other) => name == other || input.inputs.contains_key(name),
+            Reads::Mentioned => !input.script.as_ref().is_some_and(|script| script.withheld.contains(name)),
+        };
+        reads && !self.omits(name)
+    }
+}
+
+/// Its only variables are the injected fields.
+fn without_variables(
+    process: &Process,
+    state: &State,
+    id: TokenId,
+    needs: &Needs,
+) -> Result<JobInput, LoadError> {
+    let (token, job) = (&state.tokens[id], state.tokens[id].job.as_ref());
+    let extras = job.and_then(|job| job.extras.as_ref()).map(|extras| extras.read(&state.parts));
+    let extras = extras.transpose()?.unwrap_or_default();
+    let script =
+        extras.script.map(|source| script(process, state, id, source, extras.user.as_deref(), needs));
+    Ok(JobInput {
+        tenant: state.head.tenant.clone(),
+        element_id: element_id(process, token),
+        business_key: state.head.business_key.clone(),
+        inputs: own_inputs(process, token, &extras.fields),
+        variables: extras.fields,
+        checkpoint: job.and_then(|job| Some(job.checkpoint.as_ref()?.state.clone())),
+        event: event_name(token.stage),
+        task: state.task(id)?.map(|task| task.shown(element_id(process, token))),
+        arguments: extras.arguments,
+        script: script.transpose()?,
+    })
+}
+
+fn own_inputs(process: &Process, token: &Token, fields: &Variables) -> BTreeMap<String, Option<Expression>> {
+    let node = token.node.map(|node| &process[node]);
+    let listeners = node.map_or(&process.listeners, |node| &node.listeners);
+    let (mapped, action) = match (token.stage, node) {
+        (Stage::Execute, Some(node)) => (&node.inputs[..], node.service().map(|service| &service.action)),
+        (Stage::StartListeners, _) => (&[][..], listeners.start.get(token.cursor)),
+        (Stage::EndListeners | Stage::Farewell, _) => (&[][..], listeners.end.get(token.cursor)),
+        _ => (&[][..], None),
+    };
+    let injected = if let Some(Action::Job(job)) = action { &job.fields[..] } else { &[] };
+    let written = mapped.iter().chain(injected).map(|Parameter { name, value }| match value {
+        Formula::Expression(expression) => (name.clone(), Some(expression.clone())),
+        _ => (name.clone(), None),
+    });
+    fields.keys().map(|name| (name.clone(), None)).chain(written).collect()
+}
+
+fn script(
+    process: &Process,
+    state: &State,
+    token: TokenId,
+    source: Arc<str>,
+    user: Option<&str>,
+    needs: &Needs,
+) -> Result<Script, LoadError> {
+    let task = state.task(token)?;
+    let facts = Facts { process, state, token, task: task.as_ref(), user };
+    let large = state.tokens.chain(token).flat_map(|(_, token)| token.locals.large_names());
+    let withheld: BTreeSet<String> = match needs.reads {
+        Reads::Mentioned => {
+            large.filter(|name| !source.contains(*name) && !needs.omits(name)).cloned().collect()
+        }
+        Reads::All | Reads::InputsAnd(_) => BTreeSet::new(),
+    };
+    Ok(Script {
+        source,
+        withheld,
+        properties: Property::ALL
+            .into_iter()
+            .filter_map(|name| Some((name, facts.property(name)?)))
+            .collect(),
+        locals: state.tokens[local_scope(process, &state.tokens, token)]
+            .locals
+            .names()
+            .filter(|name| !needs.omits(name))
+            .cloned()
+            .collect(),
+    })
+}
