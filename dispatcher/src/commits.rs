@@ -17,15 +17,17 @@ const SHARE: u32 = 3_072;
 const PATIENCE_FOR_COMMIT: Duration = Duration::from_secs(30);
 
 type Tag = (oneshot::Sender<Reply>, Held);
-type Queue = mpsc::UnboundedSender<(Request, Tag)>;
 
 #[derive(Clone)]
 pub struct Commits {
-    queue: Queue,
-    /// Bulky requests gain nothing by sharing a commit, and would delay the small ones in it. Two
-    /// queues keep Postgres storing one's bytes while the other's are prepared.
-    bulk_queues: [Queue; 2],
-    room: Arc<Shares>,
+    ordinary: Arc<Lane>,
+    /// Bulky requests gain nothing by sharing a commit, and would delay the small ones in it.
+    bulk: Arc<Lane>,
+}
+
+struct Lane {
+    committers: Vec<mpsc::UnboundedSender<(Request, Tag)>>,
+    room: Shares,
 }
 
 #[derive(Debug)]
@@ -39,24 +41,28 @@ pub enum NotCommitted {
 impl Commits {
     /// The loops end once every handle is dropped and every request has its reply.
     pub fn start(store: Store, hub: Hub) -> Self {
-        let open = || {
-            let (queue, requests) = mpsc::unbounded_channel();
-            tokio::spawn(run(Committer::new(store.clone(), OnOutage::Fail), requests, hub.clone()));
-            queue
+        let lane = |what, committers| {
+            let spawn = |_| {
+                let (queue, requests) = mpsc::unbounded_channel();
+                tokio::spawn(run(Committer::new(store.clone(), OnOutage::Fail), requests, hub.clone()));
+                queue
+            };
+            Arc::new(Lane {
+                committers: (0..committers).map(spawn).collect(),
+                room: Shares::new(what, SHARE, 5),
+            })
         };
-        let room = Arc::new(Shares::new("requests are waiting to commit", SHARE, 5));
-        Self { queue: open(), bulk_queues: [open(), open()], room }
+        // With two, Postgres stores the bytes of one while those of the other are prepared.
+        let bulk = lane("large requests are waiting to commit", 2);
+        Self { ordinary: lane("requests are waiting to commit", 1), bulk }
     }
 
     pub async fn commit(&self, request: Request) -> Result<Accepted, NotCommitted> {
         let tenant = current_tenant().unwrap_or_default();
-        let room = self.room.take(&tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
+        let Lane { committers, room } = if request.is_bulky() { &*self.bulk } else { &*self.ordinary };
+        let room = room.take(&tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
         let (reply, replied) = oneshot::channel();
-        let queue = if request.is_bulky() {
-            &self.bulk_queues[usize::from(rand::random::<bool>())]
-        } else {
-            &self.queue
-        };
+        let queue = &committers[rand::random_range(0..committers.len())];
         queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
         match timeout(PATIENCE_FOR_COMMIT, replied).await {
             Ok(Ok(reply)) => reply.map_err(NotCommitted::Failed),

@@ -1,8 +1,6 @@
 //! Connections to Postgres, in one pool for the job path and another for queries.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use diesel::{ConnectionError, ConnectionResult};
@@ -12,23 +10,17 @@ use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 use futures_util::FutureExt;
 use tokio_postgres::NoTls;
 use tokio_postgres::config::Host;
-use weir_engine::{InstanceId, SubscriptionId};
 
+use crate::StoreError;
 use crate::definitions::Definitions;
 use crate::error::root_cause;
-use crate::gathering::Gathering;
-use crate::messages::Sought;
-use crate::query::{Glance, Owner};
+use crate::lookups::Lookups;
+use crate::renewal::Renewal;
 use crate::replica::Replica;
 use crate::server_url::ServerUrl;
 use crate::sql::sql;
-use crate::{Receiver, StoreError};
 
 const POOL_SIZE: usize = 8;
-/// More than this in one statement leaves its connection with buffers that are worth giving back.
-const BULK_BYTES: usize = 512 << 10;
-/// Long enough for connecting anew to cost little while bulk keeps coming.
-const RENEWAL_DELAY: Duration = Duration::from_secs(5);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A process that froze or vanished must not keep its locks, and an answered request must survive a
@@ -76,20 +68,10 @@ pub struct Store {
     url: Arc<ServerUrl>,
     job_path: Pool<AsyncPgConnection>,
     queries: Pool<AsyncPgConnection>,
-    is_renewal_planned: Arc<AtomicBool>,
+    pub(crate) renewal: Arc<Renewal>,
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) replica: Option<Arc<Replica>>,
     pub(crate) lookups: Arc<Lookups>,
-}
-
-/// The reads that requests make most, each kind gathered into shared statements.
-#[derive(Default)]
-pub(crate) struct Lookups {
-    pub instances: Gathering<InstanceId, Option<Glance>>,
-    pub owners: Gathering<Vec<InstanceId>, HashMap<InstanceId, Owner>>,
-    pub subscribers: Gathering<Sought, Vec<Receiver>>,
-    /// Whether a held message is about to go to one of the subscriptions.
-    pub held: Gathering<HashSet<(InstanceId, SubscriptionId)>, bool>,
 }
 
 impl Store {
@@ -101,10 +83,11 @@ impl Store {
         config.application_name(name);
         config.keepalives_idle(Duration::from_secs(10)).tcp_user_timeout(Duration::from_secs(20));
         let url = Arc::new(ServerUrl { config, tls });
+        let (job_path, queries) = (pool(&url, JOB_PATH_SESSION)?, pool(&url, QUERY_SESSION)?);
         let store = Self {
-            job_path: pool(&url, JOB_PATH_SESSION)?,
-            queries: pool(&url, QUERY_SESSION)?,
-            is_renewal_planned: Arc::default(),
+            renewal: Renewal::of([job_path.clone(), queries.clone()]),
+            job_path,
+            queries,
             definitions: Arc::default(),
             replica: None,
             lookups: Arc::default(),
@@ -130,20 +113,6 @@ impl Store {
     /// A connection outside the pools, for work that must not queue behind others.
     pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
         self.in_time(open(self.url.clone(), JOB_PATH_SESSION)).await
-    }
-
-    /// A connection's buffers never shrink, so soon after large data has passed, the pools start afresh.
-    pub(crate) fn note_transfer(&self, bytes: usize) {
-        if bytes > BULK_BYTES && !self.is_renewal_planned.swap(true, Ordering::Relaxed) {
-            let store = self.clone();
-            tokio::spawn(async move {
-                tokio::time::sleep(RENEWAL_DELAY).await;
-                store.is_renewal_planned.store(false, Ordering::Relaxed);
-                for pool in [&store.job_path, &store.queries] {
-                    pool.retain(|_, _| false);
-                }
-            });
-        }
     }
 
     async fn in_time<T, E: std::error::Error + 'static>(

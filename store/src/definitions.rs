@@ -69,6 +69,10 @@ impl Default for Definitions {
 }
 
 impl Definitions {
+    pub(crate) fn cached(&self, id: DefinitionId) -> Option<Arc<Definition>> {
+        self.0.get(&id)
+    }
+
     pub(crate) async fn get(
         &self,
         connection: &AsyncPgConnection,

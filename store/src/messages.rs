@@ -68,7 +68,13 @@ impl Store {
         let (tenant, name) = (address.tenant.as_str().into(), address.name.clone());
         let look_up =
             |sought: Vec<Sought>| async move { subscribers(&*self.queries().await?, &sought).await };
-        self.lookups.subscribers.ask(Sought { tenant, name, keys: address.keys(), limit }, look_up).await
+        let sought = Sought { tenant, name, keys: address.keys(), limit };
+        if address.instance.is_some() || address.business_key.is_some() {
+            self.lookups.of(&address.tenant).subscribers.ask(sought, look_up).await
+        } else {
+            // A variable's value may be that of thousands of instances, which other messages must not wait for.
+            Ok(look_up(vec![sought]).await?.pop().unwrap_or_default())
+        }
     }
 
     /// The start events for messages of this name.

@@ -127,7 +127,7 @@ pub(crate) async fn with_parts<R: Send>(
         .column(&wanted, |(.., part)| part.0)
         .rows(connection)
         .await?;
-        store.note_transfer(contents.iter().flatten().map(Vec::len).sum());
+        store.renewal.note_transfer(contents.iter().flatten().map(Vec::len).sum());
         for ((index, instance, part), content) in wanted.into_iter().zip(contents) {
             match content {
                 Some(content) => drop(states[index].saved.parts.insert(part, content)),

@@ -57,7 +57,7 @@ impl App {
         let began = Instant::now();
         while began.elapsed() < PATIENCE_FOR_HELD {
             let waiting = self.store.subscribers(address, limit as i64).await?;
-            if !self.store.is_held_for(&waiting).await? {
+            if !self.store.is_held_for(&address.tenant, &waiting).await? {
                 return Ok(Some(waiting));
             }
             sleep(began.elapsed() / 4).await;

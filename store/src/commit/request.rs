@@ -125,21 +125,22 @@ impl Request {
     /// How much of a batch it takes up: one per instance, and more for large variables.
     pub fn weight(&self) -> usize {
         const BYTES_PER_UNIT: usize = 4 << 10;
-        let of = |variables: &Variables| {
-            1 + variables.values().map(|value| value.as_str().len()).sum::<usize>() / BYTES_PER_UNIT
-        };
-        match &self.action {
-            Action::Start(starts) => starts.iter().map(|new| of(&new.start.variables)).sum::<usize>().max(1),
-            Action::Signal { variables, .. } | Action::HoldMessage { variables, .. } => of(variables),
-            Action::Command { command, .. } => command.variables().map_or(1, of),
-        }
+        let instances = if let Action::Start(starts) = &self.action { starts.len().max(1) } else { 1 };
+        instances + self.variable_bytes() / BYTES_PER_UNIT
     }
 
     /// Whether storing its variables takes longer than a whole commit of small requests.
     pub fn is_bulky(&self) -> bool {
-        const BULK_UNITS: usize = 64;
-        let instances = if let Action::Start(starts) = &self.action { starts.len() } else { 1 };
-        self.weight() >= instances + BULK_UNITS
+        self.variable_bytes() > 256 << 10
+    }
+
+    fn variable_bytes(&self) -> usize {
+        let of = |variables: &Variables| variables.values().map(|value| value.as_str().len()).sum();
+        match &self.action {
+            Action::Start(starts) => starts.iter().map(|new| of(&new.start.variables)).sum(),
+            Action::Signal { variables, .. } | Action::HoldMessage { variables, .. } => of(variables),
+            Action::Command { command, .. } => command.variables().map_or(0, of),
+        }
     }
 }
 

@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
             }
         }
         let parts = writes.stepped.iter().flat_map(|one| &one.step.parts.put);
-        store.note_transfer(parts.map(|(_, content)| content.len()).sum());
+        store.renewal.note_transfer(parts.map(|(_, content)| content.len()).sum());
         Ok((writes.write(connection).await?, Tally::of(&writes)))
     }
 

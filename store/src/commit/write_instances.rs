@@ -9,8 +9,7 @@ use crate::StoreError;
 use crate::query::state_name;
 use crate::sql::sql;
 
-/// A larger part gets a statement of its own. Postgres copies an array several times, and `unnest`
-/// spills a large one to disk.
+/// A larger part gets a statement of its own, since Postgres copies an array several times.
 const LARGE_PART_BYTES: usize = 32 << 10;
 
 impl Writes<'_> {

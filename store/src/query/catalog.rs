@@ -101,14 +101,18 @@ impl Store {
         latest.bind(tenant.as_str()).bind(key).row(&*self.queries().await?).await
     }
 
-    pub async fn owners(&self, instances: &[InstanceId]) -> Result<HashMap<InstanceId, Owner>, StoreError> {
+    pub async fn owners(
+        &self,
+        tenant: &Tenant,
+        instances: &[InstanceId],
+    ) -> Result<HashMap<InstanceId, Owner>, StoreError> {
         let look_up = |asked: Vec<Vec<InstanceId>>| async move {
             let owners = self.all_owners(&asked.concat()).await?;
             let of =
                 |ids: &Vec<InstanceId>| ids.iter().filter_map(|id| Some((*id, *owners.get(id)?))).collect();
             Ok(asked.iter().map(of).collect())
         };
-        self.lookups.owners.ask(instances.to_vec(), look_up).await
+        self.lookups.of(tenant).owners.ask(instances.to_vec(), look_up).await
     }
 
     async fn all_owners(&self, instances: &[InstanceId]) -> Result<HashMap<InstanceId, Owner>, StoreError> {

@@ -20,7 +20,7 @@ pub(crate) struct Glance(InstanceRow, Option<State>);
 
 impl Store {
     pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>, StoreError> {
-        let glance = self.lookups.instances.ask(id, |ids| self.glance_at(ids)).await?;
+        let glance = self.lookups.of(tenant).instances.ask(id, |ids| self.glance_at(ids)).await?;
         let Some(Glance(row, state)) = glance else { return Ok(None) };
         let instance = match state.map(|state| attempt(&state, &view_now)) {
             Some(Attempt::Done(view)) => Some(Instance::new(row, view?)),
@@ -44,8 +44,8 @@ impl Store {
         let mut glances: Vec<_> = ids.iter().map(|_| None).collect();
         for (place, started_at, ended_at, parent_id, priority, business_key, definition, head) in rows {
             let id = ids[place as usize];
-            // A model that can't be loaded fails the full read, and so only its own instances.
-            let definition = self.definitions.get(&connection, DefinitionId(definition)).await.ok();
+            // Loading a model is left to the full read, which holds up nobody else.
+            let definition = self.definitions.cached(DefinitionId(definition));
             let state = head.zip(definition).map(|(head, definition)| State {
                 id,
                 definition,

@@ -11,7 +11,10 @@ use super::{Due, PAGE, Row};
 use crate::commit::Fence;
 use crate::messages::{Sought, subscribers};
 use crate::sql::sql;
-use crate::{Receiver, Request, Store, StoreError};
+use crate::{Receiver, Request, Store, StoreError, Tenant};
+
+/// A message for more receivers is checked on its own, so that other messages don't wait for it.
+const MOST_GATHERED: usize = 32;
 
 /// A message that a subscription could take, found for a row of `unmatched`.
 struct Pair {
@@ -79,12 +82,15 @@ async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<HashMap<
 
 impl Store {
     /// Whether a held message is about to go to one of these receivers. A new one must not overtake it.
-    pub async fn is_held_for(&self, receivers: &[Receiver]) -> Result<bool, StoreError> {
+    pub async fn is_held_for(&self, tenant: &Tenant, receivers: &[Receiver]) -> Result<bool, StoreError> {
         let waiting: HashSet<_> = receivers.iter().filter_map(Receiver::subscription).collect();
-        if waiting.is_empty() {
-            return Ok(false);
+        match waiting.len() {
+            0 => Ok(false),
+            1..=MOST_GATHERED => {
+                self.lookups.of(tenant).held.ask(waiting, |each| self.are_held_for(each)).await
+            }
+            _ => Ok(self.are_held_for(vec![waiting]).await?.contains(&true)),
         }
-        self.lookups.held.ask(waiting, |each| self.are_held_for(each)).await
     }
 
     async fn are_held_for(

@@ -15,9 +15,9 @@ pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) const SETTLING: Duration = Duration::from_secs(20);
 /// How long after a cancellation a request may still take effect: one from a node that was frozen too.
 pub(super) const AFTERMATH: Duration = Duration::from_secs(60);
-/// An outage of the other side becomes an incident after this long.
 /// Where a cleanup finds the checkpoint of the job that was cancelled.
 pub(super) const CHECKPOINT_VARIABLE: &str = "checkpoint";
+/// An outage of the other side becomes an incident after this long.
 const PATIENCE: Duration = Duration::from_mins(10);
 /// The same if it has never answered, which is more likely a mistake in the settings.
 const FIRST_PATIENCE: Duration = Duration::from_mins(1);

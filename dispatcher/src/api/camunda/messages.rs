@@ -171,7 +171,10 @@ async fn waiting(app: &App, address: &Address, local_keys: &Variables) -> Result
         .filter_map(Receiver::subscription)
         .map(|(instance, id)| (instance, Some(id.0), &selection));
     let wanted: Vec<_> = wanted.collect();
-    let owners = app.store.owners(&wanted.iter().map(|(instance, ..)| *instance).collect::<Vec<_>>()).await?;
+    let owners = app
+        .store
+        .owners(&address.tenant, &wanted.iter().map(|(instance, ..)| *instance).collect::<Vec<_>>())
+        .await?;
     let locals = if local_keys.is_empty() { Vec::new() } else { app.store.read_variables(&wanted).await? };
     let fits = |place: usize| {
         let has = |(name, value)| {

@@ -154,7 +154,7 @@ impl<'a> Search<'a> {
         let window = Window { after, limit: 500, ..Window::default() };
         let page = app.store.search_tasks(&self.criteria, &self.filter, window).await?;
         let instances: Vec<_> = page.items.iter().map(|row| InstanceId(row.instance_id)).collect();
-        let owners = app.store.owners(&instances).await?;
+        let owners = app.store.owners(&self.criteria.tenant, &instances).await?;
         let item = |row: TaskRow| {
             owners
                 .get(&InstanceId(row.instance_id))
