@@ -45,7 +45,10 @@ async def measure(given: argparse.Namespace, workloads: list[str], chosen_peers:
     if chosen_peers:
         peers.install()
     async with open_rig(weir, given.database_url, given.amqp_url, given.corpus) as rig:
-        results.setting = await rig.describe()
+        setting = await rig.describe()
+        if results.setting not in ("", setting):
+            sys.exit(f"{given.json} was measured on\n  {results.setting}\nand can't take figures from\n  {setting}")
+        results.setting = setting
         await runner.run(rig, workloads, results)
         for peer in chosen_peers:
             await peers.run(rig, peer, workloads, results)
@@ -60,7 +63,7 @@ def main() -> int:
     if chosen:
         workloads = [name for name in NAMES if name in chosen]
         uvloop.run(measure(given, workloads, [name for name in peer_names if name in chosen], results))
-    print(report.markdown(results))
+    print(report.markdown(results, peer_names))
     return 1 if results.failures else 0
 
 

@@ -35,6 +35,7 @@ def in_sequence(task: str) -> Run:
 # Each size is ten times the one before it.
 GROWING = [
     Workload("chains", flows.chains, (1000, 10_000), "instances"),
+    Workload("chain-with-inputs", flows.chains_with_inputs, (3000, 30_000), "instances"),
     Workload("long-chain", flows.long_chains, (100, 1000), "tasks in sequence"),
     Workload("fork-join", flows.forks, (1000, 10_000), "instances"),
     Workload("wide-fork", flows.wide_forks, (100, 1000), "branches"),
@@ -101,3 +102,5 @@ COMPARED = {
     "variables-100k": ("variables-100k", 2000, ""),
     "variables-1m": ("variables-1m", 300, ""),
 }
+# Stands beside the peers' `chain`.
+ALSO_COMPARED = {"chain-with-inputs": ("chain-with-inputs", 30_000, "")}

@@ -26,12 +26,16 @@ class Cluster:
     def __init__(self, rig: Rig, database_url: str, stack: AsyncExitStack) -> None:
         self.rig, self.database_url, self.stack = rig, database_url, stack
         self.processes: dict[str, psutil.Process] = {}
+        # Each process's peak before it had any of the workload.
+        self.base_mb: dict[str, float] = {}
 
     async def spawn(self, name: str, flags: list[str], ready: str, **variables: str) -> str:
         variables |= {"WEIR_DATABASE_URL": self.database_url, "WEIR_AMQP_URL": self.rig.amqp_url, "WEIR_LOG": "warn"}
         process = await self.stack.enter_async_context(running(self.rig.weir, *flags, stop=SIGKILL, **variables))
         self.processes[name] = psutil.Process(process.pid)
-        return await announcement(process, ready)
+        said = await announcement(process, ready)
+        self.base_mb[name] = peak_bytes(self.processes[name]) / 1e6
+        return said
 
     async def add_workers(self, count: int) -> None:
         handlers = {"noop": "weir.noop", "sleep": "weir.sleep", "url*": self.service.url, "exec": "exec:true"}

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import itemgetter
 
-from .catalog import COMPARED, GROWING, Workload
+from .catalog import ALSO_COMPARED, COMPARED, GROWING, Workload
 from .results import Figure, PeerFigure, Results
+
+# Less than this is the allocator's noise, and no base for a ratio.
+LEAST_ADDED_MB = 10
 
 
 def own_figure(results: Results, compared: str) -> Figure | None:
-    workload, size, part = COMPARED[compared]
+    workload, size, part = (COMPARED | ALSO_COMPARED)[compared]
     return results.of(workload, size).get(part)
 
 
@@ -30,11 +34,7 @@ class Growth:
 
     @property
     def memory(self) -> float:
-        return total_mb(self.large) / total_mb(self.small)
-
-
-def total_mb(figure: Figure) -> float:
-    return sum(figure.peak_mb.values())
+        return self.large.added_mb / max(self.small.added_mb, LEAST_ADDED_MB)
 
 
 def growths(results: Results) -> Iterator[Growth]:
@@ -45,8 +45,11 @@ def growths(results: Results) -> Iterator[Growth]:
 
 def peaks(results: Results, role: str) -> list[tuple[float, Figure]]:
     """The peak memory of the dispatcher, or of the largest worker, in each run; the highest first."""
-    found = []
-    for figure in {(figure.workload, figure.size): figure for figure in results.figures}.values():
-        if sizes := [size for process, size in figure.peak_mb.items() if process.startswith(role)]:
-            found.append((max(sizes), figure))
-    return sorted(found, key=lambda peak: -peak[0])
+    found = [
+        (size, figure)
+        for figure in results.figures
+        for process, size in figure.peak_mb.items()
+        if process.startswith(role)
+    ]
+    by_run = {(figure.workload, figure.size): (size, figure) for size, figure in sorted(found, key=itemgetter(0))}
+    return sorted(by_run.values(), key=itemgetter(0), reverse=True)

@@ -29,6 +29,7 @@ def install() -> None:
 async def run(rig: Rig, peer: str, workloads: list[str], results: Results) -> None:
     """With none of the compared workloads named, the peer runs all that it has."""
     chosen = [name for name, (workload, _, _) in COMPARED.items() if workload in workloads]
+    results.forget_peer(peer, chosen or list(COMPARED))
     failure = None
     try:
         async with (

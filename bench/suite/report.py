@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from .catalog import COMPARED, CONSOLE, IDLE, INTERFACES, STORED, WORKERS, Workload
-from .comparison import growths, lead, own_figure, peaks, total_mb
+from .catalog import ALSO_COMPARED, COMPARED, CONSOLE, IDLE, INTERFACES, STORED, WORKERS, Workload
+from .comparison import growths, lead, own_figure, peaks
 from .results import Figure, Results, run_name
 from .targets import targets
 from .workloads import throughput
@@ -39,10 +39,10 @@ def beside_peers(results: Results, mode: str, heading: str) -> str:
         return number(figure.value) + (f" ({number(lead(own, figure))}x)" if own else "")
 
     rows = []
-    for name, (workload, size, _) in COMPARED.items():
+    for name, (workload, size, _) in (COMPARED | ALSO_COMPARED).items():
         own = own_figure(results, name)
         cells = [with_unit(own) if own else "failed" if results.has_failed(workload, size) else ""]
-        cells += [cell(own, peer, name) for peer in versions]
+        cells += [cell(own, peer, "chain" if name in ALSO_COMPARED else name) for peer in versions]
         if any(cells) and (versions or mode == "async"):
             rows.append([f"`{name}`", *cells])
     return table(heading, ["Workload", "Weir", *(f"{peer} {version}" for peer, version in versions.items())], rows)
@@ -51,7 +51,9 @@ def beside_peers(results: Results, mode: str, heading: str) -> str:
 def chain(results: Results) -> str:
     figures = results.of(throughput.NAME, throughput.INSTANCES)
     modes = [mode for mode, figure in figures.items() if figure.unit == "tasks/s"]
-    rows = [[f"`{mode}`", *(number(figures[mode + part].value) for part in ("", ", p50", ", p99"))] for mode in modes]
+    rows = [
+        [mode.capitalize(), *(number(figures[mode + part].value) for part in ("", ", p50", ", p99"))] for mode in modes
+    ]
     return table("The chain", ["Starts", "Tasks/s", "p50 ms", "p99 ms"], rows)
 
 
@@ -61,11 +63,11 @@ def growth(results: Results) -> str:
         small, large = grown.small, grown.large
         sizes = f"{small.size:,} → {large.size:,} {grown.workload.things}"
         seconds = f"{number(small.seconds)} → {number(large.seconds)}"
-        memory = f"{total_mb(small):.0f} → {total_mb(large):.0f}"
+        memory = f"{small.added_mb:.0f} → {large.added_mb:.0f}"
         rows.append(
             [title(large), sizes, with_unit(large), seconds, f"{grown.time:.1f}", memory, f"{grown.memory:.1f}"]
         )
-    columns = ["Workload", "Sizes", "Rate of the larger", "Seconds", "Ratio", "Peak MB", "Ratio"]
+    columns = ["Workload", "Sizes", "Rate of the larger", "Seconds", "Ratio", "MB added", "Ratio"]
     return table("Ten times the size", columns, rows, text_columns=2)
 
 
@@ -98,15 +100,16 @@ def footprint(results: Results) -> str:
     return table("Memory and idle CPU", ["Process", "Figure"], rows)
 
 
-def verdicts(results: Results) -> Iterator[Row]:
-    for target in targets(results):
+def verdicts(results: Results, peer_names: list[str]) -> Iterator[Row]:
+    for target in targets(results, peer_names):
         bound = f"≥ {target.at_least:g}" if target.at_least else f"≤ {target.at_most:g}"
         verdict = "not measured" if target.value is None else "yes" if target.is_met else "**no**"
         yield [target.group, target.subject, bound, "" if target.value is None else number(target.value), verdict]
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, peer_names: list[str]) -> str:
     failures = [[run, " ".join(cause.split())] for run, cause in results.failures.items()]
+    targeted = list(verdicts(results, peer_names))
     sections = [
         results.setting,
         beside_peers(results, "async", "Beside peers that commit each task, with Weir's speed over theirs"),
@@ -118,7 +121,12 @@ def markdown(results: Results) -> str:
         interfaces(results),
         by_size(results, CONSOLE, "The console, until a page shows its data"),
         footprint(results),
-        table("Targets", ["Group", "Figure", "Target", "Measured", "Met"], list(verdicts(results)), text_columns=2),
+        table(
+            "Targets",
+            ["Group", "Figure", "Target", "Measured", "Met"],
+            targeted,
+            text_columns=2,
+        ),
         table("Failures", ["Run", "Cause"], failures, text_columns=2),
     ]
     return "\n\n".join(filter(None, sections))

@@ -18,6 +18,8 @@ class Figure:
     cpu_seconds: dict[str, float] = field(default_factory=dict)
     # Of each Weir process, from its start to the end of the workload.
     peak_mb: dict[str, float] = field(default_factory=dict)
+    # How far all of those peaks together are above what the processes had before the workload.
+    added_mb: float = 0
 
 
 @dataclass
@@ -57,8 +59,11 @@ class Results:
         self.conclude(run_name(workload, size), failure)
 
     def record_peer(self, new: PeerFigure) -> None:
-        key = (new.peer, new.mode, new.workload)
-        self.peers = [old for old in self.peers if (old.peer, old.mode, old.workload) != key] + [new]
+        self.peers.append(new)
+        self.save()
+
+    def forget_peer(self, peer: str, workloads: list[str]) -> None:
+        self.peers = [old for old in self.peers if not (old.peer == peer and old.workload in workloads)]
         self.save()
 
     def conclude(self, run: str, failure: str | None) -> None:

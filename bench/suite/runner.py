@@ -46,6 +46,7 @@ async def prepare(cluster: Cluster, workers: int) -> None:
         await cluster.api.deploy(model)
     if workers:
         await flows.chains(Trial(cluster, "warm-up", WARM_UP_INSTANCES))
+    cluster.base_mb = cluster.peak_mb()
 
 
 async def measure(cluster: Cluster, workload: Workload, size: int) -> list[Figure]:
@@ -54,6 +55,7 @@ async def measure(cluster: Cluster, workload: Workload, size: int) -> list[Figur
     await workload.run(trial)
     for figure in trial.figures:
         figure.peak_mb = cluster.peak_mb()
+        figure.added_mb = sum(figure.peak_mb.values()) - sum(cluster.base_mb.values())
     return trial.figures
 
 

@@ -29,11 +29,12 @@ class Target:
 
 
 def least_lead(results: Results, compared: str, peers: set[str]) -> float | None:
+    """None unless each of the peers has its figure, since the one that is missing may be the fastest."""
     own = own_figure(results, compared)
     rivals = [
         peer for peer in results.peers if (peer.workload, peer.mode) == (compared, "async") and peer.peer in peers
     ]
-    return min(lead(own, peer) for peer in rivals) if own and rivals else None
+    return min(lead(own, peer) for peer in rivals) if own and {peer.peer for peer in rivals} == peers else None
 
 
 def ratio(results: Results, workload: str, size: int, above: str, below: str) -> float | None:
@@ -41,12 +42,14 @@ def ratio(results: Results, workload: str, size: int, above: str, below: str) ->
     return figures[above].value / figures[below].value if {above, below} <= figures.keys() else None
 
 
-def speed(results: Results) -> Iterator[Target]:
-    java = {peer.peer for peer in results.peers} - NOT_JAVA
+def speed(results: Results, peer_names: list[str]) -> Iterator[Target]:
+    java = set(peer_names) - NOT_JAVA
     chain = (results, throughput.NAME, throughput.INSTANCES)
     for title, peers, times in (("Restate", {"restate"}, 3), ("DBOS", {"dbos"}, 10), ("best Java", java, 10)):
         yield Target("1. Chain", f"Weir ÷ {title}", least_lead(results, "chain", peers), at_least=times)
-    yield Target("1. Chain", "Single starts ÷ batches", ratio(*chain, "single", "batch"), at_least=0.5)
+    for clients, part in throughput.SINGLE.items():
+        subject = f"Single starts from {clients:,} clients ÷ batches"
+        yield Target("1. Chain", subject, ratio(*chain, part, "batch"), at_least=0.5)
     for name in AGAINST_JAVA:
         yield Target("2. Features", f"`{name}`: Weir ÷ best Java", least_lead(results, name, java), at_least=3)
     alone = least_lead(results, "alone", {"restate"})
@@ -83,5 +86,5 @@ def footprint(results: Results) -> Iterator[Target]:
             yield Target(group, subject, size, at_most=MOST_PEAK_MB)
 
 
-def targets(results: Results) -> list[Target]:
-    return [*speed(results), *growth(results), *footprint(results)]
+def targets(results: Results, peer_names: list[str]) -> list[Target]:
+    return [*speed(results, peer_names), *growth(results), *footprint(results)]

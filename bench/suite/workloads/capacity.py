@@ -33,10 +33,13 @@ async def stored(trial: Trial) -> None:
         return {"key": key, "businessKey": f"order-{number}", "variables": {"due": "2999-01-01T00:00:00Z"}}
 
     async def time_chains(part: str) -> None:
+        # Autovacuum would do this during the rounds, though it is the cost of filling.
+        await trial.cluster.connection.execute("VACUUM ANALYZE")
         rounds = Trial(trial.cluster, trial.workload, trial.size)
-        for _ in range(3):
+        for _ in range(4):
             await rounds.run(starts("chain", min(trial.size, 10_000)), TASKS)
-        trial.note(part, statistics.median(figure.value for figure in rounds.figures), "tasks/s")
+        _warm_up, *counted = rounds.figures
+        trial.note(part, statistics.median(figure.value for figure in counted), "tasks/s")
 
     await time_chains("chains before")
     bodies = batches(map(waiting, range(trial.size)))
@@ -44,8 +47,6 @@ async def stored(trial: Trial) -> None:
     async with trial.clock(trial.size, "starts", "filling"):
         await trial.api.start(bodies)
     await trial.check_states(active=trial.size)
-    # Autovacuum would do this during the next rounds, though it is the cost of filling.
-    await trial.cluster.connection.execute("VACUUM ANALYZE")
     await time_chains("chains after")
 
 
@@ -58,16 +59,16 @@ async def workers(trial: Trial) -> None:
 
 
 async def idle(trial: Trial) -> None:
-    await note_idling(trial, "new")
+    await note_idling(trial, "new", settle_seconds=2)
     load = Trial(trial.cluster, trial.workload, trial.size)
     await load.run(starts("chain", trial.size), TASKS)
     await carry_text(load, "chain", 50, 1_000_000)
-    await note_idling(trial, "after a load")
+    await note_idling(trial, "after a load", settle_seconds=12)
 
 
-async def note_idling(trial: Trial, moment: str) -> None:
+async def note_idling(trial: Trial, moment: str, settle_seconds: int) -> None:
     processes = {"dispatcher": trial.cluster.processes["dispatcher"], "worker": trial.cluster.processes["worker-1"]}
-    await asyncio.sleep(5)
+    await asyncio.sleep(settle_seconds)
     before = {role: cpu_time(process) for role, process in processes.items()}
     await asyncio.sleep(IDLE_SECONDS)
     for role, process in processes.items():

@@ -19,6 +19,12 @@ async def chains(trial: Trial) -> None:
     await trial.run(starts("chain", trial.size), TASKS)
 
 
+async def chains_with_inputs(trial: Trial) -> None:
+    """A worker completes a no-op job unread. For these it reads the inputs and calls a handler."""
+    await trial.api.deploy(models.chain(models.service_task("sleep"), TASKS))
+    await trial.run(starts(models.KEY, trial.size, ms=0), TASKS)
+
+
 async def long_chains(trial: Trial) -> None:
     await trial.api.deploy(models.chain(models.service_task("noop"), trial.size))
     await trial.run(starts(models.KEY, 50), trial.size)
