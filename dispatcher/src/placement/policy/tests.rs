@@ -69,7 +69,13 @@ fn brief_jobs_travel_together_and_are_still_shared_by_weight() {
     let rounds: Vec<_> = (0..40).map(|_| shares(&mut cluster, 30)).collect();
     assert!(rounds.iter().all(|shares| shares.contains(&30)), "{rounds:?}");
     assert_eq!(rounds.iter().filter(|shares| shares[0] == 30).count(), 30);
-    assert_eq!(shares(&mut cluster, 1_024), [768, 256]);
+}
+
+#[test]
+fn many_brief_jobs_are_spread_a_bundle_at_a_time() {
+    let equals = || cluster([timed(1e-6, 0), timed(1e-6, 0)]);
+    assert_eq!(shares(&mut equals(), 100), [64, 36]);
+    assert_eq!(shares(&mut equals(), 1_024), [512, 512]);
 }
 
 #[test]
