@@ -43,7 +43,7 @@ def beside_peers(results: Results, mode: str, heading: str) -> str:
         own = own_figure(results, name)
         cells = [with_unit(own) if own else "failed" if results.has_failed(workload, size) else ""]
         cells += [cell(own, peer, "chain" if name in ALSO_COMPARED else name) for peer in versions]
-        if any(cells) and (versions or mode == "async"):
+        if any(cells if mode == "async" else cells[1:]):
             rows.append([f"`{name}`", *cells])
     return table(heading, ["Workload", "Weir", *(f"{peer} {version}" for peer, version in versions.items())], rows)
 

@@ -1,6 +1,7 @@
 """The chain, from `weir bench throughput`, whose load generator costs the least."""
 
 import json
+from operator import attrgetter
 
 from ..programs import output
 from ..results import Figure
@@ -9,11 +10,18 @@ from .flows import TASKS
 
 NAME = "chain"
 INSTANCES = 30_000
+ROUNDS = 3
 # For each number of clients that start instances singly, the name of its figure.
 SINGLE = {200: "single, 200 clients", 1000: "single, 1,000 clients"}
 
 
 async def measure(rig: Rig) -> list[Figure]:
+    """Each figure is the median of the rounds, since one stall decides a round's p99."""
+    rounds = [await one_round(rig) for _ in range(ROUNDS)]
+    return [sorted(same, key=attrgetter("value"))[ROUNDS // 2] for same in zip(*rounds, strict=True)]
+
+
+async def one_round(rig: Rig) -> list[Figure]:
     return await run(rig, "batch,single,alone,paced", clients=200) + await run(rig, "single", clients=1000)
 
 
