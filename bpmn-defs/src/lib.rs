@@ -1,7 +1,9 @@
 //! BPMN 2.0 XML read into a validated model, and its expression language.
 
+pub mod assignment;
 pub mod expr;
 mod fault;
+pub mod form;
 mod json;
 pub mod model;
 mod reader;

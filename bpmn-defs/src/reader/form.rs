@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Reader;
+use crate::form::{READ_ONLY, REQUIRED, UNREADABLE, is_unusable_bound};
 use crate::model::{Form, FormChoice, FormField};
 use crate::xml::Item;
 
@@ -26,10 +27,18 @@ impl<'a> Reader<'a> {
         let mut constraints = BTreeMap::new();
         for constraint in field.all("validation").flat_map(|list| list.all("constraint")) {
             let config = text(constraint, "config");
-            constraints.extend(text(constraint, "name").map(|name| (name, config)));
+            let Some(name) = text(constraint, "name") else { continue };
+            if is_unusable_bound(&name, config.as_deref()) {
+                let message = format!("the `{name}` is not a number, so no task user can fill in the field");
+                self.warn(constraint, message, "Write a number as its config.");
+            } else if name == "validator" {
+                let remedy = "Check the value in a `complete` listener or a later task.";
+                self.warn(constraint, "a custom validator is not run", remedy);
+            }
+            constraints.insert(name, config);
         }
         for (attribute, usual, constraint) in
-            [("required", false, "required"), ("writable", true, "readonly"), ("readable", true, "hidden")]
+            [("required", false, REQUIRED), ("writable", true, READ_ONLY), ("readable", true, UNREADABLE)]
         {
             if self.flag(field.attribute(attribute), usual) != usual {
                 constraints.insert(constraint.to_owned(), None);
@@ -41,6 +50,9 @@ impl<'a> Reader<'a> {
         }
         for name in ["datePattern", "variable", "expression"] {
             properties.extend(text(field, name).map(|value| (name.to_owned(), value)));
+        }
+        if let Some(name) = properties.get("expression").and_then(|source| lone_variable(source)) {
+            properties.entry("variable".to_owned()).or_insert(name);
         }
         let choices = field.all("value").filter_map(|choice| {
             Some(FormChoice { id: self.required(choice, "id")?.to_text(), name: text(choice, "name") })
@@ -55,4 +67,12 @@ impl<'a> Reader<'a> {
             id: self.required(field, "id")?.to_text(),
         })
     }
+}
+
+/// A form property with the expression `${name}` shows and sets that variable.
+fn lone_variable(expression: &str) -> Option<String> {
+    let name = expression.strip_prefix(['$', '#'])?.strip_prefix('{')?.strip_suffix('}')?.trim();
+    let is_name =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+    is_name.then(|| name.to_owned())
 }

@@ -5,6 +5,7 @@
 mod cron;
 mod cycle;
 mod iso;
+mod pattern;
 mod retry;
 mod schedule;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 use jiff::Timestamp;
 
 pub(crate) use iso::{parse_date, parse_duration, print_date, zone};
+pub(crate) use pattern::strftime_format;
 pub use retry::RetryCycle;
 pub use schedule::{Schedule, TimerKind};
 

@@ -4,7 +4,6 @@ use jiff::{Span, ZonedDateTime};
 
 use crate::expr::Value;
 use crate::expr::error::{EvalError, Evaluated, fail};
-use crate::fault::quote;
 use crate::time;
 
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
@@ -148,47 +147,6 @@ impl Field {
 
 /// Prints by a Joda pattern such as `yyyy-MM-dd'T'HH:mm`.
 fn format(date: &ZonedDateTime, pattern: &str) -> Evaluated<String> {
-    let (mut text, mut quoted, mut rest) = (String::new(), false, pattern);
-    while let Some(letter) = rest.chars().next() {
-        let run = &rest[..rest.len() - rest.trim_start_matches(letter).len()];
-        rest = &rest[run.len()..];
-        if letter == '\'' {
-            quoted ^= run.len() % 2 == 1;
-            text.push_str(&run[..run.len() / 2]);
-        } else if quoted || !letter.is_ascii_alphabetic() {
-            text.push_str(run);
-        } else {
-            let Some(directive) = directive(letter, run.len()) else {
-                return fail(format!(
-                    "{} means nothing in a date pattern; put text in single quotes",
-                    quote(run)
-                ));
-            };
-            text.push_str(&jiff::fmt::strtime::format(directive, date).map_err(out_of_range)?);
-        }
-    }
-    Ok(text)
-}
-
-fn directive(letter: char, count: usize) -> Option<&'static str> {
-    let forms: &[&str] = match letter {
-        'y' | 'Y' | 'u' => &["%Y", "%y", "%Y"],
-        'M' => &["%-m", "%m", "%b", "%B"],
-        'w' => &["%-V", "%V"],
-        'D' => &["%-j", "%-j", "%j"],
-        'd' => &["%-d", "%d"],
-        'E' => &["%a", "%a", "%a", "%A"],
-        'e' => &["%u"],
-        'a' => &["%p"],
-        'H' => &["%-H", "%H"],
-        'h' => &["%-I", "%I"],
-        'm' => &["%-M", "%M"],
-        's' => &["%-S", "%S"],
-        'S' => &["%1f", "%2f", "%3f"],
-        'Z' => &["%z", "%:z", "%:Q"],
-        'X' => &["%z", "%z", "%:z"],
-        'z' => &["%Z"],
-        _ => return None,
-    };
-    forms.get(count - 1).or(forms.last()).copied()
+    let format = time::strftime_format(pattern).or_else(fail)?;
+    jiff::fmt::strtime::format(format, date).map_err(out_of_range)
 }

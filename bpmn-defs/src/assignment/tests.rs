@@ -1,0 +1,86 @@
+use super::*;
+
+/// Of the elements `a` and `b`, in a process whose callees assign a task to `${boss}`.
+fn assigning(a: &str, b: &str) -> VariablesRead {
+    let xml = format!(
+        r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:c="http://camunda.org/schema/1.0/bpmn">
+        <process id="p"><startEvent id="s"/>{a}{b}<sequenceFlow id="f" sourceRef="s" targetRef="a"/>
+        <sequenceFlow id="g" sourceRef="a" targetRef="b"/></process></definitions>"#
+    );
+    let process = crate::read(xml.as_bytes()).unwrap().processes.remove(0);
+    let callee = VariablesRead { names: ["boss".into()].into(), ..VariablesRead::default() };
+    assigning_variables(&process, |_| Some(&callee), VariablesRead::default())
+}
+
+fn extended(tag: &str, attributes: &str, extensions: &str) -> String {
+    format!(r#"<{tag} id="a" {attributes}><extensionElements>{extensions}</extensionElements></{tag}>"#)
+}
+
+fn script_listener(script: &str) -> String {
+    let listener = format!(
+        r#"<c:taskListener event="create"><c:script scriptFormat="javascript">{script}</c:script></c:taskListener>"#
+    );
+    extended("userTask", "", &listener)
+}
+
+const BY_MANAGER: &str = r#"<userTask id="b" name="${other}" c:assignee="${manager}"/>"#;
+
+#[test]
+fn every_way_from_a_variable_to_a_tasks_people_is_followed() {
+    let mapping = |kind: &str, name: &str, value: &str| {
+        format!(r#"<c:{kind}Parameter name="{name}">{value}</c:{kind}Parameter>"#)
+    };
+    let mappings = |all: &[String]| format!("<c:inputOutput>{}</c:inputOutput>", all.concat());
+    let repeat = |attributes: &str, content: &str| {
+        format!("<multiInstanceLoopCharacteristics {attributes}>{content}</multiInstanceLoopCharacteristics>")
+    };
+    for element in [
+        r#"<userTask id="a" c:candidateUsers="kim,${x.deputy}"/>"#.to_owned(),
+        r#"<userTask id="a" c:candidateGroups="${execution.getVariable('x')}"/>"#.to_owned(),
+        r#"<userTask id="a" c:assignee="${people.bossOf(x)}"/>"#.to_owned(),
+        r#"<serviceTask id="a" c:expression="${x}" c:resultVariable="manager"/>"#.to_owned(),
+        r#"<scriptTask id="a" scriptFormat="javascript"><script>execution.setVariable("manager", x[0])</script></scriptTask>"#.to_owned(),
+        r#"<scriptTask id="a" scriptFormat="javascript"><script>execution.setVariable(name, x)</script></scriptTask>"#.to_owned(),
+        format!(r#"<userTask id="a">{}</userTask>"#, repeat(r#"c:collection="x""#, "")),
+        format!(r#"<userTask id="a">{}</userTask>"#, repeat("", "<loopCardinality>${x}</loopCardinality>")),
+        format!(r#"<task id="a">{}</task>"#, repeat(r#"c:collection="${x}" c:elementVariable="manager""#, "")),
+        extended("userTask", r#"c:assignee="${who}""#, &mappings(&[mapping("input", "who", "${x}")])),
+        extended(
+            "serviceTask",
+            r#"c:type="external" c:topic="t""#,
+            &mappings(&[mapping("input", "unit", "${x}"), mapping("output", "manager", "${head}")]),
+        ),
+        extended("userTask", "", r#"<c:taskListener event="create" expression="${task.addCandidateUser(x)}"/>"#),
+        extended("task", "", r#"<c:executionListener event="end" expression="${execution.setVariable('manager', x)}"/>"#),
+        script_listener("task.assignee = x"),
+        script_listener("task.setAssignee(task.getVariable('x'))"),
+        extended("callActivity", r#"calledElement="q""#, r#"<c:in source="x" target="boss"/><c:in source="other" target="y"/>"#),
+        extended("callActivity", r#"calledElement="q""#, r#"<c:in sourceExpression="${x}" target="boss"/>"#),
+    ] {
+        let found = assigning(&element, BY_MANAGER);
+        assert!(found.contains("x") && found.contains("manager") && !found.contains("other"), "{element}: {found:?}");
+    }
+}
+
+#[test]
+fn code_that_only_reads_the_assignee_assigns_nothing() {
+    assert!(
+        !assigning(&script_listener("if (task.assignee == x) task.setName(x)"), BY_MANAGER).contains("x")
+    );
+}
+
+#[test]
+fn a_computed_name_may_be_any() {
+    assert!(
+        assigning(&script_listener("task.setAssignee(task.getVariable('level' + n))"), BY_MANAGER).reads_any
+    );
+    assert!(
+        assigning(r#"<userTask id="a" c:assignee="${execution.getVariable(role)}"/>"#, BY_MANAGER).reads_any
+    );
+}
+
+#[test]
+fn the_name_of_a_bean_is_reserved() {
+    let found = assigning(r#"<userTask id="a" c:assignee="${people.getBoss()}"/>"#, BY_MANAGER);
+    assert_eq!(Vec::from_iter(found.reserved), ["people"]);
+}
