@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bpmn_defs::assignment::VariablesRead;
 use serde::{Deserialize, Serialize};
 
 use crate::{InstanceId, Rejection, TaskId};
@@ -14,6 +15,10 @@ pub struct Actor {
     pub comment: Option<String>,
     /// The groups of somebody who may act on their own tasks only.
     pub limited_to: Option<Vec<String>>,
+    /// The variables by which tasks are assigned, also in the instance's callers and callees. Somebody
+    /// who is limited can't overwrite them without a form field. Unless they are given, all count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assigning: Option<VariablesRead>,
 }
 
 /// Which of the places that an instance is at a command means. It may be left open if that is clear.

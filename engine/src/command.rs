@@ -346,6 +346,9 @@ pub enum Rejection {
     Illegal(String),
     #[error("a task user can act only on their own tasks")]
     NotYours,
+    /// A task user sent a variable that their task doesn't let them set.
+    #[error("{0}")]
+    NotWritable(String),
     #[error("the task is assigned to `{0}`")]
     Claimed(String),
     #[error("{0}")]

@@ -41,9 +41,18 @@ impl FormField {
         }
     }
 
-    /// Whether [`Self::convert`] makes text of numbers and booleans.
-    pub fn takes_text(&self) -> bool {
-        ["string", "enum"].iter().any(|name| self.field_type.eq_ignore_ascii_case(name))
+    /// The model's own value stays as it is if it doesn't fit.
+    pub fn typed_default(&self, default: &Json) -> Json {
+        self.convert(default).unwrap_or_else(|_| default.clone())
+    }
+
+    /// Converts only where nothing is lost: not a declared type, nor a number that would become text,
+    /// nor text that would become null.
+    pub(super) fn convert_undeclared(&self, value: &Json) -> Option<Json> {
+        let is_null = |value: &Json| value.as_str() == "null";
+        let is_undeclared = value.label().is_none() && value.within_transient().is_none();
+        let typed = is_undeclared.then(|| self.convert(value).ok()).flatten()?;
+        (typed.label().is_some() && is_null(&typed) == is_null(value)).then_some(typed)
     }
 
     fn choice(&self, text: Option<String>) -> Result<Json, String> {
@@ -72,6 +81,12 @@ impl FormField {
             Some(if is_day { text.to_owned() } else { moment.to_string() })
         })
     }
+}
+
+/// To the millisecond, which is all that Camunda's protocol shows. A day is its midnight in UTC.
+pub fn is_same_date(one: &str, other: &str) -> bool {
+    let moment = |text| time::parse_date(text).ok().map(|date| date.timestamp().as_millisecond());
+    moment(one).is_some_and(|time| Some(time) == moment(other))
 }
 
 /// A day stays a day, and a time without an offset is in UTC.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{
     Activity, ActivityKind, Boundary, FlowIndex, Listeners, NodeIndex, Parameter, Scope, Service, StartEvent,
-    Subprocess, SubprocessKind, Throw, Trigger,
+    Subprocess, SubprocessKind, Throw, Trigger, UserTask,
 };
 use crate::expr::Expression;
 use crate::time::RetryCycle;
@@ -35,6 +35,13 @@ impl Node {
     pub fn activity(&self) -> Option<&Activity> {
         match &self.kind {
             NodeKind::Activity(activity) => Some(activity),
+            _ => None,
+        }
+    }
+
+    pub fn user_task(&self) -> Option<&UserTask> {
+        match &self.activity()?.kind {
+            ActivityKind::User(task) => Some(task),
             _ => None,
         }
     }

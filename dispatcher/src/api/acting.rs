@@ -14,6 +14,7 @@ impl Caller {
             user: Some(self.acting_for(user)?),
             comment: comment.map(|remark| remark.0),
             limited_to: self.is_limited_to_own_tasks().then(|| self.groups.clone()),
+            assigning: None,
         }))
     }
 

@@ -133,6 +133,7 @@ impl From<Refusal> for Problem {
             Refusal::Rejected(Rejection::Claimed(_)) => Self::conflict("already_claimed", detail),
             Refusal::Rejected(Rejection::Delegation(_)) => Self::conflict("delegation", detail),
             Refusal::Rejected(Rejection::NotYours) => Self::forbidden("not_your_task", detail),
+            Refusal::Rejected(Rejection::NotWritable(_)) => Self::forbidden("not_writable", detail),
             Refusal::Rejected(Rejection::Ambiguous(choices)) => Self::conflict("ambiguous_task", detail)
                 .with("choices", Vec::from_iter(choices.iter().map(choice))),
             Refusal::KeyReused => Self::invalid("idempotency_key_reused", detail),

@@ -75,9 +75,12 @@ fn perform(run: &mut Run, id: TokenId, activity: &Activity) -> Progress {
     }
 }
 
-/// Skip expressions count only while a variable turns them on.
+/// Skip expressions count only while one of these variables turns them on.
+pub(crate) const SKIP_SWITCHES: [&str; 2] =
+    ["_ACTIVITI_SKIP_EXPRESSION_ENABLED", "_FLOWABLE_SKIP_EXPRESSION_ENABLED"];
+
 fn is_skipping(evaluation: &Evaluation) -> Result<bool, Stop> {
-    for name in ["_ACTIVITI_SKIP_EXPRESSION_ENABLED", "_FLOWABLE_SKIP_EXPRESSION_ENABLED"] {
+    for name in SKIP_SWITCHES {
         if evaluation
             .run
             .state

@@ -1,7 +1,7 @@
 //! The beginning and the end of an instance.
 
 use bpmn_defs::expr::Value;
-use bpmn_defs::model::{ActivityKind, Node, NodeKind};
+use bpmn_defs::model::NodeKind;
 use bpmn_defs::{NodeIndex, Variables};
 
 use super::{compensation, subprocess};
@@ -27,21 +27,22 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
         .try_for_each(|key| check_name("the business key", key))
         .map_err(Rejection::Invalid)?;
     run.check_variables(&start.variables).map_err(Rejection::Invalid)?;
-    run.set_admitted(TokenId::ROOT, &start.variables);
+    match event.form.fields.is_empty() {
+        true => run.set_admitted(TokenId::ROOT, &start.variables),
+        false => run.set_admitted(TokenId::ROOT, &event.form.with_types(&start.variables)),
+    }
     if let Some(name) = &event.initiator
         && (start.user.is_some() || !start.variables.contains_key(name))
     {
         run.store(TokenId::ROOT, name, json(start.user.as_deref()));
     }
 
-    let is_user_task =
-        |node: &Node| node.activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
     let head = &mut run.state.head;
     head.start = at;
     head.business_key = start.business_key.clone();
     head.priority = start.priority;
     head.caller = start.caller.clone().map(Box::new);
-    head.trail = process.nodes.iter().any(is_user_task).then(Trail::default);
+    head.trail = process.nodes.iter().any(|node| node.user_task().is_some()).then(Trail::default);
     let key_field = event.form.business_key_field.as_ref().filter(|_| start.business_key.is_none());
     if let Some(key) = key_field.and_then(|field| start.variables.get(field)) {
         run.set_business_key(Some(Value::from_json(key).to_text())).map_err(Rejection::Invalid)?;
@@ -75,7 +76,7 @@ pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
     let state = &mut run.state;
     state.head.status = status;
     state.head.watched = Default::default();
-    state.head.trail.take().into_iter().for_each(|trail| trail.release(&mut state.parts));
+    state.head.trail.take().into_iter().try_for_each(|trail| trail.release(&mut state.parts))?;
     state.head.contested.take().into_iter().for_each(|task| task.release(&mut state.parts));
     let root = &mut state.tokens[TokenId::ROOT];
     root.wait = Some(Wait::Children);

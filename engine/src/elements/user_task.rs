@@ -63,8 +63,8 @@ fn form_fields(evaluation: &mut Evaluation, fields: &[FormField]) -> Result<Opti
     }
     let mut shown = Vec::new();
     for field in fields {
-        let (label, default_value) =
-            (offered(evaluation, &field.label)?, offered(evaluation, &field.default)?);
+        let label = offered(evaluation, &field.label)?;
+        let default_value = offered(evaluation, &field.default)?.map(|default| field.typed_default(&default));
         shown.push(Shown { field, label, default_value });
     }
     (!shown.is_empty()).then(|| composed(&shown)).transpose()

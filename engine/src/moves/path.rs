@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use bpmn_defs::model::{ActivityKind, FlowIndex, Node, NodeKind, Throw};
-use bpmn_defs::{NodeIndex, Process, Variables};
+use bpmn_defs::{NodeIndex, Process};
 
 use crate::elements::{armed_event, subprocess};
 use crate::run::Run;
-use crate::state::{Entry, Role, Signature, Stage, TokenId};
+use crate::state::{Entry, Locals, Role, Signature, Stage, TokenId};
 use crate::{LoadError, VisitId};
 
 /// A visit, or a token between two.
@@ -39,7 +39,7 @@ pub(super) struct Path<'a> {
     /// Each with its place on the trail.
     pub signatures: BTreeMap<VisitId, (usize, Signature)>,
     /// What subprocesses ended with.
-    pub locals: BTreeMap<VisitId, Variables>,
+    pub locals: BTreeMap<VisitId, Locals>,
     pub live: BTreeMap<TokenId, VisitId>,
     /// Greater ids stand for tokens between visits, and must not be stored.
     pub last_stored: VisitId,
@@ -73,8 +73,12 @@ impl<'a> Path<'a> {
                     path.signatures.extend((!undone.contains(&id)).then_some((id, (order, signature))));
                     continue;
                 }
+                Entry::Scope(id, locals) => {
+                    path.locals.insert(id, locals);
+                    continue;
+                }
                 Entry::Locals(id, variables) => {
-                    path.locals.insert(id, variables);
+                    path.locals.insert(id, variables.into());
                     continue;
                 }
                 Entry::Reopened(old, new) => {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use bpmn_defs::NodeIndex;
 use bpmn_defs::model::FlowIndex;
-use bpmn_defs::{NodeIndex, Variables};
 
 use super::compensation::{self, Salvaged};
 use crate::elements::subprocess;
 use crate::limits::MAX_MESSAGE_CHARS;
 use crate::run::Run;
-use crate::state::{Entry, Flag, Role, Stage, Token, TokenId, Wait};
+use crate::state::{Entry, Flag, Locals, Role, Stage, Token, TokenId, Wait};
 use crate::text::abridge;
 use crate::{Actor, LoadError, Move, MoveKind, VisitId};
 
@@ -33,7 +33,7 @@ pub(crate) struct Placement {
     pub assignee: Option<String>,
     /// The ended visit of this subprocess that it continues.
     pub reopens: Option<VisitId>,
-    pub locals: Variables,
+    pub locals: Locals,
     pub inside: Vec<Placement>,
 }
 
@@ -54,7 +54,7 @@ impl Placement {
             after: Vec::new(),
             assignee: None,
             reopens: None,
-            locals: Variables::new(),
+            locals: Locals::default(),
             inside: Vec::new(),
         }
     }
@@ -126,7 +126,7 @@ fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Sal
         if let Some(ended) = reopens {
             run.record(Entry::Reopened(ended, visit));
             run.state.tokens[id].flags.set(Flag::Restored, true);
-            locals.into_iter().for_each(|(name, value)| run.store(id, &name, value));
+            run.state.tokens[id].locals = locals;
             run.state.tokens[id].undo = salvaged.records.remove(&ended).unwrap_or_default();
         }
         inside.into_iter().for_each(|inner| place(run, id, inner, salvaged));

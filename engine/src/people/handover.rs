@@ -4,6 +4,7 @@
 use bpmn_defs::Variables;
 
 use super::open::{open_task, permit};
+use super::submission::{Submission, not_writable, note_entered};
 use crate::elements::user_task;
 use crate::run::{Refused, Run};
 use crate::state::{Flag, TaskState};
@@ -34,8 +35,15 @@ pub(crate) fn act(
     for name in task.assignee.iter().chain(&task.owner) {
         check_name("the person's name", name).map_err(Rejection::Invalid)?;
     }
-    run.admit(variables)?;
-    run.set_admitted(id, variables);
+    let takes_work = matches!(action, TaskAction::Delegate(_) | TaskAction::Resolve);
+    if let Some(name) = variables.keys().next().filter(|_| by.limited_to.is_some() && !takes_work) {
+        return Err(
+            not_writable(name, "only completing, delegating and resolving a task take variables").into()
+        );
+    }
+    let variables = Submission::new(run, id, &task, by).draft(variables)?;
+    run.set_admitted(id, &variables);
+    note_entered(run, id, &variables, by);
     if matches!(action, TaskAction::Claim | TaskAction::Delegate(_) | TaskAction::Unclaim) {
         run.state.tokens[id].flags.set(Flag::TakenUp, task.assignee.is_some());
     }

@@ -2,4 +2,16 @@
 
 pub mod handover;
 pub mod open;
+pub mod reading;
 pub mod signers;
+mod submission;
+
+use bpmn_defs::Process;
+use bpmn_defs::model::Form;
+
+use crate::state::Token;
+
+fn form_of<'a>(process: &'a Process, task: &Token) -> &'a Form {
+    let task = task.node.and_then(|node| process[node].user_task());
+    &task.expect("only a token at a user task waits for a person").form
+}

@@ -2,6 +2,7 @@
 
 use bpmn_defs::Variables;
 
+use super::submission::{Submission, note_entered};
 use crate::elements::{catch_event, receive_task, user_task};
 use crate::run::{Refused, Run, element_id};
 use crate::state::{Stowed, TaskState, Token, TokenId, Wait};
@@ -153,7 +154,9 @@ pub(crate) fn complete(
         )
         .into());
     }
-    run.admit(variables)?;
+    let variables = Submission::new(run, id, &task, by).complete(variables)?;
     note_contest(run, task.candidate_users, task.candidate_groups);
-    Ok(user_task::complete(run, id, variables, task.assignee)?)
+    user_task::complete(run, id, &variables, task.assignee)?;
+    note_entered(run, id, &variables, by);
+    Ok(())
 }

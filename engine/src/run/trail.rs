@@ -59,12 +59,13 @@ impl Run<'_> {
     /// Keeps the variables of a subprocess that ends, for a rollback into it.
     pub fn record_locals(&mut self, id: TokenId) {
         let token = &self.state.tokens[id];
-        if !token.locals.small().is_empty()
+        if !token.locals.is_empty()
             && token.role == Role::Walker
             && self.node(id).is_some_and(|node| node.scope().is_some())
             && let [visit] = self.origin(id)[..]
         {
-            self.record(Entry::Locals(visit, token.locals.small().clone()));
+            let locals = self.state.tokens[id].locals.share();
+            self.record(Entry::Scope(visit, locals));
         }
     }
 

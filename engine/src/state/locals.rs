@@ -1,6 +1,6 @@
 //! The variables of one scope.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
@@ -10,13 +10,26 @@ use crate::limits::INLINE_BYTES;
 use crate::{LoadError, PartId};
 
 /// No name is in both maps.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Locals {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     small: Variables,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     large: BTreeMap<String, PartId>,
+    /// The variables that a task user was the last to set.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    entered: BTreeSet<String>,
+    /// The parts that belong to the trail, and so outlast their variables.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    shared: BTreeSet<PartId>,
+}
+
+impl From<Variables> for Locals {
+    /// The values must be small.
+    fn from(small: Variables) -> Self {
+        Self { small, ..Self::default() }
+    }
 }
 
 impl Locals {
@@ -44,6 +57,26 @@ impl Locals {
         self.small.contains_key(name) || self.large.contains_key(name)
     }
 
+    pub fn is_entered(&self, name: &str) -> bool {
+        self.entered.contains(name)
+    }
+
+    /// The mark lasts until the variable is next set or removed.
+    pub fn mark_entered(&mut self, name: &str) {
+        self.entered.insert(name.to_owned());
+    }
+
+    /// The part that holds a large variable.
+    pub fn part(&self, name: &str) -> Option<PartId> {
+        self.large.get(name).copied()
+    }
+
+    /// A copy for the trail, which takes over the parts of the large values.
+    pub fn share(&mut self) -> Self {
+        self.shared = self.large.values().copied().collect();
+        self.clone()
+    }
+
     pub fn get(&self, name: &str, parts: &Parts) -> Result<Option<Json>, LoadError> {
         match self.small.get(name) {
             Some(value) => Ok(Some(value.clone())),
@@ -53,6 +86,7 @@ impl Locals {
 
     /// Returns whether anything changed. A large value is not loaded just to compare it.
     pub fn set(&mut self, name: &str, value: Json, parts: &mut Parts) -> bool {
+        self.entered.remove(name);
         if value.as_str().len() > INLINE_BYTES {
             self.remove(name, parts);
             self.large.insert(name.to_owned(), parts.add(&value));
@@ -69,7 +103,12 @@ impl Locals {
 
     /// Returns whether there was such a variable.
     pub fn remove(&mut self, name: &str, parts: &mut Parts) -> bool {
-        self.small.remove(name).is_some() || self.large.remove(name).map(|id| parts.remove(id)).is_some()
+        self.entered.remove(name);
+        let Some(part) = self.large.remove(name) else { return self.small.remove(name).is_some() };
+        if !self.shared.remove(&part) {
+            parts.remove(part);
+        }
+        true
     }
 
     /// The parts that hold the wanted variables.
@@ -96,6 +135,6 @@ impl Locals {
     }
 
     pub fn release(self, parts: &mut Parts) {
-        self.large.into_values().for_each(|id| parts.remove(id));
+        self.large.into_values().filter(|id| !self.shared.contains(id)).for_each(|id| parts.remove(id));
     }
 }

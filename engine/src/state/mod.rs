@@ -223,13 +223,13 @@ impl<'a> State<'a> {
         if self.tokens[id].role == Role::Announcing { self.tokens.parent(id) } else { id }
     }
 
+    /// The innermost scope around a token that has this variable.
+    pub fn holder(&self, id: TokenId, name: &str) -> Option<TokenId> {
+        self.tokens.chain(id).find(|(_, token)| token.locals.contains(name)).map(|(id, _)| id)
+    }
+
     pub fn variable(&self, id: TokenId, name: &str) -> Result<Option<Json>, LoadError> {
-        for (_, token) in self.tokens.chain(id) {
-            if let Some(value) = token.locals.get(name, &self.parts)? {
-                return Ok(Some(value));
-            }
-        }
-        Ok(None)
+        self.holder(id, name).map_or(Ok(None), |scope| self.tokens[scope].locals.get(name, &self.parts))
     }
 
     /// The wanted variables of the `depth` innermost scopes that a token sees.

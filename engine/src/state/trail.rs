@@ -1,10 +1,12 @@
 //! The path that an instance really took, kept so that it can be walked backwards.
 
+use std::collections::BTreeSet;
+
 use bpmn_defs::model::FlowIndex;
 use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::Parts;
+use super::{Locals, Parts, is_default};
 use crate::{LoadError, PartId, VisitId};
 
 /// The trail's parts count up from here, far above those that hold values.
@@ -19,6 +21,9 @@ const ENTRY_BYTES: usize = 20;
 pub(crate) struct Trail {
     latest: Vec<Entry>,
     parts: i64,
+    /// Whether some entry owns the parts of large variables.
+    #[serde(skip_serializing_if = "is_default")]
+    has_large_variables: bool,
 }
 
 /// The first three hold a visit, its place, the visit of the subprocess or loop around it, and the
@@ -32,7 +37,9 @@ pub(crate) enum Entry {
     /// The token was taken up by a join, or terminated, at the end of a flow.
     Parked(VisitId, FlowIndex, Option<VisitId>, Vec<VisitId>),
     Signed(VisitId, Signature),
-    /// The variables of up to 1 KiB that a subprocess ended with.
+    /// The variables that a subprocess ended with.
+    Scope(VisitId, Locals),
+    /// The same as Weir 0.3.0 and earlier wrote it, without the variables over 1 KiB.
     Locals(VisitId, Variables),
     /// A rollback went into the first, a subprocess that had ended. The second takes its place.
     Reopened(VisitId, VisitId),
@@ -64,16 +71,23 @@ impl Entry {
                     let texts = [user.as_deref(), assignee.as_deref(), signer.as_ref().map(Json::as_str)];
                     texts.into_iter().flatten().map(str::len).sum()
                 }
-                Self::Locals(_, all) => {
-                    all.iter().map(|(name, value)| name.len() + value.as_str().len()).sum()
+                Self::Scope(_, all) => {
+                    bytes_of(all.small()) + all.large_names().map(String::len).sum::<usize>()
                 }
+                Self::Locals(_, all) => bytes_of(all),
                 Self::Reopened(..) => 0,
             }
     }
 }
 
+fn bytes_of(variables: &Variables) -> usize {
+    variables.iter().map(|(name, value)| name.len() + value.as_str().len()).sum()
+}
+
 impl Trail {
     pub fn record(&mut self, entry: Entry, parts: &mut Parts) {
+        self.has_large_variables |=
+            matches!(&entry, Entry::Scope(_, all) if all.large_names().next().is_some());
         self.latest.push(entry);
         if self.latest.iter().map(Entry::weight).sum::<usize>() >= PART_BYTES {
             parts.put(PartId(FIRST_PART + self.parts), &self.latest);
@@ -93,8 +107,17 @@ impl Trail {
         Ok(entries)
     }
 
-    pub fn release(self, parts: &mut Parts) {
-        self.part_ids().for_each(|id| parts.remove(id));
+    pub fn release(self, parts: &mut Parts) -> Result<(), LoadError> {
+        let mut owned: BTreeSet<PartId> = self.part_ids().collect();
+        if self.has_large_variables {
+            for entry in self.entries(parts)? {
+                if let Entry::Scope(_, variables) = entry {
+                    owned.extend(variables.parts(|_| true));
+                }
+            }
+        }
+        owned.into_iter().for_each(|id| parts.remove(id));
+        Ok(())
     }
 
     fn part_ids(&self) -> impl Iterator<Item = PartId> {

@@ -6,6 +6,7 @@ mod compensation;
 mod errors;
 mod events;
 mod format;
+mod forms;
 mod gateways;
 mod generated;
 mod generator;

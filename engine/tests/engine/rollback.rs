@@ -243,3 +243,15 @@ fn a_reopened_subprocess_has_the_variables_that_it_ended_with() {
     world.complete_with("a", json!({"own": true})).message("a").back("").complete("b yes");
     assert_eq!(world.obey(rollback("", 2)).complete("b").tasks(), "yes");
 }
+
+#[test]
+fn a_reopened_subprocess_gets_its_large_variables_back() {
+    let xml = [sub("sub", "start2 > a > b", &mappings(&[("draft", "''")], &[("result", "draft")]))];
+    let (first, second) = ("x".repeat(5_000), "y".repeat(5_000));
+    let mut world = run("start > sub > c", &xml);
+    world.complete_with("a", json!({ "draft": first })).complete("b").back("c").complete("b");
+    assert_eq!(world.variable("result"), first);
+    world.back("c").complete_with("b", json!({ "draft": second })).back("c").complete("b");
+    assert_eq!(world.variable("result"), second);
+    world.complete("c").assert_completed();
+}

@@ -1,0 +1,154 @@
+//! What a task user may set and read.
+
+use bpmn_defs::assignment::{VariablesRead, assigning_variables};
+use serde_json::{Value, json};
+use weir_engine::*;
+
+use crate::model::*;
+use crate::requests::*;
+use crate::world::*;
+
+const FIELDS: &str = r#"<c:formData>
+    <c:formField id="amount" type="long"><c:validation><c:constraint name="readonly"/></c:validation></c:formField>
+    <c:formField id="days" type="long" defaultValue="3"><c:validation><c:constraint name="max" config="10"/></c:validation></c:formField>
+    <c:formField id="due" type="date" defaultValue="31/01/2030"/>
+    </c:formData>
+    <f:formProperty id="verdict" variable="decision" type="enum" required="true"><f:value id="yes"/><f:value id="no"/></f:formProperty>
+    <f:formProperty id="salary" readable="false" writable="false"/>"#;
+
+fn clerks(id: &str, content: &str) -> String {
+    element("userTask", id, r#"c:assignee="clerk""#, content)
+}
+
+fn managers(id: &str) -> String {
+    element("userTask", id, r#"c:assignee="${manager}""#, "")
+}
+
+fn with_form() -> World {
+    let given = json!({ "amount": 500, "salary": 70, "manager": "boss" });
+    run_with("start > a > b", &[clerks("a", &extensions(FIELDS)), managers("b")], given)
+}
+
+impl World {
+    fn clerk(&self) -> Box<Actor> {
+        let assigning = assigning_variables(&self.processes[0], |_| None, VariablesRead::default());
+        Box::new(Actor { assigning: Some(assigning), ..*task_user("clerk", "sales") })
+    }
+
+    fn submission(&self, values: Value) -> Command {
+        Command::Next { at: at(""), variables: variables(values), by: self.clerk() }
+    }
+
+    fn submit(&mut self, values: Value) -> &mut Self {
+        self.obey(self.submission(values))
+    }
+
+    fn typed(&self, name: &str) -> String {
+        let value = self.view().variables.remove(name).unwrap();
+        format!("{} {}", value.label().unwrap_or("-"), value.as_str())
+    }
+}
+
+#[test]
+fn a_task_user_is_held_to_the_form() {
+    let mut world = with_form();
+    for (name, value, reason) in [
+        ("amount", json!(5), "`amount`: it is read-only"),
+        ("amount", json!(null), "`amount`: it is read-only"),
+        ("salary", json!(70), "`salary`: it is read-only"),
+        ("manager", json!("clerk"), "no such field"),
+        ("new", json!(1), "no such field"),
+        ("days", json!(11), "`days`: expected at most 10"),
+        ("days", json!("11"), "`days`: expected at most 10"),
+        ("days", json!(1.5), "a whole number"),
+        ("due", json!("soon"), "a date"),
+        ("decision", json!("maybe"), "`yes`, `no`"),
+        ("decision", json!(null), "`verdict`: expected a value"),
+    ] {
+        let mut values = json!({ "decision": "yes" });
+        values[name] = value;
+        let refusal = world.refuse(world.submission(values));
+        assert!(refusal.contains(reason), "{name}: {refusal}");
+    }
+    assert!(world.refuse(world.submission(json!({}))).contains("required"));
+    let transient = Variables::from([("decision".into(), Json::from(json!("yes")).transient())]);
+    let command = Command::Next { at: at(""), variables: transient, by: world.clerk() };
+    assert!(world.refuse(command).contains("transient"));
+}
+
+#[test]
+fn what_is_sent_back_unchanged_is_passed_over_and_defaults_fill_the_rest() {
+    let mut world = with_form();
+    world.submit(json!({ "amount": "500", "manager": "boss", "verdict": "yes" }));
+    assert_eq!(
+        ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
+        ["- 500", "Long 3", r#"Date "2030-01-31""#, r#"- "yes""#]
+    );
+    assert_eq!(world.assignees(), "boss");
+}
+
+#[test]
+fn anybody_else_may_set_anything_and_gets_the_types_of_the_fields() {
+    let mut world = with_form();
+    world.complete_with(
+        "a",
+        json!({ "amount": 5, "days": "many", "due": "2030-02-01", "decision": 1, "manager": "kim" }),
+    );
+    assert_eq!(
+        ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
+        ["Long 5", r#"- "many""#, r#"Date "2030-02-01""#, "- 1"]
+    );
+    assert_eq!(world.assignees(), "kim");
+}
+
+#[test]
+fn handing_a_task_over_is_no_way_around_its_form() {
+    let mut world = with_form();
+    let act = |world: &World, action, values| Command::ActOnTask {
+        task: world.task("a").id,
+        action,
+        variables: variables(values),
+        by: world.clerk(),
+    };
+    for action in [TaskAction::Claim, TaskAction::Unclaim] {
+        assert!(world.refuse(act(&world, action, json!({ "days": 1 }))).contains("take variables"));
+    }
+    for action in [TaskAction::Delegate("clerk".into()), TaskAction::Resolve] {
+        assert!(world.refuse(act(&world, action.clone(), json!({ "amount": 1 }))).contains("read-only"));
+        world.obey(act(&world, action, json!({ "days": 1 })));
+    }
+    assert_eq!(world.submit(json!({ "decision": "no" })).typed("days"), "Long 1");
+}
+
+#[test]
+fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
+    let xml = [clerks("a", ""), clerks("b", ""), clerks("c", ""), managers("d")];
+    let paths = "start > a > b > job > c > d";
+    let to_self = json!({ "manager": "clerk" });
+
+    let mut world = run_with(paths, &xml, json!({ "manager": "boss", "amount": 1 }));
+    assert!(world.refuse(world.submission(to_self.clone())).contains("to assign tasks"));
+    assert!(world.refuse(world.submission(json!({ "authenticatedUserId": "boss" }))).contains("to assign"));
+    assert_eq!(world.submit(json!({ "manager": "boss", "amount": 2 })).variable("amount"), 2);
+    world.refuse(world.submission(to_self.clone()));
+
+    let mut world = run_with(paths, &xml, json!({ "manager": null }));
+    world.submit(json!({ "manager": "kim" })).submit(json!({ "manager": "lee" }));
+    let confirmed = JobOutcome::Completed { variables: variables(json!({ "manager": "lee" })), result: None };
+    world.finish("job", confirmed);
+    world.refuse(world.submission(to_self));
+    assert_eq!(world.submit(json!({})).assignees(), "lee");
+}
+
+#[test]
+fn a_task_user_reads_neither_an_unreadable_field_nor_anothers_task() {
+    let world = with_form();
+    let task = world.task("a").id;
+    let names = |reader: Box<Actor>| {
+        let read = world.load(0, |process, saved| task_variables(process, saved, task, &reader)).0;
+        read.map(|variables| sorted(variables.keys()))
+    };
+    assert_eq!(names(world.clerk()).as_deref(), Some("amount manager"));
+    assert_eq!(names(by("shop")).as_deref(), Some("amount manager salary"));
+    assert_eq!(names(task_user("kim", "sales")), None);
+}
