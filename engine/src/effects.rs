@@ -110,6 +110,8 @@ pub struct Pause {
 pub struct Timer {
     pub id: TimerId,
     pub due_at: Timestamp,
+    /// The id and the type of the job that waits for it.
+    pub job: Option<(JobId, Arc<str>)>,
 }
 
 /// An open user task.

@@ -7,7 +7,7 @@ use bpmn_defs::{NodeIndex, Process, Variables};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::run::{element_id, local_scope, shown_incident};
+use crate::run::{element_id, local_scope, retry_cycle, shown_incident};
 use crate::state::{State, Token, TokenId, Wait, page_of};
 use crate::{Incident, LoadError, Saved, VisitId};
 
@@ -35,7 +35,8 @@ pub enum Ending {
     },
 }
 
-/// External workers count their own retries, and read the count back with the next attempt.
+/// Why a job's last attempt failed. External workers count their own retries, and read the count
+/// back with the next attempt.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failure {
@@ -58,9 +59,25 @@ pub struct Work {
     pub job_type: Option<Arc<str>>,
     pub priority: i32,
     pub created_at: Option<Timestamp>,
+    /// When the timer fires, or the pause before the job's next attempt ends.
     pub due_at: Option<Timestamp>,
+    /// The one that is ready, running or waited for. It is 0 for what is not a job.
+    pub attempt: u32,
+    /// With that one. `None` if they never run out.
+    pub attempts_left: Option<u32>,
+    /// An attempt has failed, or somebody has set the number of attempts, since the job was opened
+    /// or its incident was retried.
+    pub has_counted_attempts: bool,
     pub failure: Option<Failure>,
     pub incident: Option<Incident>,
+}
+
+impl Work {
+    /// The message of its incident, or else of its last failed attempt.
+    pub fn error(&self) -> Option<&str> {
+        let raised = self.incident.as_ref().map(|incident| incident.message.as_str());
+        raised.or_else(|| self.failure.as_ref()?.message.as_deref())
+    }
 }
 
 /// Which of the variables that an element sees are wanted.
@@ -71,6 +88,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn nothing() -> Self {
+        Self { names: Some(Vec::new()), own_only: true }
+    }
+
     fn wants(&self, name: &str) -> bool {
         self.names.as_ref().is_none_or(|names| names.iter().any(|wanted| wanted == name))
     }
@@ -91,12 +112,18 @@ fn work_id(token: &Token) -> Option<i64> {
 impl State<'_> {
     pub(crate) fn worker_of(&mut self, id: i64) -> Result<Option<TokenId>, LoadError> {
         self.load_pages([page_of(id)])?;
-        Ok(self.tokens.in_page(page_of(id)).find(|(_, token)| work_id(token) == Some(id)).map(|(id, _)| id))
+        // The pauses that Weir 0.3 stored are listed under the ids of their timers.
+        let is_named = |token: &Token| {
+            work_id(token) == Some(id)
+                || matches!(token.wait, Some(Wait::Backoff { id: timer, .. }) if timer.0 == id)
+        };
+        Ok(self.tokens.in_page(page_of(id)).find(|(_, token)| is_named(token)).map(|(id, _)| id))
     }
 
-    fn work(&self, process: &Process, id: TokenId) -> Option<Work> {
+    pub(crate) fn work(&self, process: &Process, id: TokenId) -> Option<Work> {
         let (head, token) = (&self.head, &self.tokens[id]);
         let job = token.job.as_deref();
+        let is_begun = matches!(token.wait, Some(Wait::Job(_) | Wait::Incident { .. }));
         Some(Work {
             id: work_id(token)?,
             element_id: element_id(process, token),
@@ -115,8 +142,16 @@ impl State<'_> {
                 .map(Into::into),
             due_at: match token.wait {
                 Some(Wait::Timer { due, .. } | Wait::Backoff { due, .. }) => Some(due.into()),
+                Some(Wait::Job(_)) => job.and_then(|job| job.locked_until).map(Into::into),
                 _ => None,
             },
+            attempt: job.map_or(0, |job| job.attempt + u32::from(!is_begun)),
+            attempts_left: match (&token.wait, job) {
+                (Some(Wait::Incident { .. }), _) => Some(0),
+                (_, Some(job)) => job.attempts_left(&retry_cycle(process, token)),
+                (_, None) => Some(retry_cycle(process, token).attempts()),
+            },
+            has_counted_attempts: job.is_some_and(|job| job.failures > 0 || job.granted_attempts().is_some()),
             failure: job.and_then(|job| job.failure.as_deref().cloned()),
             incident: shown_incident(process, token),
         })

@@ -25,6 +25,12 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
             .collect(),
         variables,
         incidents: tokens().filter_map(|token| shown_incident(process, token)).collect(),
+        failed_jobs: state
+            .tokens
+            .iter()
+            .filter(|(_, token)| token.job.as_ref().is_some_and(|job| job.failures > 0))
+            .filter_map(|(id, _)| state.work(process, id).filter(|work| work.incident.is_none()))
+            .collect(),
         timing: state.head.clock.timing(),
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::{Json, Variables};
 
-use crate::{Incident, Status, Task};
+use crate::{Incident, Status, Task, Work};
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -20,6 +20,8 @@ pub struct View {
     /// The variables of the process scope.
     pub variables: Variables,
     pub incidents: Vec<Incident>,
+    /// The jobs whose last attempt failed and that will be tried again.
+    pub failed_jobs: Vec<Work>,
     pub timing: Timing,
 }
 

@@ -61,20 +61,6 @@ diesel::table! {
 }
 
 diesel::table! {
-    jobs (instance_id, id) {
-        instance_id -> BigInt,
-        id -> BigInt,
-        ready_at -> Timestamptz,
-        node_id -> Nullable<BigInt>,
-        attempt -> Integer,
-        job_type -> Text,
-        worker -> Nullable<Text>,
-        locked_until -> Nullable<Timestamptz>,
-        element_id -> Text,
-    }
-}
-
-diesel::table! {
     comments (instance_id, id) {
         instance_id -> BigInt,
         id -> BigInt,
@@ -135,6 +121,4 @@ diesel::table! {
 }
 
 diesel::joinable!(definitions -> resources (resource_id));
-diesel::joinable!(jobs -> instances (instance_id));
 diesel::allow_tables_to_appear_in_same_query!(definitions, resources, start_events);
-diesel::allow_tables_to_appear_in_same_query!(jobs, instances);

@@ -36,10 +36,19 @@ impl RetryCycle {
         self.attempts
     }
 
+    /// How many remain after so many have failed. `None` for a cycle without end.
+    pub fn attempts_left(&self, failures: u32) -> Option<u32> {
+        (self.attempts < u32::MAX).then(|| self.attempts.saturating_sub(failures))
+    }
+
     /// The wait after the job's `failures`-th failure, counted from 1. `None` once no attempt is left.
     pub fn delay(&self, failures: u32) -> Option<Duration> {
-        let delay = self.delays.get(failures.saturating_sub(1) as usize).or(self.delays.last());
-        delay.copied().filter(|_| failures < self.attempts)
+        (failures < self.attempts).then(|| self.pause(failures))
+    }
+
+    /// The same wait for a job that was given more attempts than the cycle has.
+    pub fn pause(&self, failures: u32) -> Duration {
+        self.delays[(failures.saturating_sub(1) as usize).min(self.delays.len() - 1)]
     }
 }
 

@@ -33,6 +33,12 @@ pub fn instance(instance: &Value) -> Table {
         let [id, element, message] = ["id", "elementId", "message"].map(|field| cell(&incident[field]));
         table.row(["Incident", &format!("{id} at {element}: {message}")]);
     }
+    for job in instance["failedJobs"].as_array().into_iter().flatten() {
+        let [id, element, error] = ["id", "elementId", "error"].map(|field| cell(&job[field]));
+        let left = job["attemptsLeft"].as_u64().map_or("no limit".into(), |left| format!("{left} left"));
+        let next = job["nextAttemptAt"].as_str().map_or("now".into(), |time| format!("at {time}"));
+        table.row(["Failed job", &format!("{id} at {element}, next attempt {next} ({left}): {error}")]);
+    }
     for (index, (name, value)) in instance["variables"].as_object().into_iter().flatten().enumerate() {
         table.row([if index == 0 { "Variables" } else { "" }, &format!("{name} = {value}")]);
     }

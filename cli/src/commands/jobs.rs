@@ -2,7 +2,7 @@
 
 use crate::client::flags::{Limit, Remote};
 
-/// List the jobs that wait for a worker or are on one
+/// List the jobs that wait for a worker or for their next attempt, or are on a worker
 #[derive(clap::Args)]
 pub struct Args {
     /// Only those of this instance
@@ -11,6 +11,9 @@ pub struct Args {
     /// Only those of this job type
     #[arg(long)]
     r#type: Option<String>,
+    /// Only those in this state
+    #[arg(long, value_parser = ["ready", "placed", "locked", "waiting"])]
+    state: Option<String>,
     #[command(flatten)]
     limit: Limit,
 
@@ -20,14 +23,16 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filters = [("instanceId", &self.instance), ("type", &self.r#type)];
+        let filters = [("instanceId", &self.instance), ("type", &self.r#type), ("state", &self.state)];
         let columns = [
             ("ID", "/id"),
             ("TYPE", "/type"),
             ("STATE", "/state"),
             ("WORKER", "/worker"),
             ("ATTEMPT", "/attempt"),
+            ("LEFT", "/attemptsLeft"),
             ("READY", "/readyAt"),
+            ("ERROR", "/error"),
         ];
         self.remote.list("/jobs", &filters, self.limit, &columns).await
     }

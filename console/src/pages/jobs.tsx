@@ -7,6 +7,7 @@ import { useSession } from "../shell/session";
 import { Filters, TextFilter } from "../ui/filters";
 import { counted } from "../ui/format";
 import { PageHeading, Tag } from "../ui/layout";
+import { Prose } from "../ui/prose";
 import { Empty, Loaded } from "../ui/states";
 import { PAGE_SIZE, Pager, Table } from "../ui/table";
 import { When } from "../ui/when";
@@ -24,6 +25,8 @@ export function JobsPage() {
   const tag = (job: Schemas["Job"]) => {
     if (job.state === "placed") return <Tag state="on a node" tone="info" />;
     if (job.state === "locked") return <Tag state={`locked by ${job.worker}`} tone="info" />;
+    if (job.state === "waiting")
+      return job.error ? <Tag state="waits to retry" tone="warn" /> : <Tag state="waiting" />;
     return unserved.some((it) => it.type === job.type) ? (
       <Tag state="no node serves it" tone="warn" />
     ) : (
@@ -68,10 +71,20 @@ export function JobsPage() {
                           mayOpen ? <InstanceLink id={job.instanceId} /> : `#${job.instanceId}`,
                       },
                       { title: "Element", cell: (job) => job.elementId },
-                      { title: "Type", class: "wide", cell: (job) => <code>{job.type}</code> },
+                      { title: "Type", cell: (job) => <code>{job.type}</code> },
                       { title: "State", class: "tight", cell: tag },
                       { title: "Attempt", class: "number", cell: (job) => job.attempt },
-                      { title: "Ready", class: "number", cell: (job) => <When time={job.readyAt} /> },
+                      { title: "Left", class: "number", cell: (job) => job.attemptsLeft ?? "no limit" },
+                      {
+                        title: "Ready",
+                        class: "number",
+                        cell: (job) => <When time={job.nextAttemptAt ?? job.readyAt} />,
+                      },
+                      {
+                        title: "Last error",
+                        class: "wide",
+                        cell: (job) => job.error && <Prose text={job.error} />,
+                      },
                     ]}
                   />
                   <Pager next={next} />

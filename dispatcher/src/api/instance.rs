@@ -12,6 +12,7 @@ use weir_store::query::Called;
 use weir_store::{Action, IdempotencyKey, Refusal, Request, query};
 
 use super::ids::{Id, InnerId};
+use super::jobs::Attempts;
 use super::values::Period;
 use super::{App, Caller, Problem, Time};
 use crate::admission::will_wait;
@@ -41,6 +42,8 @@ pub struct Instance {
     #[schema(value_type = Object)]
     variables: Variables,
     incidents: Vec<OpenIncident>,
+    /// The jobs whose last attempt failed and that will be tried again.
+    failed_jobs: Vec<FailedJob>,
     started_at: Time,
     ended_at: Option<Time>,
     timing: Timing,
@@ -74,6 +77,15 @@ struct OpenIncident {
     created_at: Time,
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct FailedJob {
+    id: InnerId,
+    element_id: String,
+    #[serde(flatten)]
+    attempts: Attempts,
+}
+
 /// The instance's elapsed time, split three ways.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -94,6 +106,11 @@ impl From<query::Instance> for Instance {
             message: incident.message,
             created_at: Time(incident.created_at),
         });
+        let failed_jobs = view.failed_jobs.iter().map(|job| FailedJob {
+            id: InnerId::new(id.0, job.id),
+            element_id: job.element_id.to_string(),
+            attempts: job.into(),
+        });
         Self {
             id: Id(id.0),
             key: definition.process.key.clone(),
@@ -106,6 +123,7 @@ impl From<query::Instance> for Instance {
             active: view.active,
             variables: view.variables,
             incidents: incidents.collect(),
+            failed_jobs: failed_jobs.collect(),
             started_at: Time(instance.started_at),
             ended_at: instance.ended_at.map(Time),
             timing: Timing {

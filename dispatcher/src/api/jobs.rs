@@ -1,12 +1,13 @@
-//! Jobs that are waiting for a worker, or are on one.
+//! Jobs that are waiting for a worker or for their next attempt, or are on a worker.
 
 use axum::Json;
 use axum::extract::State;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_store::external::EXTERNAL_NODE;
-use weir_store::query::{JobRow, Page};
+use weir_engine::Work;
+use weir_store::query::{self, JobFilter, JobRow, Page};
 
 use super::ids::{Id, InnerId};
 use super::paging::{Listing, NoFields, PageParams};
@@ -28,15 +29,42 @@ struct Job {
     instance_id: Id,
     element_id: String,
     r#type: String,
-    attempt: i32,
+    /// Counts from 1. For a job that is `waiting`, the attempt that it waits for.
+    attempt: u32,
+    #[serde(flatten)]
+    attempts: Attempts,
     state: JobState,
+    /// When it became ready, or will.
     ready_at: Time,
     /// The external worker that has locked it.
     worker: Option<String>,
     locked_until: Option<Time>,
 }
 
-#[derive(Serialize, ToSchema)]
+/// How a job's attempts have gone, and what is left of them.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempts {
+    /// Before a failure is an incident, with the one that is running or comes next. Null if the
+    /// retry cycle has no end.
+    attempts_left: Option<u32>,
+    /// Why the last attempt failed.
+    error: Option<String>,
+    /// Null once the next attempt is ready or running.
+    next_attempt_at: Option<Time>,
+}
+
+impl From<&Work> for Attempts {
+    fn from(work: &Work) -> Self {
+        Self {
+            attempts_left: work.attempts_left,
+            error: work.error().map(str::to_owned),
+            next_attempt_at: work.due_at.filter(|due| *due > Timestamp::now()).map(Time),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 enum JobState {
     /// On no node yet.
@@ -45,21 +73,30 @@ enum JobState {
     Placed,
     /// An external worker has it, or has put off its next attempt.
     Locked,
+    /// Pauses before its next attempt, after a failure or while its handler waits for another system.
+    Waiting,
 }
 
 impl From<JobRow> for Job {
     fn from(row: JobRow) -> Self {
-        let is_locked = row.node_id == Some(EXTERNAL_NODE);
+        let is_locked = row.state == query::JobState::Locked;
+        let mut attempts = row.work.as_ref().map(Attempts::from).unwrap_or_default();
+        attempts.next_attempt_at = match row.state {
+            query::JobState::Waiting => Some(Time(row.ready_at)),
+            _ => attempts.next_attempt_at.filter(|_| is_locked),
+        };
         Self {
-            id: InnerId::new(row.instance_id, row.id),
-            instance_id: Id(row.instance_id),
+            id: InnerId::new(row.instance.0, row.id),
+            instance_id: Id(row.instance.0),
             element_id: row.element_id,
             r#type: row.job_type,
             attempt: row.attempt,
-            state: match row.node_id {
-                None => JobState::Ready,
-                Some(EXTERNAL_NODE) => JobState::Locked,
-                Some(_) => JobState::Placed,
+            attempts,
+            state: match row.state {
+                query::JobState::Ready => JobState::Ready,
+                query::JobState::Placed => JobState::Placed,
+                query::JobState::Locked => JobState::Locked,
+                query::JobState::Waiting => JobState::Waiting,
             },
             worker: row.worker.filter(|_| is_locked),
             locked_until: row.locked_until.filter(|_| is_locked).map(Time),
@@ -74,6 +111,8 @@ impl From<JobRow> for Job {
 struct Filter {
     instance_id: Option<Id>,
     r#type: Option<Name>,
+    #[param(inline)]
+    state: Option<JobState>,
 }
 
 /// Lists unfinished jobs, those of the oldest instance first.
@@ -83,8 +122,17 @@ async fn list_jobs(
     caller: Caller,
     Listing(filter, paging): Listing<Filter>,
 ) -> Result<Json<List<Job>>, Problem> {
-    let (instance, job_type) = (filter.instance_id.map(Id::instance), filter.r#type.map(String::from));
-    Ok(Json(List::of(app.store.list_jobs(&caller.tenant, instance, job_type.as_deref(), paging).await?)))
+    let filter = JobFilter {
+        instance: filter.instance_id.map(Id::instance),
+        job_type: filter.r#type.map(String::from),
+        state: filter.state.map(|state| match state {
+            JobState::Ready => query::JobState::Ready,
+            JobState::Placed => query::JobState::Placed,
+            JobState::Locked => query::JobState::Locked,
+            JobState::Waiting => query::JobState::Waiting,
+        }),
+    };
+    Ok(Json(List::of(app.store.list_jobs(&caller.tenant, &filter, paging).await?)))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -60,8 +60,7 @@ impl Filter {
         let process = &job.definition.process;
         let has =
             |(name, wanted)| variables.and_then(|all| all.get(name)).is_some_and(|it| is_same(it, wanted));
-        !job.is_suspended
-            && (self.business_key.is_none() || self.business_key == job.business_key)
+        (self.business_key.is_none() || self.business_key == job.business_key)
             && self.definitions.as_ref().is_none_or(|ids| ids.iter().any(|id| id.means(&job.definition)))
             && self.keys.as_ref().is_none_or(|keys| keys.contains(&process.key))
             && (self.version_tag.is_none() || self.version_tag == process.version_tag)

@@ -137,7 +137,7 @@ impl Run<'_> {
             (false, None) => {
                 let id = TimerId(self.state.new_id(TokenId::ROOT.page()));
                 self.state.head.agenda.timer = Some(id);
-                self.rows.timers.put(id, Timer { id, due_at: self.now().into() });
+                self.rows.timers.put(id, Timer { id, due_at: self.now().into(), job: None });
             }
             (false, Some(_)) => {}
         }

@@ -7,17 +7,17 @@ use bpmn_defs::model::{DEFAULT_JOB_PRIORITY, JobPolicy, Setting};
 use bpmn_defs::time::RetryCycle;
 use bpmn_defs::{Json, NodeIndex, Variables};
 
+use super::attempts::{job_policy, retry_cycle};
 use super::{Progress, Run, Stop, element_id};
 use crate::elements::raise;
-use crate::limits::MAX_CHECKPOINT_BYTES;
+use crate::limits::{MAX_CHECKPOINT_BYTES, MAX_MESSAGE_CHARS};
 use crate::state::{Answer, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
+use crate::text::abridge;
 use crate::{
     Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, Retry, SCRIPT_JOB_TYPE, Sent,
     TimerId,
 };
 
-/// The pauses between the three attempts of a job whose element has no retry cycle.
-const DEFAULT_BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
 /// A thousand years, so that a due time stays one that can be stored.
 const LONGEST_PAUSE: Duration = Duration::from_hours(1000 * 365 * 24);
 
@@ -28,11 +28,8 @@ pub(crate) struct JobRequest {
 }
 
 impl<'a> Run<'a> {
-    /// A listener on a flow follows the node that the flow leaves.
     fn policy(&self, id: TokenId) -> Option<(NodeIndex, &'a JobPolicy)> {
-        let (process, token) = (self.process, &self.state.tokens[id]);
-        let source = token.via.filter(|_| token.stage == Stage::Take).map(|flow| process[flow].source);
-        source.or(token.node).map(|node| (node, &process[node].jobs))
+        job_policy(self.process, &self.state.tokens[id])
     }
 
     pub(super) fn open_job(&mut self, id: TokenId, JobRequest { job_type, answer, extras }: JobRequest) {
@@ -66,6 +63,7 @@ impl<'a> Run<'a> {
             extras,
             checkpoint,
             failure,
+            locked_until: None,
         };
         self.state.tokens[id].job = Some(Box::new(job));
         let is_computed = |policy: &JobPolicy| {
@@ -195,12 +193,13 @@ impl<'a> Run<'a> {
     }
 
     fn fail(&mut self, id: TokenId, message: &str, retry: Retry) {
-        let stated = self.policy(id).and_then(|(_, policy)| policy.retries.as_ref());
+        let cycle = retry_cycle(self.process, &self.state.tokens[id]);
         let job = self.job(id);
-        job.failures += 1;
-        let delay = match (job.retries.as_deref().and_then(|text| RetryCycle::parse(text).ok()), stated) {
-            (Some(ref cycle), _) | (None, Some(&Setting::Fixed(ref cycle))) => cycle.delay(job.failures),
-            _ => DEFAULT_BACKOFF.get(job.failures as usize - 1).copied(),
+        (job.failures, job.locked_until) = (job.failures + 1, None);
+        let granted = job.granted_attempts().map(|attempts| attempts - 1);
+        let delay = match granted {
+            Some(left) => (left > 0).then(|| cycle.pause(job.failures)),
+            None => cycle.delay(job.failures),
         };
         let delay = match retry {
             Retry::Never => None,
@@ -208,6 +207,9 @@ impl<'a> Run<'a> {
             Retry::NotBefore(least) => delay.map(|delay| delay.max(least)),
             Retry::After(delay) => Some(delay),
         };
+        let failure = job.failure.get_or_insert_default();
+        failure.message = Some(abridge(message, MAX_MESSAGE_CHARS));
+        failure.retries = granted.filter(|_| delay.is_some());
         match delay {
             Some(delay) => self.offer_job_after(id, delay),
             None => self.raise_incident(id, message),
@@ -221,6 +223,7 @@ impl<'a> Run<'a> {
         }
         let job = self.job(id);
         (job.failures, job.checkpoint) = (0, Some(checkpoint.clone()));
+        job.failure = None;
         self.offer_job_after(id, pause);
     }
 
@@ -228,9 +231,12 @@ impl<'a> Run<'a> {
         if pause.is_zero() {
             return self.offer_job(id);
         }
-        let pause = pause.min(LONGEST_PAUSE).as_micros() as i64;
-        let (timer, due) = (TimerId(self.new_id(id)), Micros(self.now().0 + pause));
+        let (timer, due) = (TimerId(self.new_id(id)), self.end_of_pause(pause));
         self.wait(id, Wait::Backoff { id: timer, due });
+    }
+
+    pub(super) fn end_of_pause(&self, pause: Duration) -> Micros {
+        Micros(self.now().0 + pause.min(LONGEST_PAUSE).as_micros() as i64)
     }
 
     /// Call it before an unfinished job is dropped.

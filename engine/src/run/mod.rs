@@ -1,6 +1,7 @@
 //! The machinery that all elements share: one step of one instance.
 
 mod agenda;
+mod attempts;
 mod commands;
 mod environment;
 mod error_rules;
@@ -26,6 +27,7 @@ use bpmn_defs::model::Node;
 use bpmn_defs::time::TimeError;
 use bpmn_defs::{Json, Process};
 
+pub(crate) use self::attempts::retry_cycle;
 pub(crate) use self::commands::Refused;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::facts::{Facts, event_name};

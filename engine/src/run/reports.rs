@@ -36,7 +36,9 @@ impl Run<'_> {
         if let Ending::Failed { failure, pause } = &report.ending
             && self.state.tokens.get(id).is_some_and(|token| token.job.is_some())
         {
-            self.failure(id).retries = failure.retries;
+            let known = self.failure(id);
+            (known.message, known.retries) = (failure.message.clone(), failure.retries);
+            self.job(id).locked_until = Some(self.end_of_pause(*pause));
             self.pauses.push(Pause { job, worker: report.worker.clone(), duration: *pause });
         }
         Ok(())
@@ -58,7 +60,7 @@ impl Run<'_> {
             }
             Ending::Failed { failure: Failure { message, details, retries }, .. } => {
                 let known = self.failure(id);
-                (known.message, known.details) = (message.clone(), details.clone().or(known.details.take()));
+                known.details = details.clone().or(known.details.take());
                 let retry = if *retries > Some(0) { Retry::After(Duration::ZERO) } else { Retry::Never };
                 JobOutcome::Failed { message: message.as_deref().unwrap_or(UNEXPLAINED).to_owned(), retry }
             }

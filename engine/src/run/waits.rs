@@ -24,8 +24,10 @@ impl Run<'_> {
             Some(Wait::Job(_)) => {
                 self.job_row(id).into_iter().for_each(|row| self.rows.jobs.put(row.id, row))
             }
-            Some(Wait::Timer { id, due, .. } | Wait::Backoff { id, due }) => {
-                self.rows.timers.put(*id, Timer { id: *id, due_at: (*due).into() });
+            Some(wait @ (Wait::Timer { id, due, .. } | Wait::Backoff { id, due })) => {
+                let job = token.job.as_ref().filter(|_| matches!(wait, Wait::Backoff { .. }));
+                let job = job.map(|job| (job.id, job.job_type.clone()));
+                self.rows.timers.put(*id, Timer { id: *id, due_at: (*due).into(), job });
             }
             Some(Wait::Subscription { id, kind, name, .. }) => {
                 let element_id = element_id(self.process, token);

@@ -116,7 +116,10 @@ pub(crate) struct JobState {
     pub retries: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extras: Option<Stowed<JobExtras>>,
-    /// As an external worker last reported it.
+    /// The end of the pause that an external worker asked for with its last failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locked_until: Option<Micros>,
+    /// Why the last attempt failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<crate::Failure>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -382,7 +382,8 @@ impl World {
         let until = self.now + Duration::from_secs(seconds);
         loop {
             let next = self.all(|it| &it.timers).min_by_key(|(_, timer)| timer.due_at);
-            let Some((index, &Timer { id, due_at })) = next.filter(|(_, timer)| timer.due_at <= until) else {
+            let Some((index, &Timer { id, due_at, .. })) = next.filter(|(_, timer)| timer.due_at <= until)
+            else {
                 break;
             };
             self.now = self.now.max(due_at);

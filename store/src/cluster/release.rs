@@ -6,7 +6,8 @@ use crate::sql::{Statement, sql};
 use crate::{LeasedJob, News, NodeId, Queue, Store, StoreError};
 
 /// Frees the jobs that `$chosen` selects from `jobs j`. Returns each queue with its lowest rank,
-/// and on every row how many jobs were freed and how many chosen.
+/// and on every row how many jobs were freed and how many chosen. A suspended instance's job stays
+/// out of its queue.
 macro_rules! release {
     ($chosen:literal, $changes:literal) => {
         concat!(
@@ -15,7 +16,7 @@ macro_rules! release {
             "), free AS (
                 SELECT ctid FROM jobs WHERE ctid = ANY(ARRAY(SELECT ctid FROM chosen)) FOR NO KEY UPDATE SKIP LOCKED),
             freed AS (
-                UPDATE jobs SET node_id = NULL, lease = NULL",
+                UPDATE jobs SET node_id = CASE WHEN suspended THEN -1 END, lease = NULL",
             $changes,
             " WHERE ctid = ANY(ARRAY(SELECT ctid FROM free)) RETURNING 1)
             SELECT job_type, tenant, min(rank), (SELECT count(*) FROM freed), (SELECT count(*) FROM chosen)

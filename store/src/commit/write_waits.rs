@@ -33,8 +33,12 @@ impl Writes<'_> {
         let (resumed, new): (Vec<_>, Vec<_>) =
             self.each(|step| &step.jobs.put).into_iter().partition(|(one, _)| one.has_resumed());
         let put = self.insert_jobs(insert!(""), &new);
-        // A job that a node had when its instance was suspended may still be there.
-        let put_back = self.insert_jobs(insert!(" ON CONFLICT DO NOTHING"), &resumed);
+        // A job that somebody had when its instance was suspended may still be there.
+        let put_back = insert!(
+            " ON CONFLICT (instance_id, id) DO UPDATE SET suspended = false, rank = excluded.rank, ready_at = $8,
+              node_id = CASE WHEN jobs.node_id <> -1 OR jobs.locked_until > now() THEN jobs.node_id END"
+        );
+        let put_back = self.insert_jobs(put_back, &resumed);
         let suspended: Vec<_> = self.stepped.iter().filter(|one| one.step.suspended).collect();
         // An external worker's result counts after its lock has expired, so that row stays too.
         let held_back = sql(
@@ -45,7 +49,14 @@ impl Writes<'_> {
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
         let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);
         let [put, put_back, held_back] = [put, put_back, held_back].map(|it| it.execute_if_any(connection));
-        try_join4(put, put_back, held_back, removed).await.map(drop)
+        try_join4(put, put_back, held_back, removed).await?;
+        // It follows the deletion, and so also catches a job that was given back in between.
+        sql("
+            UPDATE jobs SET suspended = true, node_id = coalesce(node_id, -1)
+            WHERE instance_id = ANY($1) AND NOT suspended")
+        .column(&suspended, |one| one.id.0)
+        .execute_if_any(connection)
+        .await
     }
 
     fn insert_jobs<'r>(&self, statement: &'static str, rows: &'r [(&Stepped, &Job)]) -> Statement<'r> {
@@ -63,11 +74,13 @@ impl Writes<'_> {
     async fn write_timers(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.timers.put);
         let put = sql("
-            INSERT INTO timers (instance_id, id, due_at) SELECT * FROM unnest($1, $2, $3)
+            INSERT INTO timers (instance_id, id, due_at, job_id, job_type) SELECT * FROM unnest($1, $2, $3, $4, $5)
             ON CONFLICT (instance_id, id) DO UPDATE SET due_at = excluded.due_at")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, timer)| timer.id.0)
-        .column(&rows, |(_, timer)| storable(timer.due_at));
+        .column(&rows, |(_, timer)| storable(timer.due_at))
+        .column(&rows, |(_, timer)| timer.job.as_ref().map(|(job, _)| job.0))
+        .column(&rows, |(_, timer)| timer.job.as_ref().map(|(_, job_type)| &**job_type));
         let removed =
             delete(connection, delete_from!("timers"), self.each(|step| &step.timers.removed), |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)

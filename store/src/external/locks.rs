@@ -54,10 +54,11 @@ impl Store {
         let connection = self.job_path().await?;
         let freed = sql("
             UPDATE jobs SET node_id = NULL WHERE ctid = ANY(ARRAY(
-                SELECT ctid FROM jobs WHERE node_id = -1 AND locked_until <= now()
+                SELECT ctid FROM jobs WHERE node_id = -1 AND NOT suspended AND locked_until <= now()
                 LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED))
             RETURNING job_type, tenant, rank");
-        let next = sql("SELECT date_part('epoch', min(locked_until) - now()) FROM jobs WHERE node_id = -1");
+        let next = sql("
+            SELECT date_part('epoch', min(locked_until) - now()) FROM jobs WHERE node_id = -1 AND NOT suspended");
         let served = sql(SERVED);
         let (freed, next, served) = try_join3(
             freed.rows(&connection),
@@ -108,7 +109,7 @@ impl Store {
     /// Ends the job's lock, whoever has it. A statement per job can't take part in a deadlock.
     pub async fn unlock(&self, instance: InstanceId, job: JobId) -> Result<News, StoreError> {
         let freed = sql("
-            UPDATE jobs SET node_id = NULL, worker = NULL, locked_until = NULL
+            UPDATE jobs SET node_id = CASE WHEN suspended THEN -1 END, worker = NULL, locked_until = NULL
             WHERE (instance_id, id) = ($1, $2) AND coalesce(node_id, -1) = -1
             RETURNING job_type, tenant, rank");
         Ok(news_of(freed.bind(instance.0).bind(job.0).rows(&*self.job_path().await?).await?))

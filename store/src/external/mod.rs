@@ -8,6 +8,3 @@ mod work;
 pub use locks::{Claim, Lock, Relock, Survey};
 pub use peek::{Order, Peek, Position, Seen};
 pub use work::{FoundWork, Wanted, WorkScope};
-
-/// The node of a job that an external worker has locked.
-pub const EXTERNAL_NODE: i64 = -1;

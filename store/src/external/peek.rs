@@ -47,8 +47,6 @@ pub struct Seen {
     pub job: JobId,
     pub definition: Arc<Definition>,
     pub business_key: Option<String>,
-    /// A job keeps its row if a worker had it when its instance was suspended.
-    pub is_suspended: bool,
 }
 
 macro_rules! peek {
@@ -64,7 +62,7 @@ macro_rules! peek {
                  WHERE node_id IS NULL AND job_type = w.job_type AND tenant = w.tenant AND ",
             $range,
             " LIMIT most) j,
-             LATERAL (SELECT definition_id, business_key, state = 'suspended' FROM instances
+             LATERAL (SELECT definition_id, business_key FROM instances
                  WHERE id = j.instance_id OFFSET 0) i"
         )
     };
@@ -103,21 +101,18 @@ impl Store {
                     Order::Age { newest_first: true, .. } => -1_i64,
                     _ => 1,
                 })
-                .rows_if_any::<(i64, i64, i64, i64, i64, i32, Option<String>, bool)>(&connection)
+                .rows_if_any::<(i64, i64, i64, i64, i64, i32, Option<String>)>(&connection)
                 .await
         };
         let (ranked, aged) = try_join(read(BY_RANK, &ranked), read(BY_AGE, &aged)).await?;
         let mut found: Vec<Vec<Seen>> = pages.iter().map(|_| Vec::new()).collect();
-        for (page, first, second, instance, job, definition, business_key, is_suspended) in
-            ranked.into_iter().chain(aged)
-        {
+        for (page, first, second, instance, job, definition, business_key) in ranked.into_iter().chain(aged) {
             found[page as usize].push(Seen {
                 position: Position(first, second, instance),
                 instance: InstanceId(instance),
                 job: JobId(job),
                 definition: self.definitions.get(&connection, DefinitionId(definition)).await?,
                 business_key,
-                is_suspended,
             });
         }
         Ok(found)

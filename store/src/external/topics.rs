@@ -26,7 +26,7 @@ impl Store {
         // Callers add these to the nodes' patterns, in which a star would stand for any text.
         sql("
             SELECT job_type FROM external_topics WHERE asked_at > now() - interval '5 minutes' AND job_type NOT LIKE '%*%'
-            UNION SELECT job_type FROM jobs WHERE node_id = -1")
+            UNION SELECT job_type FROM jobs WHERE node_id = -1 AND NOT suspended")
         .rows(&*self.queries().await?)
         .await
     }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Selection, Variables, Work};
 
@@ -45,7 +46,15 @@ impl FoundWork {
 impl Store {
     /// Each that is open, without its lock.
     pub async fn read_work(&self, wanted: &[Wanted<'_, i64>]) -> Result<Vec<Option<FoundWork>>, StoreError> {
-        self.read_each(wanted, |state, wanted| {
+        self.read_work_on(&mut *self.job_path().await?, wanted).await
+    }
+
+    pub(crate) async fn read_work_on(
+        &self,
+        connection: &mut AsyncPgConnection,
+        wanted: &[Wanted<'_, i64>],
+    ) -> Result<Vec<Option<FoundWork>>, StoreError> {
+        self.read_each(connection, wanted, |state, wanted| {
             let found = weir_engine::work_with_variables(&state.definition.process, &state.saved, wanted)?;
             let open = |(work, variables)| FoundWork::new(state, work, variables);
             Ok(found.into_iter().map(|found| found.map(open)).collect())
@@ -58,7 +67,7 @@ impl Store {
         &self,
         wanted: &[Wanted<'_, Option<i64>>],
     ) -> Result<Vec<Option<Variables>>, StoreError> {
-        self.read_each(wanted, |state, wanted| {
+        self.read_each(&mut *self.job_path().await?, wanted, |state, wanted| {
             weir_engine::variables_at(&state.definition.process, &state.saved, wanted)
         })
         .await
@@ -67,6 +76,7 @@ impl Store {
     /// An instance that can't be read has nothing open, so that it doesn't spoil the others.
     async fn read_each<Id: Copy + Send + Sync, R: Send>(
         &self,
+        connection: &mut AsyncPgConnection,
         wanted: &[Wanted<'_, Id>],
         read: impl Fn(&State, &[(Id, &Selection)]) -> Result<Vec<Option<R>>, LoadError> + Send + Sync,
     ) -> Result<Vec<Option<R>>, StoreError> {
@@ -77,9 +87,7 @@ impl Store {
             within.push((id, selection));
         }
         let instances: Vec<InstanceId> = by_instance.keys().copied().collect();
-        let mut connection = self.job_path().await?;
-        let states =
-            self.read_states(&mut connection, &instances, |state| read(state, &by_instance[&state.id].1));
+        let states = self.read_states(connection, &instances, |state| read(state, &by_instance[&state.id].1));
         let mut found: Vec<Option<R>> = wanted.iter().map(|_| None).collect();
         for (instance, result) in states.await? {
             let each = result.inspect_err(|error| tracing::error!(%error, "can't read an instance"));
@@ -99,7 +107,7 @@ impl Store {
         instance: InstanceId,
         id: i64,
     ) -> Result<Option<FoundWork>, StoreError> {
-        let nothing = Selection { names: Some(Vec::new()), own_only: true };
+        let nothing = Selection::nothing();
         let mut found = self.read_work(&[(instance, id, &nothing)]).await?.pop().flatten();
         found.take_if(|open| open.definition.tenant != *tenant);
         self.add_locks(&[instance], found.as_mut_slice()).await?;
@@ -118,6 +126,8 @@ impl Store {
             SELECT id, tenant = $1 FROM (
                 (SELECT DISTINCT instance_id FROM jobs
                  WHERE instance_id BETWEEN $2 AND $3 AND $5 AND job_type = coalesce($6, job_type) ORDER BY 1 LIMIT $4)
+                UNION (SELECT DISTINCT instance_id FROM timers WHERE instance_id BETWEEN $2 AND $3 AND $5
+                       AND job_id IS NOT NULL AND coalesce(job_type = $6, true) ORDER BY 1 LIMIT $4)
                 UNION (SELECT DISTINCT instance_id FROM timers WHERE instance_id BETWEEN $2 AND $3 AND $7 ORDER BY 1 LIMIT $4)
                 UNION (SELECT DISTINCT instance_id FROM incidents WHERE instance_id BETWEEN $2 AND $3 ORDER BY 1 LIMIT $4)
                 UNION (SELECT id FROM instances WHERE id BETWEEN $2 AND $3 AND state = 'suspended' ORDER BY 1 LIMIT $4)

@@ -15,6 +15,7 @@ mod comments;
 mod definitions;
 mod history;
 mod instances;
+mod jobs;
 mod lookup;
 mod moves;
 mod reach;
@@ -29,13 +30,14 @@ pub use comments::CommentRow;
 pub use definitions::DefinitionRow;
 pub(crate) use instances::state_name;
 pub use instances::{Instance, InstanceFilter};
+pub use jobs::{JobFilter, JobRow, JobState};
 pub(crate) use lookup::Glance;
 pub use reach::Called;
 pub(crate) use search::Mark;
 pub use search::{Criteria, Place, Window};
 pub use statistics::{ProcessRow, WaitKind};
 pub use visits::{FoundVisit, VisitFilter};
-pub use waits::{IncidentRow, JobRow, Party, TaskFilter, TaskRow};
+pub use waits::{IncidentRow, Party, TaskFilter, TaskRow};
 
 /// A place in a list that is ordered by one id, or by an instance id and an id within it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,16 +1,15 @@
-//! What instances wait for: open user tasks, incidents and jobs.
+//! What instances wait for: open user tasks and incidents.
 
-use diesel::dsl::sql;
 use diesel::prelude::*;
-use diesel::sql_types::{BigInt, Bool, Nullable, Text};
-use diesel_async::{AsyncPgConnection, RunQueryDsl};
+use diesel::sql_types::{Nullable, Text};
+use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
-use weir_engine::{InstanceId, TaskId};
+use weir_engine::TaskId;
 
 use super::search::{Mark, Order, Search};
-use super::{Criteria, Cursor, Page, Paging, Place, Window};
-use crate::schema::{incidents, instances, jobs, tasks};
-use crate::{Store, StoreError, Tenant};
+use super::{Criteria, Page, Place, Window};
+use crate::schema::{incidents, tasks};
+use crate::{Store, StoreError};
 
 const BY_AGE: Order = Order("w.created_at", "w.instance_id", Some("w.id"));
 
@@ -76,20 +75,6 @@ pub struct IncidentRow {
     pub business_key: Option<String>,
 }
 
-#[derive(Debug, Queryable, Selectable)]
-#[diesel(table_name = jobs)]
-pub struct JobRow {
-    pub instance_id: i64,
-    pub id: i64,
-    pub job_type: String,
-    pub element_id: String,
-    pub attempt: i32,
-    pub ready_at: Timestamp,
-    pub node_id: Option<i64>,
-    pub worker: Option<String>,
-    pub locked_until: Option<Timestamp>,
-}
-
 impl Store {
     /// In the order in which they were created.
     pub async fn search_tasks(
@@ -131,28 +116,6 @@ impl Store {
             .rows(&connection, BY_AGE, window)
             .await?;
         Ok(window.page(rows, |row: &IncidentRow| Place(row.created_at, row.instance_id, row.id)))
-    }
-
-    /// In the order of their instances.
-    pub async fn list_jobs(
-        &self,
-        tenant: &Tenant,
-        instance: Option<InstanceId>,
-        job_type: Option<&str>,
-        paging: Paging,
-    ) -> Result<Page<JobRow>, StoreError> {
-        let beyond = sql::<Bool>("(jobs.instance_id, jobs.id) > (").bind::<BigInt, _>(paging.after.0);
-        let mut query = jobs::table
-            .inner_join(instances::table)
-            .filter(instances::tenant.eq(tenant.as_str()))
-            .filter(beyond.sql(", ").bind::<BigInt, _>(paging.after.1).sql(")"))
-            .select(JobRow::as_select())
-            .order((jobs::instance_id, jobs::id))
-            .limit(paging.rows())
-            .into_boxed();
-        narrow!(query, jobs::instance_id => instance.map(|id| id.0), jobs::job_type => job_type);
-        let rows = query.load(&mut self.reader().await?).await?;
-        Ok(paging.page(rows, |row| Cursor(row.instance_id, row.id)))
     }
 }
 

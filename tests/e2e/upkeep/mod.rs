@@ -9,6 +9,7 @@ mod retention;
 mod secrets;
 mod tls;
 mod upgrade;
+mod waiting_jobs;
 
 use reqwest::Method;
 use serde_json::json;

@@ -5,16 +5,16 @@ import { useQuery } from "../../api/use-query";
 import { href } from "../../shell/router";
 import { useSession } from "../../shell/session";
 import { CommandButton } from "../../ui/command-button";
-import { number } from "../../ui/format";
+import { counted, number } from "../../ui/format";
 import { Prose } from "../../ui/prose";
 import { When } from "../../ui/when";
 import { Remedy } from "../jobs";
 
 const MOST_SHOWN = 3;
 
-/** Why an instance doesn't go on: its incidents, and its jobs that no node serves. */
+/** Why an instance doesn't go on: its incidents, its failed jobs, and its jobs that no node serves. */
 export function Troubles({ instance, nameOf }: { instance: ExactInstance; nameOf: NameOf }) {
-  const { id, incidents } = instance;
+  const { id, incidents, failedJobs } = instance;
   const mayRetry = useSession().may("post", "/v1/incidents/{id}/retry");
   const unserved = useQuery(
     [id, instance.state],
@@ -44,6 +44,19 @@ export function Troubles({ instance, nameOf }: { instance: ExactInstance; nameOf
       {incidents.length > MOST_SHOWN && (
         <a href={href(["incidents"], { instanceId: id })}>All {number(incidents.length)} incidents</a>
       )}
+      {failedJobs.slice(0, MOST_SHOWN).map(({ id, elementId, attemptsLeft, nextAttemptAt, error }) => (
+        <div key={id} class="notice warn">
+          <b>{nameOf(elementId)} failed</b> and is tried again{" "}
+          {nextAttemptAt ? <When time={nextAttemptAt} /> : "now"}
+          {typeof attemptsLeft === "number" && `, with ${counted(attemptsLeft, "attempt")} left`}
+          {error && (
+            <p class="message">
+              <Prose text={error} />
+            </p>
+          )}
+        </div>
+      ))}
+      {failedJobs.length > MOST_SHOWN && <p>{counted(failedJobs.length, "job")} have failed in all.</p>}
       {unserved.data?.slice(0, MOST_SHOWN).map((type) => (
         <p key={type} class="notice warn">
           <b>

@@ -13,7 +13,7 @@ use weir_store::external::{FoundWork, WorkScope};
 
 use super::Routes;
 use super::errors::invalid;
-use super::jobs::{Retries, about, error_message, retries_left, set_retries, sift};
+use super::jobs::{Retries, about, retries_left, set_retries, sift};
 use super::params::Params;
 use super::sieve::{Fields, Test::*};
 use super::wire::{Whole, time};
@@ -75,7 +75,7 @@ pub fn describe(found: &FoundWork) -> Value {
         "workerId": lock.as_ref().map(|lock| &lock.worker),
         "lockExpirationTime": lock.as_ref().map(|lock| time(lock.until)),
         "retries": retries_left(found),
-        "errorMessage": error_message(found),
+        "errorMessage": work.error(),
         "errorDetails": details(found),
         "activityId": work.element_id,
         "activityInstanceId": format!("{}:{instance}-{visit}", work.element_id),

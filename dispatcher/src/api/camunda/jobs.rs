@@ -2,24 +2,26 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, put};
 use axum::{Json, Router};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use weir_engine::{Command, InstanceId};
+use weir_engine::{Command, InstanceId, Work};
 use weir_store::external::{FoundWork, WorkScope};
 
 use super::Routes;
 use super::external_tasks::externals;
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*};
+use super::sieve::{Fields, Sieve, Test::*, shown};
 use super::wire::{Whole, definition_id, tenant_id, time};
 use crate::api::access::only;
 use crate::api::ids::{InnerId, PathId};
 use crate::api::{App, AppState, Body, Caller, Problem, Who};
 
-/// What Camunda shows for a job that has not failed.
-const FRESH_RETRIES: u32 = 3;
+/// Camunda's clients hold retries in an `int`, so this stands for a cycle without end.
+const MOST_RETRIES: u32 = i32::MAX.cast_unsigned();
 
 const JOB_FIELDS: Fields = Fields {
     filters: &[
@@ -36,6 +38,11 @@ const JOB_FIELDS: Fields = Fields {
         ("exceptionMessage", Is, "exceptionMessage"),
         ("withRetriesLeft", Lacks, "_exhausted"),
         ("noRetriesLeft", Has, "_exhausted"),
+        ("executable", Has, "_executable"),
+        ("dueDates_gt", After, "dueDate"),
+        ("dueDates_lt", Before, "dueDate"),
+        ("createTimes_gt", After, "createTime"),
+        ("createTimes_lt", Before, "createTime"),
         ("timers", Has, "_isTimer"),
         ("messages", Lacks, "_isTimer"),
         ("active", Lacks, "suspended"),
@@ -80,6 +87,8 @@ pub fn routes() -> Routes {
     Router::new()
         .route("/job", only(Who::READERS, get(list_jobs).post(list_jobs)))
         .route("/job/count", only(Who::READERS, get(list_jobs).post(list_jobs)))
+        .route("/job/{id}", only(Who::READERS, get(read_job)))
+        .route("/job/{id}/stacktrace", only(Who::READERS, get(read_stacktrace)))
         .route("/job/{id}/retries", only(Who::OPERATORS, put(set_retries)))
         .route("/incident", only(Who::READERS, get(list_incidents)))
         .route("/incident/count", only(Who::READERS, get(list_incidents)))
@@ -105,15 +114,13 @@ pub fn about(FoundWork { instance, definition, work, .. }: &FoundWork, mut own: 
     own
 }
 
-/// Once an incident has been retried through `/v1`, a worker starts its count anew.
-pub fn retries_left(FoundWork { work, .. }: &FoundWork) -> Option<u32> {
-    let counted = work.failure.as_ref().and_then(|failure| failure.retries).filter(|retries| *retries > 0);
-    if work.incident.is_some() { Some(0) } else { counted }
+fn attempts_left(work: &Work) -> u32 {
+    work.attempts_left.unwrap_or(u32::MAX).min(MOST_RETRIES)
 }
 
-pub fn error_message(FoundWork { work, .. }: &FoundWork) -> Option<&str> {
-    let raised = work.incident.as_ref().map(|incident| incident.message.as_str());
-    raised.or_else(|| work.failure.as_ref()?.message.as_deref())
+/// Once an incident has been retried through `/v1`, a worker starts its count anew.
+pub fn retries_left(FoundWork { work, .. }: &FoundWork) -> Option<u32> {
+    (work.has_counted_attempts || work.incident.is_some()).then(|| attempts_left(work))
 }
 
 pub async fn sift(
@@ -137,21 +144,52 @@ pub async fn sift(
     sieve.answer()
 }
 
+fn describe_job(found: &FoundWork, now: Timestamp) -> Value {
+    let (work, message) = (&found.work, found.work.error());
+    let is_due = work.due_at.is_none_or(|due| due <= now);
+    let own = json!({
+        "jobDefinitionId": null,
+        "dueDate": work.due_at.map(time),
+        "retries": attempts_left(work),
+        "exceptionMessage": message,
+        "failedActivityId": message.map(|_| &work.element_id),
+        "_activityId": work.element_id,
+        "_exhausted": work.incident.is_some(),
+        "_executable": is_due && work.incident.is_none() && !work.is_suspended,
+        "_isTimer": work.job_type.is_none() && work.due_at.is_some(),
+    });
+    about(found, own)
+}
+
+async fn find_job(app: &App, caller: &Caller, id: InnerId) -> Result<FoundWork, Problem> {
+    app.store.find_work(&caller.tenant, id.instance, id.number).await?.ok_or_else(|| {
+        let detail = format!("Job with id {}-{} does not exist", id.instance, id.number);
+        Problem::not_found("unknown_job", detail)
+    })
+}
+
+async fn read_job(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+) -> Result<Json<Value>, Problem> {
+    Ok(Json(shown(describe_job(&find_job(&app, &caller, id).await?, Timestamp::now()))))
+}
+
+/// The details that an external worker gave, or else the error's message.
+async fn read_stacktrace(
+    State(app): AppState,
+    caller: Caller,
+    PathId(id): PathId<InnerId>,
+) -> Result<Response, Problem> {
+    let FoundWork { work, .. } = find_job(&app, &caller, id).await?;
+    let text = work.failure.as_ref().and_then(|failure| failure.details.as_deref()).or(work.error());
+    Ok(text.map_or(StatusCode::NO_CONTENT.into_response(), |text| text.to_owned().into_response()))
+}
+
 async fn list_jobs(State(app): AppState, caller: Caller, params: Params) -> Result<Json<Value>, Problem> {
-    let item = |found: &FoundWork| {
-        let (work, message) = (&found.work, error_message(found));
-        let own = json!({
-            "jobDefinitionId": null,
-            "dueDate": work.due_at.map(time),
-            "retries": retries_left(found).unwrap_or(FRESH_RETRIES),
-            "exceptionMessage": message,
-            "failedActivityId": message.map(|_| &work.element_id),
-            "_activityId": work.element_id,
-            "_exhausted": work.incident.is_some(),
-            "_isTimer": work.job_type.is_none() && work.due_at.is_some(),
-        });
-        Some(about(found, own))
-    };
+    let now = Timestamp::now();
+    let item = |found: &FoundWork| Some(describe_job(found, now));
     let scope = WorkScope { with_jobs: true, with_timers: true, ..WorkScope::default() };
     sift(&app, &caller, params, &JOB_FIELDS, scope, item).await
 }

@@ -12,6 +12,10 @@ use super::wire::scalar_text;
 use crate::api::Problem;
 use crate::api::values::null_as_default;
 
+/// The filters that list comparisons of a time. Each comparison becomes a filter of its own, such
+/// as `dueDates_gt`.
+const TIME_RANGES: [&str; 2] = ["dueDates", "createTimes"];
+
 #[derive(Default)]
 pub struct Params {
     pub values: BTreeMap<String, Vec<String>>,
@@ -87,6 +91,12 @@ impl Params {
                 is_untyped: true,
             });
         }
+        for name in TIME_RANGES {
+            let ranges = self.values.remove(name).unwrap_or_default();
+            for comparison in ranges.iter().flat_map(|range| range.split(',')) {
+                self.add_time_bound(name, comparison.split_once('_'))?;
+            }
+        }
         let sort_order = match self.take("sortOrder").as_deref() {
             Some("asc") => Some(Direction::Asc),
             Some("desc") => Some(Direction::Desc),
@@ -98,6 +108,16 @@ impl Params {
             self.sorting.push(Sorting { sort_by, sort_order });
         }
         Ok(())
+    }
+
+    fn add_time_bound(&mut self, name: &str, comparison: Option<(&str, &str)>) -> Result<(), Problem> {
+        let Some((operator @ ("gt" | "lt"), time)) = comparison else {
+            return Err(invalid(format!("{name}: expected the operator gt or lt, and a time")));
+        };
+        match self.values.insert(format!("{name}_{operator}"), vec![time.to_owned()]) {
+            Some(_) => Err(invalid(format!("{name}: expected the operator {operator} only once"))),
+            None => Ok(()),
+        }
     }
 
     fn read_body(&mut self, mut body: serde_json::Map<String, Value>) -> Result<(), Problem> {
@@ -118,6 +138,10 @@ impl Params {
                 scalar => vec![scalar],
             };
             for item in items {
+                if TIME_RANGES.contains(&name.as_str()) {
+                    self.add_time_bound(&name, item["operator"].as_str().zip(item["value"].as_str()))?;
+                    continue;
+                }
                 let text = scalar_text(&item.into())
                     .ok_or_else(|| unsupported(format_args!("the filter {name}")))?;
                 self.values.entry(name.clone()).or_default().push(text);

@@ -31,6 +31,8 @@ const ROUTES: &str = "
     PUT    /external-task/9-1/retries              aow
     GET    /external-task                          aopwr
     GET    /job                                    aopr
+    GET    /job/9-1                                aopr
+    GET    /job/9-1/stacktrace                     aopr
     PUT    /job/9-1/retries                        ao
     GET    /incident                               aopr";
 

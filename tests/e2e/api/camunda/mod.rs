@@ -2,6 +2,7 @@
 
 mod access;
 mod external_tasks;
+mod jobs;
 mod long_polls;
 mod processes;
 mod variables;
