@@ -5,8 +5,11 @@ use futures_util::future::join_all;
 use super::*;
 use crate::handlers::credentials;
 
-const RELEASES: [&str; 2] =
-    [include_str!("../../fixtures/0.1.0.sql"), include_str!("../../fixtures/0.2.0.sql")];
+const RELEASES: [&str; 3] = [
+    include_str!("../../fixtures/0.1.0.sql"),
+    include_str!("../../fixtures/0.2.0.sql"),
+    include_str!("../../fixtures/0.3.0.sql"),
+];
 
 /// As if the dump were a moment old, whenever the test runs, and its timers had just come due.
 const TIME_PASSES: &str = "
@@ -81,6 +84,9 @@ async fn run_to_their_ends(dump: &str) {
     if stored.iter().any(|key| key == "locked") {
         assert!(named("locked").await["variables"]["due"].as_str().unwrap().starts_with("2030-01-31T09:00"));
         assert_eq!(cluster.list("/instances?q=weir-").await.len(), 1, "the remote start is not repeated");
+    }
+    if stored.iter().any(|key| key == "script-loop") {
+        assert_eq!(named("script-loop").await["variables"]["sum"], (0..40).sum::<i32>());
     }
     acme.completed(&id(&acme.list("/instances").await[0])).await;
 }
