@@ -58,6 +58,8 @@ pub struct Index {
     pub waiting: Vec<(Arc<str>, i32)>,
     /// If any changed: the business key, the process's name and the texts in its small variables.
     pub texts: Option<Vec<String>>,
+    /// The same without the variables of unreadable form fields, if the process has any.
+    pub readable_texts: Option<Vec<String>>,
     /// Tasks that opened for the first time.
     pub created_tasks: Vec<TaskId>,
 }

@@ -1,6 +1,6 @@
 //! A process, its scopes and its sequence flows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -35,6 +35,8 @@ pub struct Process {
     pub scope: Scope,
     pub listeners: Listeners,
     pub node_by_id: HashMap<Arc<str>, NodeIndex>,
+    /// The variables that the form of some user task doesn't let its user read.
+    pub unreadable_variables: BTreeSet<String>,
 }
 
 impl Process {

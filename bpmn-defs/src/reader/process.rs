@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::outline::{Outline, is_flow_node};
-use crate::model::{NodeIndex, Process, Scope};
+use crate::model::{Node, NodeIndex, Process, Scope};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
@@ -33,6 +33,11 @@ impl<'a> Reader<'a> {
                 .iter()
                 .zip(0..)
                 .map(|(node, index)| (node.id.clone(), NodeIndex(index)))
+                .collect(),
+            unreadable_variables: nodes
+                .iter()
+                .filter_map(Node::user_task)
+                .flat_map(|task| task.form.unreadable_variables())
                 .collect(),
             nodes,
             flows: Vec::new(),

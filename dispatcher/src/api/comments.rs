@@ -42,7 +42,7 @@ async fn list_comments(
     PathId(id): PathId<Id>,
     Listing(_none, paging): Listing<NoFields>,
 ) -> Result<Json<List<Comment>>, Problem> {
+    let page = app.store.list_comments(&app.read(&caller, id.instance()).await?, paging).await?;
     app.check_may_read(&caller, id.instance()).await?;
-    let instance = app.read(&caller, id.instance()).await?;
-    Ok(Json(List::of(app.store.list_comments(&instance, paging).await?)))
+    Ok(Json(List::of(page)))
 }

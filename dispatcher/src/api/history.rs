@@ -84,7 +84,7 @@ async fn list_history(
     PathId(id): PathId<Id>,
     Listing(_none, paging): Listing<NoFields>,
 ) -> Result<Json<List<Visit>>, Problem> {
-    app.check_may_read(&caller, id.instance()).await?;
     let page = app.store.history(&caller.tenant, id.instance(), paging).await?;
+    app.check_may_read(&caller, id.instance()).await?;
     Ok(Json(List::of(page.ok_or(Refusal::UnknownInstance(id.instance()))?)))
 }

@@ -13,6 +13,7 @@ use weir_store::{Action, IdempotencyKey, Refusal, Request, query};
 
 use super::ids::{Id, InnerId};
 use super::jobs::Attempts;
+use super::task_users::Known;
 use super::values::Period;
 use super::{App, Caller, Problem, Time};
 use crate::admission::will_wait;
@@ -144,12 +145,20 @@ pub struct Wait {
     wait: Option<Period>,
 }
 
+impl Wait {
+    pub fn is_asked(&self) -> bool {
+        self.wait.is_some()
+    }
+}
+
 impl App {
+    /// With no more than the caller may see of it.
     pub async fn read(&self, caller: &Caller, id: InstanceId) -> Result<query::Instance, Problem> {
-        Ok(self.store.instance(&caller.tenant, id).await?.ok_or(Refusal::UnknownInstance(id))?)
+        self.read_knowing(caller, id, &Known::default()).await
     }
 
-    /// To a task user, an instance exists while one of its open tasks is theirs.
+    /// To a task user, an instance exists while one of its open tasks is theirs. Check it after
+    /// reading anything that only grows, so that nothing shows which was added after they lost the task.
     pub async fn check_may_read(&self, caller: &Caller, id: InstanceId) -> Result<(), Problem> {
         if caller.is_limited_to_own_tasks() && self.visible_task(caller, id, None).await?.is_none() {
             return Err(Refusal::UnknownInstance(id).into());

@@ -39,6 +39,7 @@ mod statistics;
 mod suspension;
 mod targets;
 mod task_lists;
+mod task_users;
 mod tasks;
 mod tokens;
 mod values;

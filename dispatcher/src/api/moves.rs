@@ -59,10 +59,11 @@ impl Mode {
         command: Command,
     ) -> Result<Json<Moved>, Problem> {
         Ok(Json(match self {
-            Self::Commit(key, wait) => Moved {
-                instance: app.apply(caller, caller.act(id, command, key), wait).await?.0,
-                dry_run: None,
-            },
+            Self::Commit(key, wait) => {
+                let known = app.known_to(caller, id).await?;
+                app.commits.commit(caller.act(id, command, key)).await?;
+                Moved { instance: app.show_knowing(caller, id, &known, wait).await?.0, dry_run: None }
+            }
             Self::DryRun => {
                 let preview = app.store.preview(&caller.tenant, id, &command).await?;
                 let dry_run = Some(DryRun { cancels: preview.cancels, opens: preview.opens });

@@ -44,20 +44,18 @@ async fn next(
     Query(wait): Query<Wait>,
     Body { content: Next { element_id, task_id, variables, comment, user }, key }: Body<Next>,
 ) -> Result<Json<Instance>, Problem> {
-    let (id, by) = (id.instance(), caller.actor(user, comment)?);
-    let send = async |instance, at| {
-        let command = Command::Next { at, variables: variables.clone(), by: by.clone() };
-        app.commits.commit(caller.act(instance, command, key.clone())).await
-    };
+    let (id, mut by) = (id.instance(), caller.actor(user, comment)?);
     let holder = match task_id {
         Some(task) if task.instance != id && app.store.has_called(id, task.instance).await? => task.instance,
         _ => id,
     };
     let at = acting::pick(holder, element_id, task_id)?;
-    let had_task = task_id.is_none()
-        && at.element_id.is_none()
-        && caller.is_limited_to_own_tasks()
-        && app.visible_task(&caller, id, None).await?.is_some();
+    let known = app.prepare_command(&caller, holder, &mut by, &variables).await?;
+    let had_task = task_id.is_none() && at.element_id.is_none() && known.had_task();
+    let send = async |instance, at| {
+        let command = Command::Next { at, variables: variables.clone(), by: by.clone() };
+        app.commits.commit(caller.act(instance, command, key.clone())).await
+    };
     match send(holder, at.clone()).await {
         // The sender's task has closed since the request arrived, so this is a lost race.
         Err(NotCommitted::Failed(CommitError::Refused(Refusal::Rejected(Rejection::NotYours))))
@@ -74,7 +72,7 @@ async fn next(
         reply => reply?,
     };
     // A task user has no part in the caller of their task's instance.
-    app.show(&caller, if caller.is_limited_to_own_tasks() { holder } else { id }, None, wait).await
+    app.show_knowing(&caller, if caller.is_limited_to_own_tasks() { holder } else { id }, &known, wait).await
 }
 
 async fn called_task(app: &App, caller: InstanceId, at: Pick) -> Result<Option<(InstanceId, Pick)>, Problem> {

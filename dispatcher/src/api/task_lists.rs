@@ -1,13 +1,18 @@
 //! Finding and reading open user tasks.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
+use bpmn_defs::form::UNREADABLE;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_engine::{InstanceId, Selection, TaskId, Variables};
+use weir_engine::{InstanceId, TaskId, Variables};
 use weir_store::query::{Criteria, Party, TaskFilter, TaskRow, Window};
+use weir_store::{CommitError, Refusal};
 
 use super::ids::{Id, InnerId, PathId};
 use super::paging::PageParams;
@@ -81,6 +86,29 @@ impl From<TaskRow> for Task {
     }
 }
 
+impl Task {
+    /// A task user is not shown the fields that aren't readable.
+    pub fn shown_to(mut self, caller: &Caller) -> Self {
+        if caller.is_limited_to_own_tasks() {
+            self.form_fields = self.form_fields.and_then(|fields| readable_fields(&fields).ok());
+        }
+        self
+    }
+}
+
+/// The fields stay JSON text, so that a default keeps its digits.
+fn readable_fields(fields: &RawValue) -> serde_json::Result<Box<RawValue>> {
+    #[derive(Deserialize)]
+    struct Field {
+        constraints: BTreeMap<String, IgnoredAny>,
+    }
+    let mut fields: Vec<&RawValue> = serde_json::from_str(fields.get())?;
+    fields.retain(|field| {
+        serde_json::from_str::<Field>(field.get()).is_ok_and(|it| !it.constraints.contains_key(UNREADABLE))
+    });
+    serde_json::value::to_raw_value(&fields)
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -129,8 +157,12 @@ async fn list_tasks(
         due_until: Bound::time(filter.due_before),
         min_priority: filter.min_priority,
         parties: named.into_iter().chain(limited_to(&caller)).collect(),
+        readable_only: caller.is_limited_to_own_tasks(),
     };
-    Ok(Json(List::of(app.store.search_tasks(&criteria, &filter, Window { from, until, ..window }).await?)))
+    let mut list: List<Task> =
+        List::of(app.store.search_tasks(&criteria, &filter, Window { from, until, ..window }).await?);
+    list.items = list.items.into_iter().map(|task| task.shown_to(&caller)).collect();
+    Ok(Json(list))
 }
 
 /// Reads an open task.
@@ -141,10 +173,11 @@ async fn get_task(
     PathId(id): PathId<InnerId>,
 ) -> Result<Json<Task>, Problem> {
     let task = app.visible_task(&caller, id.instance, Some(TaskId(id.number))).await?;
-    Ok(Json(task.ok_or_else(unknown_task)?))
+    Ok(Json(task.ok_or_else(unknown_task)?.shown_to(&caller)))
 }
 
-/// Reads the variables that an open task sees: its own, and those of every scope around it.
+/// Reads the variables that an open task sees: its own, and those of every scope around it. A task
+/// user is not shown those of fields that aren't readable.
 #[utoipa::path(get, path = "/tasks/{id}/variables", params(("id" = String, Path)), responses((status = OK, body = Object)))]
 async fn get_task_variables(
     State(app): AppState,
@@ -160,10 +193,11 @@ pub fn unknown_task() -> Problem {
 
 impl App {
     pub async fn task_variables(&self, caller: &Caller, id: InnerId) -> Result<Variables, Problem> {
-        self.visible_task(caller, id.instance, Some(TaskId(id.number))).await?.ok_or_else(unknown_task)?;
-        let mut read =
-            self.store.read_variables(&[(id.instance, Some(id.number), &Selection::default())]).await?;
-        read.pop().flatten().ok_or_else(unknown_task)
+        let reader = caller.actor(None, None)?;
+        match self.store.task_variables(&caller.tenant, id.instance, TaskId(id.number), &reader).await {
+            Err(CommitError::Refused(Refusal::UnknownInstance(_))) => Err(unknown_task()),
+            read => read?.ok_or_else(unknown_task),
+        }
     }
 
     /// That open task of the instance, or any, if the caller may see it.

@@ -5,12 +5,14 @@ use axum::extract::State;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_engine::{Command, TaskAction, TaskId, Variables};
+use weir_engine::{Actor, Command, TaskAction, TaskId, Variables};
+use weir_store::IdempotencyKey;
 
 use super::access::Role;
 use super::ids::{InnerId, PathId};
 use super::instance::{Instance, Wait};
 use super::task_lists::Task;
+use super::task_users::Known;
 use super::values::Remark;
 use super::{App, AppState, Body, Caller, Name, Problem, Query, Routes, Who, bounded};
 
@@ -69,21 +71,54 @@ async fn complete_task(
     Query(wait): Query<Wait>,
     Body { content: Act { variables, comment, user }, key }: Body<Act>,
 ) -> Result<Json<Instance>, Problem> {
-    let command =
-        Command::CompleteTask { task: TaskId(id.number), variables, by: caller.actor(user, comment)? };
-    app.apply(&caller, caller.act(id.instance, command, key), wait).await
+    let known = app.complete_task(&caller, id, variables, caller.actor(user, comment)?, key).await?;
+    app.show_knowing(&caller, id.instance, &known, wait).await
 }
 
-/// The task as it is afterwards, or null if it has been closed since.
+impl App {
+    pub async fn complete_task(
+        &self,
+        caller: &Caller,
+        id: InnerId,
+        variables: Variables,
+        mut by: Box<Actor>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Known, Problem> {
+        let known = self.prepare_command(caller, id.instance, &mut by, &variables).await?;
+        let command = Command::CompleteTask { task: TaskId(id.number), variables, by };
+        self.commits.commit(caller.act(id.instance, command, key)).await?;
+        Ok(known)
+    }
+
+    pub async fn act_on_task(
+        &self,
+        caller: &Caller,
+        id: InnerId,
+        action: TaskAction,
+        variables: Variables,
+        mut by: Box<Actor>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<(), Problem> {
+        if !variables.is_empty() {
+            self.prepare_command(caller, id.instance, &mut by, &variables).await?;
+        }
+        let command = Command::ActOnTask { task: TaskId(id.number), action, variables, by };
+        self.commits.commit(caller.act(id.instance, command, key)).await?;
+        Ok(())
+    }
+}
+
+/// The task as it is afterwards, or null if it has been closed since or was not the sender's to see.
 type Outcome = Result<Json<Option<Task>>, Problem>;
 
 async fn act(app: &App, caller: Caller, id: InnerId, action: TaskAction, body: Body<Act>) -> Outcome {
-    let (task, Act { variables, comment, user }) = (TaskId(id.number), body.content);
-    let command = Command::ActOnTask { task, action, variables, by: caller.actor(user, comment)? };
-    app.commits.commit(caller.act(id.instance, command, body.key)).await?;
-    // Who has just handed a task over may see that they did.
-    let reader = Caller { role: Role::ReadOnly, ..caller };
-    Ok(Json(app.visible_task(&reader, id.instance, Some(task)).await?))
+    let (task, Act { variables, comment, user }) = (Some(TaskId(id.number)), body.content);
+    let was_own =
+        caller.is_limited_to_own_tasks() && app.visible_task(&caller, id.instance, task).await?.is_some();
+    app.act_on_task(&caller, id, action, variables, caller.actor(user, comment)?, body.key).await?;
+    // Who has just handed a task over may see that they did. A later repeat of the request may not.
+    let reader = if was_own { Caller { role: Role::ReadOnly, ..caller.clone() } } else { caller.clone() };
+    Ok(Json(app.visible_task(&reader, id.instance, task).await?.map(|task| task.shown_to(&caller))))
 }
 
 async fn hand_over(

@@ -73,7 +73,7 @@ struct Filter {
 }
 
 /// Searches the visits that have ended, in the order of their instances. A task user finds only the
-/// tasks that they completed.
+/// tasks that they completed, and their `q` doesn't look in variables.
 #[utoipa::path(
     get, path = "/history", params(SearchParams, Filter, PageParams),
     responses((status = OK, body = List<PastVisit>)),
@@ -91,6 +91,7 @@ async fn search_history(
     let filter = VisitFilter {
         cancelled: filter.state.map(|state| state == Ending::Cancelled),
         is_task: filter.tasks,
+        names_only: caller.is_limited_to_own_tasks(),
         ended_from: Bound::time(filter.ended_after),
         ended_until: Bound::time(filter.ended_before),
     };

@@ -16,6 +16,8 @@ const ENOUGH_BYTES: usize = 32 << 20;
 pub struct Fetch {
     pub tenant: Tenant,
     pub worker: String,
+    /// Of the token.
+    pub user: String,
     pub most: usize,
     pub order: Order,
     pub wait: Duration,
@@ -166,6 +168,7 @@ mod tests {
         let fetch = Fetch {
             tenant: Tenant::default(),
             worker: "w".into(),
+            user: "robot".into(),
             most: 1,
             order,
             wait,

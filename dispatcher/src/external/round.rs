@@ -74,6 +74,7 @@ async fn hand_out<'p, 'a>(
         instance: job.instance,
         job: job.job,
         worker: &waiters[reader.0].fetch.worker,
+        user: &waiters[reader.0].fetch.user,
         duration: reader.topic(waiters).lock,
     };
     let ends = store.lock_jobs(&picks.iter().copied().map(claim).collect::<Vec<_>>()).await?;

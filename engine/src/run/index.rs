@@ -1,5 +1,6 @@
 //! What searches need to know of a step.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpmn_defs::Json;
@@ -51,13 +52,20 @@ impl Run<'_> {
         arrivals.sort_unstable();
         let net = |same: &[(Arc<str>, i32)]| (same[0].0.clone(), same.iter().map(|(_, by)| by).sum());
         let waiting = arrivals.chunk_by(|one, other| one.0 == other.0).map(net).filter(|(_, by)| *by != 0);
-        Index { waiting: waiting.collect(), texts: reworded.then(|| self.texts()), created_tasks }
+        let unreadable =
+            Some(&self.process.unreadable_variables).filter(|names| reworded && !names.is_empty());
+        Index {
+            waiting: waiting.collect(),
+            texts: reworded.then(|| self.texts(&BTreeSet::new())),
+            readable_texts: unreadable.map(|names| self.texts(names)),
+            created_tasks,
+        }
     }
 
-    fn texts(&self) -> Vec<String> {
-        let variables =
-            self.state.tokens[TokenId::ROOT].locals.small().values().filter(|value| has_text(value));
-        let mut values: Vec<Value> = variables.filter_map(|value| value.parse().ok()).collect();
+    fn texts(&self, left_out: &BTreeSet<String>) -> Vec<String> {
+        let variables = self.state.tokens[TokenId::ROOT].locals.small().iter();
+        let variables = variables.filter(|(name, value)| has_text(value) && !left_out.contains(*name));
+        let mut values: Vec<Value> = variables.filter_map(|(_, value)| value.parse().ok()).collect();
         let mut texts: Vec<String> =
             self.state.head.business_key.iter().chain(&self.process.name).cloned().collect();
         while let Some(value) = values.pop() {

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::{try_join, try_join5};
+use futures_util::future::{try_join3, try_join5};
 use weir_engine::Command;
 
 use super::{Action, Fence, Request};
 use crate::StoreError;
+use crate::external::is_locked_by;
 use crate::sql::sql;
 
 /// Returns the places of the requests whose rows were gone.
@@ -17,7 +18,7 @@ pub(super) async fn stale(
 ) -> Result<Vec<usize>, StoreError> {
     let (mut jobs, mut timers, mut start_timers) = (Vec::new(), Vec::new(), Vec::new());
     let (mut outbox, mut messages, mut fenced) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut reports, mut reporters) = (Vec::new(), HashSet::new());
+    let (mut reports, mut reporters, mut locks) = (Vec::new(), HashSet::new(), Vec::new());
     for &(index, request) in requests {
         let place = index as i64;
         let instance = request.instance().map_or(0, |instance| instance.0);
@@ -40,6 +41,7 @@ pub(super) async fn stale(
             }
             (_, Fence::Outbox(id)) => outbox.push((place, *id)),
             (_, Fence::HeldMessage(id)) => messages.push((place, *id)),
+            (_, Fence::Lock { user, worker }) => locks.push((place, instance, user, worker.as_ref())),
             (_, Fence::None | Fence::Key(_) | Fence::Lease { .. }) => continue,
         }
         fenced.push(index);
@@ -96,6 +98,16 @@ pub(super) async fn stale(
         FOR UPDATE OF m SKIP LOCKED")
     .column(&messages, |row| row.0)
     .column(&messages, |row| row.1);
+    let locks = sql(concat!(
+        "SELECT place FROM unnest($1, $2, $3, $4) AS f(place, instance_id, locked_by, worker) WHERE EXISTS (
+            SELECT FROM jobs j WHERE j.instance_id = f.instance_id AND j.worker = coalesce(f.worker, j.worker) AND ",
+        is_locked_by!("f.locked_by"),
+        " OFFSET 0)"
+    ))
+    .column(&locks, |row| row.0)
+    .column(&locks, |row| row.1)
+    .column(&locks, |row| row.2)
+    .column(&locks, |row| row.3);
 
     let passed = try_join5(
         jobs.rows_if_any::<i64>(connection),
@@ -104,9 +116,11 @@ pub(super) async fn stale(
         outbox.rows_if_any(connection),
         messages.rows_if_any(connection),
     );
-    let (passed, reported) = try_join(passed, reports.rows_if_any::<i64>(connection)).await?;
+    let (passed, reported, locked) =
+        try_join3(passed, reports.rows_if_any::<i64>(connection), locks.rows_if_any::<i64>(connection))
+            .await?;
     let mut passed: Vec<i64> = <[Vec<i64>; 5]>::from(passed).concat();
-    passed.extend(reported);
+    passed.extend(reported.into_iter().chain(locked));
     passed.sort_unstable();
     fenced.retain(|index| passed.binary_search(&(*index as i64)).is_err());
     Ok(fenced)

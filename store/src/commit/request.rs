@@ -83,6 +83,12 @@ pub(crate) enum Fence {
     Outbox(i64),
     /// Unlike the others, it is used up only if the action is accepted.
     HeldMessage(i64),
+    /// Some job of the instance has to be locked by this user, and as this worker if one is named.
+    /// The lock stays.
+    Lock {
+        user: String,
+        worker: Option<String>,
+    },
 }
 
 impl Request {
@@ -93,6 +99,11 @@ impl Request {
 
     pub fn with_comment(self, person: &str, content: Option<String>) -> Self {
         Self { comment: content.map(|content| Box::new(Comment { person: person.into(), content })), ..self }
+    }
+
+    /// The command counts only while this user holds the lock of one of its instance's jobs.
+    pub fn while_locked_by(self, user: String, worker: Option<String>) -> Self {
+        Self { fence: Fence::Lock { user, worker }, ..self }
     }
 
     pub(crate) fn fenced(action: Action, fence: Fence) -> Self {

@@ -60,9 +60,11 @@ impl Writes<'_> {
         let (mut rows, mut closed) = (Vec::new(), Vec::new());
         for one in &self.stepped {
             let step = &one.step;
-            rows.extend(
-                step.index.texts.iter().map(|texts| (one, 0, Document::of(texts.iter().map(String::as_str)))),
-            );
+            for (id, texts) in [(0, &step.index.texts), (-1, &step.index.readable_texts)] {
+                rows.extend(
+                    texts.iter().map(|texts| (one, id, Document::of(texts.iter().map(String::as_str)))),
+                );
+            }
             for task in &step.tasks.put {
                 rows.push((
                     one,

@@ -13,6 +13,15 @@ use crate::{News, Store, StoreError, Tenant};
 
 const SERVED: &str = "SELECT DISTINCT unnest(serves) FROM nodes WHERE state = 'active' ORDER BY 1";
 
+/// The condition that a user holds the lock of the job `j`. A lock whose user is empty was taken
+/// before users were recorded.
+macro_rules! is_locked_by {
+    ($user:literal) => {
+        concat!("coalesce(j.node_id, 0) = -1 AND j.locked_until > now() AND j.locked_by IN ('', ", $user, ")")
+    };
+}
+pub(crate) use is_locked_by;
+
 #[derive(Clone, Debug)]
 pub struct Lock {
     pub worker: String,
@@ -23,6 +32,8 @@ pub struct Claim<'a> {
     pub instance: InstanceId,
     pub job: JobId,
     pub worker: &'a str,
+    /// Of the worker's token.
+    pub user: &'a str,
     pub duration: Duration,
 }
 
@@ -74,15 +85,18 @@ impl Store {
     pub async fn lock_jobs(&self, claims: &[Claim<'_>]) -> Result<Vec<Option<Timestamp>>, StoreError> {
         let locked: Vec<(i64, Timestamp)> = sql("
             WITH free AS (
-                SELECT j.ctid, c.* FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS c(instance_id, id, worker, seconds, place)
+                SELECT j.ctid, c.* FROM unnest($1, $2, $3, $4, $5)
+                    WITH ORDINALITY AS c(instance_id, id, worker, seconds, locked_by, place)
                 JOIN jobs j ON j.instance_id = ANY(ARRAY[c.instance_id]) AND j.id = c.id WHERE coalesce(j.node_id, 0) = 0
                 FOR NO KEY UPDATE OF j SKIP LOCKED)
-            UPDATE jobs SET node_id = -1, worker = free.worker, locked_until = now() + make_interval(secs => seconds)
+            UPDATE jobs SET node_id = -1, worker = free.worker, locked_by = free.locked_by,
+                locked_until = now() + make_interval(secs => seconds)
             FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until")
         .column(claims, |claim| claim.instance.0)
         .column(claims, |claim| claim.job.0)
         .column(claims, |claim| claim.worker)
         .column(claims, |claim| claim.duration.as_secs_f64())
+        .column(claims, |claim| claim.user)
         .rows_if_any(&*self.job_path().await?)
         .await?;
         let mut ends = vec![None; claims.len()];
@@ -93,7 +107,7 @@ impl Store {
     /// Returns whether the job is now locked as claimed.
     pub async fn relock(&self, tenant: &Tenant, claim: Claim<'_>, how: Relock) -> Result<bool, StoreError> {
         let statement = sql("
-            UPDATE jobs SET node_id = -1, worker = $4, locked_until = now() + make_interval(secs => $5)
+            UPDATE jobs SET node_id = -1, worker = $4, locked_by = $7, locked_until = now() + make_interval(secs => $5)
             WHERE (instance_id, id) = ($2, $3) AND tenant = $1
               AND coalesce(node_id, -1) = -1 AND NOT starts_with(job_type || '', 'weir.')
               AND CASE WHEN locked_until > now() THEN worker = $4 ELSE $6 END")
@@ -102,8 +116,25 @@ impl Store {
         .bind(claim.job.0)
         .bind(claim.worker)
         .bind(claim.duration.as_secs_f64())
-        .bind(how == Relock::Take);
+        .bind(how == Relock::Take)
+        .bind(claim.user);
         Ok(statement.execute(&*self.job_path().await?).await? > 0)
+    }
+
+    /// Whether the user holds the lock of this job, or else of any of the instance's.
+    pub async fn holds_lock(
+        &self,
+        instance: InstanceId,
+        job: Option<JobId>,
+        user: &str,
+    ) -> Result<bool, StoreError> {
+        let statement = sql(concat!(
+            "SELECT EXISTS (SELECT FROM jobs j WHERE instance_id = $1 AND id BETWEEN $2 AND $3 AND ",
+            is_locked_by!("$4"),
+            ")"
+        ));
+        let (first, last) = job.map_or((0, i64::MAX), |job| (job.0, job.0));
+        statement.bind(instance.0).bind(first).bind(last).bind(user).row(&*self.job_path().await?).await
     }
 
     /// Ends the job's lock, whoever has it. A statement per job can't take part in a deadlock.

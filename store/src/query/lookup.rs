@@ -1,9 +1,11 @@
 //! One instance by its id, which nearly every request reads.
 
+use std::collections::BTreeSet;
+
 use diesel::prelude::*;
 use diesel_async::RunQueryDsl;
 use jiff::Timestamp;
-use weir_engine::{InstanceId, Saved};
+use weir_engine::{Actor, InstanceId, LoadError, Saved};
 
 use super::Instance;
 use super::instances::{InstanceRow, view_now};
@@ -24,9 +26,27 @@ impl Store {
         let Some(Glance(row, state)) = glance else { return Ok(None) };
         let instance = match state.map(|state| attempt(&state, &view_now)) {
             Some(Attempt::Done(view)) => Some(Instance::new(row, view?)),
-            Some(Attempt::Needs(_)) | None => self.read_in_full(id).await?,
+            Some(Attempt::Needs(_)) | None => {
+                self.read_in_full(id, |_| Ok(())).await?.map(|(instance, ())| instance)
+            }
         };
         Ok(instance.filter(|instance| instance.definition.tenant == *tenant))
+    }
+
+    /// An instance with its [`weir_engine::unreadable_variables`] for a task user, both as of one moment.
+    pub async fn instance_for(
+        &self,
+        tenant: &Tenant,
+        id: InstanceId,
+        reader: &Actor,
+    ) -> Result<Option<(Instance, Option<BTreeSet<String>>)>, StoreError> {
+        let unreadable = |state: &State| {
+            weir_engine::unreadable_variables(&state.definition.process, &state.saved, reader)
+        };
+        Ok(self
+            .read_in_full(id, unreadable)
+            .await?
+            .filter(|(instance, _)| instance.definition.tenant == *tenant))
     }
 
     async fn glance_at(&self, ids: Vec<InstanceId>) -> Result<Vec<Option<Glance>>, StoreError> {
@@ -58,15 +78,20 @@ impl Store {
         Ok(glances)
     }
 
-    async fn read_in_full(&self, id: InstanceId) -> Result<Option<Instance>, StoreError> {
+    async fn read_in_full<R: Send>(
+        &self,
+        id: InstanceId,
+        also: impl Fn(&State) -> Result<R, LoadError> + Send + Sync,
+    ) -> Result<Option<(Instance, R)>, StoreError> {
         let mut connection = self.job_path().await?;
-        let Some(view) = self.read_states(&mut connection, &[id], view_now).await?.remove(&id) else {
+        let both = |state: &State| Ok((view_now(state)?, also(state)?));
+        let Some(read) = self.read_states(&mut connection, &[id], both).await?.remove(&id) else {
             return Ok(None);
         };
         // Read second, so that an instance whose state has ended has its end time.
         let row =
             instances::table.find(id.0).select(InstanceRow::as_select()).get_result(&mut connection).await;
         // Retention may have deleted it in between.
-        row.optional()?.map(|row| Ok(Instance::new(row, view?))).transpose()
+        row.optional()?.map(|row| read.map(|(view, more)| (Instance::new(row, view), more))).transpose()
     }
 }

@@ -10,6 +10,7 @@ macro_rules! narrow {
     };
 }
 
+mod assigning;
 mod catalog;
 mod comments;
 mod definitions;
@@ -22,6 +23,7 @@ mod reach;
 mod ready_jobs;
 mod search;
 mod statistics;
+mod variables;
 mod visits;
 mod waits;
 

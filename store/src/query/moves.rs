@@ -30,7 +30,7 @@ impl Store {
         Ok(preview.await?.map_err(Refusal::Rejected)?)
     }
 
-    async fn ask<R: Send>(
+    pub(super) async fn ask<R: Send>(
         &self,
         tenant: &Tenant,
         id: InstanceId,

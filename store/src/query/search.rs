@@ -122,7 +122,8 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps rows for which one text holds the keyword. `own` is a condition on the text's `id`, which
-    /// is 0 for the instance's and otherwise that of a task or an incident.
+    /// is 0 for the instance's, -1 for the same without the variables of unreadable form fields, and
+    /// otherwise that of a task or an incident.
     pub async fn with_keyword(
         mut self,
         connection: &AsyncPgConnection,

@@ -10,11 +10,18 @@ use super::{Criteria, Page, Place, Window};
 use crate::schema::history;
 use crate::{Store, StoreError};
 
+/// It needs no index, since it only narrows one person's visits.
+const EVERY_TERM_IN_NAMES: &str = "NOT EXISTS (
+    SELECT FROM definitions d, unnest(?) term WHERE d.id = i.definition_id
+    AND strpos(lower(concat_ws(' ', i.business_key, i.key, d.name, h.element_id)), lower(term)) = 0)";
+
 #[derive(Debug, Default)]
 pub struct VisitFilter {
     pub cancelled: Option<bool>,
     /// Only those of user tasks, or only the others.
     pub is_task: Option<bool>,
+    /// The keyword looks in the business key and in the names of the process and the element, and in no variable.
+    pub names_only: bool,
     pub ended_from: Option<Timestamp>,
     pub ended_until: Option<Timestamp>,
 }
@@ -57,7 +64,14 @@ impl Store {
             criteria,
             criteria.user.as_deref().map(Mark::Person),
         );
+        let (in_names, in_text) = match criteria.keyword.as_deref() {
+            Some(keyword) if filter.names_only => {
+                (Some(keyword.split_whitespace().map(String::from).collect::<Vec<_>>()), None)
+            }
+            keyword => (None, keyword),
+        };
         let search = search
+            .and(EVERY_TERM_IN_NAMES, in_names)
             .and("h.element_id = ?", criteria.element_id.as_ref())
             .and("h.person = ?", criteria.user.as_ref())
             .and("h.cancelled = ?", filter.cancelled)
@@ -67,7 +81,7 @@ impl Store {
                 filter.ended_from,
             )
             .and("h.ended_at < ?", filter.ended_until)
-            .with_keyword(&connection, criteria.keyword.as_deref(), "i.id", "k.id = 0")
+            .with_keyword(&connection, in_text, "i.id", "k.id = 0")
             .await?;
         let rows = search.rows(&connection, Order(time, instance, Some("h.id")), window).await?;
         Ok(window.page(rows, |row: &FoundVisit| Place(row.instance_started_at, row.instance_id, row.id)))

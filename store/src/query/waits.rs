@@ -1,5 +1,6 @@
 //! What instances wait for: open user tasks and incidents.
 
+use bpmn_defs::form::UNREADABLE;
 use diesel::prelude::*;
 use diesel::sql_types::{Nullable, Text};
 use diesel_async::AsyncPgConnection;
@@ -11,6 +12,7 @@ use super::{Criteria, Page, Place, Window};
 use crate::schema::{incidents, tasks};
 use crate::{Store, StoreError};
 
+const OWN_AND_INSTANCES_TEXT: &str = "k.id IN (0, w.id)";
 const BY_AGE: Order = Order("w.created_at", "w.instance_id", Some("w.id"));
 
 #[derive(Debug, Default)]
@@ -25,6 +27,8 @@ pub struct TaskFilter {
     pub min_priority: Option<i32>,
     /// A task must be the own of each of them.
     pub parties: Vec<Party>,
+    /// The keyword doesn't look in variables that the task's form keeps from its user.
+    pub readable_only: bool,
 }
 
 /// A person's own tasks are those assigned to them, and the unassigned ones offered to them or to
@@ -84,7 +88,13 @@ impl Store {
         window: Window,
     ) -> Result<Page<TaskRow, Place>, StoreError> {
         let connection = self.reader().await?;
-        let mut search = of_waits(&connection, "tasks", criteria)
+        let texts = match filter.readable_only {
+            true => format!(
+                r#"k.id IN (w.id, CASE WHEN strpos(w.form_fields, '"{UNREADABLE}":') > 0 THEN -1 ELSE 0 END)"#
+            ),
+            false => OWN_AND_INSTANCES_TEXT.to_owned(),
+        };
+        let mut search = of_waits(&connection, "tasks", criteria, &texts)
             .await?
             .and("w.id = ?", filter.id.map(|id| id.0))
             .and("w.assignee = ?", filter.assignee.as_ref())
@@ -110,7 +120,7 @@ impl Store {
         window: Window,
     ) -> Result<Page<IncidentRow, Place>, StoreError> {
         let connection = self.reader().await?;
-        let search = of_waits(&connection, "incidents", criteria).await?;
+        let search = of_waits(&connection, "incidents", criteria, OWN_AND_INSTANCES_TEXT).await?;
         let rows = search
             .marked(criteria.user.as_deref().map(Mark::Person))
             .rows(&connection, BY_AGE, window)
@@ -124,6 +134,7 @@ async fn of_waits<'a>(
     connection: &AsyncPgConnection,
     table: &str,
     criteria: &'a Criteria,
+    texts: &str,
 ) -> Result<Search<'a>, StoreError> {
     Search::new(&format!(
         "SELECT w.*, i.business_key FROM {table} w JOIN instances i ON i.id = w.instance_id"
@@ -132,6 +143,6 @@ async fn of_waits<'a>(
     .and("w.key = ?", criteria.key.as_ref())
     .and("w.element_id = ?", criteria.element_id.as_ref())
     .about_instance(criteria)
-    .with_keyword(connection, criteria.keyword.as_deref(), "w.instance_id", "k.id IN (0, w.id)")
+    .with_keyword(connection, criteria.keyword.as_deref(), "w.instance_id", texts)
     .await
 }

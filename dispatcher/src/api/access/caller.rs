@@ -54,6 +54,11 @@ impl Caller {
         self.role == Role::TaskUser
     }
 
+    /// A worker reaches the variables of an instance only while its user holds a lock there.
+    pub fn is_limited_to_own_locks(&self) -> bool {
+        self.role == Role::Worker
+    }
+
     pub(super) fn check_is_among(&self, who: Who) -> Result<(), Problem> {
         if !who.roles.contains(&self.role) {
             let roles: Vec<_> = who.roles.iter().map(Role::to_string).collect();

@@ -51,6 +51,8 @@ impl Who {
     pub const TASK_READERS: Self = Self::of(&[Admin, Operator, Producer, TaskUser, ReadOnly]);
     /// The handler must let a task user act on their own tasks only.
     pub const TASK_ACTORS: Self = Self::of(&[Admin, Operator, Producer, TaskUser]);
+    /// The handler must let a worker act only where it holds a lock.
+    pub const VARIABLE_WRITERS: Self = Self::of(&[Admin, Operator, Producer, Worker]);
     pub const EVERY_ROLE: Self = Self::of(&[Admin, Operator, Producer, TaskUser, Worker, ReadOnly]);
     pub const CLUSTER_OPERATORS: Self = Self { is_cluster_wide: true, ..Self::OPERATORS };
     pub const CLUSTER_READERS: Self = Self { is_cluster_wide: true, roles: &[Admin, Operator, ReadOnly] };

@@ -95,6 +95,7 @@ async fn fetch_and_lock(
     let fetch = Fetch {
         tenant: caller.tenant.clone(),
         worker: request.worker_id.0.clone(),
+        user: caller.user.clone(),
         most: request.max_tasks.unwrap_or_default().at_least(0, "maxTasks")?.min(MOST_TASKS) as usize,
         order,
         wait,

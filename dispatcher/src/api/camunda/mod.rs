@@ -2,6 +2,7 @@
 
 mod definitions;
 mod deployments;
+mod downloads;
 mod errors;
 mod external_tasks;
 mod fetching;
@@ -49,6 +50,7 @@ pub fn router(app: Arc<App>) -> Routes {
         .merge(definitions::routes())
         .merge(instances::routes())
         .merge(variables::routes())
+        .merge(downloads::routes())
         .merge(messages::routes())
         .merge(tasks::routes())
         .merge(fetching::routes())

@@ -120,7 +120,7 @@ async fn relock(app: &App, caller: &Caller, id: InnerId, said: Said, how: Relock
     let field = if how == Relock::Take { "lockDuration" } else { "newDuration" };
     let (worker, duration) =
         (&said.worker_id.0, said.lock_duration.unwrap_or_default().milliseconds(1, field)?);
-    let claim = Claim { instance: id.instance, job: JobId(id.number), worker, duration };
+    let claim = Claim { instance: id.instance, job: JobId(id.number), worker, user: &caller.user, duration };
     match app.store.relock(&caller.tenant, claim, how).await? {
         true => Ok(StatusCode::NO_CONTENT),
         false => Err(refusal(app, caller, id, worker).await?),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::errors::{invalid, unsupported};
 use super::params::{Comparison, Direction, Params, flag};
-use super::wire::{scalar_text, time};
+use super::wire::{scalar_text, stored_time, time};
 use crate::api::{Caller, Problem};
 
 const MOST_LOOKED_AT: usize = 100_000;
@@ -283,7 +283,7 @@ fn compare(field: &Value, text: &str) -> Option<Ordering> {
 
 /// The `+` of an offset that was typed into a URL arrives as a space.
 fn parse_time(text: &str) -> Option<Timestamp> {
-    text.replace(' ', "+").parse().ok()
+    stored_time(&text.replace(' ', "+"))
 }
 
 /// Nulls come last, as in Postgres.

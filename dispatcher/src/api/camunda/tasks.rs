@@ -7,7 +7,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use weir_engine::{Command, InstanceId, TaskAction, TaskId, Variables};
+use weir_engine::{InstanceId, TaskAction, TaskId, Variables};
 use weir_store::query::{Criteria, Owner, Place, TaskFilter, TaskRow, Window};
 
 use super::Routes;
@@ -218,12 +218,11 @@ async fn complete(
     PathId(id): PathId<InnerId>,
     Body { content, key }: Body<Act>,
 ) -> Result<Response, Problem> {
-    let (task, by) = (TaskId(id.number), caller.actor(None, None)?);
-    let command = Command::CompleteTask { task, variables: content.variables.0, by };
-    let accepted = app.commits.commit(caller.act(id.instance, command, key)).await?;
+    let known = app.complete_task(&caller, id, content.variables.0, caller.actor(None, None)?, key).await?;
     Ok(match content.with_variables_in_return {
         Some(true) => {
-            Json(show_all(&app.outcome(&caller, accepted).await?.view.variables, false)).into_response()
+            let instance = app.read_knowing(&caller, id.instance, &known).await?;
+            Json(show_all(&instance.view.variables, false)).into_response()
         }
         _ => StatusCode::NO_CONTENT.into_response(),
     })
@@ -267,8 +266,6 @@ async fn act(
     variables: Variables,
     user: Option<Name>,
 ) -> Done {
-    let command =
-        Command::ActOnTask { task: TaskId(id.number), action, variables, by: caller.actor(user, None)? };
-    app.commits.commit(caller.act(id.instance, command, None)).await?;
+    app.act_on_task(caller, id, action, variables, caller.actor(user, None)?, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use weir_engine::limits::MAX_VARIABLE_BYTES;
 use weir_engine::{Json, Variables};
 
-use super::wire::{Text, scalar_text, time};
+use super::wire::{Text, scalar_text, stored_time, time};
 use crate::api::bounded::FewVariables;
 use crate::api::values::null_as_default;
 
@@ -201,7 +201,9 @@ pub fn show(stored: &Json, deserialize: bool) -> Shown {
             let is_text = info["serializationDataFormat"] == JSON_FORMAT && !deserialize;
             ("Object", if is_text { serialised() } else { stored.clone() }, info)
         }
-        Some(("Date", _)) => ("Date", json!(stored.parse().ok().map(time)).into(), json!({})),
+        Some(("Date", _)) => {
+            ("Date", json!(stored.parse().ok().and_then(stored_time).map(time)).into(), json!({}))
+        }
         Some(("File", _)) => {
             let mut info: Value = stored.parse().unwrap_or_default();
             info.as_object_mut().and_then(|info| info.remove("content"));

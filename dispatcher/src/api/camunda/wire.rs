@@ -75,6 +75,11 @@ pub fn time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%S%.3f+0000").to_string()
 }
 
+/// The text of a Date variable. A form's date field stores a day, which is its midnight in UTC.
+pub fn stored_time(text: &str) -> Option<Timestamp> {
+    text.parse().or_else(|_| format!("{text}T00:00Z").parse()).ok()
+}
+
 /// The default tenant stands for Camunda's absence of one.
 pub fn tenant_id(tenant: &Tenant) -> Option<&str> {
     (*tenant != Tenant::default()).then(|| tenant.as_str())

@@ -1,5 +1,6 @@
 //! Who may do what.
 
+mod forms;
 mod issuer;
 mod oidc;
 mod people;

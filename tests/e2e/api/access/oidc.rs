@@ -86,6 +86,8 @@ async fn a_token_that_is_wrong_in_any_way_is_told_why() {
         (json!({ "weir_tenant": ["acme", "default"] }), "one value"),
         (json!({ "weir_tenant": "a.#" }), "tenant's name"),
         (json!({ "groups": [{}] }), "`groups`"),
+        (json!({ "groups": null, "_claim_names": { "groups": "src1" } }), "too many groups"),
+        (json!({ "groups": null, "hasgroups": true }), "too many groups"),
     ] {
         assert_problem(&me(&cluster, key.sign(&claims(&issuer, changes))).await, 401, "invalid_token", cause);
     }

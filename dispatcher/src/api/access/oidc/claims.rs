@@ -62,8 +62,19 @@ fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
     claims.get(name).or_else(|| name.match_indices('.').find_map(nested))
 }
 
+const LEFT_OUT: &str = "the issuer left it out of the token, as Microsoft Entra ID does when a user is in too many \
+    groups, and Weir doesn't fetch it; have the issuer send only the groups that are assigned to the application";
+
+/// OpenID Connect lists under `_claim_names` the claims that have to be fetched elsewhere. In its
+/// implicit flow, Entra ID says `hasgroups` instead.
+fn is_left_out(claims: &Value, name: &str) -> bool {
+    let has_groups = claims["hasgroups"] == true || claims["hasgroups"] == "true";
+    claims["_claim_names"].get(name).is_some() || (name == "groups" && has_groups)
+}
+
 fn all(claims: &Value, name: &str) -> Result<Vec<String>, Problem> {
     let values = match find(claims, name) {
+        None | Some(Value::Null) if is_left_out(claims, name) => return Err(unusable(name, LEFT_OUT.into())),
         None | Some(Value::Null) => &[],
         Some(Value::Array(values)) => values.as_slice(),
         Some(value) => std::slice::from_ref(value),

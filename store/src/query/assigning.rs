@@ -1,0 +1,105 @@
+//! The variables that decide who gets the tasks of an instance, of the processes that it may call,
+//! and of its callers.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bpmn_defs::assignment::{VariablesRead, assigning_variables};
+use bpmn_defs::model::{Call, CallBinding, Setting};
+
+use super::Instance;
+use crate::{Definition, DefinitionRef, Store, StoreError, Version};
+
+/// Any further process counts as unknown, and so as reading all that it is given.
+const MOST_CALLEES: usize = 100;
+
+/// The assigning variables of called processes.
+struct Callees(HashMap<DefinitionRef, VariablesRead>);
+
+impl Store {
+    pub async fn assigning_variables(&self, instance: &Instance) -> Result<VariablesRead, StoreError> {
+        let callers = self.callers_with_outputs(instance).await?;
+        let chain: Vec<&Instance> = callers.iter().rev().chain([instance]).collect();
+        let callees = self.callees(chain.iter().map(|it| it.definition.clone()).collect()).await?;
+        let mut returned = VariablesRead::default();
+        for (caller, called) in chain.iter().zip(&chain[1..]) {
+            let mut assigning = callees.assigning(&caller.definition, std::mem::take(&mut returned));
+            // A mapping of all variables lets a new one of the called instance overwrite the caller's.
+            let set = caller.view.variables.iter().filter(|(_, value)| value.as_str() != "null");
+            let taken: Vec<_> = set.map(|(name, _)| name).filter(|name| assigning.contains(name)).collect();
+            assigning.reserved.extend(taken.into_iter().cloned());
+            let may_call = |call: &&Call| match &call.key {
+                Setting::Fixed(key) => **key == called.definition.process.key,
+                Setting::Computed(_) => true,
+            };
+            for call in caller.definition.process.calls().filter(may_call) {
+                returned.add(assigning.before(&call.outputs));
+            }
+        }
+        Ok(callees.assigning(&instance.definition, returned))
+    }
+
+    /// Innermost first, as far as variables can go back.
+    async fn callers_with_outputs(&self, instance: &Instance) -> Result<Vec<Instance>, StoreError> {
+        let mut callers: Vec<Instance> = Vec::new();
+        while let Some(id) = callers.last().unwrap_or(instance).parent
+            && let Some(caller) = self.instance(&instance.definition.tenant, id).await?
+            && caller.definition.process.calls().any(|call| !call.outputs.is_empty())
+        {
+            callers.push(caller);
+        }
+        Ok(callers)
+    }
+
+    async fn callees(&self, mut callers: Vec<Arc<Definition>>) -> Result<Callees, StoreError> {
+        let (mut found, mut asked) = (Vec::new(), HashSet::new());
+        while let Some(caller) = callers.pop() {
+            let named = caller.process.calls().filter_map(|call| callee(&caller, call));
+            let new: Vec<_> =
+                named.filter(|it| asked.len() < MOST_CALLEES && asked.insert(it.clone())).collect();
+            if !new.is_empty() {
+                let resolved =
+                    self.definitions.resolve(&*self.job_path().await?, new.iter().collect()).await?;
+                callers.extend(resolved.values().cloned());
+                found.extend(resolved.into_iter().map(|(name, definition)| (name.clone(), definition)));
+            }
+        }
+        Ok(Callees::of(&found))
+    }
+}
+
+impl Callees {
+    /// Processes may call each other in a circle, so it goes round until no set grows.
+    fn of(definitions: &[(DefinitionRef, Arc<Definition>)]) -> Self {
+        let mut callees =
+            Self(definitions.iter().map(|(name, _)| (name.clone(), Default::default())).collect());
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for (name, definition) in definitions.iter().rev() {
+                let assigning = callees.assigning(definition, VariablesRead::default());
+                has_grown |= callees.0[name] != assigning;
+                callees.0.insert(name.clone(), assigning);
+            }
+        }
+        callees
+    }
+
+    fn assigning(&self, definition: &Definition, returned: VariablesRead) -> VariablesRead {
+        assigning_variables(&definition.process, |call| self.0.get(&callee(definition, call)?), returned)
+    }
+}
+
+/// `None` if an expression says what is called.
+fn callee(caller: &Definition, call: &Call) -> Option<DefinitionRef> {
+    let Setting::Fixed(key) = &call.key else { return None };
+    let version = match &call.binding {
+        CallBinding::Latest => Version::Latest,
+        CallBinding::Deployment => Version::AsOf(caller.deployment),
+        CallBinding::Version(Setting::Fixed(number)) => Version::Number(*number),
+        CallBinding::VersionTag(Setting::Fixed(tag)) => Version::Tagged(tag.to_string()),
+        CallBinding::Version(Setting::Computed(_)) | CallBinding::VersionTag(Setting::Computed(_)) => {
+            return None;
+        }
+    };
+    Some(DefinitionRef::Key { tenant: caller.tenant.clone(), key: key.to_string(), version })
+}
