@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use diesel::{ConnectionError, ConnectionResult};
+use diesel::ConnectionError;
+use diesel::connection::{Instrumentation, InstrumentationEvent};
 use diesel_async::pooled_connection::deadpool::{Object, Pool};
 use diesel_async::pooled_connection::{AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod};
-use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
-use futures_util::FutureExt;
-use tokio_postgres::NoTls;
-use tokio_postgres::config::Host;
+use diesel_async::{AsyncConnection, AsyncPgConnection, SimpleAsyncConnection};
+use futures_util::{FutureExt, TryFutureExt};
+use tokio::task::AbortHandle;
+use tokio_postgres::config::TargetSessionAttrs;
 
 use crate::StoreError;
 use crate::definitions::Definitions;
@@ -17,11 +18,10 @@ use crate::error::root_cause;
 use crate::lookups::Lookups;
 use crate::renewal::Renewal;
 use crate::replica::Replica;
-use crate::server_url::ServerUrl;
+use crate::server::{CONNECT_TIMEOUT, Primary, Server};
 use crate::sql::sql;
 
 const POOL_SIZE: usize = 8;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A process that froze or vanished must not keep its locks, and an answered request must survive a
 /// crash even on a server whose default is not to wait for the disk.
@@ -65,7 +65,7 @@ pub(crate) type Connection = Object<AsyncPgConnection>;
 /// A handle on one cluster's database. Clones share their connections and parsed models.
 #[derive(Clone)]
 pub struct Store {
-    url: Arc<ServerUrl>,
+    connector: Connector,
     job_path: Pool<AsyncPgConnection>,
     queries: Pool<AsyncPgConnection>,
     pub(crate) renewal: Arc<Renewal>,
@@ -75,15 +75,22 @@ pub struct Store {
 }
 
 impl Store {
-    /// Fails if the server can't be reached. Follow it with `migrate` or `check_schema`.
+    /// Fails if no server that takes writes can be reached. Follow it with `migrate` or `check_schema`.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
-        let ServerUrl { mut config, tls } = ServerUrl::parse(url)?;
-        // Frozen sessions are ended by this name, so it must differ from that of a `pg_dump` with the same URL.
-        let name = config.get_application_name().map_or("weir".into(), |given| format!("weir {given}"));
-        config.application_name(name);
-        config.keepalives_idle(Duration::from_secs(10)).tcp_user_timeout(Duration::from_secs(20));
-        let url = Arc::new(ServerUrl { config, tls });
-        let (job_path, queries) = (pool(&url, JOB_PATH_SESSION)?, pool(&url, QUERY_SESSION)?);
+        // A pooled connection to a standby would stay in its pool after the address had moved on.
+        let server = Arc::new(Server::new(url, TargetSessionAttrs::ReadWrite)?);
+        Self::on(Connector { primary: Some(Primary::follow(server.clone())), server }).await
+    }
+
+    pub(crate) async fn connect_read_only(url: &str) -> Result<Self, StoreError> {
+        let server = Arc::new(Server::new(url, TargetSessionAttrs::ReadOnly)?);
+        Self::on(Connector { primary: None, server }).await
+    }
+
+    async fn on(connector: Connector) -> Result<Self, StoreError> {
+        // First, so that no setting of Weir's is left in a session that others share.
+        connector.in_time(connector.server.check_own_sessions()).await?;
+        let (job_path, queries) = (connector.pool(JOB_PATH_SESSION)?, connector.pool(QUERY_SESSION)?);
         let store = Self {
             renewal: Renewal::of([job_path.clone(), queries.clone()]),
             job_path,
@@ -91,7 +98,7 @@ impl Store {
             definitions: Arc::default(),
             replica: None,
             lookups: Arc::default(),
-            url,
+            connector,
         };
         drop(store.job_path().await?);
         Ok(store)
@@ -101,66 +108,90 @@ impl Store {
         sql("SELECT id FROM cluster").row(&*self.job_path().await?).await
     }
 
+    /// How long this process has been using the present primary.
+    pub fn time_on_primary(&self) -> Duration {
+        self.connector.primary.as_ref().map_or(Duration::ZERO, |primary| primary.in_use_for())
+    }
+
     /// A pooled connection whose statements use index lookups only.
     pub(crate) async fn job_path(&self) -> Result<Connection, StoreError> {
-        self.in_time(self.job_path.get()).await
+        self.connector.take_from(&self.job_path).await
     }
 
     pub(crate) async fn queries(&self) -> Result<Connection, StoreError> {
-        self.in_time(self.queries.get()).await
+        self.connector.take_from(&self.queries).await
     }
 
     /// A connection outside the pools, for work that must not queue behind others.
     pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
-        self.in_time(open(self.url.clone(), JOB_PATH_SESSION)).await
-    }
-
-    async fn in_time<T, E: std::error::Error + 'static>(
-        &self,
-        connecting: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, StoreError> {
-        let cause = match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
-            Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) => root_cause(&error),
-            Err(_) => format!("no connection within {CONNECT_TIMEOUT:?}"),
-        };
-        Err(StoreError::Unavailable(format!("{}: {cause}", self.server())))
-    }
-
-    /// Where the server is, without the credentials.
-    fn server(&self) -> String {
-        let host = match self.url.config.get_hosts().first() {
-            Some(Host::Tcp(name)) => name.clone(),
-            Some(Host::Unix(path)) => path.display().to_string(),
-            None => String::new(),
-        };
-        format!("{host}:{}", self.url.config.get_ports().first().unwrap_or(&5432))
+        self.connector.in_time(self.connector.clone().open(JOB_PATH_SESSION)).await
     }
 }
 
-fn pool(url: &Arc<ServerUrl>, session: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
-    let url = url.clone();
-    let mut manager = ManagerConfig::default();
-    manager.recycling_method = RecyclingMethod::Fast;
-    manager.custom_setup = Box::new(move |_| open(url.clone(), session).boxed());
-    Pool::builder(AsyncDieselConnectionManager::new_with_config("", manager))
-        .max_size(POOL_SIZE)
-        .build()
-        .map_err(|error| StoreError::Unsuitable(error.to_string()))
+/// Opens every connection of a store.
+#[derive(Clone)]
+struct Connector {
+    server: Arc<Server>,
+    /// Absent for a replica, whose URL may lead to several standbys at once.
+    primary: Option<Arc<Primary>>,
 }
 
-async fn open(url: Arc<ServerUrl>, session: &'static str) -> ConnectionResult<AsyncPgConnection> {
-    let refused = |error| ConnectionError::BadConnection(root_cause(&error));
-    let mut connection = if let Some(tls) = &url.tls {
-        let (client, socket) = url.config.connect(tls.clone()).await.map_err(refused)?;
-        AsyncPgConnection::try_from_client_and_connection(client, socket).await?
-    } else {
-        let (client, socket) = url.config.connect(NoTls).await.map_err(refused)?;
-        AsyncPgConnection::try_from_client_and_connection(client, socket).await?
-    };
-    connection
-        .batch_execute(&format!("{EVERY_SESSION}{session}"))
-        .await
-        .map_err(ConnectionError::CouldntSetupConfiguration)?;
-    Ok(connection)
+impl Connector {
+    fn pool(&self, settings: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
+        let connector = self.clone();
+        let mut manager = ManagerConfig::default();
+        manager.recycling_method = RecyclingMethod::Fast;
+        manager.custom_setup = Box::new(move |_| {
+            let opening = connector.clone().open(settings);
+            let cause = |error| match error {
+                StoreError::Unavailable(cause) => cause,
+                other => other.to_string(),
+            };
+            opening.map_err(move |error| ConnectionError::BadConnection(cause(error))).boxed()
+        });
+        Pool::builder(AsyncDieselConnectionManager::new_with_config("", manager))
+            .max_size(POOL_SIZE)
+            .build()
+            .map_err(|error| StoreError::Unsuitable(error.to_string()))
+    }
+
+    async fn take_from(&self, pool: &Pool<AsyncPgConnection>) -> Result<Connection, StoreError> {
+        self.in_time(pool.get().map_err(|error| StoreError::Unavailable(root_cause(&error)))).await
+    }
+
+    async fn open(self, settings: &'static str) -> Result<AsyncPgConnection, StoreError> {
+        let session = self.server.open().await?;
+        let closer = CloseOnDrop(session.socket.clone());
+        if let Some(primary) = &self.primary {
+            primary.register(&session).await?;
+        }
+        let failed = |cause| StoreError::Unavailable(format!("{}: {cause}", self.server.name()));
+        let mut connection =
+            AsyncPgConnection::try_from(session.client).await.map_err(|error| failed(root_cause(&error)))?;
+        connection.set_instrumentation(closer);
+        let settings = format!("{EVERY_SESSION}{settings}");
+        connection.batch_execute(&settings).await.map_err(|error| failed(root_cause(&error)))?;
+        Ok(connection)
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+        tokio::time::timeout(CONNECT_TIMEOUT, work).await.unwrap_or_else(|_| {
+            let server = self.server.name();
+            Err(StoreError::Unavailable(format!("{server}: no connection within {CONNECT_TIMEOUT:?}")))
+        })
+    }
+}
+
+/// The driver keeps a dropped connection open until its last statement is answered, which a server that
+/// hangs never does. Instrumentation is the only value of ours that Diesel drops with a connection.
+struct CloseOnDrop(AbortHandle);
+
+impl Instrumentation for CloseOnDrop {
+    fn on_connection_event(&mut self, _: InstrumentationEvent<'_>) {}
+}
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
 }

@@ -21,11 +21,14 @@ pub(crate) struct Replica {
 impl Store {
     /// Fails if the replica can't be reached now, or is no standby.
     pub async fn with_replica(mut self, url: &str) -> Result<Self, StoreError> {
-        let store = Self::connect(url).await?;
+        let store = Self::connect_read_only(url).await.map_err(|error| match error {
+            StoreError::Unavailable(cause) => {
+                StoreError::Unavailable(format!("the replica is out of reach or is not a standby: {cause}"))
+            }
+            other => other,
+        })?;
         if !sql("SELECT pg_is_in_recovery()").row::<bool>(&*store.queries().await?).await? {
-            return Err(StoreError::Unsuitable(
-                "the replica URL names a server that is not a standby".into(),
-            ));
+            return Err(not_a_standby());
         }
         self.replica = Some(Arc::new(Replica { store, rests_until: Mutex::new(Instant::now()) }));
         Ok(self)
@@ -51,17 +54,30 @@ impl Store {
     }
 }
 
+fn not_a_standby() -> StoreError {
+    StoreError::Unsuitable("the replica URL names a server that is not a standby of this cluster".into())
+}
+
 impl Replica {
     async fn caught_up(&self, cluster: &str, position: &str) -> Result<Connection, StoreError> {
-        let connection = self.store.queries().await?;
+        // On a task of its own, so that a slow login still leaves a connection for the next search.
+        let store = self.store.clone();
+        let connecting = tokio::spawn(async move { store.queries().await });
+        let connection = connecting.await.map_err(|error| StoreError::Unavailable(error.to_string()))??;
         loop {
             // A standby that was promoted, or that follows another cluster, has positions of its own.
             let check = sql("
-                SELECT id = $1 AND pg_is_in_recovery() AND pg_last_wal_replay_lsn() >= $2::pg_lsn FROM cluster");
-            if check.bind(cluster).bind(position).row(&connection).await? {
-                return Ok(connection);
+                SELECT id = $1 AND pg_is_in_recovery(), coalesce(pg_last_wal_replay_lsn() >= $2::pg_lsn, false)
+                FROM cluster");
+            match check.bind(cluster).bind(position).row(&connection).await? {
+                (true, true) => return Ok(connection),
+                (true, false) => sleep(Duration::from_millis(2)).await,
+                (false, _) => {
+                    // By now the URL may lead to another standby.
+                    drop(Connection::take(connection));
+                    return Err(not_a_standby());
+                }
             }
-            sleep(Duration::from_millis(2)).await;
         }
     }
 

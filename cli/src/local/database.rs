@@ -1,14 +1,11 @@
 //! Databases that last for one benchmark or test.
 
 use anyhow::Context;
-use tokio_postgres::{Client, NoTls};
+use tokio_postgres::Client;
 use url::Url;
 
 pub async fn connect(url: &str) -> anyhow::Result<Client> {
-    let (client, connection) =
-        tokio_postgres::connect(url, NoTls).await.context("can't connect to Postgres")?;
-    tokio::spawn(connection);
-    Ok(client)
+    Ok(weir_store::connect_client(url).await?)
 }
 
 /// An empty database beside an existing one. Dropping it drops the database.

@@ -55,7 +55,9 @@ async fn run_once(placement: &Placement, hub: &Hub, watch: &mut Watch) -> Result
     if std::mem::replace(&mut watch.last, Instant::now()).elapsed() > LATE {
         watch.since = watch.last;
     }
-    if !silent.is_empty() && watch.since.elapsed() > NODE_TIMEOUT {
+    // After a failover, heartbeats may have gone to the old primary without any statement failing.
+    let watched = watch.since.elapsed().min(placement.store.time_on_primary());
+    if !silent.is_empty() && watched > NODE_TIMEOUT {
         for node in placement.store.lose_nodes(&silent).await? {
             tracing::warn!(node, "a node is lost; its jobs move to the others");
         }
