@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, QueueBindOptions, QueueDeclareOptions};
-use lapin::types::FieldTable;
+use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Acker, Consumer};
 use serde::de::DeserializeOwned;
 
@@ -97,7 +97,10 @@ async fn subscribe(broker: &Broker, address: Address) -> lapin::Result<Subscript
         Address::Dispatchers => String::new(),
     };
     let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
-    let queue = channel.queue_declare(name.into(), exclusive, none()).await?.name().clone();
+    // The virtual host's default may be a type that can't be exclusive.
+    let mut classic = none();
+    classic.insert("x-queue-type".into(), AMQPValue::LongString("classic".into()));
+    let queue = channel.queue_declare(name.into(), exclusive, classic).await?.name().clone();
     let no_ack = address == Address::Dispatchers;
     if no_ack {
         let exchange = broker.reports_exchange().into();

@@ -19,6 +19,6 @@ pub use load::{LoadClass, LoadReading, LoadScale};
 pub use outbox::Outbox;
 pub use pattern::TypePattern;
 pub use server::{Address, Broker, BrokerError};
-pub use starts::{DeadLetter, DeadLetters, Posted, StartQueue};
+pub use starts::{DeadLetter, DeadLetters, Posted, Requeuer, StartQueue};
 pub use topics::{Declared, Delivery, Publication, Topics};
 pub use wire::*;

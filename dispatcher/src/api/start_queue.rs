@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_broker::{DeadLetter, DeadLetters, Posted, StartQueue};
+use weir_broker::{DeadLetter, DeadLetters, Posted, Requeuer, StartQueue};
 use weir_store::{Action, Request};
 
 use super::access::Redactor;
@@ -45,24 +45,25 @@ async fn get_start_queue(State(app): AppState) -> Json<Queues> {
 pub async fn open(app: Arc<App>) -> impl Future<Output = ()> {
     let first = StartQueue::open(&app.broker).await;
     async move {
-        let dead_letters = DeadLetters::new(app.broker.clone());
+        let (dead_letters, requeuer) =
+            (DeadLetters::new(app.broker.clone()), Requeuer::new(app.broker.clone()));
         match first {
-            Ok(queue) => serve(&app, queue, &dead_letters).await,
+            Ok(queue) => serve(&app, queue, &dead_letters, &requeuer).await,
             Err(error) => tracing::warn!(%error, "start requests wait in their queue"),
         }
         loop {
-            serve(&app, StartQueue::reopen(&app.broker).await, &dead_letters).await;
+            serve(&app, StartQueue::reopen(&app.broker).await, &dead_letters, &requeuer).await;
         }
     }
 }
 
 /// Returns when the queue is lost. RabbitMQ delivers again whatever was in hand.
-async fn serve(app: &App, mut queue: StartQueue, dead_letters: &DeadLetters) {
+async fn serve(app: &App, mut queue: StartQueue, dead_letters: &DeadLetters, requeuer: &Requeuer) {
     let mut in_hand = FuturesUnordered::new();
     loop {
         tokio::select! {
             posted = queue.next() => match posted {
-                Some(posted) => in_hand.push(settle(app, posted, dead_letters)),
+                Some(posted) => in_hand.push(settle(app, posted, dead_letters, requeuer)),
                 None => return,
             },
             Some(()) = in_hand.next() => {}
@@ -70,8 +71,14 @@ async fn serve(app: &App, mut queue: StartQueue, dead_letters: &DeadLetters) {
     }
 }
 
-/// Acknowledges the request once it is committed, or safe in the dead-letter queue.
-async fn settle(app: &App, posted: Posted, dead_letters: &DeadLetters) {
+/// Acknowledges the request once it is committed, or a copy is safe in one of the two queues.
+async fn settle(app: &App, posted: Posted, dead_letters: &DeadLetters, requeuer: &Requeuer) {
+    if posted.has_counted_deliveries {
+        match requeuer.send(&posted).await {
+            Ok(()) => return posted.ack().await,
+            Err(error) => tracing::debug!(%error, "a redelivered start request keeps its delivery count"),
+        }
+    }
     let problem = loop {
         match start(app, &posted).await {
             Ok(()) => return posted.ack().await,
