@@ -13,5 +13,5 @@ mod xml;
 pub use fault::Fault;
 pub use json::{Json, Variables};
 pub use model::{NodeIndex, Process};
-pub use reader::{Document, check_syntax, read};
+pub use reader::{Document, check_syntax, read, read_stored};
 pub use xml::{MAX_FILE_BYTES, decode};

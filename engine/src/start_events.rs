@@ -4,7 +4,7 @@ use bpmn_defs::expr::{
     Change, Environment, EvalError, Expression, NotLoaded, Property, Replay, Scope, Value,
 };
 use bpmn_defs::model::{Formula, Name, Setting, Timer, Trigger};
-use bpmn_defs::time::{Schedule, due_date};
+use bpmn_defs::time::{TimeError, due_date};
 use bpmn_defs::{Json, NodeIndex, Process, Variables};
 use jiff::Timestamp;
 
@@ -34,7 +34,7 @@ pub fn next_start_timer(
 ) -> Option<Timestamp> {
     let Trigger::Timer(timer) = process[node].trigger()? else { return None };
     let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
-    outside.due(timer, |schedule| schedule.next(deployed_at, fired, now)).ok()?
+    outside.due(timer, |text| Ok(timer.running_schedule(text)?.next(deployed_at, fired, now))).ok()?
 }
 
 /// The conditional start events whose conditions hold for these variables.
@@ -68,9 +68,9 @@ impl Outside<'_> {
         Ok(match self.process[node].trigger() {
             Some(Trigger::Message(name)) => Some(self.event(EventKind::Message, name)?),
             Some(Trigger::Signal(name)) => Some(self.event(EventKind::Signal, name)?),
-            Some(Trigger::Timer(timer)) => {
-                self.due(timer, |schedule| schedule.first(now))?.map(|due_at| StartTrigger::Timer { due_at })
-            }
+            Some(Trigger::Timer(timer)) => self
+                .due(timer, |text| Ok(timer.schedule(text)?.first(now)))?
+                .map(|due_at| StartTrigger::Timer { due_at }),
             Some(Trigger::Condition(condition)) if matches!(condition.test, Formula::JavaScript(_)) => {
                 return Err(NEEDS_INSTANCE.to_owned());
             }
@@ -90,10 +90,10 @@ impl Outside<'_> {
     fn due(
         &mut self,
         timer: &Timer,
-        pick: impl FnOnce(Schedule) -> Option<Timestamp>,
+        pick: impl FnOnce(&str) -> Result<Option<Timestamp>, TimeError>,
     ) -> Result<Option<Timestamp>, String> {
         let text = self.evaluate(&timer.value)?.to_text();
-        let due = pick(Schedule::parse(timer.kind, &text).map_err(|error| error.to_string())?);
+        let due = pick(&text).map_err(|error| error.to_string())?;
         let Some(end) = &timer.end_date else { return Ok(due) };
         let end = due_date(&self.evaluate(end)?.to_text(), self.now).map_err(|error| error.to_string())?;
         Ok(due.filter(|due| *due <= end))

@@ -135,7 +135,7 @@ async fn load(mut connection: &AsyncPgConnection, id: DefinitionId) -> Result<Ar
             .select((d::tenant, d::key, d::version, d::deployment_id, d::deployed_at, resources::content))
             .get_result(&mut connection)
             .await?;
-    let process = tokio::task::spawn_blocking(move || bpmn_defs::read(&xml).ok())
+    let process = tokio::task::spawn_blocking(move || bpmn_defs::read_stored(&xml).ok())
         .await
         .ok()
         .flatten()

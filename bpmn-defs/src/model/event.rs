@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Form, Formula, Name, NodeIndex, Service, Transfer};
 use crate::expr::Expression;
-use crate::time::TimerKind;
+use crate::time::{Schedule, TimeError, TimerKind, Weekdays};
 
 #[derive(Debug)]
 pub struct StartEvent {
@@ -44,6 +44,20 @@ pub struct Timer {
     pub value: Expression,
     /// A cycle does not fire after this date.
     pub end_date: Option<Expression>,
+    /// How the file's cron expressions number weekdays, if it shows that.
+    pub weekdays: Option<Weekdays>,
+}
+
+impl Timer {
+    /// For setting the timer, with the text that its value gave.
+    pub fn schedule(&self, text: &str) -> Result<Schedule, TimeError> {
+        Schedule::parse(self.kind, text, self.weekdays)
+    }
+
+    /// For a cycle that is running. If its weekdays are in doubt, a release that knew only Quartz's set it.
+    pub fn running_schedule(&self, text: &str) -> Result<Schedule, TimeError> {
+        Schedule::parse(self.kind, text, self.weekdays.or(Some(Weekdays::Quartz)))
+    }
 }
 
 #[derive(Debug)]

@@ -116,7 +116,9 @@ impl<'a> Reader<'a> {
             return None;
         };
         let end_date = text.vendor("endDate").and_then(|date| self.time(date, TimerKind::Date));
-        Some(Timer { kind, value: self.time(text, kind)?, end_date })
+        let value = self.time(text, kind)?;
+        let weekdays = if kind == TimerKind::Cycle { self.weekdays(text, &value) } else { None };
+        Some(Timer { kind, value, end_date, weekdays })
     }
 
     fn watch(&mut self, definition: &'a Item) -> Option<Condition> {

@@ -31,7 +31,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::fault::{Finding, locate};
-use crate::xml::{self, Item, Namespace};
+use crate::time::Weekdays;
+use crate::xml::{self, Item, Namespace, Tree, Uris};
 use crate::{Fault, Process};
 
 /// A file that would deploy.
@@ -46,8 +47,19 @@ pub struct Document {
 
 /// Reads and validates a BPMN file. A refusal lists the faults in document order.
 pub fn read(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
-    let (text, root) = parse(bytes)?;
-    let mut reader = Reader::default();
+    read_with(bytes, Uris::Resolved, false)
+}
+
+/// Reads a file that is deployed already, perhaps by a release that accepted more than [`read`] does.
+pub fn read_stored(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
+    // Up to 0.3.0 a namespace that was spelled with a character reference was unknown, and so was never
+    // validated. If what is in it can't run, the file runs without it, as it did then.
+    read_with(bytes, Uris::Resolved, true).or_else(|_| read_with(bytes, Uris::AsWritten, true))
+}
+
+fn read_with(bytes: &[u8], uris: Uris, is_stored: bool) -> Result<Document, Vec<Fault>> {
+    let (text, Tree { root, origin }) = parse(bytes, uris)?;
+    let mut reader = Reader { is_stored, weekdays: origin.weekdays(), ..Reader::default() };
     let processes = reader.document(&root);
     if reader.faults.is_empty() {
         Ok(Document {
@@ -62,17 +74,21 @@ pub fn read(bytes: &[u8]) -> Result<Document, Vec<Fault>> {
 
 /// Checks only that a file is well-formed XML with BPMN's `definitions` at its root.
 pub fn check_syntax(bytes: &[u8]) -> Result<(), Vec<Fault>> {
-    parse(bytes).map(drop)
+    parse(bytes, Uris::Resolved).map(drop)
 }
 
-fn parse(bytes: &[u8]) -> Result<(String, Item), Vec<Fault>> {
+fn parse(bytes: &[u8], uris: Uris) -> Result<(String, Tree), Vec<Fault>> {
     let text = xml::decode(bytes)?;
-    let root = xml::parse(&text).map_err(|finding| locate(&text, vec![finding]))?;
-    Ok((text, root))
+    let tree = xml::parse(&text, uris).map_err(|finding| locate(&text, vec![finding]))?;
+    Ok((text, tree))
 }
 
 #[derive(Default)]
 struct Reader<'a> {
+    /// The file is deployed already, so rules that are newer than the first release don't refuse it.
+    is_stored: bool,
+    /// How the engine that the file was written for numbers weekdays, if the file shows that.
+    weekdays: Option<Weekdays>,
     faults: Vec<Finding>,
     warnings: Vec<Finding>,
     /// Topics that get one warning per file.

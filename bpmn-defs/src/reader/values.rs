@@ -9,7 +9,7 @@ use super::Reader;
 use crate::expr::Expression;
 use crate::fault::{clip, quote};
 use crate::model::{Formula, MAX_NAME_CHARS, Name, Setting};
-use crate::time::{self, RetryCycle, Schedule, TimeError, TimerKind};
+use crate::time::{self, RetryCycle, Schedule, TimeError, TimerKind, Weekdays};
 use crate::xml::Item;
 
 impl Reader<'_> {
@@ -131,7 +131,20 @@ impl Reader<'_> {
     }
 
     pub(super) fn time(&mut self, item: &Item, kind: TimerKind) -> Option<Expression> {
-        self.checked_time(item, |text| Schedule::parse(kind, text).map(drop))
+        self.checked_time(item, |text| Schedule::parse(kind, text, Some(Weekdays::Quartz)).map(drop))
+    }
+
+    /// How a cycle numbers weekdays. One whose written text leaves that in doubt is refused.
+    pub(super) fn weekdays(&mut self, item: &Item, cycle: &Expression) -> Option<Weekdays> {
+        // Computed parts are tried as `1` and as `*`. A doubt that `*` removes lies in a computed weekday.
+        let parse = |gap, weekdays| Schedule::parse(TimerKind::Cycle, &cycle.outline(gap), weekdays);
+        let doubt =
+            ["1", "*"].map(|gap| parse(gap, Some(Weekdays::Quartz)).map(|_| parse(gap, self.weekdays)));
+        match doubt {
+            [Ok(Err(_)), Ok(Err(_)) | Err(_)] if self.is_stored => Some(Weekdays::Quartz),
+            [Ok(Err(error)), Ok(Err(_)) | Err(_)] => self.timed(item, Err(error)),
+            _ => self.weekdays,
+        }
     }
 
     pub(super) fn deadline(&mut self, item: &Item) -> Option<Expression> {

@@ -1,14 +1,13 @@
-//! Quartz cron, and the five fields of Unix cron.
+//! Quartz's and Spring's cron, which begin with seconds, and the five fields of Unix cron.
 
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::TimeError;
+use super::{TimeError, Weekdays};
 
-const EXAMPLE: &str =
-    "R/PT5M or 0 0 9 ? * MON-FRI (second, minute, hour, day, month, weekday from 1 for Sunday)";
+const EXAMPLE: &str = "R/PT5M or 0 0 9 ? * MON-FRI (second, minute, hour, day, month, weekday)";
 const DAY: usize = 3;
 const WEEKDAY: usize = 5;
 /// The values of the second, minute, hour, day and month.
@@ -25,17 +24,22 @@ pub(super) struct CronCycle {
 }
 
 impl CronCycle {
-    pub(super) fn parse(text: &str, zone: TimeZone) -> Result<Self, TimeError> {
+    /// `of_file` is the numbering of weekdays that the model's file shows, if any.
+    pub(super) fn parse(text: &str, zone: TimeZone, of_file: Option<Weekdays>) -> Result<Self, TimeError> {
         let invalid = |fault: &str| TimeError::new(text, fault, EXAMPLE);
         let mut fields: Vec<String> = text.split_whitespace().map(str::to_ascii_uppercase).collect();
-        let is_quartz = matches!(fields.len(), 6 | 7);
-        if !is_quartz && fields.len() != 5 && !text.starts_with('@') {
+        let has_seconds = matches!(fields.len(), 6 | 7);
+        if !has_seconds && fields.len() != 5 && !text.starts_with('@') {
             return Err(invalid("is neither a repeating interval nor a cron expression"));
         }
         let mut days_before_last = None;
-        if is_quartz {
-            if [DAY, WEEKDAY].iter().all(|field| !matches!(fields[*field].as_str(), "*" | "?")) {
-                return Err(invalid("names both a day and a weekday, of which one must be `?`"));
+        let mut weekdays = Weekdays::Spring;
+        if has_seconds {
+            weekdays = numbering(&fields).or(of_file).map_or_else(|| either(text, &fields[WEEKDAY]), Ok)?;
+            if !matches!(fields[WEEKDAY].as_str(), "*" | "?")
+                && let Some(names) = weekdays.spell_out(&fields[WEEKDAY])
+            {
+                fields[WEEKDAY] = names;
             }
             days_before_last = fields[DAY]
                 .strip_prefix("L-")
@@ -44,9 +48,6 @@ impl CronCycle {
             if days_before_last.is_some() {
                 fields[DAY] = "*".into();
             }
-            if fields[WEEKDAY] == "L" {
-                fields[WEEKDAY] = "SAT".into();
-            }
             for (field, bounds) in fields.iter_mut().zip(BOUNDS) {
                 let parts =
                     field.split(',').map(|part| unwrap_range(part, bounds).unwrap_or_else(|| part.into()));
@@ -54,7 +55,8 @@ impl CronCycle {
             }
         }
         let parser = CronParser::builder()
-            .alternative_weekdays(is_quartz)
+            .alternative_weekdays(weekdays == Weekdays::Quartz)
+            .dom_and_dow(has_seconds)
             .sloppy_ranges(true)
             .fixed_time_rule(FixedTimeRule::NoWildcard)
             .build();
@@ -74,6 +76,35 @@ impl CronCycle {
             }
             (from, inclusive) = (due.tomorrow().ok()?.start_of_day().ok()?, true);
         }
+    }
+}
+
+/// The numbering of the only engines that accept these fields. Quartz insists on a `?` and has no
+/// weekday 0, and Spring has no year.
+fn numbering(fields: &[String]) -> Option<Weekdays> {
+    let has_zero =
+        fields[WEEKDAY].split([',', '-']).any(|day| day.split(['/', '#', 'L']).next() == Some("0"));
+    let has_year = fields.len() > WEEKDAY + 1;
+    match (fields[DAY] == "?" || fields[WEEKDAY] == "?", has_year) {
+        _ if has_zero => Some(Weekdays::Spring),
+        (false, false) => Some(Weekdays::Spring),
+        (true, true) => Some(Weekdays::Quartz),
+        _ => None,
+    }
+}
+
+/// Any numbering will do for a field that means the same days in both.
+fn either(text: &str, field: &str) -> Result<Weekdays, TimeError> {
+    match (Weekdays::Spring.spell_out(field), Weekdays::Quartz.spell_out(field)) {
+        (Some(spring), Some(quartz)) if spring != quartz => Err(TimeError::new(
+            text,
+            &format!(
+                "means {spring} in Camunda 7.24, but {quartz} in earlier releases, Flowable and Activiti, \
+                 and the file does not show which it is for"
+            ),
+            "0 0 9 ? * MON-FRI, with the names of the days",
+        )),
+        _ => Ok(Weekdays::Quartz),
     }
 }
 

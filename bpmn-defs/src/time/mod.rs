@@ -1,4 +1,4 @@
-//! Timer syntax: ISO 8601 dates, durations and cycles, Quartz cron, and retry cycles.
+//! Timer syntax: ISO 8601 dates, durations and cycles, cron, and retry cycles.
 //!
 //! A time that names no zone is in UTC, so that every node reads it alike.
 
@@ -10,6 +10,7 @@ mod retry;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod weekdays;
 
 use jiff::Timestamp;
 
@@ -17,6 +18,7 @@ pub(crate) use iso::{parse_date, parse_duration, print_date, zone};
 pub(crate) use pattern::strftime_format;
 pub use retry::RetryCycle;
 pub use schedule::{Schedule, TimerKind};
+pub use weekdays::Weekdays;
 
 use crate::fault::quote;
 
@@ -34,7 +36,7 @@ impl TimeError {
 
 /// A task's due or follow-up date: a date, or a duration from `now`.
 pub fn due_date(text: &str, now: Timestamp) -> Result<Timestamp, TimeError> {
-    let due = Schedule::parse(TimerKind::Date, text)?.first(now);
+    let due = Schedule::parse(TimerKind::Date, text, None)?.first(now);
     due.ok_or_else(|| TimeError::new(text, "never comes", "P2D or 2030-01-31T09:00:00Z"))
 }
 

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::cron::CronCycle;
 use super::cycle::IsoCycle;
-use super::{TimeError, iso};
+use super::{TimeError, Weekdays, iso};
 
 const MAX_BYTES: usize = 1_000;
 
@@ -34,7 +34,9 @@ enum Times {
 
 impl Schedule {
     /// As in the Java engines, a date may stand where a duration is expected, and the reverse.
-    pub fn parse(kind: TimerKind, text: &str) -> Result<Self, TimeError> {
+    ///
+    /// A cron expression that does not show how it numbers weekdays takes `weekdays`, and with none is an error.
+    pub fn parse(kind: TimerKind, text: &str, weekdays: Option<Weekdays>) -> Result<Self, TimeError> {
         if text.len() > MAX_BYTES {
             return Err(TimeError::new(text, &format!("is longer than {MAX_BYTES} bytes"), "PT5M"));
         }
@@ -46,7 +48,7 @@ impl Schedule {
                 Times::Iso(IsoCycle::parse(text, count, rest, zone)?)
             }
             (TimerKind::Cycle, _) => {
-                Times::Cron(CronCycle::parse(text, zone.unwrap_or(TimeZone::UTC))?.into())
+                Times::Cron(CronCycle::parse(text, zone.unwrap_or(TimeZone::UTC), weekdays)?.into())
             }
             (_, [start, span]) if iso::is_duration(span) && !start.starts_with('R') => {
                 let start = date(start)?;

@@ -16,7 +16,8 @@ fn check(kind: TimerKind, table: &str) {
     let anchor = time(ANCHOR);
     for line in table.lines().filter(|line| !line.trim().is_empty()) {
         let (text, expected) = line.split_once(" => ").unwrap();
-        let schedule = Schedule::parse(kind, text).unwrap_or_else(|error| panic!("{error}"));
+        let schedule =
+            Schedule::parse(kind, text, Some(Weekdays::Quartz)).unwrap_or_else(|error| panic!("{error}"));
         let mut due = schedule.first(anchor);
         for expected in expected.split(' ') {
             let year = if expected.starts_with("20") { "" } else { "2030-" };
@@ -123,7 +124,7 @@ fn cron_at_a_fixed_time_fires_once_on_days_when_clocks_change() {
 #[test]
 fn after_an_outage_only_counted_cycles_catch_up() {
     let next = |text| {
-        Schedule::parse(Cycle, text).unwrap().next(
+        Schedule::parse(Cycle, text, None).unwrap().next(
             time(ANCHOR),
             time("2030-03-29T13:00Z"),
             time("2030-03-29T20:10Z"),
@@ -150,11 +151,9 @@ fn faults_are_named() {
         (Cycle, "Rx/PT1S", "count"),
         (Cycle, "R3", "not a repeating interval"),
         (Cycle, "0 0 25 * * ?", "not a cron expression"),
-        (Cycle, "0 0 9 ? * 0", "not a cron expression"),
         (Cycle, "0 0 9 ? * 8", "not a cron expression"),
-        (Cycle, "0 0 9 1 * MON", "both a day and a weekday"),
     ] {
-        let error = Schedule::parse(kind, text).expect_err(text).to_string();
+        let error = Schedule::parse(kind, text, Some(Weekdays::Quartz)).expect_err(text).to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -181,4 +180,25 @@ fn retry_cycles_count_attempts_as_camunda_does() {
 fn history_lives_for_whole_days() {
     assert_eq!(["30", " P30D ", "0"].map(history_days), [Ok(30), Ok(30), Ok(0)]);
     assert!(["-1", "P1M", "PT5H", ""].iter().all(|text| history_days(text).is_err()));
+}
+
+/// The times are Camunda 7.24's.
+#[test]
+fn an_expression_that_quartz_would_refuse_counts_weekdays_from_monday() {
+    check(
+        Cycle,
+        "
+        0 0 9 * * 1-5 => 04-01T09:00 04-02T09:00 04-03T09:00 04-04T09:00 04-05T09:00 04-08T09:00
+        0 0 9 ? * 0 => 03-31T09:00
+        0 0 9 * * 7 => 03-31T09:00
+        0 0 9 * * L => 03-31T09:00
+        0 0 9 ? * 0-1 => 03-31T09:00 04-01T09:00 04-07T09:00
+        0 0 9 * * 6-1 => 03-30T09:00 03-31T09:00 04-01T09:00 04-06T09:00
+        0 0 9 * * 1/2 => 03-31T09:00 04-01T09:00 04-03T09:00 04-05T09:00
+        0 0 9 * * */3 => 03-30T09:00 03-31T09:00 04-03T09:00
+        0 0 9 * * 5L => 04-26T09:00
+        0 0 9 * * 7#2 => 04-14T09:00
+        0 0 9 13 * 5 => 09-13T09:00 12-13T09:00
+    ",
+    );
 }

@@ -2,6 +2,7 @@
 
 mod decode;
 mod namespace;
+mod origin;
 mod parse;
 
 use std::cell::Cell;
@@ -9,7 +10,7 @@ use std::rc::Rc;
 
 pub use decode::{MAX_FILE_BYTES, decode};
 pub use namespace::Namespace;
-pub use parse::parse;
+pub use parse::{Tree, Uris, parse};
 
 use crate::fault::quote;
 

@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::error::Error;
 use std::fmt::Display;
 
-use quick_xml::escape::resolve_xml_entity;
+use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::name::{NamespaceError, QName, ResolveResult};
 use quick_xml::{NsReader, XmlVersion};
 
 use super::namespace::BPMN_URI;
+use super::origin::Origin;
 use super::{Item, Namespace, Progress};
 use crate::fault::{Finding, clip, quote};
 use crate::model::MAX_NAME_CHARS;
@@ -21,25 +22,51 @@ const MAX_ITEMS: usize = 1_000_000;
 /// On one element. Bounds the cost of looking one up.
 const MAX_ATTRIBUTES: usize = 256;
 
-/// The `definitions` element of a well-formed BPMN document.
-pub fn parse(source: &str) -> Result<Item, Finding> {
+/// A URI is looked at for every name in its namespace. Known ones fit with each letter as a reference.
+const MAX_RESOLVED_URI_BYTES: usize = 512;
+
+/// A well-formed BPMN document.
+pub struct Tree {
+    /// The `definitions` element.
+    pub root: Item,
+    pub origin: Origin,
+}
+
+/// What becomes of character references in the URIs of namespaces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Uris {
+    Resolved,
+    AsWritten,
+}
+
+pub fn parse(source: &str, uris: Uris) -> Result<Tree, Finding> {
     if let Some((offset, byte)) = source.bytes().enumerate().find(|&(_, byte)| is_forbidden(byte.into())) {
         return Err(forbidden_character(offset, byte.into()));
     }
-    let mut parser =
-        Parser { source, reader: NsReader::from_str(source), open: Vec::new(), root: None, items: 0 };
+    let mut parser = Parser {
+        source,
+        uris,
+        reader: NsReader::from_str(source),
+        open: Vec::new(),
+        root: None,
+        origin: Origin::default(),
+        items: 0,
+    };
     parser.reader.config_mut().expand_empty_elements = true;
-    parser.run().map_err(|finding| {
+    let root = parser.run().map_err(|finding| {
         let owner = parser.open.last().and_then(|element| element.owner.as_deref());
         Finding { element_id: owner.map(str::to_owned), ..finding }
-    })
+    })?;
+    Ok(Tree { root, origin: parser.origin })
 }
 
 struct Parser<'a> {
     source: &'a str,
+    uris: Uris,
     reader: NsReader<&'a [u8]>,
     open: Vec<Item>,
     root: Option<Item>,
+    origin: Origin,
     items: usize,
 }
 
@@ -118,7 +145,11 @@ impl Parser<'_> {
                 return Err(forbidden_character(offset, character));
             }
             if attribute.key.as_namespace_binding().is_some() {
+                self.origin.note_namespace(&value);
                 continue;
+            }
+            if self.open.is_empty() && attribute.key.0.ends_with(":executionPlatformVersion") {
+                self.origin.note_platform_version(&value);
             }
             let namespace = self.namespace(attribute.key, true, offset)?;
             if ![namespace, element.namespace].contains(&Namespace::Decoration) {
@@ -168,6 +199,11 @@ impl Parser<'_> {
 
     fn namespace(&self, name: QName, is_attribute: bool, offset: usize) -> Result<Namespace, Finding> {
         match self.reader.resolver().resolve(name, !is_attribute).0 {
+            ResolveResult::Bound(uri)
+                if self.uris == Uris::Resolved && uri.0.len() <= MAX_RESOLVED_URI_BYTES =>
+            {
+                Ok(Namespace::of(&unescape(uri.0).map_err(|error| malformed(offset, error))?))
+            }
             ResolveResult::Bound(uri) => Ok(Namespace::of(uri.0)),
             ResolveResult::Unbound if is_attribute => Ok(Namespace::Bpmn),
             ResolveResult::Unbound => Ok(Namespace::Unknown),

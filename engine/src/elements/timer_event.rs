@@ -1,8 +1,8 @@
 //! Timer events.
 
 use bpmn_defs::Variables;
-use bpmn_defs::model::Timer;
-use bpmn_defs::time::{Schedule, TimerKind, due_date};
+use bpmn_defs::model::{Timer, Trigger};
+use bpmn_defs::time::{TimerKind, due_date};
 use jiff::Timestamp;
 
 use super::{armed_event, catch_event, node_of};
@@ -15,7 +15,7 @@ pub(super) fn set(run: &mut Run, id: TokenId, timer: &Timer) -> Progress {
         .evaluate(id, |it| Ok((it.expression(&timer.value)?.to_text(), it.text(timer.end_date.as_ref())?)))?;
     let anchor = run.now();
     let end = end.map(|end| due_date(&end, anchor.into())).transpose()?.map(Micros::from);
-    match until(Schedule::parse(timer.kind, &text)?.first(anchor.into()), end) {
+    match until(timer.schedule(&text)?.first(anchor.into()), end) {
         Some(due) => {
             let repeats =
                 timer.kind == TimerKind::Cycle && armed_event::is_repeatable(&run.process[node_of(run, id)]);
@@ -36,10 +36,12 @@ pub(crate) fn fire(
     due: Micros,
     cycle: Option<Box<Cycle>>,
 ) -> Result<(), LoadError> {
-    let is_repeatable = armed_event::is_repeatable(&run.process[node_of(run, id)]);
+    let event = &run.process[node_of(run, id)];
+    let is_repeatable = armed_event::is_repeatable(event);
     catch_event::occur(run, id, &Variables::new())?;
     let next = cycle.as_ref().and_then(|cycle| {
-        let schedule = Schedule::parse(TimerKind::Cycle, &cycle.text).ok()?;
+        let Trigger::Timer(timer) = event.trigger()? else { return None };
+        let schedule = timer.running_schedule(&cycle.text).ok()?;
         until(schedule.next(cycle.anchor.into(), due.into(), run.now().into()), cycle.end)
     });
     match next {

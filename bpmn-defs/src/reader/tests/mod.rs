@@ -3,6 +3,7 @@
 mod extensions;
 mod files;
 mod graph;
+mod origin;
 mod refusals;
 
 use crate::model::{ActivityKind, Node};
