@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::{Pid, test_kill_process};
 use serde_json::json;
-use weir_tests::{Cluster, Gate, assert_each_ran_once, models, until};
+use weir_tests::{Cluster, Gate, Handler, assert_each_ran_once, models, until};
 
 use super::{assert_incident, run, start};
 
@@ -30,6 +30,36 @@ async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
 
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
     until(async || test_kill_process(program).is_ok(), |is_alive| !is_alive).await;
+}
+
+#[tokio::test]
+async fn a_program_and_its_children_end_with_a_worker_that_is_killed() {
+    let (folder, flag) = program("sleep 600 & echo $$ $! > \"$0.tmp\"; mv \"$0.tmp\" \"$0.pids\"; wait");
+    let cluster = Cluster::start().await;
+    let worker = cluster.worker("one", &[&flag]).await;
+    start(&cluster, &models::service_task("task", "program", &[]), json!({})).await;
+    let noted = async || std::fs::read_to_string(folder.path().join("program.pids")).ok();
+    let pids = until(noted, Option::is_some).await.unwrap();
+
+    worker.signal(weir_tests::Signal::KILL);
+    for pid in pids.split_whitespace() {
+        // An orphan stays a zombie where nothing reaps it, and a zombie has no command line.
+        let command_line = async || std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        until(command_line, Vec::is_empty).await;
+    }
+}
+
+#[tokio::test]
+async fn an_answer_with_an_unknown_key_is_a_failed_attempt() {
+    let service = Handler::start(async |_| r#"{"error": "card declined"}"#).await;
+    let (_folder, flag) = program(r#"echo '{"bpmnError": {"code": "NO_STOCK", "mesage": "none left"}}'"#);
+    let cluster = Cluster::start().await;
+    let _worker = cluster.worker("one", &[&flag, &service.flag("service")]).await;
+    let (by_url, by_program) =
+        tokio::join!(run(&cluster, "service", &[], json!({})), run(&cluster, "program", &[], json!({})));
+    assert_incident(&by_url, "unknown key `error`");
+    assert_incident(&by_program, "unknown key `mesage`");
+    assert_eq!(service.calls().len(), 3);
 }
 
 #[tokio::test]

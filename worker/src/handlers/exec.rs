@@ -5,12 +5,12 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use weir_engine::JobOutcome;
 
-use super::{Handler, Job, protocol};
+use super::process_group::ProcessGroup;
+use super::{Handler, Job, answer, protocol};
 use crate::net::MAX_ANSWER;
 use crate::secrets::Secrets;
 
@@ -27,17 +27,6 @@ pub(super) fn handler(program: Arc<Path>) -> Handler {
     Handler::new(move |job| run(program.clone(), job))
 }
 
-/// Kills a program that is given up, and whatever it started.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-    }
-}
-
 async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
     let question = protocol::question(&job)?;
     let cant_run = |error| format!("can't run {}: {error}", program.display());
@@ -46,10 +35,8 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"WEIR_")) {
         command.env_remove(name);
     }
-    // In a group of its own, the Ctrl-C that drains the worker doesn't reach it.
-    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(cant_run)?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, group) = ProcessGroup::spawn(&mut command).map_err(cant_run)?;
     let (Some(mut input), Some(output), Some(errors)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -71,12 +58,12 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
         () = outlast => {}
     }
     let status = child.wait().await.map_err(cant_run)?;
-    group.0 = None;
+    group.release();
 
     let mut secrets = Secrets::default();
     SECRET_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).for_each(|it| _ = secrets.add(&it));
     if status.success() || answer.len() > MAX_ANSWER {
-        return protocol::outcome(&secrets.hide_in(answer));
+        return answer::outcome(&secrets.hide_in(answer));
     }
     let last_words = secrets.hide_in(last_words);
     let last_words = protocol::excerpt(&last_words[last_words.len().saturating_sub(LAST_WORDS)..]);

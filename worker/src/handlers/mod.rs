@@ -1,8 +1,10 @@
 //! The code that serves job types.
 
+mod answer;
 mod built_in;
 mod exec;
 mod failure;
+mod process_group;
 mod protocol;
 mod rule;
 mod script;

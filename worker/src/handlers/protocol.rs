@@ -1,10 +1,9 @@
-//! The JSON that URL and `exec:` handlers take and give.
+//! The job as URL and `exec:` handlers are given it.
 
-use serde::{Deserialize, Serialize};
-use weir_engine::{JobOutcome, Json, Variables};
+use serde::Serialize;
+use weir_engine::{Json, Variables};
 
 use super::Job;
-use crate::net::MAX_ANSWER;
 
 /// How much of a handler's own words goes into a failure's message, in characters.
 const EXCERPT: usize = 500;
@@ -36,20 +35,6 @@ struct ShownTask<'a> {
     assignee: Option<&'a str>,
     candidate_users: &'a [String],
     candidate_groups: &'a [String],
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct Answer {
-    variables: Option<Variables>,
-    result: Option<Json>,
-    bpmn_error: Option<BpmnError>,
-}
-
-#[derive(Deserialize)]
-struct BpmnError {
-    code: String,
-    message: Option<String>,
 }
 
 pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
@@ -90,31 +75,6 @@ fn with_variables(question: &Question, variables: &Variables) -> serde_json::Res
     }
     json.extend(b"}}");
     Ok(json)
-}
-
-/// An empty answer completes the job with no variables.
-pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {
-    if answer.len() > MAX_ANSWER {
-        return Err(format!("the handler's answer is larger than {} MiB", MAX_ANSWER >> 20));
-    }
-    let answer = answer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(answer).trim_ascii();
-    let Answer { variables, result, bpmn_error } = serde_json::from_slice(if answer.is_empty() {
-        b"{}"
-    } else {
-        answer
-    })
-    .map_err(|error| {
-        format!(
-            "expected the handler to answer {{\"variables\": ..}} or {{\"bpmnError\": ..}}: {}; found: {}",
-            excerpt(error.to_string().as_bytes()),
-            excerpt(answer)
-        )
-    })?;
-    let variables = variables.unwrap_or_default();
-    Ok(match bpmn_error {
-        Some(BpmnError { code, message }) => JobOutcome::BpmnError { code, message, variables },
-        None => JobOutcome::Completed { variables, result },
-    })
 }
 
 pub(crate) fn excerpt(bytes: &[u8]) -> String {

@@ -123,24 +123,6 @@ async fn a_panic_is_a_failed_attempt() {
     assert!(failure(handler.call(job(json!({}))).await.unwrap()).1);
 }
 
-#[test]
-fn answers_are_read_exactly_or_refused_with_the_cause() {
-    let outcome = |text: &str| protocol::outcome(text.as_bytes());
-    for empty in ["", "{}\n", "\u{feff}{\"variables\": null, \"other\": 1}"] {
-        assert!(
-            matches!(outcome(empty), Ok(JobOutcome::Completed { variables, .. }) if variables.is_empty())
-        );
-    }
-    let exact = outcome(r#"{"variables": {"n": 12345678901234567890123.10}}"#);
-    let Ok(JobOutcome::Completed { variables, .. }) = exact else { panic!("{exact:?}") };
-    assert_eq!(variables["n"].as_str(), "12345678901234567890123.10");
-    let error = outcome(r#"{"bpmnError": {"code": "NO_STOCK"}}"#);
-    assert!(matches!(error, Ok(JobOutcome::BpmnError { code, .. }) if code == "NO_STOCK"));
-    for wrong in ["OK", r#"{"variables": [1]}"#, r#"{"bpmnError": {}}"#] {
-        assert!(outcome(wrong).unwrap_err().ends_with(wrong));
-    }
-}
-
 async fn run_script(body: &str, timeout: Duration, variables: Value) -> JobOutcome {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a handler");

@@ -5,7 +5,7 @@ use reqwest::{Client, StatusCode};
 use url::Url;
 use weir_engine::JobOutcome;
 
-use super::{Failure, Handler, Job, protocol};
+use super::{Failure, Handler, Job, answer, protocol};
 use crate::net::{Clients, exchange};
 
 pub(super) fn handler(url: Url) -> reqwest::Result<Handler> {
@@ -18,7 +18,7 @@ async fn post(client: Client, url: Url, job: Job) -> Result<JobOutcome, Failure>
         client.post(url).header(CONTENT_TYPE, "application/json").header("Idempotency-Key", &job.id);
     let answer = exchange(request.body(protocol::question(&job).map_err(Failure::attempt)?)).await?;
     if answer.status == StatusCode::OK {
-        return protocol::outcome(&answer.body).map_err(Failure::attempt);
+        return answer::outcome(&answer.body).map_err(Failure::attempt);
     }
     let (origin, status, said) = (&answer.origin, answer.status, protocol::excerpt(&answer.body));
     let message = format!("the handler at {origin} answered {status}, not 200: {said}");
