@@ -25,7 +25,8 @@ pub struct Account {
 
 impl Account {
     /// An empty project: on the fake, or with `WEIR_TEST_OPENSTACK` set, that of the `OS_*` variables.
-    /// That must be on loopback, allow 5 servers and 20 GiB, and have the flavour `m1.tiny`.
+    /// That must be on loopback, allow 5 servers and 20 GiB, and have the flavour `m1.tiny`. The tests
+    /// of volumes also need the flavour `m1.diskless` and the volume type `multiattach`.
     pub async fn any() -> Self {
         if std::env::var_os("WEIR_TEST_OPENSTACK").is_none() {
             return Self::fake().await;

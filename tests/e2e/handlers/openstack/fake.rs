@@ -93,6 +93,7 @@ impl Cloud {
         self.catch_up();
         let (path, body) = (Vec::from_iter(seen.uri.path().split('/').skip(1)), seen.json());
         let token = seen.header("x-auth-token").and_then(|token| token.strip_prefix("token-")?.parse().ok());
+        let version = seen.header("openstack-api-version").unwrap_or_default();
         match (seen.method.as_str(), &path[..]) {
             _ if self.mishaps.outage > 0 => {
                 self.mishaps.outage -= 1;
@@ -105,9 +106,12 @@ impl Cloud {
             ("POST", ["v3", "users", _, "application_credentials"]) => {
                 (201, json!({ "application_credential": { "id": "fake", "secret": SECRET } }))
             }
-            ("GET", ["nova", "flavors"]) => (200, json!({ "flavors": [{ "id": "1", "name": "m1.tiny" }] })),
+            ("GET", ["nova", "flavors"]) => (
+                200,
+                json!({ "flavors": [{ "id": "1", "name": "m1.tiny" }, { "id": "2", "name": "m1.diskless" }] }),
+            ),
             ("GET", [_, kind, "detail"]) => self.list(kind, seen),
-            ("POST", ["nova", "servers"]) if seen.header("openstack-api-version") == Some("compute 2.52") => {
+            ("POST", ["nova", "servers"]) if matches!(version, "compute 2.52" | "compute 2.60") => {
                 self.create_server(&body["server"])
             }
             ("POST", ["cinder", "volumes"]) => self.create_volume(&body["volume"]),
@@ -115,9 +119,18 @@ impl Cloud {
             ("GET", [_, kind, id]) => (200, json!({ kind.trim_end_matches('s'): self.resources[*id] })),
             ("DELETE", [_, _, id]) => self.delete(id),
             ("POST", ["nova", "servers", server, "os-volume_attachments"]) => {
-                self.attach(server, text(&body["volumeAttachment"], "volumeId"))
+                self.attach(server, text(&body["volumeAttachment"], "volumeId"), version)
             }
-            ("DELETE", ["nova", "servers", _, "os-volume_attachments", volume]) => self.detach(volume),
+            ("GET", ["nova", "servers", server, "os-volume_attachments", volume]) => {
+                if self.attachments(volume).iter().any(|it| it["server_id"] == *server) {
+                    (200, json!({}))
+                } else {
+                    error(404, "The volume is not attached to the server.")
+                }
+            }
+            ("DELETE", ["nova", "servers", server, "os-volume_attachments", volume]) => {
+                self.detach(server, volume)
+            }
             _ => error(400, "The fake has no such call."),
         }
     }
@@ -181,13 +194,24 @@ impl Cloud {
     }
 
     fn create_server(&mut self, server: &Value) -> Answer {
-        if server["flavorRef"] != "1" || server["imageRef"] != IMAGE || server["networks"].is_null() {
+        let boot_volume = server["block_device_mapping_v2"][0]["uuid"].as_str();
+        let can_boot = boot_volume.map_or(server["imageRef"] == IMAGE, |id| {
+            self.resources.get(id).is_some_and(|it| it["imageRef"] == IMAGE && it["status"] == "available")
+        });
+        if !matches!(text(server, "flavorRef"), "1" | "2") || !can_boot || server["networks"].is_null() {
             return error(400, "The flavor, the image or the networks could not be found.");
+        } else if server["flavorRef"] == "2" && boot_volume.is_none() {
+            return error(403, "Only volume-backed servers are allowed for flavors with zero disk.");
         } else if self.all("servers").len() >= MOST_SERVERS {
             return error(403, "Quota exceeded for instances");
         }
         let active = json!({ "status": "ACTIVE", "addresses": { "private": [{ "addr": "192.0.2.1" }] } });
-        self.create("servers", server, "BUILD", self.mishaps.server_becomes.clone().unwrap_or(active))
+        let outcome = self.mishaps.server_becomes.clone().unwrap_or(active);
+        let answer = self.create("servers", server, "BUILD", outcome);
+        if let Some((volume, server)) = boot_volume.zip(answer.1["server"]["id"].as_str()) {
+            self.attach(server, volume, "");
+        }
+        answer
     }
 
     fn create_volume(&mut self, volume: &Value) -> Answer {
@@ -196,7 +220,9 @@ impl Cloud {
         if total > MOST_GIB {
             return error(413, "The requested volume exceeds the allowed gigabytes quota.");
         }
-        self.create("volumes", volume, "creating", json!({ "status": "available", "attachments": [] }))
+        let is_multiattach = volume["volume_type"] == "multiattach";
+        let available = json!({ "status": "available", "attachments": [], "multiattach": is_multiattach });
+        self.create("volumes", volume, "creating", available)
     }
 
     fn create(&mut self, kind: &str, wanted: &Value, status: &str, then: Value) -> Answer {
@@ -216,10 +242,14 @@ impl Cloud {
     fn delete(&mut self, id: &str) -> Answer {
         let status = text(&self.resources[id], "status").to_owned();
         if self.resources[id]["kind"] == "servers" {
-            let attached =
-                self.all("volumes").into_iter().filter(|volume| volume["attachments"][0]["server_id"] == id);
-            for volume in Vec::from_iter(attached.map(|volume| text(volume, "id").to_owned())) {
-                self.detach(&volume);
+            let boot = self.resources[id]["block_device_mapping_v2"][0].clone();
+            for volume in Vec::from_iter(self.all("volumes").into_iter().map(|it| text(it, "id").to_owned()))
+            {
+                if boot["uuid"] == volume && boot["delete_on_termination"] == true {
+                    self.change(&volume, "deleting", Value::Null);
+                } else if self.attachments(&volume).iter().any(|it| it["server_id"] == id) {
+                    self.detach(id, &volume);
+                }
             }
             self.change(id, &status, Value::Null);
         } else if status == "available" {
@@ -230,22 +260,37 @@ impl Cloud {
         (202, Value::Null)
     }
 
-    fn attach(&mut self, server: &str, volume: &str) -> Answer {
-        if self.resources[volume]["status"] != "available" {
+    fn attachments(&self, volume: &str) -> Vec<Value> {
+        self.resources[volume]["attachments"].as_array().cloned().unwrap_or_default()
+    }
+
+    fn attach(&mut self, server: &str, volume: &str, version: &str) -> Answer {
+        let (status, is_multiattach) =
+            (&self.resources[volume]["status"], self.resources[volume]["multiattach"] == true);
+        if is_multiattach && version != "compute 2.60" {
+            return error(
+                400,
+                "Multiattach volumes are only supported starting with compute API version 2.60.",
+            );
+        } else if status != "available" && !(is_multiattach && status == "in-use") {
             return error(400, "The volume's status must be available.");
         }
-        let attached =
-            json!({ "status": "in-use", "attachments": [{ "server_id": server, "device": "/dev/vdb" }] });
-        self.change(
-            volume,
-            "reserved",
-            if self.mishaps.attaching_fails { json!({ "status": "available" }) } else { attached },
-        );
+        let mut attachments = self.attachments(volume);
+        if !self.mishaps.attaching_fails {
+            attachments.push(json!({ "server_id": server, "device": "/dev/vdb" }));
+        }
+        self.change(volume, "reserved", attached_as(attachments));
         (200, json!({}))
     }
 
-    fn detach(&mut self, volume: &str) -> Answer {
-        self.change(volume, "detaching", json!({ "status": "available", "attachments": [] }));
+    fn detach(&mut self, server: &str, volume: &str) -> Answer {
+        let mut attachments = self.attachments(volume);
+        attachments.retain(|attachment| attachment["server_id"] != server);
+        self.change(volume, "detaching", attached_as(attachments));
         (202, Value::Null)
     }
+}
+
+fn attached_as(attachments: Vec<Value>) -> Value {
+    json!({ "status": if attachments.is_empty() { "available" } else { "in-use" }, "attachments": attachments })
 }

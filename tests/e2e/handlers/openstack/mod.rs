@@ -5,6 +5,7 @@ mod contract;
 mod fake;
 mod mishaps;
 mod orders;
+mod volumes;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -58,25 +58,44 @@ impl Pair {
             Some(attachment) => {
                 return completed_with(&json!({ "volumeDevice": attachment.device })).map(Some);
             }
+            None if self.is_under_way(&volume).await? => obstacle = "Nova is still attaching it".into(),
             // Nova accepts first, and a failure in the hypervisor only sets the volume back.
             None if progress.state => return Err(error(FAILED, &format!("was not attached: {obstacle}"))),
             None => {
                 let body = json!({ "volumeAttachment": { "volumeId": self.volume } });
                 let path = ["servers", &self.server, ATTACHMENTS];
-                let call = Call { body: Some(&body), ..Call::new(Kind::Server, Method::POST, &path) };
+                let call = Call {
+                    body: Some(&body),
+                    microversion: volume.microversion_to_attach(),
+                    ..Call::new(Kind::Server, Method::POST, &path)
+                };
                 let reply = self.session.send(call).await?;
                 match reply.status() {
-                    200..300 => progress.state = true,
+                    200..300 => {
+                        progress.state = true;
+                        return Ok(None);
+                    }
                     _ if self.may_pass(&reply, &volume).await? => obstacle = reply.message,
                     400 | 404 => return Err(error(REFUSED, &format!("was not attached: {}", reply.message))),
                     _ => return Err(reply.failure()),
                 }
             }
         }
-        match progress.waited() > self.patience && !(progress.state && volume.is_settled()) {
+        match progress.waited() > self.patience {
             true => Err(error(FAILED, &format!("was not attached within {:?}: {obstacle}", self.patience))),
             false => Ok(None),
         }
+    }
+
+    /// The status of a multiattach volume is that of its latest change, which may have been another
+    /// server's. So only Nova knows whether it is still attaching the volume to this one.
+    async fn is_under_way(&self, volume: &Resource) -> Result<bool, Failure> {
+        if !volume.is_multiattach() {
+            return Ok(false);
+        }
+        let path = ["servers", &self.server, ATTACHMENTS, &self.volume];
+        let reply = self.session.send(Call::new(Kind::Server, Method::GET, &path)).await?;
+        if reply.status() == 404 { Ok(false) } else { reply.accepted().map(|_| true) }
     }
 
     async fn detach(&self, progress: &Progress<()>) -> Look {
@@ -104,11 +123,13 @@ impl Pair {
         }
     }
 
-    /// Whether a refusal came from the server's state, or from an earlier request that is taking effect.
+    /// Whether a refusal came from the server's state, or from another request that is taking effect.
     async fn may_pass(&self, reply: &Reply, before: &Resource) -> Result<bool, Failure> {
         Ok(match reply.status() {
             409 => true,
-            400 => self.read().await?.is_none_or(|now| now.status != before.status),
+            400 => self.read().await?.is_none_or(|now| {
+                now.status != before.status || now.attachments.len() != before.attachments.len()
+            }),
             _ => false,
         })
     }

@@ -64,6 +64,7 @@ pub(super) struct Resource {
     pub addresses: BTreeMap<String, Vec<Address>>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
+    multiattach: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +91,17 @@ impl Resource {
 
     pub fn attachment_to(&self, server: &str) -> Option<&Attachment> {
         self.attachments.iter().find(|attachment| attachment.server_id.as_deref() == Some(server))
+    }
+
+    /// Whether a volume may be attached to several servers at once.
+    pub fn is_multiattach(&self) -> bool {
+        self.multiattach == Some(true)
+    }
+
+    /// For a request to Nova that attaches this volume. Nova refuses a multiattach volume before
+    /// 2.60, and a cloud that has none need not know that version.
+    pub fn microversion_to_attach(&self) -> &'static str {
+        if self.is_multiattach() { "compute 2.60" } else { Kind::Server.microversion() }
     }
 
     /// Whether a volume has no change under way.

@@ -61,11 +61,12 @@ pub(super) struct Call<'a> {
     pub path: &'a [&'a str],
     pub query: &'a [(&'a str, String)],
     pub body: Option<&'a Value>,
+    pub microversion: &'static str,
 }
 
 impl<'a> Call<'a> {
     pub fn new(kind: Kind, method: Method, path: &'a [&'a str]) -> Self {
-        Self { kind, method, path, query: &[], body: None }
+        Self { kind, method, path, query: &[], body: None, microversion: kind.microversion() }
     }
 }
 
@@ -128,7 +129,7 @@ impl Session {
         let url = below(&self.endpoint(token, call.kind)?, call.path);
         let mut request = (self.clients.request(call.method.clone(), url)?.query(call.query))
             .header("X-Auth-Token", &token.id)
-            .header("OpenStack-API-Version", call.kind.microversion());
+            .header("OpenStack-API-Version", call.microversion);
         if let Some(body) = call.body {
             request = request.json(body);
         }
