@@ -1,10 +1,11 @@
 //! What can be asked of an instance. Commands between instances wait in the database, so their
 //! serialised form is part of the storage format.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bpmn_defs::expr::Change;
+use bpmn_defs::expr::{Change, Property};
 use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
@@ -303,24 +304,29 @@ pub struct JobRun {
     pub handler_time: Duration,
 }
 
+/// What `execution` is in a call's `out` mappings: the called instance. Formats 1 and 2 leave it empty.
+pub type Execution = BTreeMap<Property, Json>;
+
 /// What a call activity hears of the instance that it called.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum CallEvent {
     Completed {
         variables: Variables,
+        #[serde(default)]
+        execution: Execution,
     },
     /// `ended` if the called instance has stopped, because the catcher interrupts.
     Raised {
         raised: Raised,
         variables: Variables,
+        #[serde(default)]
+        execution: Execution,
         ended: bool,
     },
     /// The called instance was cancelled by somebody other than its caller.
     Cancelled,
     /// There is no such definition, or it refused the start.
-    NotStarted {
-        reason: String,
-    },
+    NotStarted { reason: String },
 }
 
 /// Whether a command was accepted.

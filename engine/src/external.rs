@@ -193,7 +193,8 @@ pub fn work_with_variables(
     }))?;
     let read = |found: Option<(TokenId, &Selection)>| {
         let Some((id, selection)) = found else { return Ok(None) };
-        let mut variables = state.variables(id, selection.depth(), |name| selection.wants(name))?;
+        let mut variables =
+            state.gather(&state.scopes_of_job(id, selection.depth())?, |name| selection.wants(name))?;
         let fields =
             extras(id).map(|extras| extras.read(&state.parts)).transpose()?.unwrap_or_default().fields;
         variables.extend(fields.into_iter().filter(|(name, _)| selection.wants(name)));

@@ -1,5 +1,6 @@
 //! What a job's handler is given.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use bpmn_defs::model::{Action, Formula, Parameter};
 use bpmn_defs::{Process, Variables};
 
 use crate::run::{Facts, element_id, event_name, local_scope};
-use crate::state::{Stage, State, Token, TokenId, Wait, page_of};
+use crate::state::{Locals, Stage, State, Token, TokenId, Wait, page_of};
 use crate::{JobId, JobInput, LoadError, Saved, Script};
 
 /// Which of the variables in a job's scope its handler is given. The others are not loaded, so that
@@ -48,14 +49,17 @@ pub fn job_inputs(
 
     let mut drafts = Vec::with_capacity(jobs.len());
     for owner in owners {
-        let draft = |(id, needs)| Ok((id, needs, without_variables(process, &state, id, needs)?));
+        let draft = |(id, needs)| {
+            let scopes = state.scopes_of_job(id, usize::MAX)?;
+            Ok((without_variables(process, &state, id, &scopes, needs)?, needs, scopes))
+        };
         drafts.push(owner.map(draft).transpose()?);
     }
-    state.parts.require(drafts.iter().flatten().flat_map(|(id, needs, input)| {
-        state.tokens.chain(*id).flat_map(|(_, token)| token.locals.parts(|name| needs.wants(input, name)))
+    state.parts.require(drafts.iter().flatten().flat_map(|(input, needs, scopes)| {
+        scopes.iter().flat_map(|locals| locals.parts(|name| needs.wants(input, name)))
     }))?;
-    let finish = |(id, needs, mut input): (TokenId, &Needs, JobInput)| {
-        let mut variables = state.variables(id, usize::MAX, |name| needs.wants(&input, name))?;
+    let finish = |(mut input, needs, scopes): (JobInput, &Needs, Vec<Cow<Locals>>)| {
+        let mut variables = state.gather(&scopes, |name| needs.wants(&input, name))?;
         variables.append(&mut input.variables);
         Ok(JobInput { variables, ..input })
     };
@@ -82,13 +86,14 @@ fn without_variables(
     process: &Process,
     state: &State,
     id: TokenId,
+    scopes: &[Cow<Locals>],
     needs: &Needs,
 ) -> Result<JobInput, LoadError> {
     let (token, job) = (&state.tokens[id], state.tokens[id].job.as_ref());
     let extras = job.and_then(|job| job.extras.as_ref()).map(|extras| extras.read(&state.parts));
     let extras = extras.transpose()?.unwrap_or_default();
     let script =
-        extras.script.map(|source| script(process, state, id, source, extras.user.as_deref(), needs));
+        extras.script.map(|source| script(process, state, id, scopes, source, extras.user.as_deref(), needs));
     Ok(JobInput {
         tenant: state.head.tenant.clone(),
         element_id: element_id(process, token),
@@ -124,13 +129,16 @@ fn script(
     process: &Process,
     state: &State,
     token: TokenId,
+    scopes: &[Cow<Locals>],
     source: Arc<str>,
     user: Option<&str>,
     needs: &Needs,
 ) -> Result<Script, LoadError> {
     let task = state.task(token)?;
     let facts = Facts { process, state, token, task: task.as_ref(), user };
-    let large = state.tokens.chain(token).flat_map(|(_, token)| token.locals.large_names());
+    let large = scopes.iter().flat_map(|locals| locals.large_names());
+    let own = local_scope(process, &state.tokens, token);
+    let own = state.tokens.chain(token).zip(scopes).find(|((scope, _), _)| *scope == own);
     let withheld: BTreeSet<String> = match needs.reads {
         Reads::Mentioned => {
             large.filter(|name| !source.contains(*name) && !needs.omits(name)).cloned().collect()
@@ -144,9 +152,9 @@ fn script(
             .into_iter()
             .filter_map(|name| Some((name, facts.property(name)?)))
             .collect(),
-        locals: state.tokens[local_scope(process, &state.tokens, token)]
-            .locals
-            .names()
+        locals: own
+            .into_iter()
+            .flat_map(|(_, locals)| locals.names())
             .filter(|name| !needs.omits(name))
             .cloned()
             .collect(),

@@ -61,6 +61,29 @@ async fn scripts_run_in_tasks_conditions_mappings_and_listeners() {
 }
 
 #[tokio::test]
+async fn a_listener_gathers_the_result_of_each_call_in_a_parallel_loop() {
+    let cluster = Cluster::start().await;
+    let square = r#"<serviceTask id="work" camunda:expression="${n * n}" camunda:resultVariable="square"/>"#;
+    let calls = r#"<callActivity id="ask" calledElement="square"><extensionElements>
+            <camunda:in source="n" target="n"/><camunda:out source="square" target="square"/>
+            <camunda:executionListener event="end">
+                <camunda:script scriptFormat="javascript">squares[n] = square</camunda:script>
+            </camunda:executionListener></extensionElements>
+        <multiInstanceLoopCharacteristics camunda:collection="numbers" camunda:elementVariable="n"/></callActivity>"#;
+    cluster.deploy(&chain("square", &[square])).await;
+    cluster.deploy(&chain("gather", &[calls])).await;
+    let numbers: Vec<u32> = (0..40).collect();
+    let instance =
+        cluster.start_instance("gather", json!({"numbers": numbers, "squares": vec![0; 40]})).await;
+
+    // Results pile up while no worker runs the listeners.
+    cluster.until(&format!("/instances/{instance}"), |it| it["variables"]["square"].is_number()).await;
+    let _worker = cluster.worker("a", &[]).await;
+    let squares: Vec<u32> = numbers.iter().map(|n| n * n).collect();
+    assert_eq!(cluster.completed(&instance).await["variables"]["squares"], json!(squares));
+}
+
+#[tokio::test]
 async fn a_script_that_is_stuck_in_a_built_in_function_is_stopped_and_others_go_on() {
     let cluster = Cluster::start().await;
     let _worker = cluster.worker("a", &[]).await;

@@ -43,6 +43,8 @@ pub enum Action {
 #[derive(Debug)]
 pub struct Job {
     pub job_type: Name,
+    /// A class, a delegate or a bean, and not a topic or a call that Weir has built in.
+    pub is_code: bool,
     /// Injected fields or a connector's inputs. The handler sees them over the variables; they are
     /// not variables themselves.
     pub fields: Vec<Parameter>,

@@ -2,6 +2,7 @@
 
 mod activity;
 mod call;
+mod cycles;
 mod event;
 mod formula;
 mod listener;
@@ -11,6 +12,7 @@ mod user_task;
 
 pub use activity::*;
 pub use call::*;
+pub(crate) use cycles::mark_back_flows;
 pub use event::*;
 pub use formula::*;
 pub use listener::*;

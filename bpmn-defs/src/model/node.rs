@@ -110,12 +110,16 @@ pub enum Gateway {
     EventBased,
 }
 
-/// How a node's jobs are ranked and retried.
+/// How a node's jobs are ranked, ordered and retried.
 #[derive(Debug, Default)]
 pub struct JobPolicy {
     /// The node's own priority, else the process's. `None` is [`DEFAULT_JOB_PRIORITY`].
     pub priority: Option<Setting<i32>>,
     pub retries: Option<Setting<RetryCycle>>,
+    /// Its scripts, listeners, classes and beans run one at a time with the instance's others.
+    pub is_exclusive: bool,
+    /// In the Activiti family, a new transaction begins at the node.
+    pub is_async: bool,
     /// For the job of the node's own work. The first that holds counts.
     pub error_rules: Vec<ErrorRule>,
     /// The extension properties, which external workers may ask for.

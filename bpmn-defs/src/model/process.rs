@@ -27,6 +27,8 @@ pub struct Process {
     /// The element's `id`.
     pub key: String,
     pub name: Option<String>,
+    /// Among the deployed processes with its key. It is 0 until the store sets it.
+    pub version: i32,
     pub version_tag: Option<String>,
     pub history_time_to_live_days: Option<u32>,
     /// At any depth. A subprocess comes directly before its content.
@@ -37,6 +39,11 @@ pub struct Process {
     pub node_by_id: HashMap<Arc<str>, NodeIndex>,
     /// The variables that the form of some user task doesn't let its user read.
     pub unreadable_variables: BTreeSet<String>,
+}
+
+/// A definition's id as Camunda's clients expect it. Tools take the key and the version from it.
+pub fn spell_definition_id(key: &str, version: i32, number: impl std::fmt::Display) -> String {
+    format!("{key}:{version}:{number}")
 }
 
 impl Process {
@@ -107,4 +114,6 @@ pub struct Flow {
     pub skip: Option<Expression>,
     /// Run when a token takes the flow.
     pub listeners: Vec<Action>,
+    /// It closes a loop. Every cycle of the model has such a flow.
+    pub leads_back: bool,
 }

@@ -52,6 +52,6 @@ impl<'a> Reader<'a> {
         let name = element.attribute("name").map(Item::to_text);
         let (source, target) = (source?, target?);
         let id = id.unwrap_or_else(|| format!("{}->{}", process[source].id, process[target].id).into());
-        Some(Flow { id, name, source, target, condition, skip, listeners })
+        Some(Flow { id, name, source, target, condition, skip, listeners, leads_back: false })
     }
 }

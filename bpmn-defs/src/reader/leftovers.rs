@@ -16,8 +16,8 @@ const DESCRIPTIVE_ATTRIBUTES: &str = "id name isExecutable processType isClosed 
     evaluatesToTypeRef textFormat itemSubjectRef itemRef structureRef isCollection associationDirection \
     parallelMultiple method protocol language";
 
-/// Weir commits at every wait and runs every job apart, which leaves transaction and locking hints
-/// nothing to decide. The rest are notes for modellers, task lists and history viewers.
+/// Weir commits at every wait and runs every job apart, which leaves transaction hints little to
+/// decide, and nothing outside flow nodes. The rest are notes for modellers, task lists and history viewers.
 const INERT_EXTENSIONS: &str = "async asyncBefore asyncAfter asyncLeave asyncLeaveExclusive exclusive \
     completeAsync noWaitStatesAsyncLeave parallelInSameTransaction isEagerExecutionFetching \
     fallbackToDefaultTenant properties modelerTemplate modelerTemplateVersion modelerTemplateIcon \

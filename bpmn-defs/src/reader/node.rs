@@ -37,7 +37,7 @@ impl<'a> Reader<'a> {
             listeners: self.listeners(element),
             inputs,
             outputs,
-            jobs: self.job_policy(element, inherited),
+            jobs: self.job_policy(placed, outline, inherited),
             kind,
         }
     }
@@ -49,7 +49,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn job_policy(&mut self, element: &'a Item, inherited: &Priorities) -> JobPolicy {
+    fn job_policy(&mut self, placed: Placed<'a>, outline: &Outline<'a>, inherited: &Priorities) -> JobPolicy {
+        let element = placed.element;
         let implementation = element.child("messageEventDefinition").unwrap_or(element);
         let own = self.priorities(element);
         let external = self.priorities(implementation).external.or(own.external);
@@ -59,12 +60,14 @@ impl<'a> Reader<'a> {
             None
         };
         // In a loop, the inner cycle is that of the iterations, which are what Weir runs as jobs.
-        let holders = element.child("multiInstanceLoopCharacteristics").into_iter().chain([element]);
-        let cycles: Vec<_> = holders
+        let cycles: Vec<_> = loop_and_element(element)
             .flat_map(|holder| holder.extensions("failedJobRetryTimeCycle"))
             .filter_map(|cycle| self.retry_cycle(cycle.filled()?))
             .collect();
+        let mut around = std::iter::successors(Some(placed), |inner| inner.parent.map(|it| outline.node(it)));
         JobPolicy {
+            is_exclusive: around.find_map(|placed| hint(placed.element, "exclusive")).unwrap_or(true),
+            is_async: ["async", "asyncBefore"].iter().any(|name| hint(element, name) == Some(true)),
             priority: priority.or(own.job).or_else(|| inherited.job.clone()),
             retries: cycles.into_iter().next(),
             error_rules: match implementation.vendor("topic") {
@@ -92,6 +95,16 @@ impl<'a> Reader<'a> {
         }
         Some(ErrorRule { condition: condition?, code: code? })
     }
+}
+
+fn loop_and_element(element: &Item) -> impl Iterator<Item = &Item> {
+    element.child("multiInstanceLoopCharacteristics").into_iter().chain([element])
+}
+
+/// The vendors' engines take any text but `true` for false, so no value is refused.
+fn hint(element: &Item, name: &str) -> Option<bool> {
+    let stated = loop_and_element(element).find_map(|holder| holder.vendor(name))?;
+    Some(stated.text.eq_ignore_ascii_case("true"))
 }
 
 fn properties(list: &Item) -> impl Iterator<Item = (String, Option<String>)> {

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::outline::{Outline, is_flow_node};
-use crate::model::{Node, NodeIndex, Process, Scope};
+use crate::model::{Node, NodeIndex, Process, Scope, mark_back_flows};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
@@ -27,6 +27,7 @@ impl<'a> Reader<'a> {
         let mut process = Process {
             key: self.id(element).to_string(),
             name: element.attribute("name").map(Item::to_text),
+            version: 0,
             version_tag: element.vendor("versionTag").map(|tag| self.short(tag, &tag.text).to_string()),
             history_time_to_live_days: element.vendor("historyTimeToLive").and_then(|ttl| self.days(ttl)),
             node_by_id: nodes
@@ -46,6 +47,7 @@ impl<'a> Reader<'a> {
         };
         self.flows(&mut process, &outline);
         self.wire(&mut process, &outline);
+        mark_back_flows(&mut process);
         self.check_structure(&process, element, &outline);
         self.check_start_triggers(&process, &outline);
         self.leftovers(element);

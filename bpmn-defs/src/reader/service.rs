@@ -1,5 +1,7 @@
 //! How tasks, message events and listeners are implemented, and the job types that follow.
 
+use std::sync::Arc;
+
 use super::Reader;
 use crate::fault::quote;
 use crate::model::{Action, Formula, Job, Name, Parameter, ResultVariable, Service, Setting};
@@ -35,7 +37,8 @@ impl<'a> Reader<'a> {
     /// extensions may be on either.
     pub(super) fn service(&mut self, element: &'a Item, node: &'a Item) -> Option<Service> {
         let mut action = if let Some(kind) = element.vendor("type") {
-            job(self.typed_job(element, kind)?)
+            let job_type = self.typed_job(element, kind)?;
+            Action::Job(Job { job_type, is_code: false, fields: Vec::new(), connector_outputs: None })
         } else if let Some(connector) =
             [element, node].iter().find_map(|at| at.extensions("connector").next())
         {
@@ -77,7 +80,7 @@ impl<'a> Reader<'a> {
         // A listener is itself a vendor's element, so its attributes have no prefix.
         let get = |name| element.vendor(name).or_else(|| element.attribute(name));
         if let Some(class) = get("class") {
-            Some(job(Setting::Fixed(self.short(class, &class.text))))
+            Some(code(self.short(class, &class.text)))
         } else if let Some(delegate) = get("delegateExpression") {
             self.delegate_expression(delegate)
         } else {
@@ -93,7 +96,7 @@ impl<'a> Reader<'a> {
         let is_path =
             |path: &&str| path.chars().all(|letter| letter.is_alphanumeric() || "_$.".contains(letter));
         if let Some(name) = inside.filter(is_path).filter(|_| expression.as_literal().is_none()) {
-            return Some(job(Setting::Fixed(self.short(item, name))));
+            return Some(code(self.short(item, name)));
         }
         if let [job_type] = &expression.bean_calls()[..] {
             self.warn(
@@ -146,7 +149,7 @@ impl<'a> Reader<'a> {
             return None;
         };
         let job_type = Setting::Fixed(self.short(id, &id.text));
-        Some(Action::Job(Job { job_type, fields, connector_outputs: Some(outputs) }))
+        Some(Action::Job(Job { job_type, is_code: false, fields, connector_outputs: Some(outputs) }))
     }
 
     /// Activiti 7 names a connector's action, or a bean, where BPMN expects a technology.
@@ -154,7 +157,7 @@ impl<'a> Reader<'a> {
         let name = task.attribute("implementation").filter(|_| task.name() == "serviceTask")?;
         let is_technology = name.text.contains(['#', ':'])
             || ["webService", "other", "unspecified"].iter().any(|word| name.text.eq_ignore_ascii_case(word));
-        (!is_technology).then(|| job(Setting::Fixed(self.short(name, &name.text))))
+        (!is_technology).then(|| code(self.short(name, &name.text)))
     }
 
     fn result_variable(&mut self, element: &Item) -> Option<ResultVariable> {
@@ -191,6 +194,13 @@ pub fn field_text(field: &Item) -> Option<&Item> {
     field.attribute("stringValue").or(field.text_child("string"))
 }
 
-fn job(job_type: Name) -> Action {
-    Action::Job(Job { job_type, fields: Vec::new(), connector_outputs: None })
+/// A class or a bean may also name one of Weir's built-in calls.
+fn code(job_type: Arc<str>) -> Action {
+    let is_code = !job_type.starts_with("weir.");
+    Action::Job(Job {
+        job_type: Setting::Fixed(job_type),
+        is_code,
+        fields: Vec::new(),
+        connector_outputs: None,
+    })
 }

@@ -43,6 +43,7 @@ pub(crate) fn is_repeatable(event: &Node) -> bool {
 
 /// Starts the path behind a boundary event, or an event subprocess. Returns the new token.
 pub(super) fn fire(run: &mut Run, host: TokenId, index: NodeIndex) -> Result<TokenId, LoadError> {
+    run.catch_up_with(host);
     let event = &run.process[index];
     let handler = event.parent.filter(|_| matches!(event.kind, NodeKind::Start(_)));
     let token = match handler {

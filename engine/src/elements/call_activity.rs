@@ -5,7 +5,7 @@ use bpmn_defs::model::{ActivityKind, BusinessKey, Call, CallBinding, Transfer};
 
 use super::{activity_of, armed_event, raise, transfer};
 use crate::limits::MAX_CALL_DEPTH;
-use crate::run::{Evaluation, Progress, Run, Stop};
+use crate::run::{Evaluation, Overlay, Progress, Run, Stop};
 use crate::state::{Flag, Stage, Stowed, TokenId, Wait};
 use crate::text::check_name;
 use crate::{Binding, CallEvent, CallId, Caller, InstanceId, LoadError, Raised, RaisedKind, Sent, Start};
@@ -71,12 +71,17 @@ fn business_key(evaluation: &mut Evaluation, model: &Call) -> Result<Option<Stri
 /// After an incident here, a retry calls again.
 pub(crate) fn hear(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), LoadError> {
     let failure = match event {
-        CallEvent::Completed { variables } => {
+        CallEvent::Completed { variables, execution } => {
+            run.state.tokens[id].called = execution.clone();
             run.state.tokens[id].returned = Some(Stowed::new(variables.clone(), &mut run.state.parts));
             run.resume(id, Stage::Returned);
             return Ok(());
         }
-        CallEvent::Raised { raised, variables, ended } => return pass_on(run, id, raised, variables, *ended),
+        CallEvent::Raised { raised, variables, execution, ended } => {
+            let called =
+                Overlay { variables: variables.clone(), is_opaque: true, execution: execution.clone() };
+            return pass_on(run, id, raised, called, *ended);
+        }
         CallEvent::Cancelled => "the called instance was cancelled; retry to call it again".to_owned(),
         CallEvent::NotStarted { reason } => format!("the called process did not start: {reason}"),
     };
@@ -96,12 +101,33 @@ pub(crate) fn take_outputs(run: &mut Run, id: TokenId) -> Progress {
     run.each(id, outputs(run, id), Stage::Disarm, |run, output| {
         let token = &run.state.tokens[id];
         let returned = token.returned.as_ref().map(|returned| returned.read(&run.state.parts)).transpose()?;
-        // Nobody can correct an instance that has ended, so a retry falls back on the caller's variables.
-        let is_opaque = !token.flags.has(Flag::Retried);
-        run.evaluate(id, |it| {
-            (it.overlay.variables, it.overlay.is_opaque) = (returned.unwrap_or_default(), is_opaque);
-            transfer::bring_back(it, output)
-        })
+        let mut called = Overlay {
+            variables: returned.unwrap_or_default(),
+            // Nobody can correct an instance that has ended, so a retry falls back on the caller's variables.
+            is_opaque: !token.flags.has(Flag::Retried),
+            execution: token.called.clone(),
+        };
+        let before = called.variables.clone();
+        let progress = map_back(run, id, &mut called, output);
+        let (token, parts) = (&mut run.state.tokens[id], &mut run.state.parts);
+        token.called = called.execution;
+        if called.variables != before {
+            token
+                .returned
+                .replace(Stowed::new(called.variables, parts))
+                .into_iter()
+                .for_each(|old| old.release(parts));
+        }
+        progress
+    })
+}
+
+fn map_back(run: &mut Run, id: TokenId, called: &mut Overlay, output: &Transfer) -> Progress {
+    run.evaluate(id, |it| {
+        std::mem::swap(&mut it.overlay, called);
+        let progress = transfer::bring_back(it, output);
+        std::mem::swap(&mut it.overlay, called);
+        progress
     })
 }
 
@@ -110,22 +136,16 @@ fn pass_on(
     run: &mut Run,
     id: TokenId,
     raised: &Raised,
-    variables: &Variables,
+    mut called: Overlay,
     ended: bool,
 ) -> Result<(), LoadError> {
     if ended {
         run.end_wait(id);
     }
     for output in outputs(run, id) {
-        let mapped = run.evaluate(id, |it| {
-            (it.overlay.variables, it.overlay.is_opaque) = (variables.clone(), true);
-            match transfer::bring_back(it, output) {
-                Err(Stop::Job(_)) => Ok(()),
-                other => other,
-            }
-        });
-        if let Err(Stop::Load(error)) = mapped {
-            return Err(error);
+        match map_back(run, id, &mut called, output) {
+            Err(Stop::Load(error)) => return Err(error),
+            _ => run.forget_work(id),
         }
     }
     raise::raise(run, id, raised, &Variables::new())?;

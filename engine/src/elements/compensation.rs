@@ -66,6 +66,8 @@ pub(super) fn claim(
 
 pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
     run.rewind_lineage(id);
+    // What it undoes may have been done after the event that set it off.
+    run.see_present();
     if transaction::is_cancelling(run, id) && armed_event::must_await_turn(run, id) {
         return Ok(());
     }

@@ -22,17 +22,23 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
     };
     run.state.alert(id);
     note_reads(&mut run.state.head.watched, condition);
+    // Nothing will tell it again of a change that an earlier event doesn't see.
+    let viewpoint = (run.granted != Some(id)).then(|| run.see_present());
     let holds = run.evaluate(id, |it| match it.holds(&condition.test) {
         // To wait for a variable to appear is what these events are for.
         Err(Stop::Incident(_)) if it.missed => Ok(false),
         other => other,
     });
-    run.state.head.watched.all |= matches!(holds, Err(Stop::Job(_))) && condition.variable.is_none();
+    run.state.head.watched.all |=
+        matches!(holds, Err(Stop::Job(_) | Stop::Locked)) && condition.variable.is_none();
     let holds = holds?;
     let flags = &mut run.state.tokens[id].flags;
     let held = flags.set(Flag::Held, holds);
     if !flags.set(Flag::Stale, false) {
         run.wait(id, Wait::Condition);
+    }
+    if let Some(viewpoint) = viewpoint.filter(|_| !holds) {
+        run.state.viewpoint = viewpoint;
     }
     if holds && (!held || condition.variable.is_some()) {
         catch_event::occur(run, id, &Variables::new())?;
@@ -64,7 +70,7 @@ pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
             let token = &mut run.state.tokens[id];
             if matches!(token.wait, Some(Wait::Condition)) {
                 run.wake(id);
-            } else if token.job.is_some() {
+            } else if token.job.is_some() || matches!(token.wait, Some(Wait::Code { .. })) {
                 token.flags.set(Flag::Stale, true);
             }
         }

@@ -43,6 +43,9 @@ pub(crate) fn arrive(run: &mut Run, id: TokenId) -> Progress {
 /// An element's own work, between its start and its end listeners.
 pub(crate) fn execute(run: &mut Run, id: TokenId) -> Progress {
     let Some(node) = run.node(id) else { return process::enter(run) };
+    if matches!(node.kind, NodeKind::End(_)) && run.state.head.caller.is_some() {
+        run.state.head.end = Some(node_of(run, id));
+    }
     match &node.kind {
         NodeKind::Activity(activity) => perform(run, id, activity),
         NodeKind::Catch(_) if !run.state.tokens[id].flags.has(Flag::Triggered) => run.goto(id, Stage::Listen),

@@ -116,9 +116,9 @@ pub(crate) fn publish_counts(run: &mut Run, id: TokenId) {
     let Some(model) = model_of(run, id) else { return };
     let &mut Repeat { total, removed, completed, .. } = progress(run, id);
     let total = total - removed;
-    run.store(id, "nrOfInstances", json(total));
-    run.store(id, "nrOfCompletedInstances", json(completed));
-    run.store(id, "nrOfActiveInstances", json(if model.sequential { 1 } else { total - completed }));
+    run.store_count(id, "nrOfInstances", total);
+    run.store_count(id, "nrOfCompletedInstances", completed);
+    run.store_count(id, "nrOfActiveInstances", if model.sequential { 1 } else { total - completed });
 }
 
 fn begin_iteration(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progress {
@@ -163,6 +163,7 @@ pub(super) fn spawn_iteration(run: &mut Run, id: TokenId) -> Result<TokenId, Sto
 pub(crate) fn end_iteration(run: &mut Run, id: TokenId) -> Progress {
     run.end_visit(id, Status::Completed);
     let body = run.state.tokens.parent(id);
+    run.catch_up_with(body);
     progress(run, body).completed += 1;
     publish_counts(run, body);
     run.goto(id, Stage::Tally)

@@ -1,14 +1,14 @@
 //! The beginning and the end of an instance.
 
-use bpmn_defs::expr::Value;
+use bpmn_defs::expr::{Property, Value};
 use bpmn_defs::model::NodeKind;
 use bpmn_defs::{NodeIndex, Variables};
 
 use super::{compensation, subprocess};
-use crate::run::{Progress, Run, json};
+use crate::run::{Facts, Progress, Run, json};
 use crate::state::{TokenId, Trail, Wait};
 use crate::text::check_name;
-use crate::{CallEvent, Command, LoadError, Rejection, Sent, Start, Status};
+use crate::{CallEvent, Command, Execution, LoadError, Rejection, Sent, Start, Status};
 
 pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
     let process = run.process;
@@ -58,7 +58,11 @@ pub(super) fn enter(run: &mut Run) -> Progress {
 }
 
 pub(crate) fn complete(run: &mut Run) -> Progress {
-    tell_caller(run, |variables| CallEvent::Completed { variables })?;
+    run.see_present();
+    tell_caller(run, run.state.head.end, |variables, execution| CallEvent::Completed {
+        variables,
+        execution,
+    })?;
     Ok(end(run, Status::Completed)?)
 }
 
@@ -86,15 +90,31 @@ pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
 /// Sends the caller, if any, news with the variables that it maps back.
 pub(super) fn tell_caller(
     run: &mut Run,
-    event: impl FnOnce(Variables) -> CallEvent,
+    at: Option<NodeIndex>,
+    event: impl FnOnce(Variables, Execution) -> CallEvent,
 ) -> Result<(), LoadError> {
     if let Some(caller) = &run.state.head.caller {
         let wanted =
             |name: &str| caller.returns.as_ref().is_none_or(|names| names.iter().any(|it| it == name));
         let variables = run.state.variables(TokenId::ROOT, 1, wanted)?;
-        send_to_caller(run, event(variables));
+        send_to_caller(run, event(variables, as_execution(run, at)));
     }
     Ok(())
+}
+
+/// The instance as its caller's mappings see it, standing at the element `at`.
+fn as_execution(run: &Run, at: Option<NodeIndex>) -> Execution {
+    use Property::*;
+    let facts =
+        Facts { process: run.process, state: &run.state, token: TokenId::ROOT, task: None, user: None };
+    let own =
+        [ExecutionId, ProcessInstanceId, ProcessDefinitionId, ProcessDefinitionKey, BusinessKey, TenantId];
+    let mut execution: Execution = own.into_iter().filter_map(|it| Some((it, facts.property(it)?))).collect();
+    if let Some(node) = at.map(|at| &run.process[at]) {
+        execution.insert(ActivityId, json(&*node.id));
+        execution.extend(node.name.as_deref().map(|name| (ActivityName, json(name))));
+    }
+    execution
 }
 
 fn send_to_caller(run: &mut Run, event: CallEvent) {

@@ -47,7 +47,13 @@ pub(crate) fn raise(
         return Ok(false);
     };
     run.set_admitted(TokenId::ROOT, variables);
-    process::tell_caller(run, |variables| CallEvent::Raised { raised: raised.clone(), variables, ended })?;
+    let (at, raised) = (run.state.tokens[id].node, raised.clone());
+    process::tell_caller(run, at, |variables, execution| CallEvent::Raised {
+        raised,
+        variables,
+        execution,
+        ended,
+    })?;
     if ended {
         run.terminate(vec![TokenId::ROOT])?;
     }

@@ -11,8 +11,13 @@ use crate::state::{Flag, Role, Stage, Token, TokenId};
 
 pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
     let process = run.process;
-    let listeners = run.state.tokens[id].via.map_or(&[][..], |flow| &process[flow].listeners);
-    run.notify(id, listeners, Stage::Arrive)
+    let flow = run.state.tokens[id].via.map(|flow| &process[flow]);
+    run.notify(id, flow.map_or(&[], |flow| &flow.listeners), Stage::Arrive)?;
+    // A loop that polls must see what has happened meanwhile, and let other code run.
+    if run.state.tokens[id].stage == Stage::Arrive && flow.is_some_and(|flow| flow.leads_back) {
+        run.end_event();
+    }
+    Ok(())
 }
 
 pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
@@ -20,6 +25,7 @@ pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
     // What the element kept for itself is of no concern to the flows around it.
     compensation::record(run, id);
     std::mem::take(&mut run.state.tokens[id].locals).release(&mut run.state.parts);
+    run.state.forget_versions(id);
 
     let (process, scope) = (run.process, run.state.tokens.parent(id));
     let awaited = run.state.tokens[id].via;

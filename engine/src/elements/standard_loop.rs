@@ -3,13 +3,13 @@
 use bpmn_defs::model::StandardLoop;
 
 use super::multi_instance::{progress, spawn_iteration};
-use crate::run::{Progress, Run, json};
+use crate::run::{Progress, Run};
 use crate::state::{Stage, TokenId, Wait};
 
 /// The condition sees the number of iterations so far as `loopCounter`.
 pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progress {
     let done = progress(run, id).started;
-    run.store(id, "loopCounter", json(done));
+    run.store_count(id, "loopCounter", done);
     let goes_on = model.maximum.is_none_or(|maximum| done < maximum)
         && match &model.condition {
             Some(condition) if model.test_before || done > 0 => run
@@ -19,6 +19,10 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progr
         };
     if !goes_on {
         return run.goto(id, Stage::Disarm);
+    }
+    // A loop that polls must see what has happened meanwhile, and let other code run.
+    if done > 0 {
+        run.end_event();
     }
     run.wait(id, Wait::Children);
     spawn_iteration(run, id).map(drop)

@@ -33,9 +33,7 @@ pub(super) fn bring_back(evaluation: &mut Evaluation, output: &Transfer) -> Prog
         Transferred::Variable { source, target } => {
             Variables::from([(target.clone(), returned.get(source).cloned().unwrap_or_else(Json::null))])
         }
-        Transferred::Computed(output) => {
-            Variables::from([(output.name.clone(), evaluation.json(&output.value)?)])
-        }
+        Transferred::Computed(output) => Variables::from([(output.name.clone(), evaluation.output(output)?)]),
     };
     let scope = if output.local { Scope::Local } else { Scope::Visible };
     variables

@@ -97,7 +97,7 @@ fn keep(run: &mut Run, id: TokenId, mut task: TaskState) -> Progress {
             );
         }
     }
-    store(run, run.state.task_holder(id), task);
+    store(run, id, task);
     Ok(())
 }
 
@@ -111,8 +111,10 @@ pub(crate) fn store(run: &mut Run, id: TokenId, task: TaskState) {
     run.state.tokens[id].task.replace(task).into_iter().for_each(|old| old.release(&mut run.state.parts));
 }
 
-pub(crate) fn announce_change(run: &mut Run, id: TokenId, is_reassigned: bool) {
+/// The listeners see `task`, however it is changed before they run.
+pub(crate) fn announce_change(run: &mut Run, id: TokenId, task: TaskState, is_reassigned: bool) {
     let mut token = Token::new(id, node_of(run, id), Role::Announcing, Stage::TaskUpdate);
+    token.task = Some(Stowed::new(task, &mut run.state.parts));
     token.flags.set(Flag::Reassigned, is_reassigned);
     run.spawn(token);
 }
@@ -125,9 +127,33 @@ fn task_of(run: &Run, id: TokenId) -> Result<TaskState, Stop> {
     run.state.task(id)?.ok_or_else(|| Stop::Incident("`task` exists only at a user task".to_owned()))
 }
 
-/// What a listener does to its task.
+/// What a listener does to its task. Where somebody has changed the same thing since the listener's
+/// event, theirs is the later change and stands.
 pub(crate) fn change(run: &mut Run, id: TokenId, change: TaskChange) -> Progress {
-    let mut task = task_of(run, id)?;
+    let (seen, holder) = (task_of(run, id)?, run.state.task_holder(id));
+    let is_later_change = |token: &Token| token.role == Role::Announcing && token.task.is_some();
+    let mut copies = run.state.tokens.children_where(holder, is_later_change);
+    copies.retain(|&copy| holder != id && copy >= id);
+    for copy in copies.into_iter().chain([holder]) {
+        let mut task = task_of(run, copy)?;
+        if !is_overtaken(&change, &seen, &task) {
+            apply(change.clone(), &mut task);
+            keep(run, copy, task)?;
+        }
+    }
+    Ok(())
+}
+
+/// People change only who has a task.
+fn is_overtaken(change: &TaskChange, seen: &TaskState, later: &TaskState) -> bool {
+    match change {
+        TaskChange::Assignee(_) => seen.assignee != later.assignee,
+        TaskChange::Owner(_) => seen.owner != later.owner,
+        _ => false,
+    }
+}
+
+fn apply(change: TaskChange, task: &mut TaskState) {
     let named = |name: Option<String>| name.filter(|name| !name.is_empty());
     match change {
         TaskChange::Assignee(name) => task.assignee = named(name),
@@ -142,7 +168,6 @@ pub(crate) fn change(run: &mut Run, id: TokenId, change: TaskChange) -> Progress
         TaskChange::RemoveCandidateUser(name) => task.candidate_users.retain(|other| *other != name),
         TaskChange::RemoveCandidateGroup(name) => task.candidate_groups.retain(|other| *other != name),
     }
-    keep(run, id, task)
 }
 
 /// Runs the next of the task listeners of the token's stage.
@@ -171,6 +196,8 @@ pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
             let outside = run.state.tokens.children_where(id, |armed| armed.stage == Stage::Listen);
             run.terminate(outside)?;
             if unheard_changes(run, id) > 0 {
+                // A place in the queue keeps the variables of the completion for its listeners.
+                run.lock_code(id)?;
                 run.wait(id, Wait::Children);
                 return Ok(());
             }

@@ -48,8 +48,8 @@ pub(crate) fn act(
         run.state.tokens[id].flags.set(Flag::TakenUp, task.assignee.is_some());
     }
     let is_reassigned = task.assignee != assignee;
-    user_task::store(run, id, task);
-    user_task::announce_change(run, id, is_reassigned);
+    user_task::store(run, id, task.clone());
+    user_task::announce_change(run, id, task, is_reassigned);
     Ok(())
 }
 

@@ -12,6 +12,11 @@ pub(super) const STEP_FUEL: i64 = 20_000;
 /// What a command gets when the share is spent, so that its own token uses the variables that it
 /// brought before the next command overwrites them.
 const COMMAND_FUEL: i64 = 250;
+/// For the same reason, it gets this many moves however large those variables are.
+const COMMAND_MOVES: usize = 24;
+/// How far an event that has the lock on code may overdraw the share. The next step would continue
+/// it with the present variables.
+const LOCKED_FUEL: i64 = 2 * STEP_FUEL;
 const TOKENS_PER_FUEL: usize = 100;
 
 impl Run<'_> {
@@ -48,13 +53,18 @@ impl Run<'_> {
 
     pub fn work(&mut self) -> Result<(), LoadError> {
         self.fuel = self.fuel.max(COMMAND_FUEL);
-        loop {
-            let is_spent = (self.fuel <= 0 && !self.hasty) || self.state.head.suspended;
+        for moves in 0.. {
+            if self.state.head.agenda.stack.len() <= self.left_over {
+                self.leave_to_earlier_work();
+            }
+            let reserve = if self.is_within_code() { -LOCKED_FUEL } else { 0 };
+            let is_spent =
+                (self.fuel <= reserve && moves >= COMMAND_MOVES && !self.hasty) || self.state.head.suspended;
             if !self.changes.is_empty() && (is_spent || !self.is_taking_results()) {
                 conditional_event::notify(self)?;
             }
             if is_spent && !self.state.head.agenda.is_empty() {
-                return self.offer_next_script();
+                break;
             }
             if let Some(&(id, lineage)) = self.state.head.agenda.stack.last() {
                 self.lineage = lineage;
@@ -62,10 +72,21 @@ impl Run<'_> {
             } else if let Some((scope, lineage)) = self.state.head.agenda.merges.pop_first() {
                 self.lineage = lineage;
                 inclusive_gateway::merge(self, scope)?;
-            } else {
-                self.offer_next_script()?;
+            } else if !self.state.head.code.is_due() {
                 return parallel_gateway::report_deadlock(self);
+            } else if self.state.head.suspended || self.fuel <= 0 && !self.hasty {
+                break;
+            } else {
+                self.pass_lock_on()?;
             }
+        }
+        Ok(())
+    }
+
+    /// What an earlier step or command left on the agenda is no part of this event.
+    fn leave_to_earlier_work(&mut self) {
+        if std::mem::take(&mut self.left_over) > 0 {
+            self.end_event();
         }
     }
 
@@ -87,11 +108,16 @@ impl Run<'_> {
             self.state.load_pages([id.page()])?;
         }
         if can_move(self) {
-            match self.advance(id) {
+            self.is_moving = true;
+            self.state.viewpoint.is_code = self.granted == Some(id) || self.state.tokens[id].memo.is_some();
+            let progress = self.advance(id);
+            (self.is_moving, self.granted) = (false, None);
+            match progress {
                 Ok(()) => {}
                 Err(Stop::Load(error)) => return Err(error),
                 Err(_) if self.hasty => self.pass_over_listener(id),
                 Err(Stop::Incident(message)) => self.raise_incident(id, &message),
+                Err(Stop::Locked) => self.await_lock(id),
                 Err(Stop::Job(request)) => self.open_job(id, *request),
             }
         }
@@ -131,8 +157,8 @@ impl Run<'_> {
 
     /// Work that is left goes on when a timer that is due now fires.
     pub(super) fn set_yield_timer(&mut self) {
-        let agenda = &self.state.head.agenda;
-        match (agenda.is_empty() || self.state.head.status != Status::Active, agenda.timer) {
+        let head = &self.state.head;
+        match (!head.has_work_left() || head.status != Status::Active, head.agenda.timer) {
             (true, _) => self.clear_yield_timer(),
             (false, None) => {
                 let id = TimerId(self.state.new_id(TokenId::ROOT.page()));

@@ -45,15 +45,18 @@ fn target(command: &Command) -> Option<i64> {
 impl Run<'_> {
     pub fn apply_all(&mut self, commands: &[&Command]) -> Result<Vec<Verdict>, LoadError> {
         self.state.load_pages(commands.iter().filter_map(|command| target(command)).map(page_of))?;
+        self.queue_scripts_of_format_2()?;
         let mut verdicts = Vec::with_capacity(commands.len());
         for command in commands {
             let user = command.actor().and_then(|by| by.user.as_deref());
             (self.user, self.lineage) = (user.map(|user| abridge(user, MAX_NAME_CHARS)), Lineage::default());
+            self.left_over = self.state.head.agenda.stack.len();
             verdicts.push(match self.apply(command) {
                 Ok(()) => Ok(self.work()?),
                 Err(Refused::Rejected(rejection)) => Err(rejection),
                 Err(Refused::Load(error)) => return Err(error),
             });
+            self.end_event();
             self.drop_transients();
         }
         Ok(verdicts)
@@ -81,11 +84,13 @@ impl Run<'_> {
             Command::SetVariables { variables } => {
                 self.admit(variables)?;
                 self.set_admitted(TokenId::ROOT, variables);
+                self.mark_corrected(TokenId::ROOT, variables.keys());
             }
             Command::EditVariables { variables, removed } => {
                 self.admit(variables)?;
                 self.set_admitted(TokenId::ROOT, variables);
                 removed.iter().for_each(|name| self.remove_variable(TokenId::ROOT, Scope::Local, name));
+                self.mark_corrected(TokenId::ROOT, variables.keys().chain(removed));
             }
             _ if self.state.head.suspended => self.defer(command)?,
             Command::FinishJob { job, attempt, outcome, run } => {
@@ -93,6 +98,7 @@ impl Run<'_> {
                 if self.state.tokens[id].job.as_ref().is_none_or(|job| job.attempt != *attempt) {
                     return Err(Rejection::NotOpen(format!("attempt {attempt} of job {job} is over")).into());
                 }
+                self.resume_event(id);
                 self.finish_job(id, outcome, run)?;
             }
             Command::ReportJob { job, report } => self.take_report(*job, report)?,
@@ -107,7 +113,10 @@ impl Run<'_> {
                 })?;
                 match self.end_wait(id) {
                     Some(Wait::Timer { due, cycle, .. }) => timer_event::fire(self, id, due, cycle)?,
-                    _ => self.offer_job(id),
+                    _ => {
+                        self.resume_failed_event(id);
+                        self.offer_job(id)
+                    }
                 }
             }
             Command::CompleteTask { task, variables, by } => open::complete(self, *task, variables, by)?,

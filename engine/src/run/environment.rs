@@ -9,9 +9,9 @@ use jiff::Timestamp;
 
 use super::lifecycle::item_variable;
 use super::variables::local_scope;
-use super::{Facts, Run};
-use crate::LoadError;
+use super::{Facts, Run, json};
 use crate::state::{Stage, TaskState, TokenId};
+use crate::{Execution, LoadError};
 
 /// Variables that belong to no scope: those that a connector or a called instance gave back.
 #[derive(Default)]
@@ -19,6 +19,20 @@ pub(crate) struct Overlay {
     pub variables: Variables,
     /// It hides the instance's own variables.
     pub is_opaque: bool,
+    /// Unless empty, the called instance that `execution` stands for.
+    pub execution: Execution,
+}
+
+impl Overlay {
+    /// A change of the called instance, which lasts only for the call's further mappings.
+    pub fn apply(&mut self, change: Change) {
+        match change {
+            Change::SetVariable { name, value, .. } => _ = self.variables.insert(name, value),
+            Change::RemoveVariable { name, .. } => _ = self.variables.remove(&name),
+            Change::SetBusinessKey(key) => _ = self.execution.insert(Property::BusinessKey, json(key)),
+            Change::Task(_) => {}
+        }
+    }
 }
 
 pub(super) struct Surroundings<'r, 'a> {
@@ -79,9 +93,7 @@ impl Environment for Surroundings<'_, '_> {
             (Some(value), _) => Some(value.clone()),
             (None, _) if self.overlay.is_opaque => None,
             (None, Scope::Visible) => self.loaded(self.visible(name))?,
-            (None, Scope::Local) => {
-                self.loaded(state.tokens[self.local_scope()].locals.get(name, &state.parts))?
-            }
+            (None, Scope::Local) => self.loaded(state.local(self.local_scope(), name))?,
         };
         match &value {
             Some(value) => self.count(value),
@@ -103,6 +115,9 @@ impl Environment for Surroundings<'_, '_> {
     }
 
     fn property(&self, property: Property) -> Option<Json> {
+        if !self.overlay.execution.is_empty() && property != Property::AuthenticatedUser {
+            return self.overlay.execution.get(&property).cloned();
+        }
         let user = self.run.user.as_deref();
         Facts { process: self.run.process, state: &self.run.state, token: self.token, task: self.task, user }
             .property(property)

@@ -46,9 +46,12 @@ impl<'a> Run<'a> {
         };
         let result = compute(&mut evaluation);
         let Evaluation { values, replay, .. } = evaluation;
-        if let Err(Stop::Job(request)) = &result
-            && (request.answer == Answer::Bean || !values.is_empty())
-        {
+        let is_worth_keeping = match &result {
+            Err(Stop::Job(request)) => request.answer == Answer::Bean || !values.is_empty(),
+            Err(Stop::Locked) => answered || !values.is_empty(),
+            _ => false,
+        };
+        if is_worth_keeping {
             let memo = Memo { values: values.iter().map(Value::to_json).collect(), replay, answered };
             self.state.tokens[id].memo = Some(Stowed::new(memo, &mut self.state.parts));
         }
@@ -97,12 +100,13 @@ impl Evaluation<'_, '_> {
         match formula {
             Formula::Expression(expression) => self.expression(expression),
             Formula::JavaScript(source) => self.once(|it| {
+                it.run.lock_code(it.token)?;
                 let extras = JobExtras {
                     script: Some(source.clone()),
                     user: it.run.user.clone(),
                     ..JobExtras::default()
                 };
-                Err(it.request(SCRIPT_JOB_TYPE.into(), Answer::Value, extras))
+                Err(it.request(SCRIPT_JOB_TYPE.into(), true, Answer::Value, extras))
             }),
             _ => Ok(Value::from_json(&self.json(formula)?)),
         }
@@ -125,8 +129,23 @@ impl Evaluation<'_, '_> {
         }
     }
 
+    /// The value of an output mapping. One that reads its own target, as a sum does, waits like code:
+    /// it would otherwise lose what earlier code has yet to add.
+    pub fn output(&mut self, output: &Parameter) -> Result<Json, Stop> {
+        if self.run.state.head.code.is_in_use()
+            && let Formula::Expression(expression) = &output.value
+            && expression.variables_read().is_none_or(|names| names.contains(&*output.name))
+        {
+            self.run.lock_code(self.token)?;
+        }
+        self.json(&output.value)
+    }
+
     /// Does what a task or a listener does. A job that gave no result has no value.
     pub fn action(&mut self, action: &Action) -> Result<Option<Value>, Stop> {
+        if !matches!(action, Action::Job(Job { is_code: false, .. })) {
+            self.run.lock_code(self.token)?;
+        }
         match action {
             Action::Evaluate(formula) => self.value(formula).map(Some),
             Action::Job(job) => self.job(job),
@@ -140,7 +159,7 @@ impl Evaluation<'_, '_> {
             extras.fields.insert(field.name.clone(), self.json(&field.value)?);
         }
         let answer = if job.connector_outputs.is_some() { Answer::Connector } else { Answer::Value };
-        let result = self.once(|it| Err(it.request(job_type, answer, extras)))?;
+        let result = self.once(|it| Err(it.request(job_type, job.is_code, answer, extras)))?;
         match &job.connector_outputs {
             Some(outputs) => self.map_response(&result, outputs).map(|()| None),
             None => Ok(Some(result).filter(|result| !result.is_null())),
@@ -154,6 +173,25 @@ impl Evaluation<'_, '_> {
             self.run.set_variable(self.token, Scope::Visible, &output.name, value)?;
         }
         Ok(())
+    }
+
+    /// `None` if the value needs a variable that is not set.
+    pub fn unless_unset<T>(
+        &mut self,
+        compute: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Stop> {
+        if self.values.get(self.position).is_some_and(Value::is_null) {
+            self.position += 1;
+            return Ok(None);
+        }
+        self.missed = false;
+        match compute(self) {
+            Err(Stop::Incident(_)) if self.missed && self.position == self.values.len() => {
+                self.settle_as_null();
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
     }
 
     /// Lets null stand for the expression that has just failed, also when the stage runs again.
@@ -175,13 +213,14 @@ impl Evaluation<'_, '_> {
         Ok(self.values[self.position - 1].clone())
     }
 
-    fn request(&self, job_type: Arc<str>, answer: Answer, mut extras: JobExtras) -> Stop {
+    fn request(&self, job_type: Arc<str>, is_code: bool, answer: Answer, mut extras: JobExtras) -> Stop {
         extras.fields.extend(self.overlay.variables.clone());
-        Stop::Job(Box::new(JobRequest { job_type, answer, extras }))
+        Stop::Job(Box::new(JobRequest { job_type, is_code, answer, extras }))
     }
 
     fn evaluate(&mut self, expression: &Expression) -> Result<Value, Stop> {
         let task = self.run.state.task(self.token)?;
+        let replay_before = self.run.must_await_lock(self.token).then(|| self.replay.clone());
         let mut surroundings = Surroundings {
             run: self.run,
             token: self.token,
@@ -194,14 +233,24 @@ impl Evaluation<'_, '_> {
         if let Some(error) = not_loaded.into_inner() {
             return Err(error.into());
         }
+        // An expression turns out to be code when it changes something or calls a bean.
+        if !changes.is_empty() || matches!(result, Err(EvalError::NeedsCall(_))) {
+            replay_before.into_iter().for_each(|replay| self.replay = replay);
+            self.run.lock_code(self.token)?;
+        }
         self.missed = missed.get();
         self.run.spend(bytes_read.get() / INLINE_BYTES);
-        changes.into_iter().try_for_each(|change| self.run.apply_change(self.token, change))?;
+        for change in changes {
+            match self.overlay.execution.is_empty() {
+                true => self.run.apply_change(self.token, change)?,
+                false => self.overlay.apply(change),
+            }
+        }
         result.or_else(|error| match error {
             EvalError::NeedsCall(call) => {
                 check_name("the job's type", &call.job_type)?;
                 let extras = JobExtras { arguments: call.arguments, ..JobExtras::default() };
-                Err(self.request(call.job_type.into(), Answer::Bean, extras))
+                Err(self.request(call.job_type.into(), true, Answer::Bean, extras))
             }
             other => Err(other.into()),
         })

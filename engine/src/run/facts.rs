@@ -1,6 +1,7 @@
 //! The properties of `execution` and `task`, for expressions and scripts alike.
 
 use bpmn_defs::expr::Property;
+use bpmn_defs::model::spell_definition_id;
 use bpmn_defs::{Json, Process};
 use jiff::Timestamp;
 
@@ -24,7 +25,9 @@ impl Facts<'_, '_> {
         match property {
             Property::ExecutionId => Some(json(self.state.execution_id(self.token))),
             Property::ProcessInstanceId => Some(json(head.id.to_string())),
-            Property::ProcessDefinitionId => Some(json(head.definition.to_string())),
+            Property::ProcessDefinitionId => {
+                Some(json(spell_definition_id(&process.key, process.version, head.definition)))
+            }
             Property::ProcessDefinitionKey => Some(json(process.key.as_str())),
             Property::BusinessKey => head.business_key.as_deref().map(json),
             Property::TenantId => Some(json(head.tenant.as_str())),

@@ -26,7 +26,7 @@ impl Run<'_> {
     pub(super) fn index_wait(&mut self, id: TokenId, wait: &Wait, by: i32) {
         let counts = match wait {
             Wait::Job(_) => false,
-            Wait::Events | Wait::Script => true,
+            Wait::Events | Wait::Code { .. } | Wait::Attempt => true,
             other => other.is_outward(),
         };
         if let Some(node) = self.node(id).filter(|_| counts && !self.state.tokens[id].is_auxiliary()) {

@@ -11,7 +11,7 @@ use super::attempts::{job_policy, retry_cycle};
 use super::{Progress, Run, Stop, element_id};
 use crate::elements::raise;
 use crate::limits::{MAX_CHECKPOINT_BYTES, MAX_MESSAGE_CHARS};
-use crate::state::{Answer, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
+use crate::state::{Answer, Flag, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
 use crate::text::abridge;
 use crate::{
     Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, Retry, SCRIPT_JOB_TYPE, Sent,
@@ -23,16 +23,23 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(1000 * 365 * 24);
 
 pub(crate) struct JobRequest {
     pub job_type: Arc<str>,
+    pub is_code: bool,
     pub answer: Answer,
     pub extras: JobExtras,
 }
 
 impl<'a> Run<'a> {
-    fn policy(&self, id: TokenId) -> Option<(NodeIndex, &'a JobPolicy)> {
+    pub(super) fn policy(&self, id: TokenId) -> Option<(NodeIndex, &'a JobPolicy)> {
         job_policy(self.process, &self.state.tokens[id])
     }
 
-    pub(super) fn open_job(&mut self, id: TokenId, JobRequest { job_type, answer, extras }: JobRequest) {
+    pub(super) fn open_job(&mut self, id: TokenId, request: JobRequest) {
+        let JobRequest { job_type, is_code, answer, extras } = request;
+        if is_code && self.is_exclusive(id) {
+            self.fix_moment(id)
+        } else {
+            self.unfix_moment(id)
+        }
         if self.state.tokens[id].job.as_ref().is_some_and(|job| job.job_type != job_type) {
             self.order_cleanup(id);
         }
@@ -85,11 +92,13 @@ impl<'a> Run<'a> {
     pub(super) fn rank_job(&mut self, id: TokenId) -> Progress {
         let Some((_, policy)) = self.policy(id) else { unreachable!("a job is ranked by its node") };
         let (priority, retries) = self.evaluate(id, |it| {
+            // As in Camunda 7, the default stands in for what needs a variable that is not set.
+            let priority = policy.priority.as_ref();
             let priority =
-                policy.priority.as_ref().map(|priority| it.integer("the job's priority", priority));
-            let priority = priority.transpose()?.unwrap_or(DEFAULT_JOB_PRIORITY);
+                priority.map(|priority| it.unless_unset(|it| it.integer("the job's priority", priority)));
+            let priority = priority.transpose()?.flatten().unwrap_or(DEFAULT_JOB_PRIORITY);
             let Some(Setting::Computed(retries)) = &policy.retries else { return Ok((priority, None)) };
-            let retries = it.text(Some(retries))?;
+            let retries = it.unless_unset(|it| it.text(Some(retries)))?.flatten();
             retries.as_deref().map(RetryCycle::parse).transpose()?;
             Ok((priority, retries))
         })?;
@@ -104,8 +113,13 @@ impl<'a> Run<'a> {
 
     /// Makes the next attempt ready for a worker.
     pub(super) fn offer_job(&mut self, id: TokenId) {
-        if &*self.job(id).job_type == SCRIPT_JOB_TYPE {
-            self.queue_script(id)
+        // A script that format 2 stored has no moment yet.
+        let is_script = &*self.job(id).job_type == SCRIPT_JOB_TYPE;
+        if is_script && self.is_exclusive(id) && !self.state.tokens[id].flags.has(Flag::Exclusive) {
+            self.fix_moment(id);
+        }
+        if self.state.tokens[id].flags.has(Flag::Exclusive) {
+            self.offer_exclusive_job(id)
         } else {
             self.begin_attempt(id)
         }
@@ -228,7 +242,9 @@ impl<'a> Run<'a> {
     }
 
     fn offer_job_after(&mut self, id: TokenId, pause: Duration) {
+        self.step_aside(id);
         if pause.is_zero() {
+            self.resume_failed_event(id);
             return self.offer_job(id);
         }
         let (timer, due) = (TimerId(self.new_id(id)), self.end_of_pause(pause));

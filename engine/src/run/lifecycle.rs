@@ -64,6 +64,9 @@ impl<'a> Run<'a> {
 
     fn begin(&mut self, id: TokenId, node: Option<&Node>) -> Progress {
         self.check_circling()?;
+        if node.is_some_and(|node| node.jobs.is_async) {
+            self.end_event();
+        }
         self.begin_visit(id);
         let token = &mut self.state.tokens[id];
         token.via = None;
@@ -114,7 +117,7 @@ impl<'a> Run<'a> {
     fn map_outputs(&mut self, id: TokenId, outputs: &[Parameter]) -> Progress {
         self.each(id, outputs, Stage::Leave, |run, output| {
             let value = run
-                .evaluate(id, |it| it.json(&output.value))
+                .evaluate(id, |it| it.output(output))
                 .map_err(|stop| stop.within(format_args!("the output `{}`", output.name)))?;
             run.set_variable(run.state.tokens.parent(id), Scope::Visible, &output.name, value)
         })

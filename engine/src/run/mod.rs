@@ -2,6 +2,7 @@
 
 mod agenda;
 mod attempts;
+mod code_lock;
 mod commands;
 mod environment;
 mod error_rules;
@@ -11,8 +12,8 @@ mod history;
 mod index;
 mod jobs;
 mod lifecycle;
+mod moments;
 mod reports;
-mod scripts;
 mod suspension;
 mod terminate;
 mod trail;
@@ -29,6 +30,7 @@ use bpmn_defs::{Json, Process};
 
 pub(crate) use self::attempts::retry_cycle;
 pub(crate) use self::commands::Refused;
+pub(crate) use self::environment::Overlay;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::facts::{Facts, event_name};
 pub(crate) use self::history::shown_visit;
@@ -60,6 +62,13 @@ pub(crate) struct Run<'a> {
     /// The instance has to end within this step.
     pub hasty: bool,
     pub shortfalls: Shortfalls,
+    hold: code_lock::Hold,
+    /// The token that has just been given the lock which it waited for.
+    pub granted: Option<TokenId>,
+    /// A token's stage is running, which can be stopped and run again.
+    is_moving: bool,
+    /// How many tokens were on the agenda before the command.
+    left_over: usize,
     fuel: i64,
     rows: Rows,
     indexer: index::Indexer,
@@ -87,6 +96,8 @@ pub(crate) enum Stop {
     Load(LoadError),
     Incident(String),
     Job(Box<JobRequest>),
+    /// It has code to run, and other code of the instance comes first.
+    Locked,
 }
 
 impl Stop {
@@ -142,6 +153,10 @@ impl<'a> Run<'a> {
             changes: Vec::new(),
             hasty: false,
             shortfalls: Shortfalls::new(),
+            hold: code_lock::Hold::None,
+            granted: None,
+            is_moving: false,
+            left_over: 0,
             fuel: agenda::STEP_FUEL,
             rows: Rows::default(),
             indexer: index::Indexer::default(),
@@ -153,6 +168,9 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self) -> Step {
         self.set_yield_timer();
+        if !self.state.head.code.is_in_use() {
+            self.state.forget_versions(TokenId::ROOT);
+        }
         let (status, at_rest, listening) =
             (self.state.head.status, self.state.is_at_rest(), self.listening());
         let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bpmn_defs::Variables;
 
 use super::{Refused, Run};
-use crate::state::{Answer, TokenId, Wait};
+use crate::state::{Answer, Flag, TokenId, Wait};
 use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Pause, Rejection, Report, Retry};
 
 const UNEXPLAINED: &str = "the external task has no retries left";
@@ -30,6 +30,7 @@ impl Run<'_> {
 
     pub(super) fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), Refused> {
         let id = self.admit_report(job, report)?;
+        self.resume_event(id);
         let outcome = self.outcome_of(id, report);
         self.finish_job(id, &outcome, &JobRun { node: report.worker.clone(), handler_time: Duration::ZERO })?;
         // As in Camunda 7, error rules have seen the count from before this failure.
@@ -38,8 +39,10 @@ impl Run<'_> {
         {
             let known = self.failure(id);
             (known.message, known.retries) = (failure.message.clone(), failure.retries);
-            self.job(id).locked_until = Some(self.end_of_pause(*pause));
-            self.pauses.push(Pause { job, worker: report.worker.clone(), duration: *pause });
+            if matches!(self.state.tokens[id].wait, Some(Wait::Job(_) | Wait::Incident { .. })) {
+                self.job(id).locked_until = Some(self.end_of_pause(*pause));
+                self.pauses.push(Pause { job, worker: report.worker.clone(), duration: *pause });
+            }
         }
         Ok(())
     }
@@ -58,10 +61,13 @@ impl Run<'_> {
             Ending::BpmnError { code, message } => {
                 JobOutcome::BpmnError { code: code.clone(), message: message.clone(), variables: passed_on }
             }
-            Ending::Failed { failure: Failure { message, details, retries }, .. } => {
+            Ending::Failed { failure: Failure { message, details, retries }, pause } => {
                 let known = self.failure(id);
                 known.details = details.clone().or(known.details.take());
-                let retry = if *retries > Some(0) { Retry::After(Duration::ZERO) } else { Retry::Never };
+                // A job's row waits out the pause, unless it would hold the lock on code meanwhile.
+                let is_exclusive = self.state.tokens[id].flags.has(Flag::Exclusive);
+                let pause = if is_exclusive { *pause } else { Duration::ZERO };
+                let retry = if *retries > Some(0) { Retry::After(pause) } else { Retry::Never };
                 JobOutcome::Failed { message: message.as_deref().unwrap_or(UNEXPLAINED).to_owned(), retry }
             }
         }

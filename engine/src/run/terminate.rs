@@ -47,7 +47,8 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         // A listener that was cut off, or whose job has just thrown an error, has had its turn.
-        let is_waiting = token.wait.as_ref().is_some_and(|wait| !matches!(wait, Wait::Children));
+        let is_waiting =
+            token.wait.as_ref().is_some_and(|wait| !matches!(wait, Wait::Children | Wait::Code { .. }));
         let resumed = token.cursor + usize::from(is_waiting || token.job.is_some());
         let (stage, cursor) = match token.stage {
             Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen => (Stage::TaskDelete, 0),
@@ -125,6 +126,7 @@ impl<'a> Run<'a> {
         self.vacate(id)?;
         let token = self.state.remove_token(id);
         let Some(parent) = token.parent.filter(|_| !token.is_auxiliary()) else { return Ok(()) };
+        self.note_moment(parent);
         if token.role == Role::Iteration {
             if let Some(repeat) = &mut self.state.tokens[parent].repeat {
                 repeat.open -= 1;
@@ -146,18 +148,20 @@ impl<'a> Run<'a> {
     /// Drops all that a token holds for the element that it is at.
     pub fn vacate(&mut self, id: TokenId) -> Result<(), LoadError> {
         self.forget_work(id);
+        self.state.forget_versions(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
         std::mem::take(&mut token.locals).release(parts);
         token.task.take().into_iter().for_each(|task| task.release(parts));
         token.returned.take().into_iter().for_each(|variables| variables.release(parts));
         token.repeat.take().into_iter().for_each(|repeat| repeat.items.release(parts));
-        (token.flags, token.lineage, token.assignee) = Default::default();
+        (token.flags, token.lineage, token.assignee, token.called) = Default::default();
         compensation::discard(std::mem::take(&mut token.undo), parts)
     }
 
     /// Drops an evaluation that is under way, and its job.
-    pub(super) fn forget_work(&mut self, id: TokenId) {
+    pub fn forget_work(&mut self, id: TokenId) {
         self.order_cleanup(id);
+        self.unfix_moment(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
         token.memo.take().into_iter().for_each(|memo| memo.release(parts));
         token.job.take().and_then(|job| job.extras).into_iter().for_each(|extras| extras.release(parts));

@@ -7,7 +7,7 @@ use bpmn_defs::{Json, Process, Variables};
 use super::{Progress, Run};
 use crate::elements::user_task;
 use crate::limits::{INLINE_BYTES, MAX_VARIABLE_BYTES, MAX_VARIABLES};
-use crate::state::{Role, Stage, Token, TokenId, Tokens};
+use crate::state::{Role, Stage, Token, TokenId, Tokens, Versions};
 use crate::text::{abridge, check_name};
 
 pub(crate) struct VariableChange {
@@ -122,11 +122,29 @@ impl Run<'_> {
             self.transients.push((scope, name.to_owned(), value.clone()));
         }
         self.spend(value.as_str().len() / INLINE_BYTES);
+        let exists = self.state.tokens[scope].locals.contains(name);
+        if self.state.prepare_write(scope, name, Some(&value), self.has_code_lock()) {
+            self.replace(scope, name, value, exists);
+        }
+    }
+
+    /// For what the engine counts. The number is never out of date, whoever reads it.
+    pub fn store_count(&mut self, scope: TokenId, name: &str, count: u32) {
+        self.state.forget_versions_of(scope, name);
+        self.replace(scope, name, super::json(count), self.state.tokens[scope].locals.contains(name));
+    }
+
+    fn replace(&mut self, scope: TokenId, name: &str, value: Json, exists: bool) {
         self.index_variable(scope, name, Some(&value));
-        let locals = &mut self.state.tokens[scope].locals;
-        let event = if locals.contains(name) { VariableEvent::Update } else { VariableEvent::Create };
-        if locals.set(name, value, &mut self.state.parts) {
-            self.note_change(scope, name, event);
+        if self.state.tokens[scope].locals.set(name, value, &mut self.state.parts) {
+            self.note_change(scope, name, if exists { VariableEvent::Update } else { VariableEvent::Create });
+        }
+    }
+
+    /// These variables of this very token have just been set or removed through the API.
+    pub fn mark_corrected<'n>(&mut self, scope: TokenId, names: impl Iterator<Item = &'n String>) {
+        for name in names {
+            self.state.tokens[scope].versions.get_mut(name).into_iter().for_each(Versions::mark_corrected);
         }
     }
 
@@ -135,18 +153,27 @@ impl Run<'_> {
         for (scope, name, value) in std::mem::take(&mut self.transients) {
             let locals = self.state.tokens.get(scope).map(|token| &token.locals);
             if locals.is_some_and(|locals| locals.small().get(&name).is_none_or(|now| *now == value)) {
-                self.index_variable(scope, &name, None);
-                self.state.tokens[scope].locals.remove(&name, &mut self.state.parts);
+                self.erase(scope, &name);
             }
         }
     }
 
     pub(super) fn remove_variable(&mut self, id: TokenId, scope: Scope, name: &str) {
         let owner = self.owner(id, scope, name);
-        self.index_variable(owner, name, None);
-        if self.state.tokens[owner].locals.remove(name, &mut self.state.parts) {
+        if self.erase(owner, name) {
             self.note_change(owner, name, VariableEvent::Delete);
         }
+    }
+
+    /// Returns whether the variable was there and is gone.
+    fn erase(&mut self, scope: TokenId, name: &str) -> bool {
+        let exists = self.state.tokens[scope].locals.contains(name);
+        if !self.state.prepare_write(scope, name, None, self.has_code_lock()) {
+            return false;
+        }
+        self.index_variable(scope, name, None);
+        self.state.tokens[scope].locals.remove(name, &mut self.state.parts);
+        exists
     }
 
     pub fn set_business_key(&mut self, key: Option<String>) -> Result<(), String> {

@@ -18,6 +18,7 @@ impl Run<'_> {
     pub fn wait(&mut self, id: TokenId, wait: Wait) {
         count(&mut self.state.head.open, &wait, 1);
         self.index_wait(id, &wait, 1);
+        self.note_moment(id);
         self.state.tokens[id].wait = Some(wait);
         let token = &self.state.tokens[id];
         match &token.wait {
@@ -68,9 +69,10 @@ impl Run<'_> {
         let wait = self.state.tokens[id].wait.take()?;
         count(&mut self.state.head.open, &wait, -1);
         self.index_wait(id, &wait, -1);
+        self.leave_lock(&wait);
+        self.catch_up_with(id);
         match wait {
             Wait::Job(id) => {
-                self.state.head.scripts.running.take_if(|running| *running == id);
                 self.rows.jobs.remove(id);
             }
             Wait::Timer { id, .. } | Wait::Backoff { id, .. } => self.rows.timers.remove(id),
@@ -95,6 +97,7 @@ impl Run<'_> {
     }
 
     pub fn raise_incident(&mut self, token: TokenId, message: &str) {
+        self.step_aside(token);
         let id = IncidentId(self.new_id(token));
         self.wait(token, Wait::Incident { id, message: abridge(message, MAX_MESSAGE_CHARS), at: self.now() });
     }
@@ -102,6 +105,7 @@ impl Run<'_> {
     /// Does again what failed, with the variables as they are now.
     pub(super) fn retry(&mut self, id: TokenId) -> Result<(), LoadError> {
         self.end_wait(id);
+        self.resume_failed_event(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
         token.flags.set(Flag::Retried, true);
         if let Some(job) = &mut token.job {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::Parts;
+use super::{Parts, Replaced, Stowed, Version};
 use crate::limits::INLINE_BYTES;
 use crate::{LoadError, PartId};
 
@@ -109,6 +109,25 @@ impl Locals {
             parts.remove(part);
         }
         true
+    }
+
+    /// The value, for keeping beyond the write that must follow. A large one's part changes owner.
+    pub fn detach(&mut self, name: &str) -> Replaced {
+        match self.large.remove(name) {
+            Some(part) => Replaced::Large { part, is_shared: self.shared.remove(&part) },
+            None => Replaced::Small(self.small.get(name).cloned()),
+        }
+    }
+
+    /// For a copy that is only read: no part is freed.
+    pub fn substitute(&mut self, name: &str, version: Version) {
+        self.small.remove(name);
+        self.large.remove(name);
+        match version {
+            Some(Stowed::Here(value)) => _ = self.small.insert(name.to_owned(), *value),
+            Some(Stowed::Part(id)) => _ = self.large.insert(name.to_owned(), id),
+            None => {}
+        }
     }
 
     /// The parts that hold the wanted variables.

@@ -1,28 +1,33 @@
 //! An instance's state: a tree of tokens, split between the head and its parts.
 
 mod clock;
+mod code_lock;
 mod id_set;
 mod locals;
 mod pages;
 mod parts;
 mod pile;
+mod queue;
 mod token;
 mod tokens;
 mod trail;
+mod variables;
+mod versions;
 mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::{Json, NodeIndex, Variables};
+use bpmn_defs::NodeIndex;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
-    clock::*, id_set::*, locals::*, parts::*, pile::*, token::*, tokens::*, trail::*, wait::*,
+    clock::*, code_lock::*, id_set::*, locals::*, parts::*, pile::*, queue::*, token::*, tokens::*, trail::*,
+    versions::*, wait::*,
 };
-use crate::{Caller, Command, Identity, JobId, LoadError, PartId, Saved, Status, TimerId};
+use crate::{Caller, Command, Identity, LoadError, PartId, Saved, Status, TimerId};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 
 /// What every step reads and rewrites.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -48,12 +53,15 @@ pub(crate) struct Head {
     /// The start event, until the process's start listeners have run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<NodeIndex>,
+    /// The end event that a called instance reached last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<NodeIndex>,
     pub clock: Clock,
     pub open: Open,
     #[serde(skip_serializing_if = "Agenda::is_empty")]
     pub agenda: Agenda,
-    #[serde(skip_serializing_if = "Scripts::is_empty")]
-    pub scripts: Scripts,
+    #[serde(alias = "scripts", skip_serializing_if = "CodeLock::is_unused")]
+    pub code: CodeLock,
     /// What conditional events have read. A change of another variable concerns none of them.
     #[serde(skip_serializing_if = "is_default")]
     pub watched: Watched,
@@ -77,6 +85,13 @@ pub(crate) struct Head {
     alert_pages: IdSet,
     /// Empty while the state is in memory.
     tokens: Page,
+}
+
+impl Head {
+    /// Whether the instance can go on with no further command.
+    pub fn has_work_left(&self) -> bool {
+        !self.agenda.is_empty() || (self.code.is_due() && !self.suspended)
+    }
 }
 
 /// Counts over all pages, so that nothing has to be loaded to know them.
@@ -134,24 +149,12 @@ pub(crate) struct Watched {
     pub all: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Scripts {
-    pub running: Option<JobId>,
-    /// The pages in which others may wait for their turn.
-    pub pages: IdSet,
-}
-
-impl Scripts {
-    fn is_empty(&self) -> bool {
-        self.running.is_none() && self.pages.is_empty()
-    }
-}
-
 pub(crate) struct State<'a> {
     pub head: Head,
     pub tokens: Tokens,
     pub parts: Parts<'a>,
+    /// Of the event that is being worked on.
+    pub viewpoint: Viewpoint,
     /// The stored pages that are in memory.
     read: BTreeSet<i64>,
 }
@@ -193,7 +196,8 @@ impl<'a> State<'a> {
     fn around(mut head: Head, loaded: &'a BTreeMap<PartId, Vec<u8>>) -> Self {
         let mut tokens = Tokens::default();
         tokens.absorb(std::mem::take(&mut head.tokens));
-        Self { parts: Parts::new(loaded, head.last_part), head, tokens, read: BTreeSet::new() }
+        let parts = Parts::new(loaded, head.last_part);
+        Self { parts, head, tokens, viewpoint: Viewpoint::PRESENT, read: BTreeSet::new() }
     }
 
     pub fn save(mut self) -> (Vec<u8>, PartChanges) {
@@ -211,39 +215,22 @@ impl<'a> State<'a> {
     pub fn is_at_rest(&self) -> bool {
         self.head.status != Status::Active
             || self.head.suspended
-            || (self.head.open.rests > 0 && self.head.agenda.is_empty())
+            || (self.head.open.rests > 0 && !self.head.has_work_left())
     }
 
+    /// The task that a token's listeners see: for a change, the task as that change left it.
     pub fn task(&self, id: TokenId) -> Result<Option<TaskState>, LoadError> {
-        self.tokens[self.task_holder(id)].task.as_ref().map(|task| task.read(&self.parts)).transpose()
+        let task = self.tokens[id].task.as_ref().or(self.tokens[self.task_holder(id)].task.as_ref());
+        task.map(|task| task.read(&self.parts)).transpose()
     }
 
-    /// The token that has the task which this one's listeners see.
+    /// The token that has the task which people see.
     pub fn task_holder(&self, id: TokenId) -> TokenId {
         if self.tokens[id].role == Role::Announcing { self.tokens.parent(id) } else { id }
     }
 
-    /// The innermost scope around a token that has this variable.
-    pub fn holder(&self, id: TokenId, name: &str) -> Option<TokenId> {
-        self.tokens.chain(id).find(|(_, token)| token.locals.contains(name)).map(|(id, _)| id)
-    }
-
-    pub fn variable(&self, id: TokenId, name: &str) -> Result<Option<Json>, LoadError> {
-        self.holder(id, name).map_or(Ok(None), |scope| self.tokens[scope].locals.get(name, &self.parts))
-    }
-
-    /// The wanted variables of the `depth` innermost scopes that a token sees.
-    pub fn variables(
-        &self,
-        id: TokenId,
-        depth: usize,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Result<Variables, LoadError> {
-        let scopes = || self.tokens.chain(id).take(depth).map(|(_, token)| &token.locals);
-        self.parts.require(scopes().flat_map(|locals| locals.parts(&wanted)))?;
-        let mut variables = Variables::new();
-        scopes().try_for_each(|locals| locals.copy_under(&mut variables, &wanted, &self.parts))?;
-        Ok(variables)
+    pub fn last_id(&self) -> i64 {
+        self.head.last_id
     }
 }
 

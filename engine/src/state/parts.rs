@@ -126,6 +126,15 @@ impl<T: Clone + Serialize + DeserializeOwned> Stowed<T> {
     }
 }
 
+impl Stowed<Json> {
+    pub fn read_value(self, parts: &Parts) -> Result<Json, LoadError> {
+        match self {
+            Self::Here(value) => Ok(*value),
+            Self::Part(id) => parts.read_value(id),
+        }
+    }
+}
+
 /// MessagePack with field names, so that a later version can add fields.
 pub(crate) fn encode(content: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(384);

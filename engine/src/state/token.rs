@@ -1,5 +1,6 @@
 //! A token: one place at which an instance is, with all that it needs to go on from there.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,8 +9,10 @@ use bpmn_defs::model::FlowIndex;
 use bpmn_defs::{Json, NodeIndex, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::{JobState, Lineage, Locals, Micros, Pile, Stowed, TaskState, TokenId, Wait, is_default};
-use crate::{Move, VisitId};
+use super::{
+    JobState, Lineage, Locals, Micros, Moment, Pile, Stowed, TaskState, TokenId, Versions, Wait, is_default,
+};
+use crate::{Execution, Move, VisitId};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +41,12 @@ pub(crate) struct Token {
     pub wait: Option<Wait>,
     #[serde(skip_serializing_if = "Locals::is_empty")]
     pub locals: Locals,
+    /// Of those locals that events have overwritten while code was under way.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub versions: BTreeMap<String, Versions>,
+    /// With [`Flag::Exclusive`], the moment that its code sees. Otherwise the earliest that it may go on from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub moment: Moment,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memo: Option<Stowed<Memo>>,
     /// Kept from the job's first attempt until one succeeds.
@@ -51,6 +60,9 @@ pub(crate) struct Token {
     /// The last variables of the instance that it called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<Stowed<Variables>>,
+    /// That instance's properties.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub called: Execution,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Box<Repeat>>,
     /// In a scope, what can be compensated, the latest on top. In a throw event, what is left to do.
@@ -167,6 +179,10 @@ pub(crate) enum Flag {
     Reserved = 4096,
     /// A rollback has given the subprocess its variables back.
     Restored = 8192,
+    /// Its code has the instance's lock, waits for it, or has failed under it.
+    Exclusive = 16384,
+    /// That code has failed, or follows from some that has.
+    CodeFailed = 32768,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -31,6 +31,11 @@ impl TokenId {
         page_of(self.0)
     }
 
+    /// Higher for a token that was made later, whatever its page.
+    pub fn serial(self) -> i64 {
+        self.0 & ((1 << SERIAL_BITS) - 1)
+    }
+
     fn all_in(page: i64) -> RangeInclusive<Self> {
         Self(id_in(page, 0))..=Self(id_in(page, (1 << SERIAL_BITS) - 1))
     }

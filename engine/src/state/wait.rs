@@ -38,8 +38,14 @@ pub(crate) enum Wait {
         at: Micros,
     },
     Condition,
-    /// Its script's turn to run.
-    Script,
+    /// The lock on the instance's code, to run its stage.
+    Code {
+        /// Who caused the event.
+        user: Option<String>,
+    },
+    /// The same lock, to begin an attempt at its job.
+    #[serde(rename = "Script")]
+    Attempt,
     /// A receive task without a message.
     Proceed,
     /// Tokens on the other flows into a gateway.

@@ -29,6 +29,24 @@ fn only_mapped_variables_cross_a_call() {
 }
 
 #[test]
+fn execution_in_an_out_mapping_is_the_called_instance() {
+    let maps = extensions(
+        r#"<c:in businessKey="inner"/><c:out sourceExpression="${execution.setVariable('side', 1)}" target="none"/>
+        <c:out source="side" target="copy"/><c:out target="seen" sourceExpression="${execution.processInstanceId}
+        ${execution.processBusinessKey} ${execution.processDefinitionId} ${execution.currentActivityId}"/>"#,
+    );
+    let xml = [call("call", "q", &maps), boundary("failed", "call", "error")];
+    for ending in [String::new(), end("end", "error a")] {
+        let world =
+            calling("start > call; failed", &xml, &[("q", graph("start2 > end", &ending))], json!({}));
+        let seen = world.variable("seen");
+        assert!(seen.as_str().unwrap().split_whitespace().eq(["1", "inner", "q:0:7", "end"]), "{seen}");
+        assert_eq!((world.variable("copy"), world.variable("side")), (json!(1), json!(null)));
+        world.assert_completed();
+    }
+}
+
+#[test]
 fn all_variables_cross_if_the_model_says_so() {
     let maps = extensions(r#"<c:in variables="all"/><c:out variables="all"/>"#);
     let child = graph("start2 > copy", &set("copy", "twin", "text"));

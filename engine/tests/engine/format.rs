@@ -22,9 +22,9 @@ pub fn token_count(head: &[u8]) -> usize {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let world = run("start > a", &[]);
-    let head = rmp_serde::to_vec_named(&BTreeMap::from([("format", 3), ("tokens", 0)])).unwrap();
+    let head = rmp_serde::to_vec_named(&BTreeMap::from([("format", 4), ("tokens", 0)])).unwrap();
     let error = view(&world.processes[0], &Saved { head, ..Saved::default() }, world.now).unwrap_err();
-    assert!(error.to_string().contains("it has format 3"), "{error}");
+    assert!(error.to_string().contains("it has format 4"), "{error}");
 }
 
 /// The model of `format-1.msgpack`, which waits in every way there is. Never change either.

@@ -77,6 +77,15 @@ fn a_priority_may_come_from_a_bean() {
 }
 
 #[test]
+fn a_priority_or_a_retry_cycle_that_needs_an_unset_variable_is_the_default() {
+    let cycle = extensions("<c:failedJobRetryTimeCycle>${cycle}</c:failedJobRetryTimeCycle>");
+    let xml = [element("serviceTask", "ship", r#"c:class="Ship" c:jobPriority="${rank}""#, &cycle)];
+    let mut world = run("start > ship", &xml);
+    assert_eq!(world.job("Ship").1.priority, 0);
+    world.finish("Ship", failed(true)).sleep(1).work("Ship").assert_completed();
+}
+
+#[test]
 fn a_connector_keeps_only_what_its_outputs_map() {
     let connector = r#"<c:connector><c:connectorId>http</c:connectorId><c:inputOutput>
         <c:inputParameter name="url">/x</c:inputParameter><c:outputParameter name="ok">${status == 200}</c:outputParameter>

@@ -5,6 +5,7 @@ mod checkpoints;
 mod compensation;
 mod errors;
 mod events;
+mod exclusive_code;
 mod format;
 mod forms;
 mod gateways;

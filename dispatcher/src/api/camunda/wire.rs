@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub use bpmn_defs::model::spell_definition_id;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de};
 use weir_engine::Json;
@@ -99,16 +100,11 @@ pub fn check_tenant(caller: &Caller, named: Option<&str>) -> Result<(), Problem>
     }
 }
 
-/// Tools take the key and the version from a definition's id.
-pub fn spell_definition_id(key: &str, version: i32, id: i32) -> String {
-    format!("{key}:{version}:{id}")
-}
-
 pub fn definition_id(definition: &Definition) -> String {
     spell_definition_id(&definition.process.key, definition.version, definition.id.0)
 }
 
-/// Weir's own id, which ends Camunda's. It is also what a model's `execution.processDefinitionId` gives.
+/// Weir's own id, which ends Camunda's.
 pub fn definition_number(id: &str) -> Option<i32> {
     id.rsplit(':').next()?.parse().ok()
 }

@@ -1,0 +1,50 @@
+//! Finds the sequence flows that lead back in a loop.
+
+use super::{FlowIndex, NodeIndex, NodeKind, Process, Throw};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    NotReached,
+    OnPath,
+    Done,
+}
+
+/// Marks at least one flow of every cycle: one that a depth-first search finds to lead to its own path.
+pub(crate) fn mark_back_flows(process: &mut Process) {
+    let mut search = vec![Search::NotReached; process.nodes.len()];
+    let (entries, others): (Vec<_>, Vec<_>) =
+        (0..process.nodes.len() as u32).map(NodeIndex).partition(|&node| {
+            let is_reached_otherwise =
+                matches!(process[node].kind, NodeKind::Boundary(_) | NodeKind::LinkCatch);
+            process[node].incoming.is_empty() && !is_reached_otherwise
+        });
+    for first in entries.into_iter().chain(others) {
+        // Each node of the path, with the last flow before it and the steps from it that are left.
+        let mut path = vec![(None, None, vec![(None, first)])];
+        while let Some((node, last_flow, steps)) = path.last_mut() {
+            let Some((flow, next)) = steps.pop() else {
+                node.iter().for_each(|node: &NodeIndex| search[node.0 as usize] = Search::Done);
+                path.pop();
+                continue;
+            };
+            let flow: Option<FlowIndex> = flow.or(*last_flow);
+            match (search[next.0 as usize], flow) {
+                (Search::NotReached, _) => {
+                    search[next.0 as usize] = Search::OnPath;
+                    path.push((Some(next), flow, steps_from(process, next)));
+                }
+                (Search::OnPath, Some(flow)) => process.flows[flow.0 as usize].leads_back = true,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Where a token can go from a node, the first step last. Links and boundary events need no flow.
+fn steps_from(process: &Process, node: NodeIndex) -> Vec<(Option<FlowIndex>, NodeIndex)> {
+    let node = &process[node];
+    let link = if let NodeKind::Throw(Throw::Link(target)) = node.kind { Some(target) } else { None };
+    let events = node.activity().into_iter().flat_map(|activity| activity.boundary_events.iter().copied());
+    let flows = node.outgoing.iter().map(|&flow| (Some(flow), process[flow].target));
+    flows.chain(events.chain(link).map(|next| (None, next))).rev().collect()
+}

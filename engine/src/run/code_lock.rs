@@ -1,0 +1,227 @@
+//! Runs an instance's code one piece at a time, in the order of events.
+//!
+//! Code is what the Activiti family runs inside its transaction: scripts, listeners, classes and beans.
+//! Here it runs as jobs, and other tokens move on meanwhile. So an event that sets code off takes a
+//! lock, and keeps it and its view of the variables until its token waits for something else.
+
+use super::{Progress, Run, Stop};
+use crate::LoadError;
+use crate::state::{Flag, Moment, Queue, Stage, TokenId, Viewpoint, Wait};
+
+/// Parts of a queue to load in one round trip. A step seldom hands the lock on more than once.
+const READ_AHEAD: usize = 2;
+
+/// How the event that the step is working on stands to the lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Hold {
+    #[default]
+    None,
+    Held,
+    /// It has passed the lock to a job. Its other branches go before later events.
+    Passed {
+        has_queue: bool,
+    },
+}
+
+impl Run<'_> {
+    /// Call it before code runs at this token.
+    pub fn lock_code(&mut self, id: TokenId) -> Progress {
+        if self.must_await_lock(id) {
+            return Err(Stop::Locked);
+        }
+        if self.is_exclusive(id) {
+            self.try_lock();
+            self.state.viewpoint.is_code = true;
+        }
+        Ok(())
+    }
+
+    /// An instance that is being cancelled can't wait, nor can what a command evaluates by itself.
+    pub(super) fn must_await_lock(&self, id: TokenId) -> bool {
+        self.hold != Hold::Held
+            && !self.state.head.code.is_free()
+            && self.is_moving
+            && !self.hasty
+            && self.is_exclusive(id)
+    }
+
+    pub(super) fn is_exclusive(&self, id: TokenId) -> bool {
+        self.policy(id).is_none_or(|(_, policy)| policy.is_exclusive)
+    }
+
+    pub(super) fn has_code_lock(&self) -> bool {
+        self.hold == Hold::Held
+    }
+
+    /// Whether giving up the step would cost the event its lock or its view of the variables.
+    pub(super) fn is_within_code(&self) -> bool {
+        self.state.viewpoint.moment != Moment::PRESENT
+            || (self.has_code_lock() && self.state.head.code.is_in_use())
+    }
+
+    fn try_lock(&mut self) -> bool {
+        let lock = &mut self.state.head.code;
+        if self.hold != Hold::Held && lock.is_free() {
+            self.hold = Hold::Held;
+            if !self.state.viewpoint.is_retry {
+                lock.oldest = self.state.viewpoint.moment.min(lock.clock);
+            }
+        }
+        self.hold == Hold::Held
+    }
+
+    /// The token's stage runs again when it is given the lock.
+    pub(super) fn await_lock(&mut self, id: TokenId) {
+        self.fix_moment(id);
+        self.enqueue(id, Wait::Code { user: self.user.clone() });
+    }
+
+    /// Makes the next attempt of an exclusive job ready, now or in its turn.
+    pub(super) fn offer_exclusive_job(&mut self, id: TokenId) {
+        if !self.try_lock() {
+            return self.enqueue(id, Wait::Attempt);
+        }
+        self.hold = Hold::Passed { has_queue: false };
+        (self.state.head.code.running, self.state.head.code.user) =
+            (Some(self.job(id).id), self.user.clone());
+        self.begin_attempt(id);
+    }
+
+    fn enqueue(&mut self, id: TokenId, wait: Wait) {
+        self.wait(id, wait);
+        let (entry, lock) = ((id, self.state.tokens[id].moment), &mut self.state.head.code);
+        lock.waiting += 1;
+        if lock.queues.is_empty() {
+            lock.queues.push(Queue::default());
+        }
+        let queue = match &mut self.hold {
+            Hold::Passed { has_queue } => {
+                if !std::mem::replace(has_queue, true) {
+                    lock.queues.push(Queue::default());
+                }
+                lock.queues.len() - 1
+            }
+            Hold::None | Hold::Held => 0,
+        };
+        lock.queues[queue].push(entry, &mut self.state.parts);
+    }
+
+    /// Gives the lock to the token that is next, if no job has it.
+    pub(super) fn pass_lock_on(&mut self) -> Result<(), LoadError> {
+        self.end_event();
+        while self.state.head.code.is_due() {
+            let queues = &mut self.state.head.code.queues;
+            let (is_new_event, queue) = (queues.len() == 1, queues.last_mut());
+            let next = queue.map(|queue| queue.pop(READ_AHEAD, &mut self.state.parts)).transpose()?.flatten();
+            let (id, moment) =
+                next.ok_or_else(|| LoadError::Corrupt("a token is missing from its queue".into()))?;
+            queues.pop_if(|queue| !is_new_event && queue.is_empty());
+            self.state.load_pages([id.page()])?;
+            let is_waiting = |wait: &Wait| matches!(wait, Wait::Code { .. } | Wait::Attempt);
+            let token = self.state.tokens.get(id).filter(|token| token.moment == moment);
+            if token.is_some_and(|token| token.wait.as_ref().is_some_and(is_waiting)) {
+                self.grant_lock(id, is_new_event);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn grant_lock(&mut self, id: TokenId, is_new_event: bool) {
+        (self.state.viewpoint, self.hold) = (self.state.viewpoint_of(id), Hold::Held);
+        if is_new_event && !self.state.viewpoint.is_retry {
+            self.state.head.code.oldest = self.state.head.code.oldest.max(self.state.tokens[id].moment);
+        }
+        (self.user, self.lineage) = Default::default();
+        if let Some(Wait::Code { user }) = self.end_wait(id) {
+            (self.user, self.granted) = (user, Some(id));
+            self.unfix_moment(id);
+            self.schedule(id);
+        } else {
+            self.offer_exclusive_job(id);
+        }
+    }
+
+    /// Call it when a wait has ended.
+    pub(super) fn leave_lock(&mut self, wait: &Wait) {
+        let lock = &mut self.state.head.code;
+        match wait {
+            Wait::Job(job) if lock.running == Some(*job) => (lock.running, lock.user) = (None, None),
+            Wait::Code { .. } | Wait::Attempt => {
+                lock.waiting -= 1;
+                if lock.waiting == 0 {
+                    std::mem::take(&mut lock.queues)
+                        .into_iter()
+                        .for_each(|it| it.release(&mut self.state.parts));
+                    if let Hold::Passed { has_queue } = &mut self.hold {
+                        *has_queue = false;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Call it before a job's outcome is applied: the event that set the job off goes on.
+    pub(super) fn resume_event(&mut self, id: TokenId) {
+        if Some(self.job(id).id) == self.state.head.code.running {
+            (self.hold, self.user) = (Hold::Held, self.state.head.code.user.clone());
+            if !self.is_own_transaction(id) {
+                self.state.viewpoint = self.state.viewpoint_of(id);
+            }
+        }
+    }
+
+    /// A job that has to be tried again lets later events go first, since that may take hours.
+    pub(super) fn step_aside(&mut self, id: TokenId) {
+        if self.state.tokens.get(id).is_some_and(|token| token.flags.has(Flag::Exclusive)) {
+            self.mark_failed(id);
+            self.hold = Hold::None;
+        }
+    }
+
+    /// Call it before a job that has stepped aside is tried again.
+    pub(super) fn resume_failed_event(&mut self, id: TokenId) {
+        if self.is_own_transaction(id) && self.state.tokens[id].flags.has(Flag::Exclusive) {
+            self.state.viewpoint = Viewpoint::PRESENT;
+            self.fix_moment(id);
+        } else {
+            self.state.viewpoint = self.state.viewpoint_of(id);
+        }
+    }
+
+    /// In the Activiti family an asynchronous element's work is a transaction that starts later, and
+    /// again after a failure or a conflict. Models count on it to see what has happened meanwhile.
+    fn is_own_transaction(&self, id: TokenId) -> bool {
+        self.state.tokens[id].stage == Stage::Execute
+            && self.policy(id).is_some_and(|(_, policy)| policy.is_async)
+    }
+
+    /// What follows is a new event: it sees the present, and its code waits behind all other code.
+    pub fn end_event(&mut self) {
+        (self.state.viewpoint, self.hold) = (Viewpoint::PRESENT, Hold::None);
+    }
+
+    /// Earlier versions listed waiting scripts by their page.
+    pub(super) fn queue_scripts_of_format_2(&mut self) -> Result<(), LoadError> {
+        let pages: Vec<i64> = std::mem::take(&mut self.state.head.code.unqueued_pages).iter().collect();
+        self.state.load_pages(pages.iter().copied())?;
+        let tokens = pages.into_iter().flat_map(|page| self.state.tokens.in_page(page));
+        let waiting = tokens.filter(|(_, token)| matches!(token.wait, Some(Wait::Attempt)));
+        let mut scripts: Vec<_> =
+            waiting.filter_map(|(id, token)| Some((token.job.as_ref()?.id, id))).collect();
+        scripts.sort_unstable();
+        for (_, id) in scripts {
+            self.state.tokens[id].wait = None;
+            self.index_wait(id, &Wait::Attempt, -1);
+            self.fix_moment(id);
+            self.enqueue(id, Wait::Attempt);
+        }
+        Ok(())
+    }
+
+    /// The present as a moment that can be stored.
+    pub(super) fn moment(&self) -> Moment {
+        self.state.viewpoint.moment.min(self.state.head.code.clock)
+    }
+}

@@ -1,0 +1,177 @@
+//! The earlier values of one variable, kept while code of an earlier event may still read them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CodeLock, Parts, Stowed, is_default};
+use crate::limits::INLINE_BYTES;
+use crate::{Json, LoadError, PartId};
+
+/// A point in an instance's order of events. It advances only when a value has to be kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Moment(pub u64);
+
+impl Moment {
+    /// Later than any write. It is never stored.
+    pub const PRESENT: Self = Self(u64::MAX);
+}
+
+/// Who reads or writes variables, as far as that decides which version they get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Viewpoint {
+    pub moment: Moment,
+    /// Gateways and mappings after the code also see what has been set through the API since.
+    pub is_code: bool,
+    /// So does code that has failed, and it sees variables that were missing. Either may be the remedy.
+    pub is_retry: bool,
+}
+
+impl Viewpoint {
+    pub const PRESENT: Self = Self { moment: Moment::PRESENT, is_code: false, is_retry: false };
+}
+
+/// `None` stands for a variable that was not set.
+pub(crate) type Version = Option<Stowed<Json>>;
+
+/// The value that a write replaces.
+pub(crate) enum Replaced {
+    /// `None` if the variable was not set.
+    Small(Option<Json>),
+    /// A shared part belongs to the trail.
+    Large { part: PartId, is_shared: bool },
+}
+
+/// What was there from `since` up to, but not at, `until`.
+#[derive(Debug, Serialize, Deserialize)]
+struct Span<T>(Moment, Moment, T);
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Sealed {
+    /// One large value.
+    Value(PartId),
+    /// The same in a part that belongs to the trail.
+    SharedValue(PartId),
+    /// The spans of several small ones.
+    Spans(PartId),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Versions {
+    /// Oldest first, and all before `recent`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sealed: Vec<Span<Sealed>>,
+    recent: Vec<Span<Option<Json>>>,
+    /// What code last wrote, at a moment after which an event has set the variable again. It takes the
+    /// place of every version that began by that moment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    amended: Option<(Moment, Version)>,
+    /// When it was last set through the API.
+    #[serde(skip_serializing_if = "is_default")]
+    corrected: Moment,
+    /// When it was last created.
+    #[serde(skip_serializing_if = "is_default")]
+    created: Moment,
+}
+
+impl Versions {
+    /// The moment from which the variable has its present value.
+    pub fn end(&self) -> Moment {
+        let recent = self.recent.last().map(|span| span.1);
+        recent.or(self.sealed.last().map(|span| span.1)).unwrap_or_default()
+    }
+
+    /// Whether the viewpoint gets an earlier version, and not the present value.
+    pub fn apply_to(&self, Viewpoint { moment, is_code, is_retry }: Viewpoint) -> bool {
+        let sees_correction = (is_retry || !is_code) && self.corrected > moment;
+        self.end() > moment && !sees_correction && !(is_retry && self.created > moment)
+    }
+
+    /// The version at a moment before [`Self::end`].
+    pub fn at(&self, moment: Moment, parts: &Parts) -> Result<Version, LoadError> {
+        let among = |spans: &[Span<Option<Json>>]| {
+            let Span(since, _, value) = &spans[spans.partition_point(|span| span.1 <= moment)];
+            (*since, value.clone().map(|value| Stowed::Here(Box::new(value))))
+        };
+        let (since, version) = match self.sealed.get(self.sealed.partition_point(|span| span.1 <= moment)) {
+            Some(Span(since, _, Sealed::Value(part) | Sealed::SharedValue(part))) => {
+                (*since, Some(Stowed::Part(*part)))
+            }
+            Some(Span(_, _, Sealed::Spans(part))) => among(&parts.read::<Vec<_>>(*part)?),
+            None => among(&self.recent),
+        };
+        Ok(match &self.amended {
+            Some((written, amended)) if since <= *written => amended.clone(),
+            _ => version,
+        })
+    }
+
+    /// Keeps the value that an event replaces at `until`.
+    pub fn push(&mut self, until: Moment, old: Replaced, lock: &CodeLock, parts: &mut Parts) {
+        let since = self.end();
+        self.drop_unreachable(lock, parts);
+        match old {
+            Replaced::Large { part, is_shared } => {
+                self.seal(parts);
+                let value = if is_shared { Sealed::SharedValue(part) } else { Sealed::Value(part) };
+                self.sealed.push(Span(since, until, value));
+            }
+            Replaced::Small(value) => {
+                if value.is_none() {
+                    self.created = until;
+                }
+                self.recent.push(Span(since, until, value));
+            }
+        }
+        let weight = |span: &Span<Option<Json>>| 8 + span.2.as_ref().map_or(0, |value| value.as_str().len());
+        if self.recent.iter().map(weight).sum::<usize>() > 2 * INLINE_BYTES {
+            self.seal(parts);
+        }
+    }
+
+    pub fn amend(&mut self, moment: Moment, value: Option<Json>, parts: &mut Parts) {
+        let earlier = self.take_amended(parts);
+        self.amended = Some((moment.max(earlier), value.map(|value| Stowed::new(value, parts))));
+    }
+
+    pub fn mark_corrected(&mut self) {
+        self.corrected = self.end();
+    }
+
+    pub fn release(mut self, parts: &mut Parts) {
+        self.take_amended(parts);
+        self.sealed.into_iter().for_each(|span| span.2.release(parts));
+    }
+
+    fn take_amended(&mut self, parts: &mut Parts) -> Moment {
+        let (moment, version) = self.amended.take().unwrap_or_default();
+        version.into_iter().for_each(|value| value.release(parts));
+        moment
+    }
+
+    fn seal(&mut self, parts: &mut Parts) {
+        let spans = std::mem::take(&mut self.recent);
+        if let (Some(first), Some(last)) = (spans.first(), spans.last()) {
+            self.sealed.push(Span(first.0, last.1, Sealed::Spans(parts.add(&spans))));
+        }
+    }
+
+    /// Without this, an instance that always has some code under way would grow for ever.
+    fn drop_unreachable(&mut self, lock: &CodeLock, parts: &mut Parts) {
+        let is_reachable = |since: Moment, until: Moment| {
+            until > lock.oldest || (lock.retries > 0 && since <= lock.newest_retry)
+        };
+        self.recent.retain(|span| is_reachable(span.0, span.1));
+        for span in self.sealed.extract_if(.., |span| !is_reachable(span.0, span.1)) {
+            span.2.release(parts);
+        }
+    }
+}
+
+impl Sealed {
+    fn release(self, parts: &mut Parts) {
+        if let Self::Value(part) | Self::Spans(part) = self {
+            parts.remove(part);
+        }
+    }
+}
