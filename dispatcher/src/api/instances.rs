@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::HeaderMap;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -79,9 +80,16 @@ async fn get_instance(
     caller: Caller,
     PathId(id): PathId<Id>,
     Query(wait): Query<Wait>,
+    headers: HeaderMap,
 ) -> Result<Json<Instance>, Problem> {
     app.check_may_read(&caller, id.instance()).await?;
-    app.show(&caller, id.instance(), None, wait).await
+    let has_waited = wait.is_asked();
+    let instance = app.show(&caller, id.instance(), None, wait).await?;
+    // The token may have been revoked, or have expired, while the request waited.
+    if has_waited {
+        app.access.identify_basic_too(&headers).await?;
+    }
+    Ok(instance)
 }
 
 /// Sets the named process variables and leaves the others.

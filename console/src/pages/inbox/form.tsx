@@ -71,7 +71,7 @@ export function TaskForm({ task, fields, onDone, children }: Props) {
             onChange={(value) => setEdits(new Map(edits).set(field.name, value))}
           />
         ))}
-        {fields.length === 0 && <VariableRows />}
+        {!task.formFields && <VariableRows />}
         <CommentField />
         <Failure error={error} />
       </form>

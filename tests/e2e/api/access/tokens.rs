@@ -102,3 +102,19 @@ async fn tokens_are_managed_from_the_command_line() {
         cluster.command(&["token", "create", "--user=clerk", "--role=boss"]).fails().contains("read-only")
     );
 }
+
+#[tokio::test]
+async fn a_token_that_is_revoked_while_its_read_waits_is_shown_nothing() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&models::service_task("work", "unserved", &[])])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    let token = cluster.post("/tokens", json!({ "user": "auditor", "role": "read-only" })).await;
+    let (auditor, path) = (holder(&cluster.url, &token), format!("/instances/{order}?wait=10m"));
+    let revoke_and_finish = async {
+        auditor.get("/me").await;
+        revoke(&cluster, &token).await;
+        cluster.post(&format!("/instances/{order}/finish"), json!({})).await;
+    };
+    let (answer, ()) = futures_util::future::join(try_get(&auditor, &path), revoke_and_finish).await;
+    assert_problem(&answer, 401, "invalid_token", "revoked");
+}

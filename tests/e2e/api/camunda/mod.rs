@@ -5,7 +5,9 @@ mod external_tasks;
 mod jobs;
 mod long_polls;
 mod processes;
+mod forms;
 mod variables;
+mod worker_tokens;
 
 use weir_tests::Cluster;
 
