@@ -94,6 +94,7 @@ test("a task user sees only an inbox, claims the task and approves it in its for
   await press(manager, "Approve");
   await see(manager, "Nothing to do");
   assert.match(await stored(), new RegExp(`"approved":true,"budget":${AMOUNT}1,.*"urgency":"high"`));
+  assert.match(await stored(), /"due":"2030-01-31",.*"limit":5/);
   await manager.close();
   excuse(TASK_GONE);
 });

@@ -83,9 +83,14 @@ impl<'a> DataFlow<'a> {
             self.assigning.add_expression(people);
         }
         let on = &task.listeners;
-        for listener in
-            [&on.create, &on.assignment, &on.update, &on.complete, &on.delete].into_iter().flatten()
-        {
+        for listener in &on.create {
+            let reads = self.action(listener);
+            // A class or a bean that hears of a new task is most often there to assign it.
+            if matches!(listener, Action::Job(_)) || !reads.reserved.is_empty() {
+                self.assigning.add(reads);
+            }
+        }
+        for listener in [&on.assignment, &on.update, &on.complete, &on.delete].into_iter().flatten() {
             self.action(listener);
         }
         for field in &task.form.fields {

@@ -52,6 +52,8 @@ fn every_way_from_a_variable_to_a_tasks_people_is_followed() {
         ),
         extended("userTask", "", r#"<c:taskListener event="create" expression="${task.addCandidateUser(x)}"/>"#),
         extended("task", "", r#"<c:executionListener event="end" expression="${execution.setVariable('manager', x)}"/>"#),
+        extended("userTask", "", r#"<c:taskListener event="create" expression="${people.assign(task, x)}"/>"#),
+        extended("userTask", "", r#"<c:taskListener event="create" class="Assign"><c:field name="to" expression="${x}"/></c:taskListener>"#),
         script_listener("task.assignee = x"),
         script_listener("task.setAssignee(task.getVariable('x'))"),
         extended("callActivity", r#"calledElement="q""#, r#"<c:in source="x" target="boss"/><c:in source="other" target="y"/>"#),

@@ -2,10 +2,10 @@
 
 mod access;
 mod external_tasks;
+mod forms;
 mod jobs;
 mod long_polls;
 mod processes;
-mod forms;
 mod variables;
 mod worker_tokens;
 
