@@ -39,6 +39,13 @@ pub enum Action {
     Evaluate(Formula),
 }
 
+impl Action {
+    /// Whether the Activiti family runs it inside its transaction, where Weir doesn't have it built in.
+    pub fn is_code(&self) -> bool {
+        !matches!(self, Self::Job(Job { is_code: false, .. }))
+    }
+}
+
 /// Work for the handler that serves `job_type`.
 #[derive(Debug)]
 pub struct Job {

@@ -45,7 +45,12 @@ impl<'a> Run<'a> {
             replay,
         };
         let result = compute(&mut evaluation);
-        let Evaluation { values, replay, .. } = evaluation;
+        let Evaluation { values, replay, missed, .. } = evaluation;
+        let result = match result {
+            // Code of an earlier event may be about to set the variable.
+            Err(Stop::Incident(_)) if missed && self.must_await_lock(id) => Err(Stop::Locked),
+            other => other,
+        };
         let is_worth_keeping = match &result {
             Err(Stop::Job(request)) => request.answer == Answer::Bean || !values.is_empty(),
             Err(Stop::Locked) => answered || !values.is_empty(),
@@ -143,7 +148,7 @@ impl Evaluation<'_, '_> {
 
     /// Does what a task or a listener does. A job that gave no result has no value.
     pub fn action(&mut self, action: &Action) -> Result<Option<Value>, Stop> {
-        if !matches!(action, Action::Job(Job { is_code: false, .. })) {
+        if action.is_code() {
             self.run.lock_code(self.token)?;
         }
         match action {

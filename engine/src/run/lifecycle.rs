@@ -107,6 +107,10 @@ impl<'a> Run<'a> {
             if token.flags.has(Flag::Restored) && token.locals.contains(&input.name) {
                 return Ok(());
             }
+            // What is mapped for code must include what earlier code has changed.
+            if run.node(id).and_then(Node::service).is_some_and(|service| service.action.is_code()) {
+                run.lock_code(id)?;
+            }
             let value = run
                 .evaluate(id, |it| it.json(&input.value))
                 .map_err(|stop| stop.within(format_args!("the input `{}`", input.name)))?;

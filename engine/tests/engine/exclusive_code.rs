@@ -143,6 +143,20 @@ fn expressions_that_change_variables_wait_for_earlier_code() {
 }
 
 #[test]
+fn the_inputs_of_code_are_mapped_in_its_turn() {
+    let content = mappings(&[("before", "n")], &[("n", "before + item")]) + &each(false, "");
+    let mut world = run_with("start > A", &[class("A", "", &content)], json!({"n": 0, "items": [1, 2, 4]}));
+    assert_eq!(world.work("A").work("A").work("A").variable("n"), 7);
+}
+
+#[test]
+fn an_expression_that_misses_a_variable_waits_for_earlier_code_before_it_fails() {
+    let paths = "start > and > A; and > xor > a ?x; xor > b ?else";
+    assert_eq!(run(paths, &[class("A", "", "")]).write("A", json!({"x": true})).tasks(), "a");
+    assert_eq!(run(paths, &[class("A", "", "")]).work("A").incidents(), "xor");
+}
+
+#[test]
 fn classes_and_beans_take_turns_while_topics_and_built_in_calls_do_not() {
     let http = element("serviceTask", "call", r#"f:type="http""#, "");
     let xml = [class("A", "", ""), set("bean", "x", "bean.get()"), class("weir.sleep", "", ""), http];
