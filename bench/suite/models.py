@@ -16,7 +16,9 @@ def shared() -> list[bytes]:
 
 
 def service_task(job_type: str) -> str:
-    return f'<serviceTask id="{{id}}" camunda:delegateExpression="${{{job_type}}}"></serviceTask>'
+    """Not exclusive, so that the branches and iterations of one instance run in parallel."""
+    attributes = f'camunda:delegateExpression="${{{job_type}}}" camunda:exclusive="false"'
+    return f'<serviceTask id="{{id}}" {attributes}></serviceTask>'
 
 
 def script_task(source: str) -> str:
