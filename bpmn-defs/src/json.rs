@@ -48,8 +48,15 @@ impl Json {
         Some(self.label_and_text().0).filter(|label| !label.is_empty())
     }
 
-    /// The label must hold no control characters.
+    /// The label must hold no control characters. An empty one is none.
     pub fn labelled(&self, label: &str) -> Self {
+        if label.is_empty() {
+            return if self.0.starts_with([LABEL, TRANSIENT]) {
+                Self::from_valid(self.as_str())
+            } else {
+                self.clone()
+            };
+        }
         Self(format!("{LABEL}{label}{LABEL}{}", self.as_str()).into())
     }
 
@@ -61,8 +68,7 @@ impl Json {
 
     /// The value that [`Self::transient`] was given, if this is its result.
     pub fn within_transient(&self) -> Option<Self> {
-        let plain = || Self::from_valid(self.as_str());
-        self.0.starts_with(TRANSIENT).then(|| self.label().map_or_else(plain, |label| self.labelled(label)))
+        self.0.starts_with(TRANSIENT).then(|| self.labelled(self.label_and_text().0))
     }
 
     fn label_and_text(&self) -> (&str, &str) {

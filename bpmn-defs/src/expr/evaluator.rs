@@ -3,6 +3,7 @@
 use super::error::{Evaluated, fail};
 use super::host::Host;
 use super::limits::{Work, check_size};
+use super::number::own_label;
 use super::operators::Operator;
 use super::session::Session;
 use super::syntax::Node;
@@ -44,7 +45,10 @@ impl<'a> Evaluator<'a> {
             Node::List(items) => Value::from_items(self.evaluate_all(items)?.iter().map(Value::to_json)),
             Node::Map(pairs) => self.map(pairs),
             Node::Not(operand) => Ok((!self.evaluate(operand)?.truth()?).into()),
-            Node::Negative(operand) => Ok(self.evaluate(operand)?.number()?.negated().into()),
+            Node::Negative(operand) => {
+                let operand = self.evaluate(operand)?;
+                Ok(operand.number()?.negated().typed(own_label(&operand)))
+            }
             Node::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
             Node::Optional(inner) => self.compute(inner, Unset::IsNull),
             Node::Chain(first, rest) => self.chain(first, rest),
@@ -62,7 +66,7 @@ impl<'a> Evaluator<'a> {
         for part in parts {
             match part {
                 Node::Text(literal) => text.push_str(literal),
-                _ => text.push_str(&self.evaluate(part)?.text()),
+                _ => text.push_str(&self.evaluate(part)?.printed()),
             }
             check_size(text.len())?;
         }

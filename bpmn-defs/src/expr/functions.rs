@@ -9,7 +9,7 @@ use super::operators::Operator;
 use super::session::Session;
 use super::syntax::{Node, Step};
 use super::view::View;
-use super::{ParseError, Property, Scope, Value};
+use super::{ParseError, Property, Scope, Value, label};
 use crate::fault::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,9 +83,14 @@ impl Function {
     pub(super) fn apply(self, session: &mut Session, arguments: &[Value], work: &mut Work) -> Evaluated {
         match (self, arguments) {
             (Self::CurrentUser, _) => session.property(Property::AuthenticatedUser),
-            (Self::Now, _) | (_, []) => session.now().map(Value::from),
+            (Self::Now, _) => session.now().map(Value::from_java_date),
+            (_, []) => session.now().map(Value::from),
             (Self::DateTime, [date, ..]) => date.date().map(Value::from),
-            (Self::Json, [value, ..]) => read_json(value),
+            (Self::Json, [value, ..]) if value.is_null() => Ok(Value::NULL),
+            (Self::Json, [value, ..]) => {
+                let node = read_json(value)?.with_label(label::SPIN);
+                Ok(Value::from_part(&node.printed()).with_label(label::SPIN))
+            }
             (Self::Variable(question), [name, others @ ..]) => {
                 let variable = Value::from(session.variable(Scope::Visible, &name.text())?);
                 work.add(variable.bytes())?;
@@ -101,7 +106,8 @@ fn static_method(name: &str, arguments: usize) -> Option<&str> {
         ("Math.abs" | "Math.round" | "Math.floor" | "Math.ceil", 1) | ("Math.min" | "Math.max", 2) => {
             &name[5..]
         }
-        ("Integer.parseInt" | "Integer.valueOf" | "Long.parseLong" | "Long.valueOf", 1) => "longValue",
+        ("Integer.parseInt" | "Integer.valueOf", 1) => "intValue",
+        ("Long.parseLong" | "Long.valueOf", 1) => "longValue",
         ("Double.parseDouble" | "Double.valueOf", 1) => "doubleValue",
         ("Boolean.parseBoolean" | "Boolean.valueOf", 1) => "booleanValue",
         ("String.valueOf" | "Integer.toString" | "Long.toString", 1) => "toString",

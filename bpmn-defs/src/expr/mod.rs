@@ -5,6 +5,7 @@ mod error;
 mod evaluator;
 mod functions;
 mod host;
+pub mod label;
 mod lexer;
 mod limits;
 mod methods;
@@ -12,7 +13,9 @@ mod number;
 mod operators;
 mod parser;
 mod path;
+mod print;
 mod replay;
+pub mod scripting;
 mod session;
 mod syntax;
 #[cfg(test)]

@@ -5,9 +5,10 @@ use std::fmt;
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
-use super::Value;
 use super::error::{Evaluated, fail};
 use super::limits::MAX_DIGITS;
+use super::view::View;
+use super::{Value, label};
 use crate::fault::quote;
 
 /// The precision of IEEE 754 decimal128.
@@ -103,6 +104,17 @@ impl Number {
         Self(self.0.normalized())
     }
 
+    pub(super) fn digits(&self) -> usize {
+        self.0.digits() as usize
+    }
+
+    /// As a value of this type. One that a Long can't hold has no label, and nor has one whose fraction shows.
+    pub(super) fn typed(self, label: &str) -> Value {
+        let fits =
+            self.0.fractional_digit_count() <= 0 && (label == label::DOUBLE || self.0.to_i64().is_some());
+        Value::from(self).with_label(if fits { label } else { "" })
+    }
+
     pub(super) fn to_i64(&self) -> Option<i64> {
         self.0.to_i64().filter(|_| self.0.is_integer())
     }
@@ -110,6 +122,25 @@ impl Number {
 
 fn too_long<T>() -> Evaluated<T> {
     fail(format!("a number has more than {MAX_DIGITS} digits before or after its decimal point"))
+}
+
+/// The type of the number that a literal or a text spells.
+pub(super) fn label_of_text(text: &str) -> &'static str {
+    if text.contains(['.', 'e', 'E']) { label::DOUBLE } else { label::LONG }
+}
+
+/// The type of a sum, a difference, a product or a remainder.
+pub(super) fn promoted(left: &Value, right: &Value) -> &'static str {
+    if left.number_label() == label::LONG { right.number_label() } else { label::DOUBLE }
+}
+
+/// The type that a change of sign keeps: an Integer stays one, and text becomes a Long or a Double.
+pub(super) fn own_label(value: &Value) -> &str {
+    match value.view() {
+        View::Number(_) if label::is_node(value.label()) => "",
+        View::Number(_) => value.label(),
+        _ => value.number_label(),
+    }
 }
 
 impl From<i64> for Number {

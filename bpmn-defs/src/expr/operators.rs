@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 
 use jiff::Timestamp;
 
-use super::Value;
 use super::error::{Evaluated, fail};
 use super::limits::Work;
+use super::number::promoted;
 use super::view::View;
+use super::{Value, label};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {
@@ -70,13 +71,15 @@ impl Operator {
             Self::AtMost => order(left, right)?.is_some_and(Ordering::is_le).into(),
             Self::Greater => order(left, right)?.is_some_and(Ordering::is_gt).into(),
             Self::AtLeast => order(left, right)?.is_some_and(Ordering::is_ge).into(),
-            Self::Join => Value::from_text(&[left.text(), right.text()].concat())?,
-            Self::Plus => left.number()?.plus(&right.number()?)?.into(),
-            Self::Minus => left.number()?.minus(&right.number()?)?.into(),
-            Self::Times => left.number()?.times(&right.number()?)?.into(),
-            Self::Divide | Self::Remainder if left.is_null() && right.is_null() => Value::from_integer(0),
-            Self::Divide => left.number()?.divided_by(&right.number()?)?.into(),
-            Self::Remainder => left.number()?.remainder(&right.number()?)?.into(),
+            Self::Join => Value::from_text(&[left.printed(), right.printed()].concat())?,
+            Self::Plus => left.number()?.plus(&right.number()?)?.typed(promoted(left, right)),
+            Self::Minus => left.number()?.minus(&right.number()?)?.typed(promoted(left, right)),
+            Self::Times => left.number()?.times(&right.number()?)?.typed(promoted(left, right)),
+            Self::Divide | Self::Remainder if left.is_null() && right.is_null() => {
+                Value::from_integer(0).with_label(label::LONG)
+            }
+            Self::Divide => left.number()?.divided_by(&right.number()?)?.typed(label::DOUBLE),
+            Self::Remainder => left.number()?.remainder(&right.number()?)?.typed(promoted(left, right)),
         })
     }
 }
@@ -87,6 +90,10 @@ fn equal(left: &Value, right: &Value, work: &mut Work) -> Evaluated<bool> {
         (View::Null, _) | (_, View::Null) => false,
         (View::Date(_), View::Text(text)) | (View::Text(text), View::Date(_)) if text.is_empty() => false,
         (View::Date(_), _) | (_, View::Date(_)) => left.date()? == right.date()?,
+        // The same instant may be written with another offset, or more digits.
+        (View::Text(one), View::Text(other)) if left.is_date() || right.is_date() => {
+            one == other || instant(&one).is_some_and(|time| instant(&other) == Some(time))
+        }
         (View::Number(_), _) | (_, View::Number(_)) => left.number()? == right.number()?,
         (View::Bool(_), _) | (_, View::Bool(_)) => left.truth()? == right.truth()?,
         (View::Text(text), other) | (other, View::Text(text)) => text == other.into_text(),
@@ -103,6 +110,9 @@ pub(super) fn order(left: &Value, right: &Value) -> Evaluated<Option<Ordering>> 
         (View::Null, View::Null) => Ordering::Equal,
         (View::Null, _) | (_, View::Null) => return Ok(None),
         (View::Date(_), _) | (_, View::Date(_)) => left.date()?.cmp(&right.date()?),
+        (View::Number(_), _) | (_, View::Number(_)) if left.is_date() || right.is_date() => {
+            left.date()?.cmp(&right.date()?)
+        }
         (View::Number(_), _) | (_, View::Number(_)) => left.number()?.cmp(&right.number()?),
         // Variables hold dates as text, perhaps with different offsets.
         (View::Text(left), View::Text(right)) => match (instant(&left), instant(&right)) {

@@ -5,7 +5,8 @@ use super::functions::Function;
 use super::host::Host;
 use super::lexer::{Kind, Token};
 use super::limits::{MAX_DEPTH, MAX_SOURCE_BYTES, MAX_TOKENS};
-use super::number::Number;
+use super::methods::without_now;
+use super::number::{Number, label_of_text};
 use super::operators::Operator;
 use super::syntax::{Node, Step};
 use super::{ParseError, Value};
@@ -160,12 +161,9 @@ impl<'a> Parser<'a> {
         };
         self.advance()?;
         let arguments = self.separated(")", Self::expression)?;
-        Ok(Some(match method {
-            "isAfterNow" | "isBeforeNow" => Step::Call(
-                method.trim_end_matches("Now").into(),
-                vec![Node::Function(Function::Now, Vec::new())],
-            ),
-            _ => Step::Call(method.into(), arguments),
+        Ok(Some(match without_now(method) {
+            Some(method) => Step::Call(method.into(), vec![Node::Function(Function::Now, Vec::new())]),
+            None => Step::Call(method.into(), arguments),
         }))
     }
 
@@ -177,7 +175,9 @@ impl<'a> Parser<'a> {
         }
         let token = self.advance()?;
         match (kind, text) {
-            (Kind::Number, _) => constant(offset, Number::parse(text).map(Value::from)),
+            (Kind::Number, _) => {
+                constant(offset, Number::parse(text).map(|number| number.typed(label_of_text(text))))
+            }
             (Kind::Quoted, _) => constant(offset, Value::from_text(&token.unquoted())),
             (_, "null") => Ok(Node::Constant(Value::NULL)),
             (_, "true" | "false") => Ok(Node::Constant((text == "true").into())),

@@ -3,22 +3,38 @@
 use super::error::Evaluated;
 use super::evaluator::{Evaluator, Unset};
 use super::host::Host;
-use super::methods::{self, edit, getter};
+use super::methods::edit::{self, Applied, Relation};
+use super::methods::{self, getter};
 use super::syntax::{Node, Step};
-use super::{Scope, Value};
+use super::{Scope, Value, label};
 
 /// Where in a variable a value lies. Java changes lists and maps in place, so a change made by
 /// `order.lines.add(x)` has to find its way back into `order`.
 struct Place {
     scope: Scope,
     variable: String,
+    /// The variable's type, which a change keeps.
+    label: String,
     /// Each enclosing list or map, outermost first, with the key that leads inwards.
     parents: Vec<(Value, Value)>,
+    /// The value is a new list of the items that lie here, so only changes within those find their way back.
+    is_copy: bool,
 }
 
 impl Place {
-    fn of(scope: Scope, variable: &str) -> Self {
-        Self { scope, variable: variable.into(), parents: Vec::new() }
+    fn of(scope: Scope, variable: &str, value: &Value) -> Self {
+        Self {
+            scope,
+            variable: variable.into(),
+            label: value.label().into(),
+            parents: Vec::new(),
+            is_copy: false,
+        }
+    }
+
+    fn enter(&mut self, parent: Value, key: Value) {
+        self.parents.push((parent, key));
+        self.is_copy = false;
     }
 }
 
@@ -32,7 +48,11 @@ impl Evaluator<'_> {
             return self.follow_host(host, steps);
         }
         match (self.session.variable(Scope::Visible, name)?, steps) {
-            (Some(json), _) => self.follow(Some(json).into(), Some(Place::of(Scope::Visible, name)), steps),
+            (Some(json), _) => {
+                let value = Value::from_json(&json);
+                let place = Place::of(Scope::Visible, name, &value);
+                self.follow(value, Some(place), steps)
+            }
             (None, [Step::Call(method, arguments), rest @ ..])
                 if name != "task" && methods::may_be_of_bean(method) =>
             {
@@ -58,7 +78,8 @@ impl Evaluator<'_> {
         }
         let value = host.call(&mut self.session, &method, &arguments)?;
         let variable = Host::variable_getter(&method).zip(arguments.first());
-        self.follow(value, variable.map(|(scope, name)| Place::of(scope, &name.text())), rest)
+        let place = variable.map(|(scope, name)| Place::of(scope, &name.text(), &value));
+        self.follow(value, place, rest)
     }
 
     fn follow(&mut self, mut value: Value, mut place: Option<Place>, steps: &[Step]) -> Evaluated {
@@ -69,10 +90,12 @@ impl Evaluator<'_> {
                 Step::Member(key) => {
                     let key = self.evaluate(key)?;
                     let member = methods::member(&value, &key)?;
-                    place.iter_mut().for_each(|place| place.parents.push((value.clone(), key.clone())));
+                    place.iter_mut().for_each(|place| place.enter(value.clone(), key.clone()));
                     member
                 }
-                Step::Call(method, _) if value.is_null() => methods::call_on_null(method),
+                Step::Call(method, _) if value.is_null() && !label::is_node(value.label()) => {
+                    methods::call_on_null(method)
+                }
                 Step::Call(method, arguments) => {
                     let arguments = self.evaluate_all(arguments)?;
                     self.call(value, &mut place, method, &arguments)?
@@ -89,19 +112,22 @@ impl Evaluator<'_> {
         method: &str,
         arguments: &[Value],
     ) -> Evaluated {
-        let key = methods::key_read_by(method, arguments);
-        if key.is_none() && !matches!(method, "size" | "length" | "hasProp" | "containsKey" | "elements") {
+        if !methods::only_looks(method, arguments) {
             self.work.add_processing(arguments.iter().chain([&receiver]))?;
         }
-        if let Some(edit) = edit::call(&receiver, method, arguments)? {
-            if let Some(place) = place {
-                self.write_back(place, edit.changed.clone())?;
-            }
-            return Ok(edit.result.inspect(|_| *place = None).unwrap_or(edit.changed));
+        let Some(Applied { changed, result, relation }) = edit::call(&receiver, method, arguments)? else {
+            *place = None;
+            return methods::call(&receiver, method, arguments, &mut self.work);
+        };
+        if let Some((place, changed)) = place.as_ref().filter(|place| !place.is_copy).zip(changed.as_ref()) {
+            self.write_back(place, changed.clone())?;
         }
-        let result = methods::call(&receiver, method, arguments, &mut self.work)?;
-        match (place.as_mut(), key) {
-            (Some(place), Some(key)) => place.parents.push((receiver, key)),
+        match (place.as_mut(), relation) {
+            // Its items are no longer where those of the variable's list are.
+            (Some(Place { is_copy: true, .. }), _) if changed.is_some() => *place = None,
+            (Some(place), Relation::Member(key)) => place.enter(changed.unwrap_or(receiver), key),
+            (Some(place), Relation::ListOfItems) => place.is_copy = true,
+            (_, Relation::Itself) => {}
             _ => *place = None,
         }
         Ok(result)
@@ -112,6 +138,6 @@ impl Evaluator<'_> {
             value = edit::with_member(parent, key, &value)?;
             self.work.add_processing([&value])?;
         }
-        self.session.set_variable(place.scope, &place.variable, value.to_json())
+        self.session.set_variable(place.scope, &place.variable, value.with_label(&place.label).to_json())
     }
 }

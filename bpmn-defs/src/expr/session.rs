@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::error::{Evaluated, fail};
-use super::{BeanCall, Change, Environment, EvalError, Property, Replay, Scope, TaskChange, Value};
+use super::{BeanCall, Change, Environment, EvalError, Property, Replay, Scope, TaskChange, Value, label};
 use crate::{Json, time};
 
 pub(super) struct Session<'a> {
@@ -50,7 +50,10 @@ impl<'a> Session<'a> {
             let changed = self.pending.iter().rev().find_map(|change| change.new_value_of(property));
             Ok(changed.or_else(|| self.environment.property(property)))
         });
-        value.map(Value::from)
+        let value = Value::from(value?);
+        let is_date =
+            matches!(property, Property::TaskDueDate | Property::TaskFollowUpDate | Property::TaskCreateTime);
+        Ok(if is_date && !value.is_null() { value.with_label(label::DATE) } else { value })
     }
 
     /// In whole milliseconds, so that it equals itself after a trip through a variable.

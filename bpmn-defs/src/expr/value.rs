@@ -6,8 +6,9 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::error::{EvalError, Evaluated, fail};
+use super::label;
 use super::limits::check_size;
-use super::number::Number;
+use super::number::{Number, label_of_text};
 use super::view::{View, items};
 use crate::{Json, time};
 
@@ -21,7 +22,8 @@ enum Form {
     Bool(bool),
     /// Shared with the variable that it came from, so what is only passed on stays as it was.
     Json(Json),
-    Date(Box<ZonedDateTime>),
+    /// With its label.
+    Date(Box<ZonedDateTime>, &'static str),
 }
 
 impl Value {
@@ -31,13 +33,13 @@ impl Value {
         Self(Form::Json(json.clone()))
     }
 
-    /// Dates become RFC 3339 text.
+    /// With the label of its type. Dates become RFC 3339 text.
     pub fn to_json(&self) -> Json {
         match &self.0 {
             Form::Null => Json::null(),
             Form::Bool(_) => Json::from_valid(&self.text()),
             Form::Json(json) => json.clone(),
-            Form::Date(_) => serde_json::Value::from(self.text()).into(),
+            Form::Date(_, label) => Json::from(serde_json::Value::from(self.text())).labelled(label),
         }
     }
 
@@ -71,7 +73,7 @@ impl Value {
 
     /// The items of a list.
     pub fn to_items(&self) -> Result<Vec<Json>, EvalError> {
-        Ok(items(self.list()?).map(Json::from_valid).collect())
+        Ok(items(self.list()?).map(|item| self.holding(Some(item)).to_json()).collect())
     }
 
     /// Users or groups: the items of a list, or text split at commas. Null names nobody.
@@ -82,6 +84,40 @@ impl Value {
         };
         names.retain(|name| !name.is_empty());
         names
+    }
+
+    /// See [`label`].
+    pub(super) fn label(&self) -> &str {
+        match &self.0 {
+            Form::Json(json) => json.label().unwrap_or_default(),
+            Form::Date(_, label) => label,
+            Form::Null | Form::Bool(_) => "",
+        }
+    }
+
+    pub(super) fn with_label(&self, label: &str) -> Self {
+        if self.label() == label { self.clone() } else { Self(Form::Json(self.to_json().labelled(label))) }
+    }
+
+    /// A member of this list or map, or null.
+    pub(super) fn holding(&self, member: Option<&str>) -> Self {
+        member.map_or(Self::NULL, |json| {
+            Self::from_part(json).with_label(&label::of_member(self.label(), json))
+        })
+    }
+
+    /// A `java.util.Date`, unlike the Joda date that `from` gives.
+    pub(super) fn from_java_date(date: ZonedDateTime) -> Self {
+        Self(Form::Date(Box::new(date), label::DATE))
+    }
+
+    pub(super) fn is_date(&self) -> bool {
+        label::is_date(self.label()) && !self.is_null()
+    }
+
+    /// The type that it has in arithmetic: [`label::LONG`] or [`label::DOUBLE`].
+    pub(super) fn number_label(&self) -> &'static str {
+        if self.label() == label::DOUBLE { label::DOUBLE } else { label_of_text(&self.text()) }
     }
 
     /// A piece of valid JSON.
@@ -135,7 +171,7 @@ impl Value {
             Form::Null => View::Null,
             Form::Bool(truth) => View::Bool(*truth),
             Form::Json(json) => View::of(json.as_str()),
-            Form::Date(date) => View::Date(date),
+            Form::Date(date, _) => View::Date(date),
         }
     }
 
@@ -210,7 +246,7 @@ impl From<bool> for Value {
 
 impl From<ZonedDateTime> for Value {
     fn from(date: ZonedDateTime) -> Self {
-        Self(Form::Date(Box::new(date)))
+        Self(Form::Date(Box::new(date), label::DATE_TIME))
     }
 }
 

@@ -154,7 +154,7 @@ fn inside(json: &str) -> &str {
     json.get(1..json.len().saturating_sub(1)).unwrap_or_default()
 }
 
-fn unquote(json: &str) -> Cow<'_, str> {
+pub(super) fn unquote(json: &str) -> Cow<'_, str> {
     if !json.contains('\\') {
         return inside(json).into();
     }

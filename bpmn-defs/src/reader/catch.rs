@@ -118,7 +118,16 @@ impl<'a> Reader<'a> {
         let end_date = text.vendor("endDate").and_then(|date| self.time(date, TimerKind::Date));
         let value = self.time(text, kind)?;
         let weekdays = if kind == TimerKind::Cycle { self.weekdays(text, &value) } else { None };
-        Some(Timer { kind, value, end_date, weekdays })
+        let timer = Timer { kind, value, end_date, weekdays };
+        if timer.value.as_literal().is_some_and(|it| timer.schedule(it).is_ok_and(|it| it.has_only_an_end()))
+        {
+            self.warn(
+                text,
+                "the cycle runs from when it is set until its end, while Camunda counts back from the end",
+                "Give it a start in place of its end, as in R3/2030-01-31T09:00:00Z/P1D, to fix its times.",
+            );
+        }
+        Some(timer)
     }
 
     fn watch(&mut self, definition: &'a Item) -> Option<Condition> {

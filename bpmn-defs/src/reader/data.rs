@@ -4,7 +4,10 @@ use serde_json::{Number, Value};
 
 use super::Reader;
 use super::definitions::look_up;
+use crate::Json;
+use crate::expr::label;
 use crate::model::{Formula, Parameter};
+use crate::time;
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
@@ -16,7 +19,8 @@ impl<'a> Reader<'a> {
         let value = object.extensions("value").find_map(Item::filled)?;
         let name = self.required(object, "name")?.to_text();
         let text = value.text.as_str();
-        let (typed, expected) = match self.type_name(object) {
+        let type_name = self.type_name(object);
+        let (typed, expected) = match type_name {
             "int" | "integer" | "long" | "short" => {
                 (text.parse::<i64>().ok().map(Value::from), "a whole number")
             }
@@ -28,7 +32,14 @@ impl<'a> Reader<'a> {
         if typed.is_none() {
             self.unexpected(value, expected);
         }
-        Some(Parameter { name, value: Formula::constant(typed?) })
+        let label = match type_name {
+            "long" => label::LONG,
+            "double" | "float" | "decimal" => label::DOUBLE,
+            "json" => label::SPIN,
+            "datetime" | "dateTime" | "date" if time::parse_date(text).is_ok() => label::DATE,
+            _ => "",
+        };
+        Some(Parameter { name, value: Formula::Constant(Json::from(typed?).labelled(label)) })
     }
 
     /// `itemSubjectRef` names an XML Schema type, or an item definition that does.

@@ -57,6 +57,10 @@ impl IsoCycle {
         self.count.is_some()
     }
 
+    pub(super) fn has_only_an_end(&self) -> bool {
+        self.start.is_none() && self.end.is_some()
+    }
+
     /// The first firing later than `time`. Each is a multiple of the period from the start, never a
     /// period from the last firing, so neither delays nor short months make the cycle drift.
     pub(super) fn after(&self, anchor: Timestamp, time: Timestamp) -> Option<Timestamp> {

@@ -66,6 +66,11 @@ impl Schedule {
         Ok(Self { times, repeats: kind == TimerKind::Cycle })
     }
 
+    /// Whether it is `R/PERIOD/END`, which engines read differently.
+    pub(crate) fn has_only_an_end(&self) -> bool {
+        matches!(&self.times, Times::Iso(cycle) if cycle.has_only_an_end())
+    }
+
     /// The first due time, which may be in the past. `None` if the timer never fires.
     pub fn first(&self, anchor: Timestamp) -> Option<Timestamp> {
         match &self.times {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value};
+use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value, label};
 use bpmn_defs::model::{Action, Formula, Job, Name, Parameter, Setting};
 use bpmn_defs::{Json, Variables};
 
@@ -122,14 +122,15 @@ impl Evaluation<'_, '_> {
             Formula::Constant(value) => Ok(value.clone()),
             Formula::Expression(_) | Formula::JavaScript(_) => Ok(self.value(formula)?.to_json()),
             Formula::List(items) => {
-                composed(&items.iter().map(|item| self.json(item)).collect::<Result<Vec<_>, _>>()?)
+                let items = items.iter().map(|item| self.json(item)).collect::<Result<Vec<_>, _>>()?;
+                Ok(composed(&items)?.labelled(&label::array_list()))
             }
             Formula::Map(entries) => {
                 let mut map = Variables::new();
                 for (key, value) in entries {
                     map.insert(self.name("a key of the map", key)?.to_string(), self.json(value)?);
                 }
-                composed(&map)
+                Ok(composed(&map)?.labelled(&label::object("java.util.TreeMap")))
             }
         }
     }

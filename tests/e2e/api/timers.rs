@@ -32,3 +32,19 @@ async fn a_timer_outlives_the_dispatcher_that_set_it() {
     let ended = cluster.completed(&order).await;
     assert!(ended["timing"]["waitingMs"].as_f64() >= Some(1_000.0), "{ended}");
 }
+
+#[tokio::test]
+async fn cron_counts_weekdays_as_the_file_shows_or_is_refused() {
+    let cluster = Cluster::start().await;
+    let waiting = |cycle| model("order", &[&catch("pause", &timer("timeCycle", cycle))]);
+    // The next 29 February that is a Monday. As Quartz counts, it would be a Sunday.
+    cluster.deploy(&waiting("0 0 9 29 2 1")).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    let jobs =
+        Reply::to(cluster.request(Method::GET, &format!("/../engine-rest/job?processInstanceId={order}")))
+            .await;
+    assert_eq!(jobs.body[0]["dueDate"], "2044-02-29T09:00:00.000+0000", "{jobs:#?}");
+
+    let upload = cluster.request(Method::POST, "/deployments").header("Content-Type", "application/xml");
+    assert_problem(&Reply::to(upload.body(waiting("0 0 9 ? * 1"))).await, 422, "invalid_model", "MON-FRI");
+}

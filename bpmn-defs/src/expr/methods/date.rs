@@ -1,9 +1,10 @@
 //! The methods of Joda's `DateTime`, of `java.util.Date` and of `java.time`.
 
+use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
-use crate::expr::Value;
 use crate::expr::error::{EvalError, Evaluated, fail};
+use crate::expr::{Value, label};
 use crate::time;
 
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
@@ -18,6 +19,9 @@ pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evalu
                 && let Some(span) = span(unit, amount)? =>
         {
             date()?.checked_add(span * sign).map_err(out_of_range)?.into()
+        }
+        (_, []) if let Some(get) = java_date_getter(method, receiver) => {
+            Value::from_integer(get(&date()?.with_time_zone(TimeZone::UTC)))
         }
         (_, []) if let Some(field) = method.strip_prefix("get").and_then(Field::named) => {
             Value::from_integer(field.get(&date()?))
@@ -38,17 +42,38 @@ pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evalu
         ("withTimeAtStartOfDay", []) => date()?.start_of_day().map_err(out_of_range)?.into(),
         ("withZone" | "atZone", [zone]) => date()?.with_time_zone(time::zone(&zone.text())?).into(),
         ("getMillis" | "getTime" | "toEpochMilli", []) => {
-            Value::from_integer(date()?.timestamp().as_millisecond())
+            Value::from_integer(date()?.timestamp().as_millisecond()).with_label(label::LONG)
+        }
+        ("getEpochSecond", []) => {
+            Value::from_integer(date()?.timestamp().as_second()).with_label(label::LONG)
         }
         ("isBefore" | "before", [other]) => (date()? < other.date()?).into(),
         ("isAfter" | "after", [other]) => (date()? > other.date()?).into(),
         ("isEqual", [other]) => (date()? == other.date()?).into(),
-        ("toDate" | "toDateTime" | "toInstant", []) => date()?.into(),
+        ("toDate", []) => Value::from_java_date(date()?),
+        ("toDateTime" | "toInstant", []) => date()?.into(),
         ("parse" | "withMillis", [other]) => other.date()?.into(),
         ("toLocalDate", []) => Value::from_text(&date()?.date().to_string())?,
+        ("toLocalTime", []) => Value::from_text(&format!("{:.3}", date()?.time()))?,
         ("toString" | "format", [pattern]) => Value::from_text(&format(&date()?, &pattern.text())?)?,
         _ => return Ok(None),
     }))
+}
+
+/// `java.util.Date` counts years from 1900, months from 0, and weekdays from 0 for Sunday.
+fn java_date_getter(method: &str, receiver: &Value) -> Option<fn(&ZonedDateTime) -> i16> {
+    Some(match method {
+        // Joda has this name too.
+        "getYear" if receiver.label() == label::DATE => |date| date.year() - 1900,
+        "getMonth" => |date| (date.month() - 1).into(),
+        "getDate" => |date| date.day().into(),
+        "getDay" => |date| date.weekday().to_sunday_zero_offset().into(),
+        "getHours" => |date| date.hour().into(),
+        "getMinutes" => |date| date.minute().into(),
+        "getSeconds" => |date| date.second().into(),
+        "getTimezoneOffset" => |_| 0,
+        _ => return None,
+    })
 }
 
 fn out_of_range(error: jiff::Error) -> EvalError {

@@ -1,57 +1,146 @@
-//! The methods that change a list or a map.
+//! Applies an [`Operation`] to a list or a map that is JSON text.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{accessed, index, list, member};
+use super::operation::{Answer, Edit, Key, Operands, Operation, Source};
+use super::{index, list};
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
-use crate::expr::view::{View, entries, items};
+use crate::expr::view::{View, entries, entry, items};
 
-pub(in crate::expr) struct Edit {
-    pub changed: Value,
-    /// `None` where the method returns its receiver.
-    pub result: Option<Value>,
+pub(in crate::expr) struct Applied {
+    /// The receiver, if the method has changed it.
+    pub changed: Option<Value>,
+    pub result: Value,
+    pub relation: Relation,
 }
 
-pub(in crate::expr) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Edit>> {
-    let (changed, result) = match (receiver.view(), method, arguments) {
-        (View::List(list), "add", [item]) => (splice(list, usize::MAX, 0, Some(item))?, Some(true.into())),
-        (View::List(list), "append", [item]) => (splice(list, usize::MAX, 0, Some(item))?, None),
-        (View::List(list), "add", [at, item]) => {
-            (splice(list, index(at, items(list).count() + 1)?, 0, Some(item))?, Some(Value::NULL))
+/// What a result is to the receiver, which decides where a later change to it belongs.
+pub(in crate::expr) enum Relation {
+    Itself,
+    /// Under this key.
+    Member(Value),
+    /// A list of the receiver's own items, which has no place of its own.
+    ListOfItems,
+    Unrelated,
+}
+
+struct Call<'a> {
+    receiver: &'a Value,
+    json: &'a str,
+    arguments: &'a [Value],
+}
+
+/// `None` unless the receiver is a list or a map, and the method an operation on it.
+pub(in crate::expr) fn call(
+    receiver: &Value,
+    method: &str,
+    arguments: &[Value],
+) -> Evaluated<Option<Applied>> {
+    let (View::List(json) | View::Map(json)) = receiver.view() else { return Ok(None) };
+    let call = Call { receiver, json, arguments };
+    let Some(Operation { edit, answer }) = Operation::of(method, &call)? else { return Ok(None) };
+    let changed = edit.map(|edit| call.edited(edit)).transpose()?.map(|it| it.with_label(receiver.label()));
+    let (result, relation) = call.answer(answer, changed.as_ref().unwrap_or(receiver))?;
+    Ok(Some(Applied { changed, result, relation }))
+}
+
+impl Call<'_> {
+    fn edited(&self, edit: Edit) -> Evaluated {
+        let value = |source| match source {
+            Source::Argument(place) => self.arguments[place].clone(),
+            Source::Json(json) => Value::from_part(json),
+        };
+        match edit {
+            Edit::Splice { at, removed, inserted } => {
+                splice(self.json, at, removed, inserted.map(value).as_ref())
+            }
+            Edit::Put { name, value: new } => {
+                with_member(self.receiver, &Value::from_text(&name)?, &value(new))
+            }
+            Edit::AddAll if self.is_list() => {
+                Value::from_items(items(self.json).chain(items(self.arguments[0].list()?)))
+            }
+            Edit::AddAll => merge(self.json, entries(&self.arguments[0].text())),
+            Edit::Delete { names } => {
+                let names: HashSet<String> = names.into_iter().collect();
+                Value::from_entries(entries(self.json).filter(|(name, _)| !names.contains(&**name)))
+            }
+            Edit::Clear => Ok(Value::from_part(if self.is_list() { "[]" } else { "{}" })),
         }
-        (View::List(list), "addAll", [more]) => {
-            (Value::from_items(items(list).chain(items(more.list()?)))?, Some((!more.is_empty()).into()))
-        }
-        (View::List(list), "remove", [at]) if matches!(at.view(), View::Number(_)) => {
-            (splice(list, index(at, items(list).count())?, 1, None)?, Some(member(receiver, at)?))
-        }
-        (View::List(list), "remove", [item]) => {
-            let found = list::find(list, item)?;
-            (splice(list, found.unwrap_or(usize::MAX), 1, None)?, Some(found.is_some().into()))
-        }
-        (View::List(_), "clear", []) => (Value::from_part("[]"), Some(Value::NULL)),
-        (View::Map(_), "clear", []) => (Value::from_part("{}"), Some(Value::NULL)),
-        (View::List(_), "set", [key, value]) | (View::Map(_), "put", [key, value]) => {
-            (with_member(receiver, key, value)?, Some(member(receiver, key)?))
-        }
-        (View::Map(_), "prop" | "set", [key, value]) => (with_member(receiver, key, value)?, None),
-        (View::Map(map), "putAll", [more]) => {
-            let View::Map(more) = more.view() else { return more.unexpected("a map") };
-            (merge(map, entries(more))?, Some(Value::NULL))
-        }
-        (View::Map(map), "remove" | "deleteProp", [key]) => {
-            let name = key.text();
-            let changed = Value::from_entries(entries(map).filter(|(other, _)| *other != name))?;
-            (changed, (method == "remove").then(|| member(receiver, key)).transpose()?)
-        }
-        (View::Map(_), _, [value]) if let Some(name) = accessed(method, "set") => {
-            (with_member(receiver, &Value::from_text(&name)?, value)?, Some(Value::NULL))
-        }
-        _ => return Ok(None),
-    };
-    Ok(Some(Edit { changed, result }))
+    }
+
+    fn answer(&self, answer: Answer, edited: &Value) -> Evaluated<(Value, Relation)> {
+        let result = match answer {
+            Answer::Receiver => return Ok((edited.clone(), Relation::Itself)),
+            Answer::Alias { label } => return Ok((edited.with_label(&label), Relation::Itself)),
+            Answer::Member { key, label } => {
+                let member = member(edited, &key);
+                let key = match key {
+                    Key::Index(at) => Value::from_integer(at),
+                    Key::Name(name) => Value::from_text(&name)?,
+                };
+                let result = label.map(|label| member.with_label(label)).unwrap_or(member);
+                return Ok((result, Relation::Member(key)));
+            }
+            Answer::Items { from, to, label } if self.is_list() => {
+                let list = Value::from_items(items(self.json).take(to).skip(from))?.with_label(&label);
+                return Ok((
+                    list,
+                    if from == 0 && to == self.size()? { Relation::ListOfItems } else { Relation::Unrelated },
+                ));
+            }
+            Answer::Items { label, .. } => {
+                Value::from_items(entries(self.json).map(|(_, value)| value))?.with_label(&label)
+            }
+            Answer::Entries => Value::from_items(entries(self.json).map(|(key, value)| {
+                format!(r#"{{"key":{},"value":{value}}}"#, serde_json::Value::from(key))
+            }))?,
+            Answer::Former { key } => member(self.receiver, &key),
+            Answer::Constant { label, json } => Value::from_part(&json).with_label(label),
+            Answer::Argument { place } => self.arguments[place].clone(),
+        };
+        Ok((result, Relation::Unrelated))
+    }
+}
+
+impl Operands for Call<'_> {
+    fn is_list(&self) -> bool {
+        self.json.starts_with('[')
+    }
+
+    fn label(&self) -> &str {
+        self.receiver.label()
+    }
+
+    fn size(&self) -> Evaluated<usize> {
+        Ok(if self.is_list() { items(self.json).count() } else { entries(self.json).count() })
+    }
+
+    fn has(&self, name: &str) -> Evaluated<bool> {
+        Ok(entry(self.json, name).is_some())
+    }
+
+    fn find(&self, last: bool) -> Evaluated<Option<usize>> {
+        list::find(self.json, &self.arguments[0], last)
+    }
+
+    fn argument_count(&self) -> usize {
+        self.arguments.len()
+    }
+
+    fn argument(&self, place: usize) -> Evaluated {
+        Ok(self.arguments[place].clone())
+    }
+}
+
+fn member(parent: &Value, key: &Key) -> Value {
+    let json = parent.text();
+    parent.holding(match key {
+        Key::Index(at) => items(&json).nth(*at),
+        Key::Name(name) => entry(&json, name),
+    })
 }
 
 pub(in crate::expr) fn with_member(parent: &Value, key: &Value, value: &Value) -> Evaluated {
@@ -64,7 +153,7 @@ pub(in crate::expr) fn with_member(parent: &Value, key: &Value, value: &Value) -
 
 fn splice(list: &str, at: usize, removed: usize, inserted: Option<&Value>) -> Evaluated {
     let inserted = inserted.map(Value::to_json);
-    let after = items(list).skip(at.saturating_add(removed));
+    let after = items(list).skip(at + removed);
     Value::from_items(items(list).take(at).chain(inserted.iter().map(|json| json.as_str())).chain(after))
 }
 

@@ -1,47 +1,34 @@
-//! The methods that read a `java.util.List`.
+//! Searches in a list.
 
 use std::collections::HashSet;
 
-use super::{index, position};
-use crate::expr::Value;
-use crate::expr::error::{Evaluated, fail};
+use crate::expr::error::Evaluated;
 use crate::expr::view::{View, items};
+use crate::expr::{Value, label};
 
 pub(super) fn call(list: &str, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
-    let size = || items(list).count();
-    let item = |found: Option<&str>| {
-        found.map_or_else(|| fail("the list has no such item"), |json| Ok(Value::from_part(json)))
-    };
     Ok(Some(match (method, arguments) {
-        ("size" | "length" | "count", []) => Value::from_integer(size()),
-        ("isEmpty", []) => items(list).next().is_none().into(),
-        ("get", [at]) => item(items(list).nth(index(at, usize::MAX)?))?,
-        ("getFirst", []) => item(items(list).next())?,
-        ("getLast", []) => item(items(list).last())?,
-        ("contains", [sought]) => find(list, sought)?.is_some().into(),
         ("containsAll", [others]) => {
             (!contains_each(list, items(others.list()?).map(View::of))?.contains(&false)).into()
         }
-        ("indexOf", [sought]) => position(find(list, sought)?),
-        ("subList", [from, to]) => {
-            let to = index(to, size() + 1)?;
-            Value::from_items(items(list).take(to).skip(index(from, to + 1)?))?
-        }
-        ("elements" | "elementList" | "toArray" | "toList" | "stream", []) => Value::from_part(list),
+        ("fieldNames", []) => Value::from_part("[]").with_label(&label::array_list()),
         _ => return Ok(None),
     }))
 }
 
-pub(super) fn find(list: &str, sought: &Value) -> Evaluated<Option<usize>> {
-    let (sought, mut identity) = (sought.view().identity()?, String::new());
+pub(super) fn find(list: &str, sought: &Value, last: bool) -> Evaluated<Option<usize>> {
+    let (sought, mut identity, mut found) = (sought.view().identity()?, String::new(), None);
     for (index, item) in items(list).enumerate() {
         identity.clear();
         View::of(item).write_identity(&mut identity, 0)?;
         if identity == sought {
-            return Ok(Some(index));
+            found = Some(index);
+            if !last {
+                break;
+            }
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 /// For each sought value, whether the list has it.

@@ -4,10 +4,13 @@
 
 mod date;
 pub(super) mod edit;
+mod jackson;
+mod json_path;
 pub(super) mod list;
 mod map;
 mod node;
 mod number;
+pub(super) mod operation;
 mod pattern;
 mod text;
 
@@ -41,47 +44,67 @@ pub(super) fn member(value: &Value, key: &Value) -> Evaluated {
             return date::call(value, &getter(&key.text()), &[])?.map_or_else(missing, Ok);
         }
     };
-    Ok(found.map_or(Value::NULL, Value::from_part))
+    Ok(value.holding(found))
 }
 
+/// Any method that is not an [operation](operation::Operation) on a list or a map.
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value], work: &mut Work) -> Evaluated {
+    let missing = || {
+        let (receiver, count) = (receiver.view().describe(), arguments.len());
+        fail(format!("{receiver} has no method {} with {count} argument(s)", quote(method)))
+    };
+    try_call(receiver, method, arguments, work)?.map_or_else(missing, Ok)
+}
+
+pub(super) fn try_call(
+    receiver: &Value,
+    method: &str,
+    arguments: &[Value],
+    work: &mut Work,
+) -> Evaluated<Option<Value>> {
     let mut result = match receiver.view() {
         View::Text(text) => text::call(&text, method, arguments, work)?,
         View::List(json) => list::call(json, method, arguments)?,
-        View::Map(json) => map::call(json, method, arguments)?,
+        View::Map(json) => map::call(receiver, json, method, arguments)?,
         _ => None,
     };
-    // JSON has no dates, and forms send numbers as text, so text has their methods too.
-    for call in [node::call, number::call, date::call] {
+    for call in [jackson::call, node::call] {
         if result.is_none() {
-            result = call(receiver, method, arguments)?;
+            result = call(receiver, method, arguments, work)?;
         }
     }
-    result.map_or_else(
-        || {
-            fail(format!(
-                "{} has no method {} with {} argument(s)",
-                receiver.view().describe(),
-                quote(method),
-                arguments.len()
-            ))
+    match receiver.view() {
+        _ if result.is_some() => Ok(result),
+        View::Null => Ok(Some(Value::NULL)),
+        View::Map(_) => Ok(is_getter(method, arguments).then_some(Value::NULL)),
+        View::List(_) | View::Bool(_) => Ok(None),
+        // JSON has no dates, and forms send numbers as text, so text has their methods too.
+        _ => match number::call(receiver, method, arguments)? {
+            None => date::call(receiver, method, arguments),
+            found => Ok(found),
         },
-        Ok,
-    )
+    }
 }
 
 /// A method of null gives null, as in JUEL.
 pub(super) fn call_on_null(method: &str) -> Value {
-    node::is_of_type(&View::Null, method).map_or(Value::NULL, Value::from)
+    node::is_of_type(&Value::NULL, method).map_or(Value::NULL, Value::from)
 }
 
-/// The member that a call stands for: `get(key)`, `prop(key)`, or a Java getter.
-pub(super) fn key_read_by(method: &str, arguments: &[Value]) -> Option<Value> {
-    match (method, arguments) {
-        ("get" | "prop" | "path", [key]) => Some(key.clone()),
-        (_, []) => Value::from_text(&accessed(method, "get").or_else(|| accessed(method, "is"))?).ok(),
-        _ => None,
-    }
+/// Whether the call takes no more than a look through its receiver.
+pub(super) fn only_looks(method: &str, arguments: &[Value]) -> bool {
+    matches!((method, arguments), ("get" | "prop" | "path" | "hasProp" | "containsKey" | "jsonPath", [_]))
+        || matches!(method, "size" | "length" | "elements")
+        || is_getter(method, arguments)
+}
+
+/// `isAfter` for Joda's `isAfterNow`, which is that method with the present as its argument.
+pub(super) fn without_now(method: &str) -> Option<&str> {
+    method.strip_suffix("Now").filter(|method| matches!(*method, "isAfter" | "isBefore" | "isEqual"))
+}
+
+fn is_getter(method: &str, arguments: &[Value]) -> bool {
+    arguments.is_empty() && accessed(method, "get").or_else(|| accessed(method, "is")).is_some()
 }
 
 /// `dueDate` gives `getDueDate`.

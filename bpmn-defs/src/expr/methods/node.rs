@@ -1,52 +1,68 @@
-//! The methods of every value: those of `Object`, and those of Spin's and Jackson's nodes.
+//! The methods of every value: those of `Object` and of Spin's nodes, and the tests of a node's type.
 
-use super::member;
-use crate::expr::Value;
-use crate::expr::error::{Evaluated, fail};
+use super::json_path;
+use crate::expr::error::Evaluated;
+use crate::expr::limits::Work;
 use crate::expr::operators::order;
 use crate::expr::view::View;
-use crate::fault::quote;
+use crate::expr::{Value, label};
 
-pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
+pub(super) fn call(
+    receiver: &Value,
+    method: &str,
+    arguments: &[Value],
+    work: &mut Work,
+) -> Evaluated<Option<Value>> {
+    let is_collection = || matches!(receiver.view(), View::List(_) | View::Map(_));
     Ok(Some(match (method, arguments) {
+        ("equals", [other]) if receiver.is_date() && other.is_date() => {
+            (receiver.date()? == other.date()?).into()
+        }
         ("equals", [other]) => (receiver.view().identity()? == other.view().identity()?).into(),
         ("compareTo", [other]) if let Some(order) = order(receiver, other)? => {
             Value::from_integer(order as i8)
         }
-        ("toString" | "toPlainString" | "stringValue" | "asText" | "textValue", []) => {
-            Value::from_text(&receiver.text())?
+        ("toString", []) => Value::from_text(&receiver.printed())?,
+        ("stringValue", []) if is_collection() => return receiver.unexpected("text"),
+        ("value" | "stringValue" | "textValue" | "numberValue" | "boolValue", []) if receiver.is_null() => {
+            Value::NULL
         }
+        ("toPlainString" | "stringValue" | "asText" | "textValue", []) => Value::from_text(&receiver.text())?,
         ("boolValue" | "booleanValue" | "asBoolean", []) => receiver.truth()?.into(),
-        ("value" | "element" | "unwrap", []) | ("mapTo", [_]) => receiver.clone(),
-        ("jsonPath", [path]) => json_path(receiver, &path.text())?,
-        (_, []) if let Some(truth) = is_of_type(&receiver.view(), method) => truth.into(),
+        ("value", []) if label::is_node(receiver.label()) && !is_collection() => receiver.with_label(""),
+        ("value" | "deepCopy", []) => receiver.clone(),
+        ("element", []) => receiver.with_label(label::SPIN),
+        ("unwrap", []) => receiver.with_label(label::JACKSON),
+        ("mapTo", [class]) => {
+            receiver.with_label(&label::of_instance(Some(&class.text()), receiver.to_json().as_str()))
+        }
+        ("jsonPath", [path]) => json_path::query(receiver, &path.text(), work)?.with_label(label::SPIN),
+        ("hasProp", [_]) if label::is_node(receiver.label()) => false.into(),
+        ("getDataFormatName", []) => Value::from_text("application/json")?,
+        (_, []) if let Some(truth) = is_of_type(receiver, method) => truth.into(),
         _ => return Ok(None),
     }))
 }
 
-pub(super) fn is_of_type(view: &View, method: &str) -> Option<bool> {
+pub(super) fn is_of_type(value: &Value, method: &str) -> Option<bool> {
+    let view = value.view();
+    let (is_missing, is_number) = (value.label() == label::MISSING_NODE, matches!(view, View::Number(_)));
+    let is_whole = || is_number && value.number_label() != label::DOUBLE;
+    let fits_int = || value.text().parse::<i32>().is_ok();
     Some(match method {
-        "isNull" | "isMissingNode" => matches!(view, View::Null),
+        "isNull" => value.is_null() && !is_missing,
+        "isMissingNode" => is_missing || (value.is_null() && !label::is_node(value.label())),
         "isBoolean" => matches!(view, View::Bool(_)),
-        "isNumber" => matches!(view, View::Number(_)),
+        "isNumber" => is_number,
+        "isIntegralNumber" => is_whole(),
+        "isInt" => is_whole() && fits_int(),
+        "isLong" => is_whole() && !fits_int(),
+        "isDouble" | "isFloatingPointNumber" => is_number && !is_whole(),
         "isString" | "isTextual" => matches!(view, View::Text(_)),
         "isArray" => matches!(view, View::List(_)),
         "isObject" => matches!(view, View::Map(_)),
-        "isValue" => !matches!(view, View::List(_) | View::Map(_)),
+        "isContainerNode" => matches!(view, View::List(_) | View::Map(_)),
+        "isValue" | "isValueNode" => !is_missing && !matches!(view, View::List(_) | View::Map(_)),
         _ => return None,
-    })
-}
-
-/// Paths of names and indexes, such as `$.lines[0].price`.
-fn json_path(root: &Value, path: &str) -> Evaluated {
-    if path.contains(['*', '?', '(', ':', ',']) || path.contains("..") || path.contains("[-") {
-        return fail(format!("the JSON path {} has more than names and indexes; use a script", quote(path)));
-    }
-    let keys = path.trim_start_matches('$').split(['.', '[', ']']).filter(|key| !key.is_empty());
-    keys.enumerate().try_fold(root.clone(), |value, (depth, key)| match value.view() {
-        View::List(_) | View::Map(_) if depth < crate::expr::limits::MAX_DEPTH => {
-            member(&value, &Value::from_text(key.trim_matches(['\'', '"']))?)
-        }
-        _ => fail(format!("the JSON path {} leads nowhere", quote(path))),
     })
 }

@@ -4,31 +4,43 @@ use bigdecimal::RoundingMode;
 
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
-use crate::expr::number::Number;
+use crate::expr::label::{DOUBLE, LONG};
+use crate::expr::number::{Number, own_label, promoted};
 
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     let number = || receiver.number();
-    let result = match (method, arguments) {
-        ("intValue" | "longValue" | "asInt" | "asLong", []) => number()?.rounded(0, RoundingMode::Down)?,
-        ("doubleValue" | "floatValue" | "numberValue" | "decimalValue" | "asDouble", []) => number()?,
-        ("abs", []) => number()?.abs(),
-        ("negate", []) => number()?.negated(),
-        ("signum", []) => Number::from(number()?.cmp(&0.into()) as i64),
-        ("floor", []) => number()?.rounded(0, RoundingMode::Floor)?,
-        ("ceil", []) => number()?.rounded(0, RoundingMode::Ceiling)?,
-        ("round", []) => number()?.plus(&Number::parse("0.5")?)?.rounded(0, RoundingMode::Floor)?,
-        ("stripTrailingZeros", []) => number()?.normalized(),
-        ("min", [other]) => number()?.min(other.number()?),
-        ("max", [other]) => number()?.max(other.number()?),
-        ("add", [other]) => number()?.plus(&other.number()?)?,
-        ("subtract", [other]) => number()?.minus(&other.number()?)?,
-        ("multiply", [other]) => number()?.times(&other.number()?)?,
-        ("divide", [other]) => number()?.divided_by(&other.number()?)?,
-        ("setScale", [places]) => number()?.rounded(places.to_integer()?, RoundingMode::HalfUp)?,
-        ("setScale", [places, mode]) => number()?.rounded(places.to_integer()?, rounding(mode)?)?,
+    let (own, whole) = (own_label(receiver), |mode| number()?.rounded(0, mode));
+    let (result, label) = match (method, arguments) {
+        ("intValue" | "asInt", []) => (whole(RoundingMode::Down)?, ""),
+        ("longValue" | "asLong", []) => (whole(RoundingMode::Down)?, LONG),
+        ("doubleValue" | "floatValue" | "asDouble", []) => (number()?, DOUBLE),
+        ("numberValue" | "decimalValue", []) => (number()?, own),
+        ("abs", []) => (number()?.abs(), own),
+        ("negate", []) => (number()?.negated(), own),
+        ("signum", []) => (Number::from(number()?.cmp(&0.into()) as i64), ""),
+        ("floor", []) => (whole(RoundingMode::Floor)?, DOUBLE),
+        ("ceil", []) => (whole(RoundingMode::Ceiling)?, DOUBLE),
+        ("round", []) => (number()?.plus(&Number::parse("0.5")?)?.rounded(0, RoundingMode::Floor)?, LONG),
+        ("stripTrailingZeros", []) => (number()?.normalized(), DOUBLE),
+        ("min", [other]) => (number()?.min(other.number()?), wider(receiver, other)),
+        ("max", [other]) => (number()?.max(other.number()?), wider(receiver, other)),
+        ("add", [other]) => (number()?.plus(&other.number()?)?, promoted(receiver, other)),
+        ("subtract", [other]) => (number()?.minus(&other.number()?)?, promoted(receiver, other)),
+        ("multiply", [other]) => (number()?.times(&other.number()?)?, promoted(receiver, other)),
+        ("divide", [other]) => (number()?.divided_by(&other.number()?)?, DOUBLE),
+        ("setScale", [places]) => (number()?.rounded(places.to_integer()?, RoundingMode::HalfUp)?, DOUBLE),
+        ("setScale", [places, mode]) => (number()?.rounded(places.to_integer()?, rounding(mode)?)?, DOUBLE),
         _ => return Ok(None),
     };
-    Ok(Some(result.into()))
+    Ok(Some(result.typed(label)))
+}
+
+/// The type of `Math.min` and `Math.max`, which unlike an operator leave two Integers as they are.
+fn wider(one: &Value, other: &Value) -> &'static str {
+    match promoted(one, other) {
+        LONG if own_label(one) != LONG && own_label(other) != LONG => "",
+        label => label,
+    }
 }
 
 /// A `java.math.RoundingMode`, by name or by its older number.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use regex_lite::{Captures, Regex, RegexBuilder};
 
-use crate::expr::Value;
 use crate::expr::error::{Evaluated, fail};
 use crate::expr::limits::{Work, check_size};
+use crate::expr::{Value, label};
 use crate::fault::quote;
 
 /// A search takes up to the text's length times the compiled pattern's size.
@@ -14,8 +14,10 @@ const COMPILED_SIZES: [usize; 5] = [1 << 9, 1 << 11, 1 << 13, 1 << 15, 1 << 17];
 /// For each byte of text, this much of the pattern takes as long as looking through one byte.
 const PATTERN_BYTES_PER_WORK: usize = 4;
 
-struct Pattern {
+pub(super) struct Pattern {
     regex: Regex,
+    /// What a search costs for each byte of text.
+    cost: usize,
     /// What each further search costs for each byte that is left. A pattern that repeats may read
     /// to the end of the text every time, however early it matches.
     rereading: usize,
@@ -29,7 +31,7 @@ pub(super) fn call(
 ) -> Evaluated<Option<Value>> {
     Ok(Some(match (method, arguments) {
         ("matches", [pattern]) => {
-            compile(&format!("^(?:{})$", pattern.text()), text, work)?.regex.is_match(text).into()
+            Pattern::compile(&format!("^(?:{})$", pattern.text()), work)?.is_match(text, work)?.into()
         }
         ("replaceAll", [pattern, with]) => replace(text, &pattern.text(), &with.text(), usize::MAX, work)?,
         ("replaceFirst", [pattern, with]) => replace(text, &pattern.text(), &with.text(), 1, work)?,
@@ -39,28 +41,41 @@ pub(super) fn call(
     }))
 }
 
-fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Pattern> {
-    let mut cause = String::new();
-    for size in COMPILED_SIZES {
-        work.add(size + pattern.len())?;
-        match RegexBuilder::new(pattern).size_limit(size).build() {
-            Ok(regex) => {
-                let cost = size / PATTERN_BYTES_PER_WORK;
-                work.add(text.len().saturating_mul(cost))?;
-                return Ok(Pattern {
-                    regex,
-                    rereading: if pattern.contains(['*', '+', '{']) { cost / 16 } else { 0 },
-                });
+impl Pattern {
+    pub(super) fn compile(pattern: &str, work: &mut Work) -> Evaluated<Self> {
+        let mut cause = String::new();
+        for size in COMPILED_SIZES {
+            work.add(size + pattern.len())?;
+            match RegexBuilder::new(pattern).size_limit(size).build() {
+                Ok(regex) => {
+                    let cost = size / PATTERN_BYTES_PER_WORK;
+                    let rereading = if pattern.contains(['*', '+', '{']) { cost / 16 } else { 0 };
+                    return Ok(Self { regex, cost, rereading });
+                }
+                Err(error) => cause = error.to_string(),
             }
-            Err(error) => cause = error.to_string(),
         }
+        fail(format!("can't use the regular expression {}: {cause}", quote(pattern)))
     }
-    fail(format!("can't use the regular expression {}: {cause}", quote(pattern)))
+
+    pub(super) fn is_match(&self, text: &str, work: &mut Work) -> Evaluated<bool> {
+        self.pay_for(text, work).map(|()| self.regex.is_match(text))
+    }
+
+    fn pay_for(&self, text: &str, work: &mut Work) -> Evaluated<()> {
+        work.add(text.len().saturating_mul(self.cost))
+    }
+}
+
+/// A pattern whose first search through `text` is paid for.
+fn compile(pattern: &str, text: &str, work: &mut Work) -> Evaluated<Pattern> {
+    let pattern = Pattern::compile(pattern, work)?;
+    pattern.pay_for(text, work).map(|()| pattern)
 }
 
 fn replace(text: &str, pattern: &str, replacement: &str, limit: usize, work: &mut Work) -> Evaluated {
     let (mut result, mut from) = (String::new(), 0);
-    let Pattern { regex, rereading } = compile(pattern, text, work)?;
+    let Pattern { regex, rereading, .. } = compile(pattern, text, work)?;
     for groups in regex.captures_iter(text).take(limit) {
         let Some(found) = groups.get(0) else { continue };
         work.add((text.len() - from) * rereading + replacement.len())?;
@@ -115,5 +130,5 @@ fn split(text: &str, pattern: &str, limit: i64, work: &mut Work) -> Evaluated {
     }
     parts.push(&text[from..]);
     while limit == 0 && !text.is_empty() && parts.pop_if(|last| last.is_empty()).is_some() {}
-    Value::from_texts(parts)
+    Ok(Value::from_texts(parts)?.with_label(&label::object("[Ljava.lang.String;")))
 }

@@ -35,7 +35,7 @@ pub(super) fn call(
             position(rest.find(&*part.text()).map(|byte| from + length(&rest[..byte])))
         }
         ("lastIndexOf", [part]) => position(text.rfind(&*part.text()).map(|byte| length(&text[..byte]))),
-        ("concat", [other]) => Value::from_text(&[text, &other.text()].concat())?,
+        ("concat", [other]) => Value::from_text(&[text, &other.printed()].concat())?,
         ("charAt", [at]) => {
             let at = index(at, length(text))?;
             Value::from_text(&slice(text, at, at + 1))?

@@ -113,7 +113,7 @@ fn spin_and_jackson_read_text_and_plain_variables() {
         order.path('lines').get(0).get('quantity').asInt() => 1
         S('{}').prop('a', 1).prop('b', none).toString() => "{\"a\":1,\"b\":[]}"
         S(name) => fails: is not JSON
-        order.jsonPath('$..code') => fails: use a script
+        order.jsonPath('$..code') => ["K7"]
     "#,
     );
 }

@@ -1,4 +1,5 @@
 mod effects;
+mod json_path;
 mod language;
 mod limits;
 mod methods;

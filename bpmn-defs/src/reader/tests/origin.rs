@@ -25,13 +25,16 @@ fn modeler(version: &str) -> String {
     )
 }
 
-/// The weekday on which the cycle first fires if it gives `text`, or why it is refused.
-fn first_day(read: Read, attributes: &str, cycle: &str, text: &str) -> String {
-    let event = format!(
+fn timer(cycle: &str) -> String {
+    format!(
         r#"<intermediateCatchEvent id="t"><timerEventDefinition><timeCycle>{cycle}</timeCycle>
         </timerEventDefinition></intermediateCatchEvent>"#
-    );
-    let document = match read(&file(attributes, &event)) {
+    )
+}
+
+/// The weekday on which the cycle first fires if it gives `text`, or why it is refused.
+fn first_day(read: Read, attributes: &str, cycle: &str, text: &str) -> String {
+    let document = match read(&file(attributes, &timer(cycle))) {
         Ok(document) => document,
         Err(faults) => return format!("refused: {}", faults[0].message),
     };
@@ -85,6 +88,15 @@ fn computed_weekdays_are_judged_when_the_timer_is_set() {
             "{failure}"
         );
     }
+}
+
+#[test]
+fn a_cycle_that_camunda_would_count_back_from_its_end_gets_a_warning() {
+    let warns = |cycle| {
+        let warnings = read(&file(CAMUNDA, &timer(cycle))).unwrap().warnings;
+        warnings.iter().any(|warning| warning.message.contains("counts back"))
+    };
+    assert_eq!(["R3/P1D/2030-01-31T09:00Z", "R3/2030-01-31T09:00Z/P1D"].map(warns), [true, false]);
 }
 
 #[test]

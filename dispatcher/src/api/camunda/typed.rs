@@ -204,6 +204,12 @@ pub fn show(stored: &Json, deserialize: bool) -> Shown {
         Some(("Date", _)) => {
             ("Date", json!(stored.parse().ok().and_then(stored_time).map(time)).into(), json!({}))
         }
+        // Clients that go by the JSON would take `3` for an integer.
+        Some(("Double", _)) if stored.as_str().parse::<i64>().is_ok() => (
+            "Double",
+            stored.parse::<f64>().map_or_else(|_| stored.clone(), |it| json!(it).into()),
+            json!({}),
+        ),
         Some(("File", _)) => {
             let mut info: Value = stored.parse().unwrap_or_default();
             info.as_object_mut().and_then(|info| info.remove("content"));

@@ -165,3 +165,49 @@ async fn filters_compare_a_variable_as_what_it_is() {
         assert_eq!(engine.post("/process-instance/count", query).await["count"], count, "{name} {value}");
     }
 }
+
+/// The types are Camunda 7.24's, which serialises collections as JSON if that is its default format.
+#[tokio::test]
+async fn computed_values_reach_a_worker_with_the_types_of_java() {
+    let script =
+        |source: &str| format!(r#"<camunda:script scriptFormat="javascript">{source}</camunda:script>"#);
+    let collection =
+        |class: &str, json: &str| object(&format!("java.util.{class}"), "application/json", json!(json));
+    let date = |day: &str| typed("Date", json!(format!("2031-03-{day}T08:00:00.250+0000")));
+    // Those before a script wait for it in the token's memo.
+    let cases = [
+        ("${count + 1}".into(), typed("Long", json!(8))),
+        ("${count / 7}".into(), typed("Double", json!(1.0))),
+        ("${when.plusDays(1).toDate()}".into(), date("05")),
+        ("${dateTime(when)}".into(), date("04")),
+        (r#"${S('{"a": 1}').prop('a')}"#.into(), typed("Json", json!("1"))),
+        (
+            "<camunda:list><camunda:value>a</camunda:value></camunda:list>".into(),
+            collection("ArrayList", r#"["a"]"#),
+        ),
+        (
+            r#"<camunda:map><camunda:entry key="a">${1}</camunda:entry></camunda:map>"#.into(),
+            collection("TreeMap", r#"{"a":1}"#),
+        ),
+        (script("when"), date("04")),
+        (script("count + 1"), typed("Integer", json!(8))),
+        (script("rate * 2"), typed("Double", json!(4.0))),
+        (script("S('[[1]]').elements().get(0)"), typed("Json", json!("[1]"))),
+        (script("var all = new java.util.ArrayList(); all.add(1); all"), collection("ArrayList", "[1]")),
+    ];
+    let names: Vec<String> = (0..cases.len()).map(|place| format!("v{place}")).collect();
+    let inputs: Vec<_> = names.iter().zip(&cases).map(|(name, (code, _))| (&**name, &**code)).collect();
+    let compute = r#"<serviceTask id="compute" camunda:resultVariable="stamp"
+        camunda:expression="${execution.setVariable('next', count * 2); now()}"/>"#;
+    let (cluster, engine) = cluster_with(&[compute, &models::service_task("work", "work", &inputs)]).await;
+    let _worker = cluster.worker("a", &[]).await;
+    let given =
+        json!({ "count": typed("Integer", json!(7)), "rate": typed("Double", json!(2)), "when": date("04") });
+    engine.start("order", json!({ "variables": given })).await;
+
+    let seen = &engine.next("w").await["variables"];
+    for (name, (code, expected)) in names.iter().zip(&cases) {
+        assert_eq!(&seen[name], expected, "{code}");
+    }
+    assert_eq!((&seen["next"], &seen["stamp"]["type"]), (&typed("Long", json!(14)), &json!("Date")));
+}

@@ -10,6 +10,7 @@ use rquickjs::{Ctx, Exception, Function, Object, Result};
 use weir_engine::{Json, Variables};
 
 use super::Request;
+use super::methods::{self, pack, unpack};
 
 /// These lie outside the script's heap, so its memory limit does not cover them.
 const MAX_CHANGES: usize = 10_000;
@@ -40,9 +41,9 @@ impl Host {
     }
 
     /// Takes a value that leaves the script.
-    pub(super) fn accept(&mut self, context: &Ctx, json: &str) -> Result<Json> {
-        self.count(context, json.len())?;
-        serde_json::from_str(json).map_err(|error| throw(context, error))
+    pub(super) fn accept(&mut self, context: &Ctx, packed: &[String]) -> Result<Json> {
+        self.count(context, packed.iter().map(String::len).sum())?;
+        unpack(context, packed)
     }
 
     fn count(&mut self, context: &Ctx, bytes: usize) -> Result<()> {
@@ -54,12 +55,12 @@ impl Host {
         Ok(())
     }
 
-    fn evaluate(&mut self, context: &Ctx, code: &str, values: &str) -> Result<String> {
+    fn evaluate(&mut self, context: &Ctx, code: &str, values: &[String]) -> Result<Vec<String>> {
         self.values = self.accept(context, values)?;
         let expression = Expression::parse(&format!("${{{code}}}")).map_err(|error| throw(context, error))?;
         let value =
             expression.evaluate(self, &mut Replay::default()).map_err(|error| throw(context, error))?;
-        Ok(value.to_json().as_str().into())
+        Ok(pack(&value.to_json()))
     }
 
     pub(super) fn bind<'js>(shared: &Rc<RefCell<Self>>, context: &Ctx<'js>) -> Result<Object<'js>> {
@@ -70,6 +71,7 @@ impl Host {
             object.set("names", Vec::from_iter(names.into_iter().map(String::as_str)))?;
             object.set("locals", Vec::from_iter(host.request.locals.iter().map(String::as_str)))?;
             object.set("hasTask", host.property(Property::TaskId).is_some())?;
+            methods::bind(&object, &host.request.source)?;
         }
         let host = shared.clone();
         let variable = move |context: Ctx, name: String| {
@@ -78,15 +80,15 @@ impl Host {
                 host.lacks_variables = true;
                 return Err(throw(&context, "the variable is not loaded"));
             }
-            Ok(host.request.variables.get(&name).map(|json| json.as_str().to_owned()))
+            Ok(host.request.variables.get(&name).map(pack))
         };
         object.set("variable", Function::new(context.clone(), variable)?)?;
 
         let host = shared.clone();
-        let set = move |context: Ctx, name: String, local: bool, json: String| {
+        let set = move |context: Ctx, name: String, local: bool, packed: Vec<String>| {
             let mut host = host.borrow_mut();
             host.count(&context, name.len())?;
-            host.accept(&context, &json)
+            host.accept(&context, &packed)
                 .map(|value| host.apply(Change::SetVariable { scope: scope(local), name, value }))
         };
         object.set("set", Function::new(context.clone(), set)?)?;
@@ -100,7 +102,7 @@ impl Host {
         object.set("remove", Function::new(context.clone(), remove)?)?;
 
         let host = shared.clone();
-        let evaluate = move |context: Ctx, code: String, values: String| {
+        let evaluate = move |context: Ctx, code: String, values: Vec<String>| {
             host.borrow_mut().evaluate(&context, &code, &values)
         };
         object.set("evaluate", Function::new(context.clone(), evaluate)?)?;
@@ -121,7 +123,7 @@ fn scope(local: bool) -> Scope {
     if local { Scope::Local } else { Scope::Visible }
 }
 
-fn throw(context: &Ctx, error: impl ToString) -> rquickjs::Error {
+pub(super) fn throw(context: &Ctx, error: impl ToString) -> rquickjs::Error {
     Exception::throw_type(context, &error.to_string())
 }
 

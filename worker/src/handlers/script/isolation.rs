@@ -2,7 +2,7 @@
 //! search in a long text, can take hours; the kernel's CPU limit has no such gap.
 //!
 //! A runner takes one request at a time on its standard input and replies on its standard output.
-//! Each message is JSON after its length in four bytes.
+//! Each message is MessagePack, which unlike JSON keeps the types of values, after its length in four bytes.
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -37,16 +37,17 @@ pub fn serve_scripts() -> io::Result<()> {
             Resource::Cpu,
             (sandbox::used(ClockId::ProcessCPUTime) + MAX_CPU_TIME).as_secs() + GRACE_SECONDS,
         )?;
-        output.write_all(&frame(&sandbox::run(serde_json::from_slice(&request)?, MAX_CPU_TIME))?)?;
+        let request = rmp_serde::from_slice(&request).map_err(io::Error::other)?;
+        output.write_all(&frame(&sandbox::run(request, MAX_CPU_TIME))?)?;
         output.flush()?;
     }
     Ok(())
 }
 
 fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {
-    let json = serde_json::to_vec(message)?;
-    let length = u32::try_from(json.len()).map_err(io::Error::other)?;
-    Ok([&length.to_be_bytes()[..], &json].concat())
+    let bytes = rmp_serde::to_vec(message).map_err(io::Error::other)?;
+    let length = u32::try_from(bytes.len()).map_err(io::Error::other)?;
+    Ok([&length.to_be_bytes()[..], &bytes].concat())
 }
 
 /// Started on demand and kept for the next script.
@@ -105,5 +106,5 @@ async fn exchange(runner: &mut Child, request: &Request) -> io::Result<Reply> {
     input.write_all(&frame(request)?).await?;
     let mut reply = vec![0; output.read_u32().await? as usize];
     output.read_exact(&mut reply).await?;
-    Ok(serde_json::from_slice(&reply)?)
+    rmp_serde::from_slice(&reply).map_err(io::Error::other)
 }

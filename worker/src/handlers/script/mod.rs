@@ -2,6 +2,7 @@
 
 mod host;
 mod isolation;
+mod methods;
 mod prelude;
 mod sandbox;
 

@@ -1,10 +1,11 @@
-//! `prelude.js`, compiled once. Compiling it costs several times as much as the rest of a short script's run.
+//! `values.js` and `prelude.js`, compiled once. Compiling them costs several times as much as the rest of a short script's run.
 
 use std::sync::OnceLock;
 
 use rquickjs::module::WriteOptions;
 use rquickjs::{Ctx, Function, Module, Result};
 
+const SOURCE: &str = concat!(include_str!("values.js"), include_str!("prelude.js"));
 static BYTECODE: OnceLock<Vec<u8>> = OnceLock::new();
 
 #[expect(unsafe_code, reason = "QuickJS trusts the bytecode that it reads")]
@@ -13,7 +14,7 @@ pub(super) fn load<'js>(context: &Ctx<'js>) -> Result<Function<'js>> {
         // SAFETY: this very QuickJS wrote the bytes, and they outlive every runtime that points into them.
         Some(bytecode) => unsafe { Module::load(context.clone(), bytecode) }?,
         None => {
-            let module = Module::declare(context.clone(), "prelude", include_str!("prelude.js"))?;
+            let module = Module::declare(context.clone(), "prelude", SOURCE)?;
             let bytecode = module.write(WriteOptions { strip_source: true, ..WriteOptions::default() })?;
             BYTECODE.get_or_init(|| bytecode);
             module

@@ -53,7 +53,7 @@ pub(super) fn too_slow() -> JobOutcome {
 }
 
 fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::Result<JobOutcome> {
-    let ending: Object = prelude::load(context)?.call((Host::bind(host, context)?, source))?;
+    let ending: Object = prelude::load(context)?.call((Host::bind(host, context)?,))?;
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (false, Some(FILE_NAME.into()));
     let (has_returned, value) = match context.eval_with_options::<Value, _>(source, options) {
@@ -61,11 +61,11 @@ fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::R
         Err(rquickjs::Error::Exception) => (false, context.catch()),
         Err(error) => return Err(error),
     };
-    let json: String =
+    let packed: Vec<String> =
         ending.get::<_, Function>(if has_returned { "returned" } else { "threw" })?.call((value,))?;
 
     let mut host = host.borrow_mut();
-    let (result, changes) = (host.accept(context, &json)?, std::mem::take(&mut host.changes));
+    let (result, changes) = (host.accept(context, &packed)?, std::mem::take(&mut host.changes));
     if has_returned {
         return Ok(JobOutcome::Scripted { changes, result });
     }

@@ -1,3 +1,5 @@
+mod values;
+
 use std::time::Duration;
 
 use bpmn_defs::expr::{Change, Property};
@@ -11,15 +13,16 @@ const VARIABLES: &str = r#"{
     "order": {"id": 9007199254740993, "price": 19.90, "rate": 0.1234567890123456789012, "huge": 1e400, "paid": true}
 }"#;
 
-fn run(source: &str, cpu_time: Duration) -> Reply {
+fn request(source: &str) -> Request {
     let properties =
         [(Property::BusinessKey, "K7"), (Property::TaskId, "1-2"), (Property::TaskAssignee, "kim")];
     let properties = properties.map(|(property, text)| (property, json!(text).into())).into();
     let (locals, variables) = (["item".to_owned()].into(), serde_json::from_str(VARIABLES).unwrap());
-    sandbox::run(
-        Request { source: source.into(), properties, locals, variables, withheld: BTreeSet::new() },
-        cpu_time,
-    )
+    Request { source: source.into(), properties, locals, variables, withheld: BTreeSet::new() }
+}
+
+fn run(source: &str, cpu_time: Duration) -> Reply {
+    sandbox::run(request(source), cpu_time)
 }
 
 /// The result, then each change.
@@ -42,9 +45,14 @@ fn summary(source: &str) -> String {
     }
 }
 
-/// Each line is `SCRIPT ==> SUMMARY`. A summary may leave out its middle as `...`.
 #[track_caller]
 fn check(table: &str) {
+    check_with(summary, table);
+}
+
+/// Each line is `SCRIPT ==> SUMMARY`. A summary may leave out its middle as `...`.
+#[track_caller]
+fn check_with(summary: fn(&str) -> String, table: &str) {
     let wrong = table.lines().filter_map(|line| {
         let (source, expected) = line.trim().split_once(" ==> ")?;
         let found = summary(source);

@@ -1,0 +1,59 @@
+//! A value as text: in a template, from `toString()`, and when a script joins it to text.
+
+use std::borrow::Cow;
+
+use super::view::{View, unquote};
+use super::{Value, label};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    /// `{"a":[1,"x"]}`
+    Json,
+    /// `[{"a":1}, "x"]`
+    ListOfJson,
+    /// `{a=[1, x]}`
+    Java,
+}
+
+impl Value {
+    /// What Java's `toString` gives, except that dates are RFC 3339 and beans are JSON.
+    pub(super) fn printed(&self) -> Cow<'_, str> {
+        let style = match (self.label(), self.view()) {
+            (label::SPIN | label::JACKSON, _) => Style::Json,
+            (label::SPIN_LIST, _) => Style::ListOfJson,
+            (label, View::List(_) | View::Map(_)) if label::is_java_collection(label) => Style::Java,
+            (_, View::List(_) | View::Map(_)) => Style::Json,
+            (_, scalar) => return scalar.into_text(),
+        };
+        restyle(self.to_json().as_str(), style).into()
+    }
+}
+
+fn restyle(json: &str, style: Style) -> String {
+    let (mut text, mut rest, mut depth) = (String::with_capacity(json.len()), json, 0);
+    while let Some(first) = rest.chars().next() {
+        let (token, after) = rest.split_at(if first == '"' { quoted_length(rest) } else { first.len_utf8() });
+        rest = after;
+        depth += i32::from(matches!(first, '[' | '{')) - i32::from(matches!(first, ']' | '}'));
+        match (first, style) {
+            ('"', Style::Java) => text.push_str(&unquote(token)),
+            (':', Style::Java) => text.push('='),
+            (',', Style::Java) => text.push_str(", "),
+            (',', Style::ListOfJson) if depth == 1 => text.push_str(", "),
+            _ if first.is_ascii_whitespace() => {}
+            _ => text.push_str(token),
+        }
+    }
+    text
+}
+
+/// Of the string with which `json` begins, with both of its quotes.
+fn quoted_length(json: &str) -> usize {
+    let mut escaped = false;
+    let closing = json.bytes().skip(1).position(|byte| {
+        let closes = byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    });
+    closing.map_or(json.len(), |place| place + 2)
+}

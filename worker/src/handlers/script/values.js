@@ -1,0 +1,239 @@
+// Values as a script has them. Lists and maps are arrays and objects, and dates and nodes are boxes around
+// text or numbers. Each has the label of its Java type. What their Java methods do is decided in Rust, by the
+// code that serves expressions. This file only carries that out on JavaScript's objects.
+const createValues = (host) => {
+  const { parse, stringify, rawJSON } = JSON;
+  const { defineProperty, getPrototypeOf, hasOwn, keys, setPrototypeOf } = Object;
+  const { Map, Set, WeakMap, Proxy, TypeError, Date, BigInt, Number, String, Array, Symbol } = globalThis;
+  const { isArray } = Array;
+
+  // For each list or map, the digits of those of its numbers that a double would change.
+  const spellings = new WeakMap();
+  // The same for variables that are one long decimal, by its double, so that a copy is exact.
+  const longDecimals = new Map();
+  // Text that is Xml, Bytes or a serialised Java object, so that a copy keeps that type.
+  const textLabels = new Map();
+  // Of lists and maps.
+  const labels = new WeakMap();
+  // For each alias, the list or map that it shows as another type.
+  const targets = new WeakMap();
+  // For each box, its value, label and JSON.
+  const boxes = new WeakMap();
+  // One box for each date, so that `==` compares them.
+  const dates = new Map();
+
+  const isObject = (value) => typeof value === "object" && value !== null;
+  const unwrapped = (value) => (boxes.has(value) ? boxes.get(value).value : value);
+  const targetOf = (collection) => targets.get(collection) ?? collection;
+  const spelling = (holder, key, value) => {
+    const source = spellings.get(targetOf(holder))?.get(key);
+    return source !== undefined && Number(source) === value ? source : undefined;
+  };
+
+  // Like Graal, QuickJS keeps integers apart from doubles, though a script can't tell. So `2.0 * 2` is a Double.
+  // Some of its functions make doubles of their own accord, which count only in a script that has met a real one.
+  let hasMetDouble = host.hasDecimalLiteral;
+  const isInteger = (value) => typeof value === "number" && Object.is(value | 0, value);
+  const asInteger = (_, value) => (isInteger(value) ? value | 0 : value);
+  const asDouble = (value) => ((hasMetDouble = true), isInteger(value) ? value + 0.5 - 0.5 : value);
+
+  const parseExactly = (json) =>
+    parse(json, function (key, value, { source }) {
+      if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)) return BigInt(source);
+      if (typeof value === "number" && source !== String(value)) {
+        if (!spellings.has(this)) spellings.set(this, new Map());
+        spellings.get(this).set(key, source);
+        if (source === json && source.length > 17 && !Number.isInteger(value)) longDecimals.set(value, source);
+        hasMetDouble = true;
+        return value;
+      }
+      if (typeof value === "number") hasMetDouble ||= !Number.isInteger(value);
+      if (isArray(value)) labels.set(value, "");
+      else if (isObject(value)) setPrototypeOf(value, javaMap);
+      return asInteger(key, value);
+    });
+
+  const write = (root) =>
+    stringify(root, function (key, value) {
+      if (typeof value === "bigint") return rawJSON(String(value));
+      if (value instanceof Map) return Object.fromEntries(value);
+      if (value instanceof Set) return [...value];
+      if (typeof value !== "number") return value;
+      const source = spelling(this, key, value) ?? (value === root ? longDecimals.get(value) : undefined);
+      if (source !== undefined) return rawJSON(source);
+      if (!Number.isFinite(value)) throw new TypeError(`${value} can't be stored in a variable`);
+      return value;
+    }) ?? "null";
+
+  // Values cross to and from the host as a label and JSON.
+  const unpack = ([label, json]) => {
+    const value = parseExactly(json);
+    if (!label) return value;
+    if (isObject(value)) return labelAll(value, label);
+    if (host.isNode(label)) return node(value, label, json);
+    if (typeof value === "number" && label === host.DOUBLE) return asDouble(value);
+    if (typeof value !== "string") return value;
+    if (host.isDate(label)) return dates.get(label + json) ?? dates.set(label + json, box(value, label, json)).get(label + json);
+    textLabels.set(value, label);
+    return value;
+  };
+
+  const pack = (value) => {
+    const boxed = boxes.get(value);
+    return boxed ? [boxed.label, boxed.json] : [labelOf(value), write(value)];
+  };
+
+  const labelOf = (value) => {
+    if (typeof value === "number") return hasMetDouble && isInteger(value) && host.isDouble(value) ? host.DOUBLE : "";
+    if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? host.LONG : "";
+    if (typeof value === "string") return textLabels.get(value) ?? "";
+    return value instanceof Date ? host.DATE : (labels.get(value) ?? "");
+  };
+
+  const memberLabels = new Map();
+  const labelAll = (collection, label) => {
+    labels.set(collection, label);
+    if (!memberLabels.has(label)) memberLabels.set(label, host.memberLabels(label));
+    const [ofList, ofMap] = memberLabels.get(label);
+    for (const member of isArray(collection) ? collection : Object.values(collection)) {
+      if (isObject(member)) labelAll(member, isArray(member) ? ofList : ofMap);
+    }
+    return collection;
+  };
+
+  // A box around `false` would be true in an `if`, so booleans get none.
+  const node = (value, label, json) => (typeof value === "boolean" ? value : box(value, label, json));
+
+  const box = (value, label, json) => {
+    const primitive = (hint) => {
+      if (hint === "number") return host.isDate(label) ? Date.parse(value) : value;
+      const isNumber = value !== null && typeof value !== "string";
+      return isNumber && hint === "default" ? value : call(self, "toString", []);
+    };
+    const self = new Proxy({}, {
+      get(_, name) {
+        if (name === Symbol.toPrimitive) return primitive;
+        if (name === "toJSON") return () => (typeof value === "number" && String(value) !== json ? rawJSON(json) : value);
+        const own = name === "toString" || isLent(value?.[name]) ? undefined : value?.[name];
+        if (own !== undefined) return typeof own === "function" ? own.bind(value) : own;
+        if (name === "toString" || host.isCalled(name)) return (...values) => call(self, name, values);
+      },
+    });
+    boxes.set(self, { value, label, json });
+    return self;
+  };
+
+  const alias = (collection, label) => {
+    const self = new Proxy(targetOf(collection), label === host.SPIN_LIST ? itemsAsNodes : {});
+    targets.set(self, targetOf(collection));
+    labels.set(self, label);
+    return self;
+  };
+  const itemsAsNodes = {
+    get(list, key) {
+      if (["indexOf", "lastIndexOf", "includes", "join"].includes(key)) return list[key].bind(list);
+      return key !== "length" && hasOwn(list, key) ? member(list, key, host.SPIN) : list[key];
+    },
+  };
+
+  // With a label, the member as that kind of node.
+  const member = (collection, key, label) => {
+    const value = hasOwn(collection, key) ? (unwrapped(collection[key]) ?? null) : null;
+    if (!isObject(value)) return label ? node(value, label, spelling(collection, String(key), value) ?? write(value)) : value;
+    if (getPrototypeOf(value) === Object.prototype) setPrototypeOf(value, javaMap);
+    return !label || labels.get(value) === label || value instanceof Date ? value : alias(value, label);
+  };
+
+  const put = (map, key, value) => defineProperty(map, key, { value, writable: true, enumerable: true, configurable: true });
+
+  const edit = (collection, { kind, at, removed, inserted, name, value, names }, values) => {
+    const given = (source) => (typeof source === "number" ? (unwrapped(values[source]) ?? null) : parseExactly(source));
+    const more = targetOf(values[0]);
+    if (kind === "splice" && at === collection.length) collection.push(given(inserted));
+    else if (kind === "splice") collection.splice(at, removed, ...(inserted === null ? [] : [given(inserted)]));
+    else if (kind === "put") put(collection, name, given(value));
+    else if (kind === "addAll" && isArray(collection)) for (const item of [...more]) collection.push(item);
+    else if (kind === "addAll") for (const [key, item] of more instanceof Map ? more : Object.entries(more)) put(collection, key, item);
+    else if (isArray(collection)) collection.length = 0;
+    else for (const key of names ?? keys(collection)) delete collection[key];
+  };
+
+  const answer = (receiver, { kind, label, json, place, key, from, to }, values) => {
+    const collection = targetOf(receiver);
+    if (kind === "constant") return label ? unpack([label, json]) : asInteger("", parse(json));
+    if (kind === "argument") return values[place];
+    if (kind === "receiver") return receiver;
+    if (kind === "alias") return alias(collection, label);
+    if (kind === "member" || kind === "former") return member(collection, key, label);
+    if (kind === "entries") return labelled(keys(collection).map((key) => setPrototypeOf({ key, value: collection[key] }, javaMap)), "");
+    const items = (isArray(collection) ? collection : Object.values(collection)).slice(from, to);
+    if (isArray(collection) && spellings.has(collection)) spellings.set(items, spellings.get(collection));
+    return label === host.SPIN_LIST ? alias(items, label) : labelled(items, label);
+  };
+  const labelled = (collection, label) => (labels.set(collection, label), collection);
+
+  const call = (receiver, method, values) => unpack(host.call(method, [receiver, ...values].flatMap(pack)));
+
+  // What Rust may ask about a call, in the order of its `Question`.
+  const questions = [
+    (collection) => (isArray(collection) ? collection : keys(collection)).length,
+    (collection, _, name) => hasOwn(collection, name),
+    (list, [value], last) => {
+      const sought = unwrapped(value) ?? null;
+      if (!isObject(sought)) return last ? list.lastIndexOf(sought) : list.indexOf(sought);
+      const equals = (item) => item === sought || (isObject(item) && call(item, "equals", [sought]));
+      return last ? list.findLastIndex(equals) : list.findIndex(equals);
+    },
+    (_, values, place) => pack(values[place]),
+  ];
+
+  // An iterator is an alias of its list. This holds how far each has come.
+  const cursors = new WeakMap();
+  const iterate = (list, method) => {
+    const cursor = cursors.get(list) ?? 0;
+    if (method === "hasNext") return cursor < list.length;
+    cursors.set(list, method === "next" ? cursor + 1 : cursor - 1);
+    return method === "next" ? invoke(list, "get", [cursor]) : void targetOf(list).splice(cursor - 1, 1);
+  };
+
+  const invoke = (receiver, method, values) => {
+    if (!isObject(receiver) || receiver instanceof Date) return call(receiver, method, values);
+    if (isArray(receiver) && values.length === 0) {
+      if (method === "hasNext" || method === "next" || (method === "remove" && cursors.get(receiver))) return iterate(receiver, method);
+    }
+    const collection = targetOf(receiver);
+    const ask = (question, detail) => questions[question](collection, values, detail);
+    const planned = host.operation(method, isArray(collection), labels.get(receiver) ?? "", values.length, ask);
+    if (!planned) return call(receiver, method, values);
+    const operation = parse(planned);
+    const former = operation.answer.kind === "former" ? [answer(receiver, operation.answer)] : null;
+    if (operation.edit) edit(collection, operation.edit, values);
+    return former ? former[0] : answer(receiver, operation.answer, values);
+  };
+
+  // Java's methods exist only if the script calls them, so `item.size` is undefined for an item without one.
+  const lent = new Set();
+  const isLent = (method) => lent.has(method);
+  const define = (prototype, name, value) => defineProperty(prototype, name, { value, writable: true, configurable: true });
+  const lend = (prototype, names) => {
+    for (const name of names) {
+      if (name in prototype) continue;
+      const method = function (...values) { return invoke(this, name, values); };
+      lent.add(method);
+      define(prototype, name, method);
+    }
+    return prototype;
+  };
+  const [ofLists, ofMaps, ofText, ofNumbers, ofBooleans] = host.calledMethods;
+  const javaMap = define(lend({}, ofMaps), "toString", function () { return call(this, "toString", []); });
+  lend(Array.prototype, ofLists);
+  for (const type of [String, Date]) lend(type.prototype, ofText);
+  for (const type of [Number, BigInt]) lend(type.prototype, ofNumbers);
+  lend(Boolean.prototype, ofBooleans);
+  // The arrays that a script makes for itself print as JavaScript's do.
+  define(Array.prototype, "toString", function () { return labels.has(this) ? call(this, "toString", []) : this.join(); });
+
+  const javaObject = (collection, name) => labelled(isArray(collection) ? collection : setPrototypeOf(collection, javaMap), name ? host.objectLabel(name) : "");
+  const isCollection = (value) => isObject(value) && !boxes.has(value);
+  return { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject };
+};
