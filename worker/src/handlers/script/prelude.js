@@ -112,7 +112,7 @@ export default (host) => {
     "java.util.Arrays": { asList: (...items) => list("java.util.ArrayList")(items.length === 1 && Array.isArray(items[0]) ? items[0] : items) },
     "java.util.HashMap": map("java.util.HashMap"),
     "java.util.LinkedHashMap": map("java.util.LinkedHashMap"),
-    "java.util.Date": class extends Date { toString() { return this.toISOString(); } },
+    "java.util.Date": class extends Date { toString(pattern) { return pattern ? super.toString(pattern) : this.toISOString(); } },
     "java.text.SimpleDateFormat": function (pattern) {
       return { format: (date) => evaluate("dateTime(values[0]).withZone('UTC').toString(values[1])", [date, pattern]) };
     },

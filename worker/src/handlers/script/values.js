@@ -232,6 +232,11 @@ const createValues = (host) => {
   lend(Boolean.prototype, ofBooleans);
   // The arrays that a script makes for itself print as JavaScript's do.
   define(Array.prototype, "toString", function () { return labels.has(this) ? call(this, "toString", []) : this.join(); });
+  // JavaScript's own would ignore the pattern in `deadline.toString('yyyy')`.
+  for (const { prototype } of host.isCalled("toString") ? [String, Date] : []) {
+    const { toString } = prototype;
+    define(prototype, "toString", function (pattern) { return typeof pattern === "string" ? call(this, "toString", [pattern]) : toString.call(this); });
+  }
 
   const javaObject = (collection, name) => labelled(isArray(collection) ? collection : setPrototypeOf(collection, javaMap), name ? host.objectLabel(name) : "");
   const isCollection = (value) => isObject(value) && !boxes.has(value);

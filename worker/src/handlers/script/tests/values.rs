@@ -221,6 +221,7 @@ fn dates_have_the_methods_of_their_class() {
         when.plusDays(1).toDate() ==> Date "2031-03-05T08:00:00.250Z"
         when.plusDays(1).getYear() ==> 2031
         when.toString('dd.MM.yyyy') ==> "04.03.2031"
+        when.toString().toString('yyyy') ==> "2031"
         when.isAfterNow() || when.isBeforeNow() ==> true
     "#,
     );
