@@ -4,26 +4,13 @@ use lapin::options::QueueDeclareOptions;
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Connection, Queue};
 
-use crate::Broker;
-use crate::server::Link;
-
 /// RabbitMQ 4 drops a message from a quorum queue after 20 redeliveries, unless the queue says otherwise.
 /// Only it takes -1 for no limit, while this number means the same to every version.
 const DELIVERY_LIMIT: i32 = i32::MAX;
 
-impl Broker {
-    pub(super) async fn link_to_starts(&self, role: &str) -> lapin::Result<Link> {
-        let link = self.link(role).await?;
-        for queue in [self.start_queue(), self.dead_letter_queue()] {
-            ensure_queue(&link.connection, &queue).await?;
-        }
-        Ok(link)
-    }
-}
-
 /// A queue that exists is used as it is, since declaring it with other arguments than its own is an error.
 /// A new one gets the virtual host's default type, which AMQP has no way to ask for beforehand.
-async fn ensure_queue(connection: &Connection, name: &str) -> lapin::Result<Queue> {
+pub(super) async fn ensure_queue(connection: &Connection, name: &str) -> lapin::Result<Queue> {
     // A refusal closes the channel, so each attempt has its own.
     let declare = async |passive, arguments| {
         let options = QueueDeclareOptions { passive, durable: true, ..QueueDeclareOptions::default() };

@@ -12,6 +12,7 @@ use lapin::{Acker, BasicProperties, Consumer};
 
 use crate::server::Link;
 use crate::{Broker, BrokerError};
+use declare::ensure_queue;
 pub use publishers::{DeadLetter, DeadLetters, Requeuer};
 
 /// How many requests one dispatcher has in hand, and so can commit together.
@@ -62,7 +63,12 @@ impl StartQueue {
     }
 
     async fn subscribe(broker: &Broker) -> lapin::Result<Self> {
-        let link = broker.link_to_starts("starts").await?;
+        let link = broker.link("starts").await?;
+        ensure_queue(&link.connection, &broker.start_queue()).await?;
+        // The dead-letter queue may live on a node that is down, which need not hold up good requests.
+        if let Err(error) = ensure_queue(&link.connection, &broker.dead_letter_queue()).await {
+            tracing::warn!(%error, "the dead-letter queue is unavailable");
+        }
         link.channel.basic_qos(PREFETCH, BasicQosOptions::default()).await?;
         let (queue, options) = (broker.start_queue().into(), BasicConsumeOptions::default());
         let consumer = link.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await?;

@@ -8,6 +8,7 @@ use lapin::types::{AMQPValue, FieldTable};
 use tokio::sync::Mutex;
 
 use super::Posted;
+use super::declare::ensure_queue;
 use crate::server::Link;
 use crate::topics::{PERSISTENT, short};
 use crate::{Broker, BrokerError};
@@ -118,7 +119,8 @@ impl QueuePublisher {
         if let Some(link) = kept.as_ref().filter(|link| link.channel.status().connected()) {
             return Ok(link.clone());
         }
-        let link = self.broker.link_to_starts(self.role).await?;
+        let link = self.broker.link(self.role).await?;
+        ensure_queue(&link.connection, &self.queue).await?;
         link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
         Ok(kept.insert(Arc::new(link)).clone())
     }

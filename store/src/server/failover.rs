@@ -5,11 +5,12 @@
 //! it, all older connections are closed, and their users open new ones.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{CONNECT_TIMEOUT, Server, Session};
+use super::{Server, Session};
 use crate::StoreError;
 
 /// Each look costs the server a login. Heartbeats that fail open connections of their own, and sooner.
@@ -34,12 +35,14 @@ impl Primary {
         let primary = Arc::new(Self::default());
         let followed = Arc::downgrade(&primary);
         tokio::spawn(async move {
+            let mut next = Instant::now() + LOOK_EVERY;
             loop {
-                tokio::time::sleep(LOOK_EVERY).await;
+                sleep_until(next).await;
+                next = Instant::now() + LOOK_EVERY;
                 let Some(primary) = followed.upgrade() else { return };
                 let look = async { primary.register(&server.open().await?).await };
-                // Whoever needs a connection meanwhile reports why there is none.
-                let _ = tokio::time::timeout(CONNECT_TIMEOUT, look).await;
+                // A look at a server that hangs must not delay the next. Those who need a connection report errors.
+                let _ = timeout_at(next, look).await;
             }
         });
         primary
