@@ -124,13 +124,13 @@ services:
       start_period: 30s
     depends_on: *after-dispatchers
 
+  # It has no published port, since it asks nobody to sign in and its series name every tenant's processes.
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.1
     volumes: [./prometheus:/etc/prometheus:ro, prometheus:/prometheus]
     secrets:
       - {source: metrics-token, mode: 0444}
-    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
       interval: 5s

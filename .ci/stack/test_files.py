@@ -22,7 +22,9 @@ class Files(unittest.TestCase):
 
         config = compose_config(folder)
         self.assertEqual((config.returncode, config.stderr), (0, ""))
-        for service in json.loads(config.stdout)["services"].values():
+        services = json.loads(config.stdout)["services"]
+        self.assertEqual({name for name, it in services.items() if "ports" in it}, {"gateway", "grafana"})
+        for service in services.values():
             for mount in service.get("volumes", []):
                 self.assertTrue(mount["type"] == "volume" or (folder / mount["source"]).is_dir(), mount)
 
