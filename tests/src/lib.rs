@@ -6,7 +6,9 @@ mod api;
 mod cluster;
 mod command;
 mod handler;
+mod producer;
 pub mod servers;
+mod standby;
 mod work;
 
 use std::fmt::Debug;
@@ -17,7 +19,9 @@ pub use api::{Api, Reply, id};
 pub use cluster::{Cluster, Dispatcher};
 pub use command::{Printed, weir};
 pub use handler::Handler;
+pub use producer::Producer;
 pub use rustix::process::Signal;
+pub use standby::{Standby, alter_system};
 pub use weir::local::Process;
 pub use weir::models;
 pub use work::{Gate, assert_each_ran_once};
@@ -42,6 +46,12 @@ pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T
         )
         .await;
     }
+}
+
+/// A temporary folder for a server's data. Many systems keep /tmp in memory, where fsync costs nothing.
+pub fn folder_on_disk(prefix: &str) -> tempfile::TempDir {
+    let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
+    tempfile::Builder::new().prefix(prefix).tempdir_in(parent).expect("a folder is created")
 }
 
 /// A dispatcher's answer to Prometheus's service discovery.

@@ -88,7 +88,7 @@ impl DataDir {
     }
 
     /// A free port: the same as last time if possible, so that processes started by hand reconnect.
-    pub(super) fn port(&self, name: &str) -> anyhow::Result<u16> {
+    pub fn port(&self, name: &str) -> anyhow::Result<u16> {
         let last = self.read(name)?.and_then(|text| text.parse().ok());
         let mut candidates = last.into_iter().chain((0..100).map(|_| rand::random_range(PORTS)));
         let port = candidates.find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok());
@@ -117,7 +117,7 @@ impl DataDir {
     }
 
     /// Replaces a file in one step. Only its owner can read it.
-    pub(super) fn write<T: ToString>(&self, name: &str, content: T) -> anyhow::Result<T> {
+    pub fn write<T: ToString>(&self, name: &str, content: T) -> anyhow::Result<T> {
         let path = self.path.join(name);
         let replace = || -> std::io::Result<File> {
             let mut file = tempfile::NamedTempFile::new_in(&self.path)?;

@@ -17,4 +17,4 @@ pub use launcher::{Dispatcher, Launcher, wait_for_worker};
 pub use postgres::Postgres;
 pub use private::{GivenServers, PrivateServers};
 pub use process::Process;
-pub use rabbitmq::RabbitMq;
+pub use rabbitmq::{NameService, RabbitMq};

@@ -1,8 +1,10 @@
 //! A private RabbitMQ, with a name service of its own so that it never meets a system-wide node.
 
+use std::ffi::OsString;
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use rustix::process::Signal;
 use tokio::net::TcpStream;
@@ -12,21 +14,61 @@ use super::{DataDir, Process, programs};
 
 /// Written once the first start has created the user, which RabbitMQ does on no later start.
 const SEEDED: &str = "rabbitmq/seeded";
-const NODE: &str = "weir@localhost";
 
 pub struct RabbitMq {
     pub url: String,
     pub process: Process,
     /// Makes a command that runs the Erlang on its standard input inside the node.
     pub evaluator: Box<dyn Fn() -> Command + Send + Sync>,
-    _epmd: Process,
+    _names: Arc<NameService>,
+}
+
+/// Erlang's epmd, through which the nodes of one RabbitMQ find each other.
+pub struct NameService {
+    erlang: Erlang,
+    _process: Process,
+}
+
+#[derive(Clone)]
+struct Erlang {
+    epmd: PathBuf,
+    epmd_port: u16,
+    search_path: OsString,
+}
+
+impl Erlang {
+    fn command(&self, program: &Path, home: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.stdin(Stdio::null()).current_dir(home).env_clear();
+        command.env("PATH", &self.search_path).env("HOME", home).env("LANG", "C.UTF-8");
+        command.env("ERL_EPMD_ADDRESS", "127.0.0.1").env("ERL_EPMD_PORT", self.epmd_port.to_string());
+        command
+    }
+}
+
+impl NameService {
+    pub async fn start(dir: &DataDir) -> anyhow::Result<Arc<Self>> {
+        let (epmd, home, log) = (programs::epmd()?, dir.folder("rabbitmq")?, dir.log("epmd")?);
+        drop(vacant_log(&log).await?);
+        let own_folder = epmd.parent().map(Into::into).into_iter();
+        let search_path = std::env::join_paths(own_folder.chain(["/usr/bin", "/bin"].map(PathBuf::from)))?;
+        let erlang = Erlang { epmd, epmd_port: dir.port("rabbitmq/epmd-port")?, search_path };
+        let mut command = erlang.command(&erlang.epmd, &home);
+        let mut process = Process::spawn_server("epmd", &mut command, log, Signal::TERM).await?;
+        process.ready(|| accepts(erlang.epmd_port)).await?;
+        Ok(Arc::new(Self { erlang, _process: process }))
+    }
 }
 
 impl RabbitMq {
     pub async fn start(dir: &DataDir) -> anyhow::Result<Self> {
-        let (server, epmd) = (programs::rabbitmq()?, programs::epmd()?);
-        let (home, log, epmd_log) = (dir.folder("rabbitmq")?, dir.log("rabbitmq")?, dir.log("epmd")?);
-        drop((vacant_log(&log).await?, vacant_log(&epmd_log).await?));
+        Self::start_node(dir, "weir", NameService::start(dir).await?).await
+    }
+
+    /// Nodes can form a cluster if they share a name service and have the same `rabbitmq/.erlang.cookie`.
+    pub async fn start_node(dir: &DataDir, name: &str, names: Arc<NameService>) -> anyhow::Result<Self> {
+        let (server, home, log) = (programs::rabbitmq()?, dir.folder("rabbitmq")?, dir.log("rabbitmq")?);
+        drop(vacant_log(&log).await?);
         if dir.read(SEEDED)?.is_none() {
             let _ = std::fs::remove_dir_all(home.join("data"));
         }
@@ -34,27 +76,12 @@ impl RabbitMq {
         dir.secret("rabbitmq/.erlang.cookie")?;
         dir.write("rabbitmq/rabbitmq.conf", configuration(port, &password))?;
 
-        let epmd_port = dir.port("rabbitmq/epmd-port")?;
-        let erlang = epmd.parent().map(Into::into).into_iter();
-        let path = std::env::join_paths(erlang.chain(["/usr/bin".into(), std::path::PathBuf::from("/bin")]))?;
-        // Not every package links both of them into its `bin`.
-        let (folder, erl_call) = (home.clone(), epmd.canonicalize()?.with_file_name("erl_call"));
-        let erlang_command = move |program: &Path| {
-            let mut command = Command::new(program);
-            command.stdin(Stdio::null()).current_dir(&folder).env_clear();
-            command.env("PATH", &path).env("HOME", &folder).env("LANG", "C.UTF-8");
-            command.env("ERL_EPMD_ADDRESS", "127.0.0.1").env("ERL_EPMD_PORT", epmd_port.to_string());
-            command
-        };
-        let mut epmd =
-            Process::spawn_server("epmd", &mut erlang_command(&epmd), epmd_log, Signal::TERM).await?;
-        epmd.ready(|| accepts(epmd_port)).await?;
-
-        let mut command = erlang_command(&server);
+        let (erlang, node) = (names.erlang.clone(), format!("{name}@localhost"));
+        let mut command = erlang.command(&server, &home);
         command.env("RABBITMQ_DIST_PORT", dir.port("rabbitmq/distribution-port")?.to_string()).envs([
             // Not a server flag, because it must also reach the helper nodes that RabbitMQ starts.
             ("ERL_AFLAGS", "-kernel inet_dist_use_interface {127,0,0,1}"),
-            ("RABBITMQ_NODENAME", NODE),
+            ("RABBITMQ_NODENAME", &node),
             ("RABBITMQ_LOGS", "-"),
             // It shares its cores with the rest of the cluster.
             ("RABBITMQ_SCHEDULER_BIND_TYPE", "u"),
@@ -74,17 +101,19 @@ impl RabbitMq {
         let mut process = Process::spawn_server("RabbitMQ", &mut command, log, Signal::TERM).await?;
         process.ready(|| accepts(port)).await?;
         dir.write(SEEDED, "")?;
+        // Not every package links both of them into its `bin`.
+        let erl_call = erlang.epmd.canonicalize()?.with_file_name("erl_call");
         // It starts at once, where `rabbitmqctl` takes seconds.
         let evaluator = Box::new(move || {
-            let mut command = erlang_command(&erl_call);
-            command.args(["-sname", NODE, "-e"]).stdin(Stdio::piped());
+            let mut command = erlang.command(&erl_call, &home);
+            command.args(["-sname", &node, "-e"]).stdin(Stdio::piped());
             command
         });
         Ok(Self {
             url: format!("amqp://weir:{password}@127.0.0.1:{port}/%2f"),
             process,
             evaluator,
-            _epmd: epmd,
+            _names: names,
         })
     }
 }

@@ -1,53 +1,10 @@
 //! Start requests that come over AMQP.
 
-use futures_util::{StreamExt, TryStreamExt};
 use lapin::message::Delivery;
-use lapin::types::{AMQPValue, FieldTable};
-use lapin::{BasicProperties, Channel, Connection, ConnectionProperties};
-use weir_tests::{Cluster, until};
+use weir_tests::{Cluster, Producer, until};
 
 use super::access::member;
 use super::*;
-
-struct Producer {
-    channel: Channel,
-    queues: Value,
-    _connection: Connection,
-}
-
-impl Producer {
-    async fn of(cluster: &Cluster) -> Self {
-        let url = &cluster.launcher.servers.amqp_url;
-        let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
-        let channel = connection.create_channel().await.unwrap();
-        Self { channel, queues: cluster.get("/start-queue").await, _connection: connection }
-    }
-
-    fn queue(&self, which: &str) -> lapin::types::ShortString {
-        self.queues[which].as_str().unwrap().into()
-    }
-
-    /// An empty token or id is left out.
-    async fn post(&self, token: &str, message_id: &str, body: &str) {
-        let mut headers = FieldTable::default();
-        if !token.is_empty() {
-            headers.insert("Authorization".into(), AMQPValue::LongString(format!("Bearer {token}").into()));
-        }
-        let mut properties = BasicProperties::default().with_headers(headers);
-        if !message_id.is_empty() {
-            properties = properties.with_message_id(message_id.into());
-        }
-        let (queue, options) = (self.queue("queue"), Default::default());
-        self.channel.basic_publish("".into(), queue, options, body.as_bytes(), properties).await.unwrap();
-    }
-
-    async fn dead_letters(&self, count: usize) -> Vec<Delivery> {
-        let queue = self.queue("deadLetterQueue");
-        let letters = self.channel.basic_consume(queue, "".into(), Default::default(), Default::default());
-        let letters = letters.await.unwrap().take(count).try_collect();
-        tokio::time::timeout(std::time::Duration::from_secs(180), letters).await.unwrap().unwrap()
-    }
-}
 
 #[tokio::test]
 async fn each_request_starts_one_instance_through_repeats_and_a_crash() {

@@ -12,7 +12,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
-use weir_tests::{Api, id};
+use weir_tests::{Api, Producer, id, until};
 
 use super::models::Model;
 use super::record::Told;
@@ -90,6 +90,30 @@ impl Clients {
             }
         }
         ids.last().cloned()
+    }
+
+    /// Publishes start requests, and returns their business keys once RabbitMQ has confirmed them.
+    pub async fn queue_starts(&self, producer: &Producer, token: &str, count: usize) -> Vec<String> {
+        let keys: Vec<_> = (0..count).map(|_| self.new_key()).collect();
+        for key in &keys {
+            producer
+                .post(token, key, &json!({ "key": Model::Bulk.key(), "businessKey": key }).to_string())
+                .await;
+        }
+        producer.confirmed().await;
+        keys
+    }
+
+    /// Notes one instance for each. A second would be one of which no client was told.
+    pub async fn await_queued(&self, business_keys: &[String]) {
+        for key in business_keys {
+            let path = format!("/instances?businessKey={key}");
+            let find =
+                async || self.insist(Method::GET, &path, Value::Null).await.unwrap()["items"][0].take();
+            let instance = until(find, Value::is_object).await;
+            let told = Told { model: Model::Bulk, business_key: key.clone(), rollbacks: 0 };
+            self.told().insert(id(&instance), told);
+        }
     }
 
     pub async fn until_ended(&self, instance: &str) -> Option<()> {

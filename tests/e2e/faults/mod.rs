@@ -8,10 +8,13 @@ mod check;
 mod clients;
 mod damage;
 mod desk;
+mod failover;
 mod frame;
 mod kinds;
 mod models;
 mod proxy;
+mod quorum_queues;
+mod rabbitmq_nodes;
 mod record;
 mod servers;
 mod soak;
@@ -25,25 +28,34 @@ use std::time::Instant;
 
 use clients::Load;
 use record::Record;
+use servers::OwnServers;
 use stage::Stage;
 
 const FINDINGS_SHOWN: usize = 30;
+const LIGHT: Load = Load { orders: 3, batch: 1 };
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_kind_of_fault_once_leaves_nothing_lost_doubled_or_stuck() {
-    run(setting("WEIR_TEST_SEED").unwrap_or(1), Load { orders: 3, batch: 1 }, kinds::KINDS, 0).await;
+    let seed = setting("WEIR_TEST_SEED").unwrap_or(1);
+    let stage = Stage::set_up(OwnServers::start().await, seed).await;
+    run(stage, seed, kinds::series(seed), LIGHT, kinds::KINDS, 0).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "takes a quarter of an hour: ./dev faults"]
 async fn long_run() {
-    run(
-        setting("WEIR_TEST_SEED").unwrap_or_else(rand::random),
-        Load { orders: 12, batch: 20 },
-        200,
-        1_000_000,
-    )
-    .await;
+    let seed = setting("WEIR_TEST_SEED").unwrap_or_else(rand::random);
+    let stage = Stage::set_up(OwnServers::start().await, seed).await;
+    run(stage, seed, kinds::series(seed), Load { orders: 12, batch: 20 }, 200, 1_000_000).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "starts RabbitMQ six times: ./dev faults"]
+async fn three_rabbitmq_nodes() {
+    let seed = setting("WEIR_TEST_SEED").unwrap_or_else(rand::random);
+    let mut stage = Stage::set_up(OwnServers::start_clustered().await, seed).await;
+    stage.use_all_rabbitmq_nodes().await;
+    run(stage, seed, kinds::CLUSTERED.iter().copied(), LIGHT, kinds::CLUSTERED.len(), 0).await;
 }
 
 fn setting<T: FromStr>(name: &str) -> Option<T> {
@@ -51,15 +63,21 @@ fn setting<T: FromStr>(name: &str) -> Option<T> {
 }
 
 /// Plays faults until there have been enough of them, and enough activities.
-async fn run(seed: u64, load: Load, least_faults: usize, least_activities: usize) {
+async fn run(
+    mut stage: Stage,
+    seed: u64,
+    series: impl Iterator<Item = kinds::Fault>,
+    load: Load,
+    least_faults: usize,
+    least_activities: usize,
+) {
     println!("seed {seed}");
-    let mut stage = Stage::set_up(seed).await;
     let running = stage.clients.begin(load, seed);
     let (began, mut faults) = (Instant::now(), 0);
     let activities =
         |stage: &Stage| stage.clients.told().values().map(|told| told.model.tasks()).sum::<usize>();
     stage.recover().await;
-    for (name, fault) in kinds::series(seed) {
+    for (name, fault) in series {
         let (seconds, started) = (began.elapsed().as_secs_f64(), activities(&stage));
         if faults >= least_faults && started >= least_activities {
             break;

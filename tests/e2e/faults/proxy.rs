@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use reqwest::Url;
@@ -31,7 +31,7 @@ pub struct Proxy {
 }
 
 struct Shared {
-    port: u16,
+    port: AtomicU16,
     trap: Arc<Trap<Frame>>,
     flow: watch::Sender<Flow>,
     connections: Mutex<JoinSet<std::io::Result<()>>>,
@@ -44,7 +44,7 @@ impl Proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let mut url = Url::parse(url).unwrap();
         let shared = Arc::new(Shared {
-            port: url.port().unwrap(),
+            port: url.port().unwrap().into(),
             trap,
             flow: watch::Sender::new(Flow::Open),
             connections: Mutex::default(),
@@ -60,6 +60,11 @@ impl Proxy {
         if flow == Flow::Refusing {
             self.cut();
         }
+    }
+
+    /// Sends new connections to another port, and returns the former one.
+    pub fn lead_to(&self, port: u16) -> u16 {
+        self.shared.port.swap(port, Ordering::Relaxed)
     }
 
     /// Closes the connections that are open now.
@@ -96,7 +101,7 @@ impl Shared {
     }
 
     async fn relay(self: Arc<Self>, mut client: TcpStream, outbound: Lane) -> std::io::Result<()> {
-        let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
+        let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port.load(Ordering::Relaxed))).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
         let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
         tokio::select! {

@@ -8,21 +8,47 @@ use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use weir::local::{DataDir, GivenServers, Postgres, PrivateServers, RabbitMq};
 use weir::servers::Servers;
+use weir_tests::Standby;
+
+use super::rabbitmq_nodes::RabbitMqNodes;
 
 pub struct OwnServers {
     running: PrivateServers,
+    rabbitmq_nodes: Option<RabbitMqNodes>,
+    /// Where Postgres has its data after a failover.
+    promoted: Option<(DataDir, TempDir)>,
     dir: DataDir,
     _folder: TempDir,
 }
 
 impl OwnServers {
     pub async fn start() -> Self {
-        // Many systems keep /tmp in memory, where fsync costs nothing.
-        let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
-        let folder = tempfile::Builder::new().prefix("weir-faults-").tempdir_in(parent).unwrap();
+        Self::start_beside(None).await
+    }
+
+    /// The same with a RabbitMQ of three nodes.
+    pub async fn start_clustered() -> Self {
+        Self::start_beside(Some(RabbitMqNodes::start().await)).await
+    }
+
+    async fn start_beside(rabbitmq_nodes: Option<RabbitMqNodes>) -> Self {
+        let folder = weir_tests::folder_on_disk("weir-faults-");
         let dir = DataDir::open(folder.path()).unwrap();
-        let running = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
-        Self { running, dir, _folder: folder }
+        let amqp_url = rabbitmq_nodes.as_ref().map(|nodes| nodes.node(0).url.clone());
+        let running =
+            PrivateServers::start(&dir, &GivenServers { database_url: None, amqp_url }).await.unwrap();
+        Self { running, rabbitmq_nodes, promoted: None, dir, _folder: folder }
+    }
+
+    pub fn rabbitmq_nodes(&mut self) -> &mut RabbitMqNodes {
+        self.rabbitmq_nodes.as_mut().expect("RabbitMQ is clustered")
+    }
+
+    /// Makes a promoted standby the server. Returns the old one, if it runs, with its folder.
+    pub fn replace_postgres(&mut self, standby: Standby) -> impl Sized + use<> {
+        self.running.urls.database_url = standby.server.url.clone();
+        let old = self.running.postgres.replace(standby.server).map(|server| server.process.disposable());
+        (old, self.promoted.replace((standby.dir, standby.folder)))
     }
 
     pub fn urls(&self) -> &Servers {
@@ -46,7 +72,8 @@ impl OwnServers {
     }
 
     pub async fn restart_postgres(&mut self) {
-        let server = self.running.postgres.insert(Postgres::start(&self.dir).await.unwrap());
+        let dir = self.promoted.as_ref().map_or(&self.dir, |(dir, _)| dir);
+        let server = self.running.postgres.insert(Postgres::start(dir).await.unwrap());
         assert_eq!(server.url, self.running.urls.database_url, "its port is still free");
     }
 
@@ -62,12 +89,7 @@ impl OwnServers {
 
     /// Runs Erlang inside RabbitMQ.
     pub async fn evaluate(&self, expression: &str) {
-        let mut command =
-            tokio::process::Command::from((self.running.rabbitmq.as_ref().unwrap().evaluator)());
-        let mut evaluator = command.stdout(Stdio::piped()).spawn().unwrap();
-        evaluator.stdin.take().unwrap().write_all(format!("{expression}\n").as_bytes()).await.unwrap();
-        let output = evaluator.wait_with_output().await.unwrap();
-        assert!(output.stdout.starts_with(b"{ok,"), "{output:?}");
+        evaluate(self.running.rabbitmq.as_ref().unwrap(), expression).await;
     }
 
     pub async fn memory_alarm(&self, is_on: bool) {
@@ -90,4 +112,12 @@ pub async fn channel(url: &str) -> (Connection, Channel) {
     let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
     let channel = connection.create_channel().await.unwrap();
     (connection, channel)
+}
+
+pub async fn evaluate(node: &RabbitMq, expression: &str) {
+    let mut command = tokio::process::Command::from((node.evaluator)());
+    let mut evaluator = command.stdout(Stdio::piped()).spawn().unwrap();
+    evaluator.stdin.take().unwrap().write_all(format!("{expression}\n").as_bytes()).await.unwrap();
+    let output = evaluator.wait_with_output().await.unwrap();
+    assert!(output.stdout.starts_with(b"{ok,"), "{output:?}");
 }

@@ -10,7 +10,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use weir::local::{Launcher, connect, secret, wait_for_worker};
 use weir::servers::Servers;
-use weir_tests::{Api, Handler, PATIENCE, Process, Signal, program, until};
+use weir_tests::{Api, Handler, PATIENCE, Process, Producer, Signal, program, until};
 
 use super::clients::Clients;
 use super::desk::Desk;
@@ -51,10 +51,10 @@ struct Member {
 }
 
 impl Stage {
-    pub async fn set_up(seed: u64) -> Self {
+    pub async fn set_up(servers: OwnServers, seed: u64) -> Self {
         let mut stage = Self {
             members: Vec::new(),
-            servers: OwnServers::start().await,
+            servers,
             frames: Arc::default(),
             desk: Arc::default(),
             clients: Arc::default(),
@@ -87,6 +87,24 @@ impl Stage {
         }
         stage.api().put("/events", serde_json::json!({ "enabled": true })).await;
         stage
+    }
+
+    /// Has the start queue replicated, and the processes connect to different nodes.
+    pub async fn use_all_rabbitmq_nodes(&mut self) {
+        let producer = Producer::at(&self.servers.urls().amqp_url, &self.api()).await;
+        DISPATCHERS.for_each(|member| self.kill(member));
+        producer.declare_quorum_queues(20).await;
+        self.spread_over_rabbitmq_nodes();
+        self.proxies(Server::RabbitMq).for_each(Proxy::cut);
+        self.revive().await;
+    }
+
+    /// Sends new connections to the nodes that run, as a load balancer does.
+    pub fn spread_over_rabbitmq_nodes(&mut self) {
+        let ports = self.servers.rabbitmq_nodes().ports();
+        for (proxy, port) in self.proxies(Server::RabbitMq).zip(ports.iter().cycle()) {
+            proxy.lead_to(*port);
+        }
     }
 
     pub fn api(&self) -> Api {

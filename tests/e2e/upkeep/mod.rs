@@ -5,8 +5,10 @@ mod fairness;
 #[cfg(target_os = "linux")]
 mod limits;
 mod overload;
+mod pooler;
 mod retention;
 mod secrets;
+mod ssl_modes;
 mod tls;
 mod upgrade;
 mod waiting_jobs;

@@ -19,6 +19,20 @@ const CERTIFICATES: &str = "
     $request -subj /CN=localhost -keyout server.key |
         openssl x509 -req -CA ca.pem -CAkey ca.key -set_serial 1 -extfile config -extensions server -out server.crt";
 
+pub fn make_certificates(folder: &Path) {
+    Command::new("sh").args(["-c", CERTIFICATES]).current_dir(folder).succeeds();
+}
+
+/// Copies `NAME.crt` and `NAME.key` to where Postgres looks for its own.
+pub fn install_certificate(folder: &Path, name: &str, data: &Path) {
+    for kind in ["crt", "key"] {
+        let installed = data.join("server").with_extension(kind);
+        std::fs::copy(folder.join(name).with_extension(kind), &installed).unwrap();
+        std::fs::set_permissions(&installed, PermissionsExt::from_mode(0o600)).unwrap();
+        chown(&installed, Some(data.metadata().unwrap().uid()), None).unwrap();
+    }
+}
+
 /// The servers, and their URLs for TLS but for the CA.
 async fn start_servers(folder: &Path) -> (PrivateServers, Servers) {
     let dir = DataDir::open(&folder.join("servers")).unwrap();
@@ -32,15 +46,9 @@ async fn start_servers(folder: &Path) -> (PrivateServers, Servers) {
     std::fs::write(settings.join("tls.conf"), listener).unwrap();
     let servers = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
 
-    let data = dir.path().join("postgres");
-    for name in ["server.crt", "server.key"] {
-        std::fs::copy(folder.join(name), data.join(name)).unwrap();
-        std::fs::set_permissions(data.join(name), PermissionsExt::from_mode(0o600)).unwrap();
-        chown(data.join(name), Some(data.metadata().unwrap().uid()), None).unwrap();
-    }
+    install_certificate(folder, "server", &dir.path().join("postgres"));
     let database = &servers.urls.database_url;
-    execute(database, "ALTER SYSTEM SET ssl = on").await;
-    execute(database, "SELECT pg_reload_conf()").await;
+    weir_tests::alter_system(database, "ssl = on").await;
     until(async || select(database, "SHOW ssl").await, |ssl| ssl == &["on"]).await;
     until(async || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok(), |is_up| *is_up).await;
     let login = servers.urls.amqp_url.trim_start_matches("amqp://").split('@').next().unwrap();
@@ -54,7 +62,7 @@ async fn start_servers(folder: &Path) -> (PrivateServers, Servers) {
 #[tokio::test]
 async fn both_servers_are_reached_over_tls_and_only_if_ca_and_host_name_are_right() {
     let folder = tempfile::tempdir().unwrap();
-    Command::new("sh").args(["-c", CERTIFICATES]).current_dir(&folder).succeeds();
+    make_certificates(folder.path());
     let file = |name| folder.path().join(name).display().to_string();
     let (mut servers, tls) = start_servers(folder.path()).await;
     let postgres = |ca| format!("{}&sslrootcert={}", tls.database_url, file(ca));
@@ -68,6 +76,7 @@ async fn both_servers_are_reached_over_tls_and_only_if_ca_and_host_name_are_righ
         ("WEIR_DATABASE_URL", postgres("other-ca.pem"), "UnknownIssuer"),
         ("WEIR_DATABASE_URL", postgres("other-ca.pem").replace("verify-full", "require"), "UnknownIssuer"),
         ("WEIR_DATABASE_URL", by_address(postgres("ca.pem")), "not valid for name"),
+        ("WEIR_DATABASE_URL", postgres("other-ca.pem").replace("sslmode=verify-full&", ""), "UnknownIssuer"),
         ("WEIR_DATABASE_URL", postgres("config"), "no PEM certificate"),
         ("WEIR_DATABASE_URL", format!("{}?sslmode=require", servers::shared().database_url), "TLS"),
         ("WEIR_AMQP_URL", rabbitmq("other-ca.pem"), "UnknownIssuer"),

@@ -1,5 +1,6 @@
 //! Every kind of fault. Each makes sure that it has struck, and leaves dead processes for the stage to replace.
 
+mod failovers;
 mod messages;
 mod outages;
 mod processes;
@@ -33,8 +34,21 @@ pub fn series(seed: u64) -> impl Iterator<Item = Fault> {
     })
 }
 
-/// RabbitMQ takes long to start.
-const SLOW: &[Fault] = faults![outages::rabbitmq_restarted, outages::rabbitmq_restarted_empty];
+/// For a stage with three nodes, of which any may be the one that leads the start queue.
+pub const CLUSTERED: &[Fault] = faults![
+    failovers::first_rabbitmq_node_lost,
+    failovers::second_rabbitmq_node_lost,
+    failovers::third_rabbitmq_node_lost,
+];
+
+/// RabbitMQ takes long to start, and a standby to copy.
+const SLOW: &[Fault] = faults![
+    outages::rabbitmq_restarted,
+    outages::rabbitmq_restarted_empty,
+    failovers::standby_promoted,
+    failovers::standby_promoted_beside_the_primary,
+    failovers::address_leads_to_a_standby_and_back,
+];
 
 const QUICK: &[Fault] = faults![
     processes::worker_killed,

@@ -1,0 +1,65 @@
+//! A streaming standby of a private Postgres.
+
+use std::process::Command;
+
+use reqwest::Url;
+use tempfile::TempDir;
+use weir::local::{DataDir, Postgres, connect};
+
+use crate::until;
+
+/// Dropping it kills the server and removes its data.
+pub struct Standby {
+    pub server: Postgres,
+    pub dir: DataDir,
+    pub folder: TempDir,
+}
+
+impl Standby {
+    pub async fn of(primary_url: &str) -> Self {
+        let folder = crate::folder_on_disk("weir-standby-");
+        let dir = DataDir::open(folder.path()).expect("the folder is free");
+        let programs = ask(primary_url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").await;
+        let script = r#""$0/pg_basebackup" -d "$1" -D postgres -R -c fast --no-sync &&
+            printf %s "$2" >postgres-password"#;
+        let url = Url::parse(primary_url).expect("the URL is valid");
+        let mut copy = Command::new("sh");
+        copy.args(["-c", script, &programs, primary_url, url.password().unwrap_or_default()]);
+        let copied = tokio::process::Command::from(copy).current_dir(dir.path()).status().await;
+        assert!(copied.expect("the copy starts").success());
+        let mut server = Postgres::start(&dir).await.expect("the standby starts");
+        server.process = server.process.disposable();
+        Self { server, dir, folder }
+    }
+
+    pub fn port(&self) -> u16 {
+        Url::parse(&self.server.url).ok().and_then(|url| url.port()).expect("the URL has a port")
+    }
+
+    /// Returns once it has every commit that the primary has answered, or will answer.
+    pub async fn make_synchronous(&self, primary_url: &str) {
+        alter_system(primary_url, "synchronous_standby_names = '*'").await;
+        let streaming = "SELECT count(*)::text FROM pg_stat_replication WHERE sync_state = 'sync'";
+        until(async || ask(primary_url, streaming).await, |count| count == "1").await;
+        let position = ask(primary_url, "SELECT pg_current_wal_flush_lsn()::text").await;
+        let has_it = format!("SELECT (pg_last_wal_replay_lsn() >= '{position}')::text");
+        until(async || ask(&self.server.url, &has_it).await, |answer| answer == "true").await;
+    }
+
+    pub async fn promote(&self) {
+        assert_eq!(ask(&self.server.url, "SELECT pg_promote(true, 180)::text").await, "true");
+    }
+}
+
+/// Changes a setting of a running server, for its open sessions too.
+pub async fn alter_system(url: &str, setting: &str) {
+    let client = connect(url).await.expect("the server is up");
+    for statement in [&format!("ALTER SYSTEM SET {setting}"), "SELECT pg_reload_conf()"] {
+        client.batch_execute(statement).await.expect("the setting is valid");
+    }
+}
+
+async fn ask(url: &str, query: &str) -> String {
+    let client = connect(url).await.expect("the server is up");
+    client.query_one(query, &[]).await.expect("the query is valid").get(0)
+}
