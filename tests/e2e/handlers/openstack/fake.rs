@@ -32,6 +32,8 @@ pub struct Mishaps {
     /// What a new server becomes, instead of `ACTIVE`.
     pub server_becomes: Option<Value>,
     pub attaching_fails: bool,
+    /// As real Nova may, if a server is deleted while it is being built.
+    pub leaves_boot_volumes_reserved: bool,
     /// Lists ignore their filters, and have one item a page.
     pub lists_are_crude: bool,
     /// A create makes two, and answers 500.
@@ -110,6 +112,14 @@ impl Cloud {
                 200,
                 json!({ "flavors": [{ "id": "1", "name": "m1.tiny" }, { "id": "2", "name": "m1.diskless" }] }),
             ),
+            ("GET", ["cinder", "attachments"]) => {
+                let volume = seen.query("volume_id");
+                (200, json!({ "attachments": [{ "id": volume, "volume_id": volume }] }))
+            }
+            ("DELETE", ["cinder", "attachments", volume]) => {
+                self.change(volume, "detaching", attached_as(Vec::new()));
+                (200, json!({}))
+            }
             ("GET", [_, kind, "detail"]) => self.list(kind, seen),
             ("POST", ["nova", "servers"]) if matches!(version, "compute 2.52" | "compute 2.60") => {
                 self.create_server(&body["server"])
@@ -245,7 +255,9 @@ impl Cloud {
             let boot = self.resources[id]["block_device_mapping_v2"][0].clone();
             for volume in Vec::from_iter(self.all("volumes").into_iter().map(|it| text(it, "id").to_owned()))
             {
-                if boot["uuid"] == volume && boot["delete_on_termination"] == true {
+                if boot["uuid"] == volume && self.mishaps.leaves_boot_volumes_reserved {
+                    self.change(&volume, "reserved", json!({ "status": "reserved" }));
+                } else if boot["uuid"] == volume && boot["delete_on_termination"] == true {
                     self.change(&volume, "deleting", Value::Null);
                 } else if self.attachments(&volume).iter().any(|it| it["server_id"] == id) {
                     self.detach(id, &volume);

@@ -47,6 +47,9 @@ async fn a_create_that_fails_or_is_cancelled_leaves_no_boot_volume() {
         assert_eq!((account.all("servers").await, account.all("volumes").await), (vec![], vec![]));
     }
 
+    if let Some(fake) = &account.fake {
+        fake.cloud().mishaps.leaves_boot_volumes_reserved = true;
+    }
     platform.swallows_create.store(true, Ordering::Relaxed);
     let task = models::service_task("task", "weir.openstack.createServer", &platform.diskless_inputs("1"));
     let order = start(&platform.cluster, &task, json!({})).await;

@@ -139,6 +139,9 @@ async fn sweep(
         }
         left.retain(|resource| Some(&*resource.id) != spared);
         for resource in &left {
+            if kind != state.kind {
+                session.release(resource).await?;
+            }
             let obstacle = session.delete(kind, resource).await?;
             if progress.waited() > patience.max(DEFAULT_TIMEOUT) {
                 return Err(Failure::incident(format_args!("it can't be deleted: {obstacle}")));

@@ -166,6 +166,35 @@ impl Session {
         Ok(found)
     }
 
+    /// Frees a boot volume whose server is gone. If a server is deleted while it is being built,
+    /// Nova may leave the volume reserved for good, and Cinder then refuses to delete it.
+    pub async fn release(&self, volume: &Resource) -> Result<(), Failure> {
+        #[derive(Deserialize)]
+        struct Listed {
+            id: String,
+            volume_id: String,
+        }
+        fn call<'a>(method: Method, path: &'a [&'a str]) -> Call<'a> {
+            // It is the first version in which attachments are resources of their own.
+            Call { microversion: "volume 3.27", ..Call::new(Kind::Volume, method, path) }
+        }
+        if !matches!(&*volume.status, "reserved" | "attaching" | "in-use") {
+            return Ok(());
+        }
+        let query = [("volume_id", volume.id.clone())];
+        let answer =
+            self.send(Call { query: &query, ..call(Method::GET, &["attachments"]) }).await?.accepted()?;
+        let listed: Vec<Listed> = part(&answer.json()?, "attachments")?;
+        for attachment in listed.into_iter().filter(|attachment| attachment.volume_id == volume.id) {
+            let reply = self.send(call(Method::DELETE, &["attachments", &attachment.id])).await?;
+            // Nova may be removing it at the same time.
+            if !matches!(reply.status(), 400 | 404 | 409) {
+                reply.accepted()?;
+            }
+        }
+        Ok(())
+    }
+
     /// Asks for its deletion, if its state allows that. Returns what it is still waiting for.
     pub async fn delete(&self, kind: Kind, resource: &Resource) -> Result<String, Failure> {
         let described = format!("{} {} is {}", kind.name(), resource.id, resource.status);
