@@ -8,6 +8,8 @@ from . import REPOSITORY
 # The key of every generated process.
 KEY = "generated"
 USER_TASK = '<userTask id="{id}"/>'
+SLEEP_FOR_A_DAY = """<intermediateCatchEvent id="{id}">
+    <timerEventDefinition><timeDuration>P1D</timeDuration></timerEventDefinition></intermediateCatchEvent>"""
 EXTERNAL_TASK = '<serviceTask id="{id}" camunda:type="external" camunda:topic="external"/>'
 
 
@@ -43,6 +45,22 @@ def fork(task: str, width: int) -> bytes:
     return process([*gateways, *tasks.values()], [("start", "fork"), *branches, ("join", "end")])
 
 
+def calls_side_by_side(called: str, count: int) -> bytes:
+    cardinality = f"<loopCardinality>{count}</loopCardinality>"
+    loop = f"<multiInstanceLoopCharacteristics>{cardinality}</multiInstanceLoopCharacteristics>"
+    return chain(f'<callActivity id="{{id}}" calledElement="{called}">{loop}</callActivity>', 1)
+
+
+def many_processes(keys: Iterable[str], task: str) -> bytes:
+    """One file, with a process of this one task for each key."""
+
+    def body(key: str) -> str:
+        flow = f'<sequenceFlow id="{key}-flow" sourceRef="{key}-start" targetRef="{key}-task"/>'
+        return f'<startEvent id="{key}-start"/>{task.replace("{id}", f"{key}-task")}{flow}'
+
+    return file({key: body(key) for key in keys})
+
+
 def numbered(task: str, count: int) -> dict[str, str]:
     return {f"task{number}": task.replace("{id}", f"task{number}") for number in range(count)}
 
@@ -50,7 +68,11 @@ def numbered(task: str, count: int) -> dict[str, str]:
 def process(nodes: Iterable[str], flows: Iterable[tuple[str, str]]) -> bytes:
     wires = (f'<sequenceFlow id="{a}-{b}" sourceRef="{a}" targetRef="{b}"/>' for a, b in flows)
     body = "\n".join([*nodes, *wires])
+    return file({KEY: f'<startEvent id="start"/><endEvent id="end"/>{body}'})
+
+
+def file(bodies: dict[str, str]) -> bytes:
+    processes = "".join(f'<process id="{key}" isExecutable="true">{body}</process>' for key, body in bodies.items())
     return f"""<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"
         xmlns:camunda="http://camunda.org/schema/1.0/bpmn" targetNamespace="urn:weir:bench">
-        <process id="{KEY}" isExecutable="true"><startEvent id="start"/><endEvent id="end"/>{body}</process>
-        </definitions>""".encode()
+        {processes}</definitions>""".encode()

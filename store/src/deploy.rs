@@ -1,5 +1,7 @@
 //! Storing validated models as new versions.
 
+use std::collections::HashMap;
+
 use bpmn_defs::Process;
 use diesel::prelude::*;
 use diesel_async::{AsyncConnection, AsyncPgConnection, RunQueryDsl};
@@ -92,7 +94,8 @@ impl Store {
                 .select(DefinitionRow::as_select())
                 .load(connection)
                 .await?;
-            definitions.sort_by_cached_key(|row| ids.iter().position(|id| *id == row.id));
+            let places: HashMap<i32, usize> = ids.into_iter().zip(0..).collect();
+            definitions.sort_by_key(|row| places.get(&row.id).copied());
             let id = definitions.iter().map(|row| row.deployment_id).max().unwrap_or_default();
             Ok(Deployment { id: DeploymentId(id), changed, definitions })
         };

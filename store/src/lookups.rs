@@ -6,12 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use weir_engine::{InstanceId, SubscriptionId};
 
 use crate::gathering::Gathering;
-use crate::messages::Sought;
+use crate::messages::{Races, Sought};
 use crate::query::{Glance, Owner};
 use crate::{Receiver, Tenant};
 
 #[derive(Default)]
-pub(crate) struct Lookups(Mutex<HashMap<Tenant, Arc<Gatherings>>>);
+pub(crate) struct Lookups {
+    by_tenant: Mutex<HashMap<Tenant, Arc<Gatherings>>>,
+    pub races: Races,
+}
 
 #[derive(Default)]
 pub(crate) struct Gatherings {
@@ -24,6 +27,11 @@ pub(crate) struct Gatherings {
 
 impl Lookups {
     pub(crate) fn of(&self, tenant: &Tenant) -> Arc<Gatherings> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.clone()).or_default().clone()
+        self.by_tenant
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(tenant.clone())
+            .or_default()
+            .clone()
     }
 }

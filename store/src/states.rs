@@ -19,11 +19,28 @@ pub(crate) struct State {
     pub saved: Saved,
 }
 
+/// An instance's id, its definition, its start and its head.
+type Row = (i64, i32, Timestamp, Vec<u8>);
+
+impl State {
+    fn of(definition: Arc<Definition>, (id, _, started_at, head): Row) -> Self {
+        Self { id: InstanceId(id), definition, started_at, saved: Saved { head, ..Saved::default() } }
+    }
+}
+
+async fn fetch_rows(
+    connection: &AsyncPgConnection,
+    statement: &'static str,
+    ids: &[InstanceId],
+) -> Result<Vec<Row>, StoreError> {
+    sql(statement).column(ids, |id| id.0).rows_if_any(connection).await
+}
+
 /// What the engine made of each state. One that is damaged doesn't spoil the others.
 pub(crate) type Results<R> = Vec<Result<R, StoreError>>;
 
 impl Store {
-    /// Locks and loads those of the instances that nobody else has locked.
+    /// Locks and loads those of the instances that nobody else has locked, and whose models are at hand.
     pub(crate) async fn lock_states(
         &self,
         connection: &AsyncPgConnection,
@@ -32,7 +49,11 @@ impl Store {
         const LOCK: &str = "
             SELECT id, definition_id, started_at, head FROM instance_states
             WHERE id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED";
-        self.fetch_states(connection, LOCK, ids).await
+        let rows = fetch_rows(connection, LOCK, ids).await?;
+        let wanted = rows.iter().map(|row| DefinitionId(row.1)).collect();
+        let definitions = self.definitions_at_hand(connection, wanted).await?;
+        let state = |row: Row| Some(State::of(definitions.get(&DefinitionId(row.1))?.clone(), row));
+        Ok(rows.into_iter().filter_map(state).collect())
     }
 
     pub(crate) async fn load_states(
@@ -42,25 +63,13 @@ impl Store {
     ) -> Result<Vec<State>, StoreError> {
         const LOAD: &str =
             "SELECT id, definition_id, started_at, head FROM instance_states WHERE id = ANY($1)";
-        self.fetch_states(connection, LOAD, ids).await
-    }
-
-    async fn fetch_states(
-        &self,
-        connection: &AsyncPgConnection,
-        statement: &'static str,
-        ids: &[InstanceId],
-    ) -> Result<Vec<State>, StoreError> {
-        let rows: Vec<(i64, i32, Timestamp, Vec<u8>)> =
-            sql(statement).column(ids, |id| id.0).rows_if_any(connection).await?;
-        let mut states: Vec<State> = Vec::with_capacity(rows.len());
-        for (id, definition, started_at, head) in rows {
+        let mut states: Vec<State> = Vec::with_capacity(ids.len());
+        for row in fetch_rows(connection, LOAD, ids).await? {
             let definition = match states.last() {
-                Some(previous) if previous.definition.id.0 == definition => previous.definition.clone(),
-                _ => self.definitions.get(connection, DefinitionId(definition)).await?,
+                Some(previous) if previous.definition.id.0 == row.1 => previous.definition.clone(),
+                _ => self.definitions.get(connection, DefinitionId(row.1)).await?,
             };
-            let saved = Saved { head, ..Saved::default() };
-            states.push(State { id: InstanceId(id), definition, started_at, saved });
+            states.push(State::of(definition, row));
         }
         Ok(states)
     }

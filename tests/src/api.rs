@@ -5,7 +5,7 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use weir::client::Client;
 
-use crate::until;
+use crate::{scrape, until};
 
 #[derive(Clone)]
 pub struct Api {
@@ -80,6 +80,13 @@ impl Api {
             .await
             .unwrap_or_else(|error| panic!("GET {path}: {error:#}"))
             .items
+    }
+
+    /// The value of one of this dispatcher's metrics that has no labels.
+    pub async fn metric(&self, name: &str) -> usize {
+        let metrics = scrape(&self.url, None).await;
+        let value = metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        value.unwrap_or_else(|| panic!("there is no metric {name}"))
     }
 
     pub async fn deploy(&self, model: &str) -> Value {

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from .. import models
+from ..api import batches
 from ..trial import Trial, expect
 
 
@@ -22,6 +23,17 @@ def generated(tasks: int, count: int) -> list[bytes]:
 
 async def growing(trial: Trial) -> None:
     await deploy_all(trial, generated(trial.size, 10))
+
+
+async def many_processes(trial: Trial) -> None:
+    """Deploys one file of `size` processes, and runs each of them once, on a worker too."""
+    keys = [f"process{number}" for number in range(trial.size)]
+    file = models.many_processes(keys, models.service_task("noop"))
+    async with trial.clock(trial.size, "processes"):
+        await trial.api.deploy(file)
+        await trial.api.start(batches({"key": key} for key in keys))
+        await trial.all_ended()
+    await trial.check_states(completed=trial.size)
 
 
 async def largest(trial: Trial) -> None:

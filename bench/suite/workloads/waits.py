@@ -48,6 +48,30 @@ async def messages(path: str, name_field: str, trial: Trial) -> None:
     await trial.check_states(completed=trial.size)
 
 
+async def simultaneous_messages(trial: Trial) -> None:
+    """All are sent at once: first each to the id of its receiver, and then each to any receiver."""
+    crowd = Crowd(trial.api, trial.size)
+    for part in ("by id", "to any"):
+        await trial.begin_round()
+        ids = await trial.api.start(batches(starts("messages", trial.size)))
+        addresses = ({"instanceId": instance} if part == "by id" else {"any": True} for instance in ids)
+        async with trial.clock(trial.size, "messages", part):
+            await crowd.post(("/v1/messages", {"name": "paid", **address}) for address in addresses)
+        await trial.check_states(completed=trial.size)
+
+
+async def wait_on_parent(trial: Trial) -> None:
+    """No child comes to rest, so the answer should come after the second that it asks for."""
+    await trial.api.deploy(models.many_processes(["child"], models.SLEEP_FOR_A_DAY))
+    await trial.api.deploy(models.calls_side_by_side("child", trial.size))
+    [parent] = await trial.api.start(batches(starts(models.KEY, 1)))
+    while await trial.cluster.connection.fetchval("SELECT count(*) FROM timers WHERE due_at > now()") < trial.size:
+        await asyncio.sleep(0.1)
+    async with trial.clock(1, "answers"):
+        await trial.api.get(f"/v1/instances/{parent}?wait=1s")
+    await trial.check_states(active=trial.size + 1)
+
+
 async def early_messages(trial: Trial) -> None:
     """All messages are held before the first of their receivers starts."""
     keys = business_keys(trial.size)

@@ -24,6 +24,8 @@ const FIRST_POLL: Duration = Duration::from_millis(250);
 /// No news tells a caller that an instance below it has come to rest.
 const FIRST_POLL_OF_CALLER: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_secs(2);
+/// A look at an instance with thousands of children is costly, so a pause is at least this many times as long.
+const PAUSE_PER_LOOK: u32 = 4;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -191,8 +193,10 @@ impl App {
             && !self.stopping.is_cancelled()
         {
             let _ = timeout_at((Instant::now() + poll).min(*deadline), watch.rested()).await;
-            poll = LONGEST_POLL.min(poll * 2);
-            let is_held_up = calls_others && matches!(self.store.called_by(id).await, Ok(Called::AtRest));
+            let woke = Instant::now();
+            let is_held_up = calls_others
+                && woke < *deadline
+                && matches!(self.store.called_by(id).await, Ok(Called::AtRest));
             // The request is committed, so a failed look must not make it seem to have failed.
             if let Ok(current) = self.read(caller, id).await {
                 instance = current;
@@ -200,6 +204,7 @@ impl App {
             if is_held_up {
                 break;
             }
+            poll = LONGEST_POLL.min(poll * 2).max(woke.elapsed() * PAUSE_PER_LOOK);
         }
         Ok(Json(instance.into()))
     }

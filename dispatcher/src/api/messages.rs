@@ -77,8 +77,7 @@ async fn send_message(
 ) -> Result<(StatusCode, Json<Receipt>), Problem> {
     let (address, ttl) = (message.address(&caller)?, message.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl));
     let sending = Sending { address, variables: message.variables, locals: Variables::new(), ttl };
-    let limit = if message.any { 1 } else { RECEIVERS_SHOWN };
-    let choice = || async { choose(&app, &caller, &sending, limit).await.map(|action| (action, ())) };
+    let choice = || choose(&app, &caller, &sending, message.any);
     Ok(receipt(app.send_once(key, choice).await?.1))
 }
 
@@ -97,20 +96,32 @@ impl Message {
     }
 }
 
-async fn choose(app: &App, caller: &Caller, sending: &Sending, limit: usize) -> Result<Action, Problem> {
+/// What comes with the action must be kept until that is committed.
+async fn choose(
+    app: &App,
+    caller: &Caller,
+    sending: &Sending,
+    any: bool,
+) -> Result<(Action, impl Send + use<>), Problem> {
     let address = &sending.address;
-    let mut receivers = match app.subscribers(address, limit).await? {
+    let (waiting, reservation) = if any {
+        app.any_subscriber(address).await?.unzip()
+    } else {
+        (app.subscribers(address, RECEIVERS_SHOWN).await?, None)
+    };
+    let mut receivers = match waiting {
         Some(none) if none.is_empty() && address.instance.is_none() => {
             app.store.message_starts(address).await?
         }
         waiting => waiting.unwrap_or_default(),
     };
-    receivers.truncate(limit);
-    match receivers.as_slice() {
-        [] => hold(app, caller, sending).await,
-        [receiver] => Ok(sending.to(receiver, caller)),
-        several => Err(ambiguous(&address.name, several)),
-    }
+    receivers.truncate(if any { 1 } else { RECEIVERS_SHOWN });
+    let action = match receivers.as_slice() {
+        [] => hold(app, caller, sending).await?,
+        [receiver] => sending.to(receiver, caller),
+        several => return Err(ambiguous(&address.name, several)),
+    };
+    Ok((action, reservation))
 }
 
 async fn hold(app: &App, caller: &Caller, sending: &Sending) -> Result<Action, Problem> {

@@ -7,12 +7,15 @@ use tokio::time::{Instant, sleep};
 use weir_engine::{Command, MAX_CORRELATION_BYTES, Message, Rejection, Start, Variables, correlation_key};
 use weir_store::{
     Accepted, Action, Address, CommitError, IdempotencyKey, NewInstance, Receiver, Refusal, Request,
+    StoreError,
 };
 
 use super::{App, Caller, Problem};
 use crate::commits::NotCommitted;
 
 const MAX_CORRELATION_KEYS: usize = 32;
+/// A sender that has lost its receiver to others this often waits for a turn of its own.
+const RACES_BEFORE_TURNS: u32 = 3;
 /// The relay takes milliseconds for a held message, but thousands may be ahead.
 const PATIENCE_FOR_HELD: Duration = Duration::from_secs(2);
 
@@ -54,11 +57,33 @@ impl App {
         address: &Address,
         limit: usize,
     ) -> Result<Option<Vec<Receiver>>, Problem> {
+        let look_up = || async { Ok((self.store.subscribers(address, limit as i64).await?, ())) };
+        Ok(self.after_held_messages(address, look_up).await?.map(|(waiting, ())| waiting))
+    }
+
+    /// The same for a message that any one subscription may take. Other such messages get other
+    /// subscriptions for as long as the second value is kept.
+    pub async fn any_subscriber(
+        &self,
+        address: &Address,
+    ) -> Result<Option<(Vec<Receiver>, impl Send + use<>)>, Problem> {
+        let look_up = || async {
+            let reservation = self.store.reserve_subscriber(address).await?;
+            Ok((reservation.iter().map(|it| Receiver::clone(&it.receiver)).collect(), reservation))
+        };
+        self.after_held_messages(address, look_up).await
+    }
+
+    async fn after_held_messages<T, Found: Future<Output = Result<(Vec<Receiver>, T), StoreError>>>(
+        &self,
+        address: &Address,
+        look_up: impl Fn() -> Found,
+    ) -> Result<Option<(Vec<Receiver>, T)>, Problem> {
         let began = Instant::now();
         while began.elapsed() < PATIENCE_FOR_HELD {
-            let waiting = self.store.subscribers(address, limit as i64).await?;
-            if !self.store.is_held_for(&address.tenant, &waiting).await? {
-                return Ok(Some(waiting));
+            let found = look_up().await?;
+            if !self.store.is_held_for(&address.tenant, &found.0).await? {
+                return Ok(Some(found));
             }
             sleep(began.elapsed() / 4).await;
         }
@@ -72,6 +97,7 @@ impl App {
         key: Option<IdempotencyKey>,
         choose: impl Fn() -> Choice,
     ) -> Result<(Option<T>, Accepted), Problem> {
+        let (mut races_lost, mut turn) = (0, None);
         loop {
             let choice = choose().await;
             // The first delivery may be the very reason why a repeat finds no receiver.
@@ -81,9 +107,19 @@ impl App {
                 return Ok((None, reply?));
             }
             let (action, chosen) = choice?;
+            let receiver = match action {
+                Action::Command { instance, .. } => Some(instance),
+                _ => None,
+            };
+            // A message that is held or starts an instance races with no other.
+            turn.take_if(|_| receiver.is_none());
             match self.commits.commit(Request::new(action, key.clone())).await {
-                Err(error) if has_stopped_waiting(&error) && !self.stopping.is_cancelled() => {}
+                Err(error) if has_stopped_waiting(&error) && !self.stopping.is_cancelled() => drop(chosen),
                 reply => return Ok((Some(chosen), reply?)),
+            }
+            races_lost += 1;
+            if let Some(instance) = receiver.filter(|_| races_lost >= RACES_BEFORE_TURNS && turn.is_none()) {
+                turn = Some(self.store.wait_for_turn_to_send(instance).await);
             }
         }
     }

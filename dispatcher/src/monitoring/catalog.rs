@@ -15,6 +15,10 @@ const COUNTERS: &[(&str, &str)] = &[
     ("weir_jobs_rescued_total", "Jobs that this dispatcher freed from nodes that had ended."),
     ("weir_node_placed_jobs_total", "Jobs that any dispatcher placed on the node. Cluster-wide."),
     ("weir_http_requests_total", "Requests that were answered."),
+    (
+        "weir_model_files_parsed_total",
+        "Deployed files that this dispatcher or worker parsed in order to run them.",
+    ),
     ("weir_replica_queries_total", "Searches that the replica served."),
 ];
 

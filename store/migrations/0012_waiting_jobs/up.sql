@@ -16,3 +16,6 @@ UPDATE jobs SET suspended = true, node_id = coalesce(node_id, -1)
 WHERE instance_id IN (SELECT id FROM instances WHERE state = 'suspended');
 DROP INDEX jobs_locked;
 CREATE INDEX jobs_locked ON jobs (locked_until) WHERE node_id = -1 AND NOT suspended;
+
+-- A file is parsed once, for all of its definitions.
+CREATE INDEX definitions_of_files ON definitions (resource_id);

@@ -14,13 +14,14 @@ pub enum Called {
     AtRest,
 }
 
-/// Gives a statement the table `called`: the instance `$1` and all below it.
+/// Gives a statement the table `called`: the instance `$1` and all below it, those with their states.
+/// It must not be joined to `instances`, as the planner would then read all of it for each instance.
 macro_rules! with_called {
     ($statement:literal) => {
         concat!(
-            "WITH RECURSIVE called(id) AS (
-                SELECT $1 UNION ALL
-                SELECT i.id FROM called, LATERAL (SELECT id FROM instances WHERE parent_id = called.id OFFSET 0) i
+            "WITH RECURSIVE called(id, state) AS (
+                SELECT $1, '' COLLATE \"C\" UNION ALL
+                SELECT i.* FROM called, LATERAL (SELECT id, state FROM instances WHERE parent_id = called.id OFFSET 0) i
             ) ",
             $statement
         )
@@ -29,17 +30,23 @@ macro_rules! with_called {
 
 impl Store {
     pub async fn called_by(&self, instance: InstanceId) -> Result<Called, StoreError> {
-        let at_rest: Option<bool> = sql(with_called!(
-            "
-            SELECT bool_or(EXISTS (SELECT FROM tasks WHERE instance_id = called.id)
-                        OR EXISTS (SELECT FROM incidents WHERE instance_id = called.id)
-                        OR EXISTS (SELECT FROM listeners WHERE instance_id = called.id))
-            FROM called JOIN instances USING (id) WHERE id <> $1 AND ended_at IS NULL"
+        // Each EXISTS ends at its first row. The offsets keep the inner ones from reading whole tables.
+        let (is_running, is_at_rest) = sql(with_called!(
+            ", running AS NOT MATERIALIZED (SELECT id FROM called WHERE state IN ('active', 'suspended'))
+            SELECT EXISTS (SELECT FROM running), EXISTS (
+                SELECT FROM running
+                WHERE EXISTS (SELECT FROM tasks WHERE instance_id = running.id OFFSET 0)
+                   OR EXISTS (SELECT FROM incidents WHERE instance_id = running.id OFFSET 0)
+                   OR EXISTS (SELECT FROM listeners WHERE instance_id = running.id OFFSET 0))"
         ))
         .bind(instance.0)
         .row(&*self.job_path().await?)
         .await?;
-        Ok(at_rest.map_or(Called::None, |at_rest| if at_rest { Called::AtRest } else { Called::Working }))
+        Ok(match (is_running, is_at_rest) {
+            (false, _) => Called::None,
+            (true, false) => Called::Working,
+            (true, true) => Called::AtRest,
+        })
     }
 
     pub async fn has_called(&self, instance: InstanceId, other: InstanceId) -> Result<bool, StoreError> {
@@ -53,13 +60,11 @@ impl Store {
         instance: InstanceId,
         suspended: bool,
     ) -> Result<bool, StoreError> {
-        sql(with_called!(
-            "SELECT count(*) = 0 FROM called JOIN instances USING (id) WHERE id <> $1 AND state || '' = $2"
-        ))
-        .bind(instance.0)
-        .bind(if suspended { "active" } else { "suspended" })
-        .row(&*self.job_path().await?)
-        .await
+        sql(with_called!("SELECT NOT EXISTS (SELECT FROM called WHERE state = $2)"))
+            .bind(instance.0)
+            .bind(if suspended { "active" } else { "suspended" })
+            .row(&*self.job_path().await?)
+            .await
     }
 
     /// Up to 100 open user tasks of the instances below an instance.

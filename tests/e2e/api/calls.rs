@@ -73,3 +73,20 @@ async fn a_call_gets_the_version_that_it_is_bound_to() {
         assert_eq!(each(&called, "version"), json!([version]), "{key}");
     }
 }
+
+#[tokio::test]
+async fn a_wait_on_a_parent_of_many_ends_when_one_of_them_needs_a_person() {
+    let cluster = Cluster::start().await;
+    let timer = "<timerEventDefinition><timeDuration>${pause}</timeDuration></timerEventDefinition>";
+    cluster.deploy(&model("child", &[&catch("sleep", timer), APPROVE])).await;
+    let call = r#"<callActivity id="call" calledElement="child">
+        <extensionElements><camunda:in source="pause" target="pause"/></extensionElements>
+        <multiInstanceLoopCharacteristics camunda:collection="pauses" camunda:elementVariable="pause"/></callActivity>"#;
+    cluster.deploy(&model("parent", &[call])).await;
+    let mut pauses = vec!["P1D"; 1_000];
+    pauses.push("PT1S");
+    let start = json!({ "key": "parent", "variables": { "pauses": pauses } });
+    let waiting = cluster.post("/instances?wait=10m", start);
+    assert_eq!(tokio::time::timeout(weir_tests::PATIENCE, waiting).await.unwrap()["state"], "active");
+    assert_eq!(cluster.list("/tasks").await.len(), 1);
+}

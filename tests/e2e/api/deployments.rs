@@ -71,3 +71,29 @@ async fn deployments_at_the_same_time_get_consecutive_versions() {
     join_all((0..6).map(|number| deploy(apis[number % 2], version(number)))).await;
     assert_eq!(each(&cluster.list("/definitions?key=order").await, "version"), json!([1, 2, 3, 4, 5, 6]));
 }
+
+#[tokio::test]
+async fn a_file_is_parsed_once_for_all_of_its_processes() {
+    // More than a cache of single definitions would hold.
+    const PROCESSES: usize = 3_000;
+    let process = |n| {
+        format!(
+            r#"<process id="p{n}" isExecutable="true"><startEvent id="s{n}"/><userTask id="t{n}"/>
+            <sequenceFlow id="f{n}" sourceRef="s{n}" targetRef="t{n}"/></process>"#
+        )
+    };
+    let others: String = (0..PROCESSES).map(process).collect();
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("first", &[APPROVE]).replace("</process>", &format!("</process>{others}"))).await;
+    cluster.start_instance("first", json!({})).await;
+    assert_eq!(cluster.metric("weir_model_files_parsed_total").await, 1);
+
+    for first in (0..PROCESSES).step_by(1_000) {
+        let items: Vec<_> = (first..first + 1_000).map(|n| json!({ "key": format!("p{n}") })).collect();
+        cluster.post("/instances/batch", json!({ "items": items })).await;
+    }
+    for instance in &cluster.list("/instances").await[1..] {
+        assert_eq!(instance["active"][0], instance["key"].as_str().unwrap().replace('p', "t"));
+    }
+    assert_eq!(cluster.metric("weir_model_files_parsed_total").await, 1);
+}

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use futures_util::future::{join, join_all};
 use weir_tests::Cluster;
 
@@ -108,4 +110,42 @@ async fn a_new_message_does_not_overtake_held_ones() {
         assert_eq!(cluster.completed(&order).await["variables"]["last"], 3);
     };
     join_all((0..20).map(race)).await;
+}
+
+/// Sends the messages at once, and returns their receipts and how many requests were taken to a commit.
+async fn send_together(cluster: &Cluster, message: &Value, count: usize) -> (Vec<Value>, usize) {
+    let before = cluster.metric("weir_commit_batch_size_sum").await;
+    let receipts = join_all((0..count).map(|_| cluster.post("/messages", message.clone()))).await;
+    (receipts, cluster.metric("weir_commit_batch_size_sum").await - before)
+}
+
+#[tokio::test]
+async fn messages_for_any_receiver_do_not_race_for_the_same_one() {
+    const WAITING: usize = 300;
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&catch("paid", &event("message", "first"))])).await;
+    for keys in [json!({}), json!({ "shop": "north" })] {
+        cluster.start_batch("order", vec![json!({ "shop": "north" }); WAITING]).await;
+        let message = json!({ "name": "first", "any": true, "correlationKeys": keys, "ttl": 0 });
+        let (receipts, committed) = send_together(&cluster, &message, WAITING).await;
+        let receivers: HashSet<_> = receipts.iter().map(|receipt| receipt["instanceId"].as_str()).collect();
+        assert_eq!(receivers.len(), WAITING);
+        assert!(committed < 2 * WAITING, "{committed} requests were committed");
+    }
+}
+
+#[tokio::test]
+async fn messages_for_an_instance_that_waits_again_and_again_take_turns() {
+    const MESSAGES: usize = 200;
+    let repeated = format!(
+        r#"<receiveTask id="take" messageRef="message-first"><multiInstanceLoopCharacteristics isSequential="true">
+        <loopCardinality>{MESSAGES}</loopCardinality></multiInstanceLoopCharacteristics></receiveTask>"#
+    );
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&repeated])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    let (_, committed) =
+        send_together(&cluster, &json!({ "name": "first", "instanceId": order }), MESSAGES).await;
+    cluster.completed(&order).await;
+    assert!(committed < 10 * MESSAGES, "{committed} requests were committed");
 }

@@ -1,20 +1,19 @@
-//! Finding deployed definitions, and keeping their parsed models.
+//! Finding deployed definitions.
+
+mod cache;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use bpmn_defs::Process;
-use diesel::prelude::*;
-use diesel_async::{AsyncPgConnection, RunQueryDsl};
+use diesel_async::AsyncPgConnection;
+use futures_util::future::try_join_all;
 use jiff::Timestamp;
-use quick_cache::sync::Cache;
 
+pub(crate) use self::cache::Definitions;
 use crate::meters::ProcessMeters;
-use crate::schema::{definitions, resources};
 use crate::sql::sql;
 use crate::{DefinitionId, DeploymentId, StoreError, Tenant};
-
-const CACHED_MODELS: usize = 2_000;
 
 /// One version of a process. It never changes, so it is cached without expiry.
 #[derive(Debug)]
@@ -60,27 +59,7 @@ impl std::fmt::Display for DefinitionRef {
     }
 }
 
-pub(crate) struct Definitions(Cache<DefinitionId, Arc<Definition>>);
-
-impl Default for Definitions {
-    fn default() -> Self {
-        Self(Cache::new(CACHED_MODELS))
-    }
-}
-
 impl Definitions {
-    pub(crate) fn cached(&self, id: DefinitionId) -> Option<Arc<Definition>> {
-        self.0.get(&id)
-    }
-
-    pub(crate) async fn get(
-        &self,
-        connection: &AsyncPgConnection,
-        id: DefinitionId,
-    ) -> Result<Arc<Definition>, StoreError> {
-        self.0.get_or_insert_async(&id, load(connection, id)).await
-    }
-
     /// Leaves out the references that name nothing.
     pub(crate) async fn resolve<'a>(
         &self,
@@ -88,13 +67,25 @@ impl Definitions {
         wanted: Vec<&'a DefinitionRef>,
     ) -> Result<HashMap<&'a DefinitionRef, Arc<Definition>>, StoreError> {
         let mut found = HashMap::new();
-        for reference in wanted {
-            if let Some(id) = find(connection, reference).await? {
-                found.insert(reference, self.get(connection, id).await?);
-            }
+        for (reference, id) in find_all(connection, wanted).await? {
+            found.insert(reference, self.get(connection, id).await?);
         }
         Ok(found)
     }
+}
+
+/// The statements are pipelined, so that a thousand references cost one round trip.
+async fn find_all<'a>(
+    connection: &AsyncPgConnection,
+    wanted: Vec<&'a DefinitionRef>,
+) -> Result<Vec<(&'a DefinitionRef, DefinitionId)>, StoreError> {
+    let Some((first, others)) = wanted.split_first() else { return Ok(Vec::new()) };
+    // The first goes alone, or else each would prepare the statement anew.
+    let mut ids = vec![find(connection, first).await?];
+    ids.extend(
+        try_join_all(Vec::from_iter(others.iter().map(|reference| find(connection, reference)))).await?,
+    );
+    Ok(wanted.into_iter().zip(ids).filter_map(|(reference, id)| Some((reference, id?))).collect())
 }
 
 async fn find(
@@ -124,32 +115,4 @@ async fn find(
     .rows(connection)
     .await?;
     Ok(ids.pop().map(DefinitionId))
-}
-
-async fn load(mut connection: &AsyncPgConnection, id: DefinitionId) -> Result<Arc<Definition>, StoreError> {
-    use definitions::dsl as d;
-    let (tenant, key, version, deployment, deployed_at, xml): (String, String, i32, i64, Timestamp, Vec<u8>) =
-        definitions::table
-            .inner_join(resources::table)
-            .filter(d::id.eq(id.0))
-            .select((d::tenant, d::key, d::version, d::deployment_id, d::deployed_at, resources::content))
-            .get_result(&mut connection)
-            .await?;
-    let process = tokio::task::spawn_blocking(move || bpmn_defs::read_stored(&xml).ok())
-        .await
-        .ok()
-        .flatten()
-        .and_then(|document| document.processes.into_iter().find(|process| *process.key == *key))
-        .ok_or_else(|| {
-            StoreError::Corrupt(format!("version {version} of process {key:?} is no valid model"))
-        })?;
-    Ok(Arc::new(Definition {
-        id,
-        tenant: Tenant(tenant.into()),
-        version,
-        deployment: DeploymentId(deployment),
-        deployed_at,
-        process,
-        meters: OnceLock::new(),
-    }))
 }

@@ -1,5 +1,7 @@
 //! Finding who a message, or a set of variables, is for.
 
+mod races;
+
 use std::time::Duration;
 
 use bpmn_defs::NodeIndex;
@@ -9,6 +11,7 @@ use futures_util::future::{try_join, try_join_all};
 use jiff::Timestamp;
 use weir_engine::{Envelope, EventKind, InstanceId, SubscriptionId, Variables};
 
+pub(crate) use self::races::Races;
 use crate::schema::start_events;
 use crate::sql::{json_list, sql};
 use crate::{DefinitionId, Store, StoreError, Tenant};
