@@ -6,7 +6,7 @@ from functools import partial
 
 from .models import script_task, service_task
 from .trial import Trial
-from .workloads import capacity, console, deployments, flows, handlers, starts, throughput, waits
+from .workloads import capacity, console, deployments, flows, handlers, starts, tenants, throughput, waits
 
 Run = Callable[[Trial], Awaitable[None]]
 
@@ -85,8 +85,9 @@ CONSOLE = Workload("console", console.pages, (1000, 1_000_000), "waiting instanc
 STORED = Workload("stored", capacity.stored, CONSOLE.sizes, CONSOLE.things, then=CONSOLE)
 WORKERS = Workload("workers", capacity.workers, (1, 2, 4, 8, 16, 32), "workers", workers=0)
 IDLE = Workload("idle", capacity.idle, (10_000,), "instances")
+TENANTS = Workload("tenants", tenants.turns, (100_000,), "waiting instances", workers=0)
 
-ALL = [*GROWING, *INTERFACES, WORKERS, IDLE, STORED]
+ALL = [*GROWING, *INTERFACES, WORKERS, TENANTS, IDLE, STORED]
 NAMES = [throughput.NAME, *(workload.name for workload in ALL)]
 
 # For each workload that the peers run, Weir's figure: its workload, size and part.

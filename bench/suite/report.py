@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .catalog import ALSO_COMPARED, COMPARED, CONSOLE, IDLE, INTERFACES, STORED, WORKERS, Workload
+from .catalog import ALSO_COMPARED, COMPARED, CONSOLE, IDLE, INTERFACES, STORED, TENANTS, WORKERS, Workload
 from .comparison import growths, lead, own_figure, peaks
 from .results import Figure, Results, run_name
 from .targets import targets
@@ -118,6 +118,7 @@ def markdown(results: Results, peer_names: list[str]) -> str:
         growth(results),
         by_size(results, STORED, "Stored instances"),
         by_size(results, WORKERS, "Workers"),
+        by_size(results, TENANTS, "The longest delay of a quiet tenant beside a busy one"),
         interfaces(results),
         by_size(results, CONSOLE, "The console, until a page shows its data"),
         footprint(results),

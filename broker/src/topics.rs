@@ -135,7 +135,7 @@ impl Declared<'_> {
         let key = short(routing_key);
         let properties = BasicProperties::default()
             .with_content_type("application/json".into())
-            .with_message_id((*message_id).into())
+            .with_message_id(short(message_id))
             .with_delivery_mode(PERSISTENT);
         let options = BasicPublishOptions::default();
         let confirm =

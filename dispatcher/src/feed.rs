@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use weir_broker::{Broker, BrokerError, Delivery, Publication, Topics};
-use weir_store::{FeedEvent, Store, StoreError};
+use weir_store::{EventPage, EventQueues, FeedEvent, Store, StoreError};
 
 const POLL_WHILE_ON: Duration = Duration::from_millis(50);
 const POLL_WHILE_OFF: Duration = Duration::from_secs(1);
@@ -29,12 +29,18 @@ struct Throttle {
 
 struct Feed {
     store: Store,
+    queues: EventQueues,
     topics: Topics,
     throttles: HashMap<String, Throttle>,
 }
 
 pub async fn run(store: Store, broker: Broker) {
-    let mut feed = Feed { store, topics: Topics::new(broker), throttles: HashMap::new() };
+    let mut feed = Feed {
+        store,
+        queues: EventQueues::default(),
+        topics: Topics::new(broker),
+        throttles: HashMap::new(),
+    };
     let mut failing = false;
     loop {
         let outcome = feed.run_once().await;
@@ -48,12 +54,12 @@ pub async fn run(store: Store, broker: Broker) {
 impl Feed {
     /// Returns how long to pause.
     async fn run_once(&mut self) -> Result<Duration, Failure> {
-        let pages = self.pages(self.store.tenants_with_events().await?);
+        let waiting = self.queues.waiting(&self.store).await?;
+        let pages = self.pages(waiting);
         if pages.is_empty() {
-            let is_off = self.store.event_tenants().await?.is_empty();
-            return Ok(if is_off { POLL_WHILE_OFF } else { POLL_WHILE_ON });
+            return Ok(if self.queues.is_in_use() { POLL_WHILE_ON } else { POLL_WHILE_OFF });
         }
-        let topics = self.topics.declare(pages.iter().map(|(tenant, _)| tenant.as_str())).await?;
+        let topics = self.topics.declare(pages.iter().map(|page| page.tenant.as_str())).await?;
         let throttles = &mut self.throttles;
         let publish = |events: Vec<FeedEvent>| async move {
             let deliveries = topics.publish(&events.iter().map(publication).collect::<Vec<_>>()).await;
@@ -68,14 +74,17 @@ impl Feed {
     }
 
     /// How many events to try for each tenant whose turn it is.
-    fn pages(&mut self, waiting: Vec<String>) -> Vec<(String, usize)> {
-        self.throttles.retain(|tenant, throttle| throttle.page < PAGE && waiting.contains(tenant));
+    fn pages(&mut self, mut waiting: Vec<EventPage>) -> Vec<EventPage> {
+        self.throttles.retain(|tenant, throttle| {
+            throttle.page < PAGE && waiting.iter().any(|page| page.tenant == *tenant)
+        });
         let share = PAGE.div_ceil(waiting.len().max(1));
-        let page = |tenant: String| match self.throttles.get(&tenant) {
-            Some(throttle) => (throttle.until <= Instant::now()).then(|| (tenant, share.min(throttle.page))),
-            None => Some((tenant, share)),
-        };
-        waiting.into_iter().filter_map(page).collect()
+        waiting.retain_mut(|page| {
+            let throttle = self.throttles.get(&page.tenant);
+            page.most = throttle.map_or(share, |throttle| share.min(throttle.page));
+            throttle.is_none_or(|throttle| throttle.until <= Instant::now())
+        });
+        waiting
     }
 }
 

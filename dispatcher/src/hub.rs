@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -16,7 +15,7 @@ pub struct Hub(Arc<Shared>);
 struct Shared {
     board: Mutex<Board>,
     announced: Notify,
-    relay_sooner: Notify,
+    relay_work: Notify,
     grown: Notify,
 }
 
@@ -24,7 +23,8 @@ struct Shared {
 struct Board {
     /// Of this dispatcher's own commits, not yet taken by placement.
     announced: News,
-    relay_at: Option<Instant>,
+    /// When the relay has work for each tenant, not yet taken by it.
+    relay_at: HashMap<Arc<str>, Instant>,
     /// Queues that have grown, each from its lowest rank, for the external workers' desk.
     ready: BTreeMap<Queue, i64>,
     /// The types for which that desk wants waking.
@@ -63,29 +63,22 @@ impl Hub {
                 self.0.grown.notify_one();
             }
         }
-        if let Some(at) = news.relay_in.and_then(|delay| Instant::now().checked_add(delay))
-            && board.relay_at.is_none_or(|known| at < known)
-        {
-            board.relay_at = Some(at);
-            self.0.relay_sooner.notify_one();
+        for (tenant, delay) in &news.relay_in {
+            if let Some(at) = Instant::now().checked_add(*delay) {
+                board
+                    .relay_at
+                    .entry(tenant.clone())
+                    .and_modify(|known| *known = at.min(*known))
+                    .or_insert(at);
+                self.0.relay_work.notify_one();
+            }
         }
     }
 
-    /// Returns when the relay is known to have work, or after `poll`.
-    pub async fn relay_due(&self, poll: Duration) {
-        let latest = Instant::now() + poll;
-        loop {
-            let at = {
-                let mut board = self.board();
-                let at = board.relay_at.map_or(latest, |at| at.min(latest));
-                if at <= Instant::now() {
-                    board.relay_at = None;
-                    return;
-                }
-                at
-            };
-            let _ = tokio::time::timeout_at(at, self.0.relay_sooner.notified()).await;
-        }
+    /// The tenants for which commits have left the relay work since the last call, and from when. Cancel safe.
+    pub async fn relay_work(&self) -> HashMap<Arc<str>, Instant> {
+        self.0.relay_work.notified().await;
+        std::mem::take(&mut self.board().relay_at)
     }
 
     /// From now on, [`Self::take_ready`] tells of jobs of these types and no others.

@@ -1,32 +1,28 @@
-//! Runs the store's relay whenever a timer, an effect on another instance or a held message is due.
+//! Runs the store's relay, and tells it when timers, effects on other instances and held messages are due.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use weir_store::{Relay, Store};
+use weir_store::{Relay, Store, Tenant};
 
 use crate::hub::Hub;
 
-/// The delay that lost news can cause.
-const POLL: Duration = Duration::from_millis(500);
+/// Errors that follow each other more closely than this are one outage, which is logged once.
+const SAME_OUTAGE: Duration = Duration::from_secs(15);
 
 pub async fn run(store: Store, hub: Hub) {
-    let mut relay = Relay::new(store);
-    let mut failing = false;
+    let mut relay = Relay::start(&store);
+    let mut failed_at: Option<Instant> = None;
     loop {
-        match relay.run_once().await {
-            Ok(mut news) => {
-                failing = false;
-                // What this relay found or caused is its own to follow up, so others need no waking.
-                hub.hear(&weir_store::News { relay_in: news.relay_in.take(), ..Default::default() });
-                hub.announce(news);
-            }
-            Err(error) => {
-                if !std::mem::replace(&mut failing, true) {
+        tokio::select! {
+            work = hub.relay_work() => work.into_iter().for_each(|(tenant, at)| relay.wake(Tenant(tenant), at)),
+            progress = relay.next() => {
+                hub.announce(progress.news);
+                if let Some(error) = progress.error
+                    && failed_at.replace(Instant::now()).is_none_or(|last| last.elapsed() > SAME_OUTAGE)
+                {
                     tracing::warn!(%error, "timers and messages wait for the database");
                 }
-                tokio::time::sleep(POLL).await;
             }
         }
-        hub.relay_due(POLL).await;
     }
 }

@@ -7,6 +7,7 @@ mod actor;
 mod command;
 mod correlation;
 mod effects;
+mod effort;
 mod elements;
 mod executions;
 mod external;
@@ -17,6 +18,7 @@ mod ledger;
 pub mod limits;
 mod moves;
 mod people;
+mod recovery;
 mod run;
 mod start_events;
 mod state;
@@ -33,6 +35,7 @@ pub use actor::*;
 pub use command::*;
 pub use correlation::*;
 pub use effects::*;
+pub use effort::*;
 pub use executions::*;
 pub use external::*;
 pub use ids::*;
@@ -40,11 +43,9 @@ pub use inspect::*;
 pub use job_input::*;
 pub use moves::targets::*;
 pub use people::reading::*;
+pub use recovery::*;
 pub use start_events::*;
 pub use view::*;
-
-use crate::run::Run;
-use crate::state::State;
 
 /// An instance's saved state, with those of its parts that the caller has loaded.
 #[derive(Clone, Debug, Default)]
@@ -70,13 +71,7 @@ pub fn start(
     start: &Start,
     now: Timestamp,
 ) -> Result<Step, Rejection> {
-    let mut run = Run::new(process, State::new(identity, now.into()));
-    run.index_anew();
-    elements::process::start(&mut run, start)?;
-    run.work().expect("a new instance has all its parts at hand");
-    run.end_event();
-    run.drop_transients();
-    Ok(run.finish())
+    Effort::default().start(process, identity, start, now)
 }
 
 /// Applies commands in order. Each has a verdict, and a rejected one changes nothing.
@@ -86,8 +81,5 @@ pub fn step(
     commands: &[&Command],
     now: Timestamp,
 ) -> Result<(Step, Vec<Verdict>), LoadError> {
-    let mut run = Run::new(process, State::load(saved)?);
-    run.state.advance_clock(now);
-    let verdicts = run.apply_all(commands)?;
-    Ok((run.finish(), verdicts))
+    Effort::default().step(process, saved, commands, now)
 }

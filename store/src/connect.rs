@@ -104,6 +104,13 @@ impl Store {
         Ok(store)
     }
 
+    /// The same database and parsed models, behind connections that nobody else can use up.
+    pub(crate) fn with_own_pools(&self) -> Self {
+        let pool = |settings| self.connector.pool(settings).expect("such a pool was built at the start");
+        let (job_path, queries) = (pool(JOB_PATH_SESSION), pool(QUERY_SESSION));
+        Self { renewal: Renewal::of([job_path.clone(), queries.clone()]), job_path, queries, ..self.clone() }
+    }
+
     pub async fn cluster_id(&self) -> Result<String, StoreError> {
         sql("SELECT id FROM cluster").row(&*self.job_path().await?).await
     }

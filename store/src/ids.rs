@@ -30,3 +30,7 @@ impl Default for Tenant {
         Self("default".into())
     }
 }
+
+/// One broadcast of a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SignalId(pub i64);

@@ -1,5 +1,6 @@
 //! Weir's state in Postgres: migrations, the commit path and the read models. All SQL is here.
 
+mod built_in;
 pub mod cluster;
 mod commit;
 mod connect;
@@ -9,6 +10,7 @@ mod error;
 pub mod external;
 mod feed;
 mod gathering;
+mod horizon;
 mod ids;
 mod job_inputs;
 mod keywords;
@@ -16,6 +18,7 @@ mod lookups;
 mod messages;
 pub mod meters;
 mod migrate;
+mod parked;
 pub mod query;
 mod reindex;
 mod relay;
@@ -34,11 +37,11 @@ pub use connect::Store;
 pub use definitions::{Definition, DefinitionRef, Version};
 pub use deploy::{DeployError, DeployOptions, Deployment, Resource};
 pub use error::StoreError;
-pub use feed::FeedEvent;
-pub use ids::{DefinitionId, DeploymentId, NodeId, Tenant};
+pub use feed::{EventPage, EventQueues, FeedEvent};
+pub use ids::{DefinitionId, DeploymentId, NodeId, SignalId, Tenant};
 pub use job_inputs::LeasedJob;
 pub use messages::{Address, Receiver};
-pub use relay::Relay;
+pub use relay::{ParkedDeliveries, Relay};
 pub use retention::{Retention, Sweep};
 pub use server::connect_client;
 pub use tokens::{Grant, Issued, TokenRow};

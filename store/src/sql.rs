@@ -167,3 +167,11 @@ impl<Sql> Query for Returning<'_, Sql> {
 pub(crate) fn json_list(texts: &[String]) -> String {
     serde_json::Value::from(texts).to_string()
 }
+
+/// The earliest time that Weir stores.
+pub(crate) const YEAR_ONE: jiff::Timestamp = jiff::Timestamp::constant(-62_135_596_800, 0);
+
+/// A list of numbers as one element of an `unnest` column, which `string_to_array` takes apart.
+pub(crate) fn comma_list(numbers: &[impl ToString]) -> String {
+    numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}

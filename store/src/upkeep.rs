@@ -23,9 +23,10 @@ impl Store {
                 LIMIT 100000 FOR UPDATE SKIP LOCKED))");
         let held_messages = sql("
             DELETE FROM held_messages WHERE id = ANY(ARRAY(
-                SELECT id FROM held_messages WHERE expires_at < now() LIMIT 100000 FOR UPDATE SKIP LOCKED))");
+                SELECT id FROM held_messages WHERE expires_at < now() AND parked_for IS NULL
+                LIMIT 100000 FOR UPDATE SKIP LOCKED))");
         let signals = sql("
-            DELETE FROM signals WHERE id NOT IN (SELECT DISTINCT signal_id FROM outbox WHERE signal_id IS NOT NULL)");
+            DELETE FROM signals WHERE NOT EXISTS (SELECT FROM outbox WHERE signal_id = signals.id OFFSET 0)");
         Ok(Expired {
             idempotency_keys: idempotency_keys.execute(&connection).await?,
             held_messages: held_messages.execute(&connection).await?,

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_engine::Variables;
-use weir_store::{Action, IdempotencyKey, Request};
+use weir_store::{Action, IdempotencyKey, ParkedDeliveries, Request};
 
+use super::ids::Id;
 use super::settling::settle;
 use super::{App, AppState, Body, Caller, Name, Problem, Routes, Who, bounded};
 
@@ -49,7 +50,8 @@ async fn send_signal(
 }
 
 impl App {
-    /// Returns whether it has reached everything that waited for it.
+    /// Returns whether it has reached everything that waited for it. A receiver that has rejected it by
+    /// then is an error.
     pub async fn signal(
         &self,
         caller: &Caller,
@@ -57,14 +59,20 @@ impl App {
         variables: Variables,
         key: Option<IdempotencyKey>,
     ) -> Result<bool, Problem> {
-        self.commits
-            .commit(Request::new(Action::Signal { tenant: caller.tenant.clone(), name, variables }, key))
-            .await?;
-        Ok(match self.store.last_pending_signal(i64::MAX).await {
-            Ok(Some(last)) => {
-                settle(async || Ok(self.store.last_pending_signal(last).await?.is_none())).await
+        let request = Request::new(Action::Signal { tenant: caller.tenant.clone(), name, variables }, key);
+        let Some(signal) = self.commits.commit(request).await?.signal else { return Ok(true) };
+        if !settle(async || Ok(!self.store.is_signal_under_way(signal).await?)).await {
+            return Ok(false);
+        }
+        match self.store.parked_deliveries(signal).await {
+            Ok(Some(ParkedDeliveries { count, instance, cause })) => {
+                let detail = format!(
+                    "{count} of the signal's receivers did not take it, and any others did; \
+                     instance {instance} has an incident for it: {cause}"
+                );
+                Err(Problem::conflict("signal_rejected", detail).with("instanceId", Id(instance.0)))
             }
-            pending => pending.is_ok(),
-        })
+            outcome => Ok(outcome.is_ok()),
+        }
     }
 }

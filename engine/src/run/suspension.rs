@@ -3,7 +3,7 @@
 use super::{Refused, Run};
 use crate::elements::armed_event;
 use crate::state::{Flag, TokenId, Wait, encode};
-use crate::{Command, Job, LoadError, Message, Rejection, Sent};
+use crate::{Command, InstanceId, Job, LoadError, Message, Rejection, Sent, SubscriptionId};
 
 impl Run<'_> {
     pub(super) fn suspend(&mut self) -> Result<(), LoadError> {
@@ -22,8 +22,23 @@ impl Run<'_> {
                 (Command::ReportJob { job, .. }, Err(Rejection::Invalid(message))) => {
                     self.fail_report(job, &message)?
                 }
+                (
+                    command @ (Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. }),
+                    Err(Rejection::Invalid(_)),
+                ) => self.send_again(subscription, command)?,
                 (command, Err(_)) => self.returned.extend(message_in(command)),
             }
+        }
+        Ok(())
+    }
+
+    /// For an event whose variables have become unacceptable during the suspension. The subscription opens
+    /// again, and whoever delivers the event anew hears the rejection.
+    fn send_again(&mut self, subscription: SubscriptionId, command: Command) -> Result<(), LoadError> {
+        if let Some(id) = self.state.waiter(subscription.0)?.map(|(id, _)| id) {
+            self.state.tokens[id].flags.set(Flag::Reserved, false);
+            self.end_wait(id).into_iter().for_each(|wait| self.wait(id, wait));
+            self.sent.push(Sent::To { instance: InstanceId(self.state.head.id), command });
         }
         Ok(())
     }

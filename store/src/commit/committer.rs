@@ -4,10 +4,10 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use tokio::time::Instant;
-use weir_engine::InstanceId;
+use weir_engine::{Command, InstanceId, JobOutcome};
 
 use super::transaction::{self, Outcome};
-use super::{News, Reply, Request};
+use super::{Action, News, Reply, Request};
 use crate::{Store, StoreError};
 
 /// In units of [`Request::weight`]. Past this a batch saves nothing more and only holds locks longer.
@@ -109,6 +109,8 @@ impl<T> Committer<T> {
                 }
                 Err(error) => {
                     tracing::error!(%error, requests = piece.len(), "a commit failed");
+                    let stuck = piece.iter().filter_map(|(request, _)| stuck_by(request, &error));
+                    self.store.report_stuck(stuck.collect()).await;
                     round.replies.extend(piece.into_iter().map(|(_, tag)| (tag, Err(error.clone().into()))));
                     outage = Some(error).filter(StoreError::is_unavailable);
                 }
@@ -162,5 +164,18 @@ impl<T> Committer<T> {
             let longest = if self.in_outage { LONGEST_PAUSE_FOR_OUTAGE } else { LONGEST_PAUSE_FOR_LOCKS };
             self.pause = longest.min(self.pause * 2);
         }
+    }
+}
+
+/// The instance that this failure would leave stuck in silence, and why: its state can't be run, or not
+/// even the failure of a job can be stored in it.
+fn stuck_by(request: &Request, error: &StoreError) -> Option<(InstanceId, String)> {
+    let Action::Command { instance, command, .. } = &request.action else { return None };
+    match (error, command) {
+        (StoreError::Instance { .. }, _) => Some((*instance, error.to_string())),
+        (StoreError::Sql(_), Command::FinishJob { outcome: JobOutcome::Failed { .. }, .. }) => {
+            Some((*instance, format!("the job's result can't be stored: {error}")))
+        }
+        _ => None,
     }
 }

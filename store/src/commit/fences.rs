@@ -39,7 +39,7 @@ pub(super) async fn stale(
             (_, Fence::StartTimer { definition, node, due_at, next }) => {
                 start_timers.push((place, definition.0, node.0.cast_signed(), *due_at, *next));
             }
-            (_, Fence::Outbox(id)) => outbox.push((place, *id)),
+            (_, Fence::Outbox(id, _)) => outbox.push((place, *id)),
             (_, Fence::HeldMessage(id)) => messages.push((place, *id)),
             (_, Fence::Lock { user, worker }) => locks.push((place, instance, user, worker.as_ref())),
             (_, Fence::None | Fence::Key(_) | Fence::Lease { .. }) => continue,
@@ -68,11 +68,10 @@ pub(super) async fn stale(
     .column(&reports, |row| row.1)
     .column(&reports, |row| row.2)
     .column(&reports, |row| row.3);
-    // Comparing the time by subtraction keeps the planner off its index, where thousands of timers
-    // may share one instant.
+    // Times are clamped as the relay reads them.
     let timers = sql("
         DELETE FROM timers t USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, due_at)
-        WHERE t.instance_id = ANY(ARRAY[f.instance_id]) AND t.id = f.id AND t.due_at - f.due_at = interval '0'
+        WHERE t.instance_id = ANY(ARRAY[f.instance_id]) AND t.id = f.id AND greatest(t.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
     .column(&timers, |row| row.0)
     .column(&timers, |row| row.1)
@@ -81,7 +80,8 @@ pub(super) async fn stale(
     let start_timers = sql("
         UPDATE start_events e SET due_at = next
         FROM unnest($1, $2, $3, $4, $5) AS f(place, definition_id, node, due_at, next)
-        WHERE (e.definition_id, e.node, e.due_at) = (f.definition_id, f.node, f.due_at)
+        WHERE (e.definition_id, e.node) = (f.definition_id, f.node)
+          AND e.due_at IS NOT NULL AND greatest(e.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
     .column(&start_timers, |row| row.0)
     .column(&start_timers, |row| row.1)
@@ -94,8 +94,8 @@ pub(super) async fn stale(
             .column(&outbox, |row| row.0)
             .column(&outbox, |row| row.1);
     let messages = sql("
-        SELECT place FROM unnest($1, $2) AS f(place, id) JOIN held_messages m ON m.id = ANY(ARRAY[f.id])
-        FOR UPDATE OF m SKIP LOCKED")
+        SELECT place FROM unnest($1, $2) AS f(place, id),
+        LATERAL (SELECT FROM held_messages WHERE id = f.id FOR UPDATE SKIP LOCKED) locked")
     .column(&messages, |row| row.0)
     .column(&messages, |row| row.1);
     let locks = sql(concat!(

@@ -3,7 +3,7 @@
 use diesel_async::AsyncPgConnection;
 use weir_engine::InstanceId;
 
-use crate::sql::sql;
+use crate::sql::{comma_list, sql};
 use crate::{Accepted, Refusal, Reply, Store, StoreError, Tenant};
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ impl Store {
 }
 
 pub(super) fn reply(replay: Result<Vec<i64>, Refusal>) -> Reply {
-    Ok(Accepted { instances: replay?.into_iter().map(InstanceId).collect(), started: None })
+    Ok(Accepted { instances: replay?.into_iter().map(InstanceId).collect(), ..Accepted::default() })
 }
 
 /// Whether each key is now this transaction's. Waiting on the unique index instead would stall the
@@ -70,7 +70,7 @@ pub(crate) async fn record(
     .column(records, |(key, _)| key.tenant.as_str())
     .column(records, |(key, _)| &key.key)
     .column(records, |(key, _)| &key.fingerprint)
-    .column(records, |(_, ids)| ids.iter().map(i64::to_string).collect::<Vec<_>>().join(","))
+    .column(records, |(_, ids)| comma_list(ids))
     .execute_if_any(connection)
     .await
 }

@@ -25,21 +25,19 @@ pub struct News {
     pub ready: Vec<(Queue, i64)>,
     /// Instances that ended, raised an incident, or wait for a person or a message.
     pub rested: Vec<InstanceId>,
-    /// How soon the relay has work: a timer, an effect on another instance, a message to match.
-    pub relay_in: Option<Duration>,
+    /// How soon the relay has work for each tenant: a timer, an effect on another instance, a message to match.
+    pub relay_in: Vec<(Arc<str>, Duration)>,
 }
 
 impl News {
     pub fn is_empty(&self) -> bool {
-        self.ready.is_empty() && self.rested.is_empty() && self.relay_in.is_none()
+        self.ready.is_empty() && self.rested.is_empty() && self.relay_in.is_empty()
     }
 
     pub fn merge(&mut self, other: Self) {
         other.ready.iter().for_each(|(queue, rank)| self.note_ready(&queue.job_type, &queue.tenant, *rank));
         self.rested.extend(other.rested);
-        if let Some(delay) = other.relay_in {
-            self.note_relay_in(delay);
-        }
+        other.relay_in.iter().for_each(|(tenant, delay)| self.note_relay_in(tenant, *delay));
     }
 
     pub fn note_ready(&mut self, job_type: &Arc<str>, tenant: &Arc<str>, rank: i64) {
@@ -50,7 +48,10 @@ impl News {
         }
     }
 
-    pub(crate) fn note_relay_in(&mut self, delay: Duration) {
-        self.relay_in = Some(self.relay_in.map_or(delay, |known| known.min(delay)));
+    pub(crate) fn note_relay_in(&mut self, tenant: &Arc<str>, delay: Duration) {
+        match self.relay_in.iter_mut().find(|(known, _)| known == tenant) {
+            Some((_, soonest)) => *soonest = delay.min(*soonest),
+            None => self.relay_in.push((tenant.clone(), delay)),
+        }
     }
 }

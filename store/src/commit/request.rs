@@ -9,7 +9,10 @@ use weir_engine::{
 };
 
 use crate::query::Instance;
-use crate::{Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, NodeId, StoreError, Tenant};
+use crate::relay::Origin;
+use crate::{
+    Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, NodeId, SignalId, StoreError, Tenant,
+};
 
 /// An action, with whatever makes sure that it happens only once.
 #[derive(Debug)]
@@ -80,7 +83,8 @@ pub(crate) enum Fence {
         due_at: Timestamp,
         next: Option<Timestamp>,
     },
-    Outbox(i64),
+    /// With the place in its tree of the instance that it starts, if it starts one.
+    Outbox(i64, Option<Origin>),
     /// Unlike the others, it is used up only if the action is accepted.
     HeldMessage(i64),
     /// Some job of the instance has to be locked by this user, and as this worker if one is named.
@@ -89,6 +93,12 @@ pub(crate) enum Fence {
         user: String,
         worker: Option<String>,
     },
+}
+
+impl Fence {
+    pub(super) fn origin(&self) -> Option<&Origin> {
+        if let Self::Outbox(_, origin) = self { origin.as_ref() } else { None }
+    }
 }
 
 impl Request {
@@ -140,9 +150,10 @@ impl Request {
         instances + self.variable_bytes() / BYTES_PER_UNIT
     }
 
-    /// Whether storing its variables takes longer than a whole commit of small requests.
+    /// Whether storing it may take longer than a whole commit of small requests. A signal writes a row
+    /// for each of its receivers.
     pub fn is_bulky(&self) -> bool {
-        self.variable_bytes() > 256 << 10
+        matches!(self.action, Action::Signal { .. }) || self.variable_bytes() > 256 << 10
     }
 
     fn variable_bytes(&self) -> usize {
@@ -164,6 +175,8 @@ pub struct Accepted {
     pub instances: Vec<InstanceId>,
     /// A lone new instance as it was committed, which saves reading it back.
     pub started: Option<Box<Instance>>,
+    /// The signal that it sent.
+    pub signal: Option<SignalId>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -191,4 +204,11 @@ pub enum Refusal {
     Stale,
     #[error("this idempotency key was used for a different request")]
     KeyReused,
+}
+
+impl Refusal {
+    /// Whether the request was done already, or its receiver has stopped waiting for it.
+    pub(crate) fn is_harmless(&self) -> bool {
+        matches!(self, Self::Stale | Self::Rejected(Rejection::Ended | Rejection::NotOpen(_)))
+    }
 }

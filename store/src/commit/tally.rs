@@ -57,19 +57,21 @@ impl Tally {
                 }
                 Fact::Cancelled => meters.cancelled.increment(1),
                 Fact::Retried => meters.retries.increment(1),
-                Fact::Raised(incident) => {
-                    meters.incidents.increment(1);
-                    tracing::warn!(
-                        %instance,
-                        incident = %format_args!("{instance}-{}", incident.id),
-                        tenant = definition.tenant.as_str(),
-                        process = &*definition.process.key,
-                        element = &*incident.element_id,
-                        cause = incident.message.as_str(),
-                        "an incident was raised"
-                    );
-                }
+                Fact::Raised(incident) => record_incident(instance, &definition, &incident),
             }
         }
     }
+}
+
+pub(crate) fn record_incident(instance: InstanceId, definition: &Definition, incident: &Incident) {
+    definition.meters().incidents.increment(1);
+    tracing::warn!(
+        %instance,
+        incident = %format_args!("{instance}-{}", incident.id),
+        tenant = definition.tenant.as_str(),
+        process = &*definition.process.key,
+        element = &*incident.element_id,
+        cause = incident.message.as_str(),
+        "an incident was raised"
+    );
 }

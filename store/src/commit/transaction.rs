@@ -2,20 +2,23 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use diesel_async::{AsyncConnection, AsyncPgConnection};
 use futures_util::future::try_join3;
 use jiff::Timestamp;
-use weir_engine::{Command, Identity, InstanceId};
+use weir_engine::{Command, Effort, Identity, InstanceId, Pick, Variables};
 
 use super::tally::Tally;
 use super::writes::{Stepped, Writes};
-use super::{Accepted, Action, Fence, NewInstance, News, Refusal, Reply, Request, fences, idempotency};
+use super::{
+    Accepted, Action, CommitError, Fence, NewInstance, News, Refusal, Reply, Request, fences, idempotency,
+    unreadable,
+};
 use crate::query::Instance;
 use crate::sql::sql;
 use crate::states::{Pace, State, contain_panic, with_parts};
-use crate::{Definition, DefinitionRef, IdempotencyKey, Store, StoreError};
+use crate::{Definition, DefinitionId, DefinitionRef, IdempotencyKey, SignalId, Store, StoreError, parked};
 
 pub(super) enum Outcome {
     Done(Reply),
@@ -35,16 +38,47 @@ pub(super) async fn commit(
     let began = Instant::now();
     let mut batch = Batch { requests, outcomes: requests.iter().map(|_| None).collect() };
     let mut connection = store.job_path().await?;
-    let (news, tally) = connection
-        .transaction(async |connection| batch.run(store, connection, locked_elsewhere).await)
-        .await?;
+    let (news, tally) = loop {
+        match connection
+            .transaction(async |connection| batch.run(store, connection, locked_elsewhere).await)
+            .await
+        {
+            Ok(done) => break done,
+            Err(Abort::Store(error)) => return Err(error),
+            Err(Abort::RowMustStay) => batch.reopen(),
+        }
+    };
     tally.record();
     metrics::histogram!("weir_commit_batch_size").record(requests.len() as f64);
     metrics::histogram!("weir_commit_duration_seconds").record(began.elapsed());
     Ok((batch.outcomes.into_iter().map(|outcome| outcome.unwrap_or(Outcome::Deferred)).collect(), news))
 }
 
-struct Batch<'a> {
+/// Returns the instance that the request has started or changed, if it was accepted.
+pub(crate) async fn commit_alone(store: &Store, request: &Request) -> Result<Option<InstanceId>, StoreError> {
+    Ok(match commit(store, &[request], &HashSet::new()).await?.0.pop() {
+        Some(Outcome::Done(Ok(accepted))) => accepted.instances.first().copied(),
+        _ => None,
+    })
+}
+
+/// Why a transaction is rolled back.
+#[derive(Debug, thiserror::Error)]
+enum Abort {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The batch runs again without that request, whose row the relay then parks.
+    #[error("a request was refused after its row had been used up")]
+    RowMustStay,
+}
+
+impl From<diesel::result::Error> for Abort {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+pub(super) struct Batch<'a> {
     requests: &'a [&'a Request],
     outcomes: Vec<Option<Outcome>>,
 }
@@ -55,25 +89,79 @@ impl<'a> Batch<'a> {
         store: &Store,
         connection: &AsyncPgConnection,
         locked_elsewhere: &HashSet<InstanceId>,
-    ) -> Result<(News, Tally), StoreError> {
+    ) -> Result<(News, Tally), Abort> {
         let (states, definitions) = self.lock(store, connection, locked_elsewhere).await?;
-        let (mut writes, new_ids) = self.fence(connection).await?;
-        self.start_instances(connection, &definitions, new_ids, &mut writes).await?;
-        self.step_instances(store, connection, states, &mut writes).await?;
-        for (index, request) in self.open() {
-            if matches!(request.action, Action::Signal { .. } | Action::HoldMessage { .. }) {
-                writes.events.push(&request.action);
-                self.outcomes[index] = Some(Outcome::Done(Ok(Accepted::default())));
-                writes.accept(request, &[]);
-            }
+        let (mut writes, new_ids) = self.fence(connection, &states).await?;
+        let fenced = self.open();
+        let efforts = Efforts::of(definitions.values().chain(states.iter().map(|state| &state.definition)));
+        let retrying = self.retry_parked(connection, &states, &mut writes).await?;
+        self.start_instances(connection, &definitions, new_ids, &efforts, &mut writes).await?;
+        self.step_instances(store, connection, states, &efforts, &mut writes).await?;
+        if fenced.iter().any(|(index, _)| self.must_keep_row(*index)) {
+            return Err(Abort::RowMustStay);
         }
+        self.accept_events(connection, &mut writes).await?;
         let parts = writes.stepped.iter().flat_map(|one| &one.step.parts.put);
         store.renewal.note_transfer(parts.map(|(_, content)| content.len()).sum());
-        Ok((writes.write(connection).await?, Tally::of(&writes)))
+        let mut news = writes.write(connection).await?;
+        retrying.iter().for_each(|tenant| news.note_relay_in(&tenant.0, Duration::ZERO));
+        Ok((news, Tally::of(&writes)))
+    }
+
+    /// Whether the relay's request was refused in a way that nobody would hear of.
+    fn must_keep_row(&self, index: usize) -> bool {
+        let Some(Outcome::Done(Err(CommitError::Refused(refusal)))) = &self.outcomes[index] else {
+            return false;
+        };
+        let Request { action, fence, .. } = self.requests[index];
+        let tells_caller =
+            matches!(action, Action::Start(starts) if starts.iter().any(|new| new.start.caller.is_some()));
+        matches!(fence, Fence::Outbox(..) | Fence::Timer { .. } | Fence::StartTimer { .. })
+            && !refusal.is_harmless()
+            && !tells_caller
+    }
+
+    fn reopen(&mut self) {
+        for index in 0..self.outcomes.len() {
+            if !self.must_keep_row(index) {
+                self.outcomes[index] = None;
+            }
+        }
+    }
+
+    pub(super) fn accept(&mut self, index: usize, accepted: Accepted, writes: &mut Writes<'a>) {
+        writes.accept(self.requests[index], &accepted.instances);
+        self.outcomes[index] = Some(Outcome::Done(Ok(accepted)));
+    }
+
+    /// Signals and messages to hold, which need no instance.
+    async fn accept_events(
+        &mut self,
+        connection: &AsyncPgConnection,
+        writes: &mut Writes<'a>,
+    ) -> Result<(), StoreError> {
+        let mut signals = self.open();
+        signals.retain(|(_, request)| matches!(request.action, Action::Signal { .. }));
+        let ids: Vec<i64> = sql("SELECT nextval('signals_id_seq') FROM unnest($1)")
+            .column(&signals, |_| true)
+            .rows_if_any(connection)
+            .await?;
+        for ((index, request), id) in signals.into_iter().zip(ids.into_iter().map(SignalId)) {
+            writes.accept_signal(request, id);
+            self.outcomes[index] =
+                Some(Outcome::Done(Ok(Accepted { signal: Some(id), ..Accepted::default() })));
+        }
+        for (index, request) in self.open() {
+            if matches!(request.action, Action::HoldMessage { .. }) {
+                writes.messages.push(&request.action);
+                self.accept(index, Accepted::default(), writes);
+            }
+        }
+        Ok(())
     }
 
     /// The requests that have no outcome yet.
-    fn open(&self) -> Vec<(usize, &'a Request)> {
+    pub(super) fn open(&self) -> Vec<(usize, &'a Request)> {
         self.requests
             .iter()
             .copied()
@@ -97,7 +185,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    fn refuse(&mut self, index: usize, refusal: Refusal) {
+    pub(super) fn refuse(&mut self, index: usize, refusal: Refusal) {
         self.outcomes[index] = Some(Outcome::Done(Err(refusal.into())));
     }
 
@@ -108,7 +196,7 @@ impl<'a> Batch<'a> {
         locked_elsewhere: &HashSet<InstanceId>,
     ) -> Result<(Vec<State>, Resolved<'a>), StoreError> {
         let mut ids: Vec<InstanceId> =
-            self.requests.iter().filter_map(|request| request.instance()).collect();
+            self.open().iter().filter_map(|(_, request)| request.instance()).collect();
         ids.retain(|id| !locked_elsewhere.contains(id));
         let (keyed, keys) = self.open_keys();
         let wanted: HashSet<&DefinitionRef> =
@@ -148,28 +236,42 @@ impl<'a> Batch<'a> {
     }
 
     /// Also reads the clock: after the locks, so that an instance's time never runs backwards.
-    async fn fence(&mut self, connection: &AsyncPgConnection) -> Result<(Writes<'a>, Vec<i64>), StoreError> {
+    async fn fence(
+        &mut self,
+        connection: &AsyncPgConnection,
+        states: &[State],
+    ) -> Result<(Writes<'a>, Vec<i64>), StoreError> {
         let (keyed, keys) = self.open_keys();
         let starts: usize = self.open_starts().map(|(.., starts)| starts.len()).sum();
         let clock = sql("
             SELECT clock_timestamp(), oldest_first, event_tenants,
-                   ARRAY(SELECT nextval('instance_ids') FROM generate_series(1, $1))
+                   ARRAY(SELECT nextval('instance_ids') FROM generate_series(1, $1)),
+                   ARRAY(SELECT instance_id FROM incidents WHERE instance_id = ANY($2) AND id >= $3)
             FROM cluster")
-        .bind(starts as i64);
+        .bind(starts as i64)
+        .column(states, |state| state.id.0)
+        .bind(parked::FIRST_INCIDENT_ID);
         let open = self.open();
-        let (stale, replays, (now, oldest_first, event_tenants, new_ids)) = try_join3(
+        let (stale, replays, (now, oldest_first, event_tenants, new_ids, with_parked)) = try_join3(
             fences::stale(connection, &open),
             idempotency::replays(connection, &keys),
-            clock.row::<(Timestamp, bool, Vec<String>, Vec<i64>)>(connection),
+            clock.row::<(Timestamp, bool, Vec<String>, Vec<i64>, Vec<i64>)>(connection),
         )
         .await?;
         stale.into_iter().for_each(|index| self.refuse(index, Refusal::Stale));
         for (index, replay) in keyed.into_iter().zip(replays) {
-            if let Some(replay) = replay {
-                self.outcomes[index] = Some(Outcome::Done(idempotency::reply(replay)));
-            }
+            self.outcomes[index] = replay.map(|replay| {
+                Outcome::Done(match (&self.requests[index].action, replay) {
+                    (Action::Signal { .. }, Ok(ids)) => {
+                        Ok(Accepted { signal: ids.first().copied().map(SignalId), ..Accepted::default() })
+                    }
+                    (_, replay) => idempotency::reply(replay),
+                })
+            });
         }
-        Ok((Writes::new(now, oldest_first, event_tenants), new_ids))
+        let mut writes = Writes::new(now, oldest_first, event_tenants);
+        writes.with_parked = with_parked.into_iter().map(InstanceId).collect();
+        Ok((writes, new_ids))
     }
 
     async fn start_instances(
@@ -177,6 +279,7 @@ impl<'a> Batch<'a> {
         connection: &AsyncPgConnection,
         definitions: &Resolved<'a>,
         new_ids: Vec<i64>,
+        efforts: &Efforts,
         writes: &mut Writes<'a>,
     ) -> Result<(), StoreError> {
         let mut new_ids = new_ids.into_iter().map(InstanceId);
@@ -184,8 +287,8 @@ impl<'a> Batch<'a> {
         'requests: for (index, request, starts) in self.open_starts() {
             let mut started = Vec::with_capacity(starts.len());
             for (item, (new, id)) in starts.iter().zip(&mut new_ids).enumerate() {
-                match contain_panic(id, || start_one(definitions, item, new, id, writes.now))? {
-                    Ok(stepped) => started.push(stepped),
+                match contain_panic(id, || start_one(definitions, efforts, item, new, id, writes.now))? {
+                    Ok(stepped) => started.push(Stepped { origin: request.fence.origin(), ..stepped }),
                     Err(refusal) => {
                         writes.tell_caller(new, &refusal);
                         self.refuse(index, refusal);
@@ -205,10 +308,8 @@ impl<'a> Batch<'a> {
                 ),
                 _ => None,
             };
-            writes.accept(request, &instances);
             writes.stepped.extend(started);
-            self.outcomes[index] =
-                Some(Outcome::Done(Ok(Accepted { instances, started: shown.map(Box::new) })));
+            self.accept(index, Accepted { instances, started: shown.map(Box::new), signal: None }, writes);
         }
         Ok(())
     }
@@ -218,15 +319,22 @@ impl<'a> Batch<'a> {
         store: &Store,
         connection: &AsyncPgConnection,
         mut states: Vec<State>,
+        efforts: &Efforts,
         writes: &mut Writes<'a>,
     ) -> Result<(), StoreError> {
+        let end_stand_in =
+            Command::Next { at: Pick::default(), variables: Variables::new(), by: Box::default() };
         let mut asked: HashMap<InstanceId, (Vec<usize>, Vec<&Command>)> =
             HashMap::with_capacity(states.len());
         for (index, request) in self.open() {
             if let Action::Command { instance, command, .. } = &request.action {
                 let (indexes, commands) = asked.entry(*instance).or_default();
                 indexes.push(index);
-                commands.push(command);
+                commands.push(if parked::retried_incident(command).is_some() {
+                    &end_stand_in
+                } else {
+                    command
+                });
                 if let Command::FinishJob { job, .. } = command {
                     writes.deleted_jobs.insert((*instance, *job));
                 }
@@ -235,23 +343,34 @@ impl<'a> Batch<'a> {
         states.retain(|state| asked.contains_key(&state.id));
         let now = writes.now;
         let step = |state: &State| {
-            weir_engine::step(&state.definition.process, &state.saved, &asked[&state.id].1, now)
+            efforts.0[&state.definition.id].step(
+                &state.definition.process,
+                &state.saved,
+                &asked[&state.id].1,
+                now,
+            )
         };
         let results = with_parts(store, connection, &mut states, &step).await?;
 
         for (state, result) in states.into_iter().zip(results) {
-            let (step, verdicts) = result?;
+            let (step, verdicts) = match (result, asked[&state.id].1.as_slice()) {
+                (Err(StoreError::Instance { .. }), [command]) if unreadable::cancels(command) => {
+                    let (step, verdict) = unreadable::cancel(connection, &state, now).await?;
+                    (step, vec![verdict])
+                }
+                (result, _) => result?,
+            };
             if verdicts.iter().any(Result::is_ok) {
                 let State { id, definition, started_at, .. } = state;
-                writes.stepped.push(Stepped { id, definition, started_at, start: None, step });
+                writes.stepped.push(Stepped { id, definition, started_at, start: None, origin: None, step });
             }
             for (&index, verdict) in asked[&state.id].0.iter().zip(verdicts) {
                 match verdict {
-                    Ok(()) => {
-                        writes.accept(self.requests[index], &[state.id]);
-                        let accepted = Accepted { instances: vec![state.id], started: None };
-                        self.outcomes[index] = Some(Outcome::Done(Ok(accepted)));
-                    }
+                    Ok(()) => self.accept(
+                        index,
+                        Accepted { instances: vec![state.id], ..Accepted::default() },
+                        writes,
+                    ),
                     Err(rejection) => self.refuse(index, Refusal::Rejected(rejection)),
                 }
             }
@@ -260,8 +379,24 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// The instances of one definition share an effort, so those that spin slow down no others.
+struct Efforts(HashMap<DefinitionId, Effort>);
+
+impl Efforts {
+    fn of<'d>(definitions: impl Iterator<Item = &'d Arc<Definition>>) -> Self {
+        Self(definitions.map(|definition| (definition.id, Effort::default())).collect())
+    }
+}
+
+impl Definition {
+    pub(super) fn identity_of(&self, instance: InstanceId) -> Identity<'_> {
+        Identity { instance, definition: self.id.0.into(), tenant: self.tenant.as_str() }
+    }
+}
+
 fn start_one<'a>(
     definitions: &Resolved<'a>,
+    efforts: &Efforts,
     item: usize,
     new: &'a NewInstance,
     id: InstanceId,
@@ -270,9 +405,15 @@ fn start_one<'a>(
     let definition = definitions
         .get(&new.definition)
         .ok_or_else(|| Refusal::UnknownDefinition { item, wanted: new.definition.clone() })?;
-    let identity =
-        Identity { instance: id, definition: definition.id.0.into(), tenant: definition.tenant.as_str() };
-    let step = weir_engine::start(&definition.process, identity, &new.start, now)
+    let step = efforts.0[&definition.id]
+        .start(&definition.process, definition.identity_of(id), &new.start, now)
         .map_err(|rejection| Refusal::NotStarted { item, rejection })?;
-    Ok(Stepped { id, definition: definition.clone(), started_at: now, start: Some(&new.start), step })
+    Ok(Stepped {
+        id,
+        definition: definition.clone(),
+        started_at: now,
+        start: Some(&new.start),
+        origin: None,
+        step,
+    })
 }

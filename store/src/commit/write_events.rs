@@ -1,14 +1,14 @@
-//! Writes what passes between instances: subscriptions, held messages, signals and the outbox.
+//! Writes what passes between instances: subscriptions and held messages.
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::{try_join, try_join_all, try_join3, try_join4};
-use weir_engine::{Listening, Message, Sent, Variables};
+use futures_util::future::{try_join, try_join3, try_join4};
+use weir_engine::{Listening, Message};
 
 use super::Action;
-use super::writes::{Stepped, Writes, delete};
+use super::writes::{Writes, delete};
+use crate::StoreError;
 use crate::messages::kind_name;
 use crate::sql::{json_list, sql};
-use crate::{StoreError, Tenant};
 
 impl Writes<'_> {
     pub(super) async fn write_events(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
@@ -60,8 +60,9 @@ impl Writes<'_> {
         .column(&listening, |(one, _)| one.new_business_key().is_some())
         .column(&listening, |(one, _)| one.new_business_key().flatten())
         .column(&listening, |(_, keys)| json_list(keys));
-        let unmatched = sql("INSERT INTO unmatched (instance_id) SELECT unnest($1)")
-            .column(&listening, |(one, _)| one.id.0);
+        let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT * FROM unnest($1, $2)")
+            .column(&listening, |(one, _)| one.id.0)
+            .column(&listening, |(one, _)| one.definition.tenant.as_str());
         let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
         try_join3(
             put.execute_if_any(connection),
@@ -84,7 +85,7 @@ impl Writes<'_> {
                 rmp_serde::to_vec_named(variables)?,
             ));
         }
-        for event in &self.events {
+        for event in &self.messages {
             if let Action::HoldMessage { address, variables, ttl } = event {
                 rows.push((
                     0,
@@ -102,9 +103,9 @@ impl Writes<'_> {
                        ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
                        variables, expires_at
                 FROM unnest($1, $2, $3, $4, $5, $6) AS n(ahead, tenant, name, keys, variables, expires_at)
-                RETURNING id
+                RETURNING id, tenant
             )
-            INSERT INTO unmatched (message_id) SELECT id FROM held")
+            INSERT INTO unmatched (message_id, tenant) SELECT * FROM held")
         .column(&rows, |(ahead, ..)| *ahead)
         .column(&rows, |(_, tenant, ..)| tenant.as_str())
         .column(&rows, |(_, _, envelope, _)| &envelope.name)
@@ -115,85 +116,4 @@ impl Writes<'_> {
             sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);
         try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)
     }
-
-    /// A called instance hears that it was interrupted before it hears its caller's next signal, and a
-    /// caller hears a signal before it hears that the instance which threw it has ended.
-    async fn write_sent(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
-        for (one, sent) in self.each(|step| &step.sent) {
-            match sent {
-                Sent::Call { .. } | Sent::ToCalled { .. } | Sent::Cleanup { .. } => {
-                    before_signals.push((Some(one), sent))
-                }
-                Sent::To { .. } => after_signals.push((Some(one), sent)),
-                Sent::Signal { .. } => {}
-            }
-        }
-        after_signals.extend(self.not_started.iter().map(|sent| (None, sent)));
-        Self::write_outbox(connection, before_signals).await?;
-        self.send_signals(connection).await?;
-        Self::write_outbox(connection, after_signals).await
-    }
-
-    async fn write_outbox(
-        connection: &AsyncPgConnection,
-        sent: Vec<(Option<&Stepped<'_>>, &Sent)>,
-    ) -> Result<(), StoreError> {
-        let mut rows = Vec::with_capacity(sent.len());
-        for (sender, sent) in sent {
-            rows.push((sender, rmp_serde::to_vec_named(sent)?));
-        }
-        sql("INSERT INTO outbox (instance_id, definition_id, body) SELECT * FROM unnest($1, $2, $3)")
-            .column(&rows, |(sender, _)| sender.map(|one| one.id.0))
-            .column(&rows, |(sender, _)| sender.map(|one| one.definition.id.0))
-            .column(&rows, |(_, body)| body)
-            .execute_if_any(connection)
-            .await
-    }
-
-    async fn send_signals(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
-        let mut signals = Vec::new();
-        for (one, sent) in self.each(|step| &step.sent) {
-            if let Sent::Signal { name, variables } = sent {
-                signals.push(send_signal(
-                    connection,
-                    &one.definition.tenant,
-                    name,
-                    variables,
-                    Some(one.id.0),
-                ));
-            }
-        }
-        for event in &self.events {
-            if let Action::Signal { tenant, name, variables } = event {
-                signals.push(send_signal(connection, tenant, name, variables, None));
-            }
-        }
-        try_join_all(signals).await.map(drop)
-    }
-}
-
-/// Fixes who receives the signal now. The relay delivers it to each of them later.
-async fn send_signal(
-    connection: &AsyncPgConnection,
-    tenant: &Tenant,
-    name: &str,
-    variables: &Variables,
-    sender: Option<i64>,
-) -> Result<usize, StoreError> {
-    sql("
-        WITH signal AS (INSERT INTO signals (variables) VALUES ($3) RETURNING id)
-        INSERT INTO outbox (signal_id, instance_id, definition_id, receiver)
-        SELECT signal.id, r.* FROM signal, (
-            SELECT instance_id, NULL::integer, id FROM subscriptions
-            WHERE (name, kind, tenant) = ($2, 'signal', $1) AND instance_id IS DISTINCT FROM $4
-            UNION ALL
-            SELECT NULL, definition_id, node FROM start_events WHERE (tenant, kind, name) = ($1, 'signal', $2)
-        ) r")
-    .bind(tenant.as_str())
-    .bind(name)
-    .bind(rmp_serde::to_vec_named(variables)?)
-    .bind(sender)
-    .execute(connection)
-    .await
 }

@@ -7,7 +7,7 @@ use weir_engine::{Move, Status};
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
 use crate::query::state_name;
-use crate::sql::sql;
+use crate::sql::{comma_list, sql};
 
 /// A larger part gets a statement of its own, since Postgres copies an array several times.
 const LARGE_PART_BYTES: usize = 32 << 10;
@@ -29,16 +29,17 @@ impl Writes<'_> {
         let rows: Vec<_> = self.stepped.iter().filter_map(|one| Some((one, one.start?))).collect();
         sql("
             WITH new AS (
-                SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-                AS n(id, definition_id, head, state, tenant, key, business_key, priority, parent_id, parent_call)
+                SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12, $13)
+                AS n(id, definition_id, head, state, tenant, key, business_key, priority, parent_id, parent_call,
+                     root_id, ancestors)
             ), states AS (
                 INSERT INTO instance_states (id, started_at, definition_id, head)
                 SELECT id, $11, definition_id, head FROM new
             )
             INSERT INTO instances (id, started_at, ended_at, definition_id, state, tenant, key, business_key,
-                                   priority, parent_id, parent_call)
+                                   priority, parent_id, parent_call, root_id, ancestors)
             SELECT id, $11, CASE WHEN state <> 'active' THEN $11 END, definition_id, state, tenant, key,
-                   business_key, priority, parent_id, parent_call
+                   business_key, priority, parent_id, parent_call, root_id, string_to_array(ancestors, ',')::integer[]
             FROM new")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(one, _)| one.definition.id.0)
@@ -51,6 +52,8 @@ impl Writes<'_> {
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.instance.0))
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.call.0))
         .bind(self.now)
+        .column(&rows, |(one, _)| one.origin.map(|origin| origin.root))
+        .column(&rows, |(one, _)| one.origin.map(|origin| comma_list(&origin.ancestors)))
         .execute_if_any(connection)
         .await
     }

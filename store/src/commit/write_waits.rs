@@ -6,7 +6,7 @@ use weir_engine::{Delegation, Job, Json};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
-use crate::sql::{Statement, json_list, sql};
+use crate::sql::{Statement, YEAR_ONE, json_list, sql};
 
 impl Writes<'_> {
     pub(super) async fn write_waits(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
@@ -73,14 +73,24 @@ impl Writes<'_> {
 
     async fn write_timers(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.timers.put);
+        // The relay's cursor has passed earlier times, so overdue timers line up just before now.
+        let mut overdue: Vec<_> =
+            rows.iter().map(|(_, timer)| timer.due_at).filter(|at| *at < self.now).collect();
+        overdue.sort_unstable();
+        let queued_at = |due_at| match overdue.binary_search(&due_at) {
+            Ok(place) => self.now - jiff::SignedDuration::from_micros((overdue.len() - place) as i64),
+            Err(_) => due_at,
+        };
         let put = sql("
-            INSERT INTO timers (instance_id, id, due_at, job_id, job_type) SELECT * FROM unnest($1, $2, $3, $4, $5)
+            INSERT INTO timers (instance_id, id, due_at, job_id, job_type, tenant)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
             ON CONFLICT (instance_id, id) DO UPDATE SET due_at = excluded.due_at")
         .column(&rows, |(one, _)| one.id.0)
         .column(&rows, |(_, timer)| timer.id.0)
-        .column(&rows, |(_, timer)| storable(timer.due_at))
+        .column(&rows, |(_, timer)| queued_at(timer.due_at))
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(job, _)| job.0))
-        .column(&rows, |(_, timer)| timer.job.as_ref().map(|(_, job_type)| &**job_type));
+        .column(&rows, |(_, timer)| timer.job.as_ref().map(|(_, job_type)| &**job_type))
+        .column(&rows, |(one, _)| one.definition.tenant.as_str());
         let removed =
             delete(connection, delete_from!("timers"), self.each(|step| &step.timers.removed), |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)
@@ -149,6 +159,5 @@ impl Writes<'_> {
 
 /// An expression can yield a date before the earliest that Postgres stores.
 fn storable(time: jiff::Timestamp) -> jiff::Timestamp {
-    const YEAR_ONE: jiff::Timestamp = jiff::Timestamp::constant(-62_135_596_800, 0);
     time.max(YEAR_ONE)
 }

@@ -1,5 +1,5 @@
-//! Everything that a batch writes. But for those in `write_external.rs`, no two of its statements touch
-//! one row, so they go to Postgres together and their order doesn't matter.
+//! Everything that a batch writes. But for those in `write_external.rs` and `write_parked.rs`, no two of
+//! its statements touch one row, so they go to Postgres together and their order doesn't matter.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,8 +13,9 @@ use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start,
 use super::rank::rank;
 use super::request::Comment;
 use super::{Action, Fence, NewInstance, News, Refusal, Request, idempotency};
+use crate::relay::Origin;
 use crate::sql::sql;
-use crate::{Definition, IdempotencyKey, StoreError};
+use crate::{Address, Definition, DefinitionRef, IdempotencyKey, SignalId, StoreError, Tenant};
 
 /// An instance and the step that it took.
 pub(super) struct Stepped<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Stepped<'a> {
     pub started_at: Timestamp,
     /// Present if this step is its first.
     pub start: Option<&'a Start>,
+    /// Present if another instance has started it in this step.
+    pub origin: Option<&'a Origin>,
     pub step: Step,
 }
 
@@ -33,10 +36,16 @@ pub(super) struct Writes<'a> {
     pub stepped: Vec<Stepped<'a>>,
     /// Jobs whose rows their fence or their report takes.
     pub deleted_jobs: HashSet<(InstanceId, JobId)>,
-    /// Signals and held messages that came from outside.
-    pub events: Vec<&'a Action>,
+    /// Those that came from outside.
+    pub signals: Vec<(SignalId, &'a Action)>,
+    /// Messages from outside that are to be held.
+    pub messages: Vec<&'a Action>,
+    /// The locked instances that have an incident for parked rows.
+    pub with_parked: HashSet<InstanceId>,
+    /// Those of them whose incident is retried.
+    pub retried: Vec<InstanceId>,
     /// Word to callers whose called instance could not be started.
-    pub not_started: Vec<Sent>,
+    pub not_started: Vec<(&'a Tenant, Sent)>,
     pub delivered_messages: Vec<i64>,
     pub commented: Vec<(InstanceId, Option<TaskId>, &'a Comment)>,
     pub reported: Vec<(InstanceId, JobId)>,
@@ -52,7 +61,10 @@ impl<'a> Writes<'a> {
             event_tenants,
             stepped: Vec::new(),
             deleted_jobs: HashSet::new(),
-            events: Vec::new(),
+            signals: Vec::new(),
+            messages: Vec::new(),
+            with_parked: HashSet::new(),
+            retried: Vec::new(),
             not_started: Vec::new(),
             delivered_messages: Vec::new(),
             commented: Vec::new(),
@@ -85,11 +97,19 @@ impl<'a> Writes<'a> {
         }
     }
 
-    pub(super) fn tell_caller(&mut self, new: &NewInstance, refusal: &Refusal) {
-        if let Some(caller) = &new.start.caller {
+    /// Its idempotency key remembers the signal in the place of instances.
+    pub(super) fn accept_signal(&mut self, request: &'a Request, id: SignalId) {
+        self.signals.push((id, &request.action));
+        if let Fence::Key(key) = &request.fence {
+            self.keys.push((key, vec![id.0]));
+        }
+    }
+
+    pub(super) fn tell_caller(&mut self, new: &'a NewInstance, refusal: &Refusal) {
+        if let (Some(caller), DefinitionRef::Key { tenant, .. }) = (&new.start.caller, &new.definition) {
             let event = CallEvent::NotStarted { reason: refusal.to_string() };
             let command = Command::Called { call: caller.call, event };
-            self.not_started.push(Sent::To { instance: caller.instance, command });
+            self.not_started.push((tenant, Sent::To { instance: caller.instance, command }));
         }
     }
 
@@ -103,6 +123,9 @@ impl<'a> Writes<'a> {
     }
 
     pub(super) async fn write(&self, connection: &AsyncPgConnection) -> Result<News, StoreError> {
+        if !self.with_parked.is_empty() {
+            self.release_parked(connection).await?;
+        }
         if !self.reported.is_empty() {
             self.delete_reported(connection).await?;
         }
@@ -117,31 +140,38 @@ impl<'a> Writes<'a> {
         if !self.priorities.is_empty() || self.stepped.iter().any(|one| !one.step.pauses.is_empty()) {
             self.write_external(connection).await?;
         }
+        if !self.with_parked.is_empty() {
+            self.settle_parked(connection).await?;
+        }
         Ok(self.news())
     }
 
     fn news(&self) -> News {
         let mut news = News::default();
-        if !self.events.is_empty() || !self.not_started.is_empty() {
-            news.note_relay_in(Duration::ZERO);
+        for action in self.signals.iter().map(|(_, signal)| signal).chain(&self.messages) {
+            if let Action::Signal { tenant, .. }
+            | Action::HoldMessage { address: Address { tenant, .. }, .. } = action
+            {
+                news.note_relay_in(&tenant.0, Duration::ZERO);
+            }
         }
+        self.not_started.iter().for_each(|(tenant, _)| news.note_relay_in(&tenant.0, Duration::ZERO));
         for instance in &self.stepped {
-            let step = &instance.step;
+            let (step, tenant) = (&instance.step, &instance.definition.tenant.0);
             for job in &step.jobs.put {
-                news.note_ready(
-                    &job.job_type,
-                    &instance.definition.tenant.0,
-                    self.rank(instance, job.priority),
-                );
+                news.note_ready(&job.job_type, tenant, self.rank(instance, job.priority));
             }
             for timer in &step.timers.put {
-                news.note_relay_in(timer.due_at.duration_since(self.now).try_into().unwrap_or_default());
+                news.note_relay_in(
+                    tenant,
+                    timer.due_at.duration_since(self.now).try_into().unwrap_or_default(),
+                );
             }
             if !step.sent.is_empty()
                 || !step.returned.is_empty()
                 || matches!(step.listening, Listening::Keys(_))
             {
-                news.note_relay_in(Duration::ZERO);
+                news.note_relay_in(tenant, Duration::ZERO);
             }
             if step.at_rest {
                 news.rested.push(instance.id);

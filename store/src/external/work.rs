@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Selection, Variables, Work};
 
 use super::Lock;
+use crate::query::split_unreadable;
 use crate::sql::sql;
 use crate::states::State;
 use crate::{Definition, Store, StoreError, Tenant};
@@ -149,9 +150,24 @@ impl Store {
             let all = weir_engine::open_work(&state.definition.process, &state.saved)?;
             Ok(all.into_iter().map(|work| FoundWork::new(state, work, Variables::new())).collect::<Vec<_>>())
         });
-        let found = read.await?.into_values().collect::<Result<Vec<_>, _>>()?;
+        let (found, errors) = split_unreadable(read.await?);
+        let mut found: Vec<FoundWork> = found.into_values().flatten().collect();
+        let mut parked = Self::parked_incidents(&connection, &own).await?;
+        parked.extend(self.report_unreadable(errors).await?);
+        let owners: Vec<InstanceId> = parked.keys().copied().collect();
+        for (instance, (definition, view)) in self.views_without_state(&connection, &owners).await? {
+            let work = parked
+                .remove(&instance)
+                .map(|incident| Work::of_incident(instance, incident, view.suspended));
+            found.extend(work.map(|work| FoundWork {
+                instance,
+                definition,
+                work,
+                variables: Variables::new(),
+                lock: None,
+            }));
+        }
         drop(connection);
-        let mut found: Vec<FoundWork> = found.into_iter().flatten().collect();
         found.sort_by_key(|open| (open.instance, open.work.id));
         self.add_locks(&own, &mut found).await?;
         Ok((found, last))

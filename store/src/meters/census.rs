@@ -40,7 +40,11 @@ impl Store {
 
     /// For how many seconds the earliest timer that has not fired has been due.
     pub async fn timer_lag(&self) -> Result<f64, StoreError> {
-        let lag = sql("SELECT greatest(0, date_part('epoch', now() - min(due_at))) FROM timers");
+        let lag = sql("
+            SELECT greatest(0, date_part('epoch', now() - min(due_at)))
+            FROM (SELECT DISTINCT tenant FROM definitions) known, LATERAL (
+                SELECT due_at FROM timers
+                WHERE tenant = known.tenant AND parked_for IS NULL AND isfinite(due_at) ORDER BY due_at LIMIT 1) first");
         lag.row(&*self.queries().await?).await
     }
 }

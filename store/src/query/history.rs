@@ -62,11 +62,11 @@ impl Store {
         let page = snapshot.run(async |connection| {
             let mut states = self.load_states(connection, &[instance]).await?;
             states.retain(|state| state.definition.tenant == *tenant);
-            let Some(mut visits) =
-                with_parts(self, connection, &mut states, &open).await?.pop().transpose()?
-            else {
+            let Some(open) = with_parts(self, connection, &mut states, &open).await?.pop() else {
                 return Ok(None);
             };
+            // The visits that have ended need no readable state.
+            let mut visits = open.unwrap_or_default();
             let ended: Vec<VisitRow> = history::table
                 .filter(history::instance_id.eq(instance.0).and(history::id.ge(paging.after.0)))
                 .select(VisitRow::as_select())

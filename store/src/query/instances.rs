@@ -1,6 +1,5 @@
 //! Instances, running and ended.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use diesel::prelude::*;
@@ -9,7 +8,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Saved, Start, Status, Step, View};
 
 use super::search::{Mark, Order, Search};
-use super::{Criteria, Page, Place, Window};
+use super::{Criteria, Page, Place, Window, split_unreadable};
 use crate::schema::instances;
 use crate::sql::sql;
 use crate::states::{State, with_parts};
@@ -109,13 +108,22 @@ impl Store {
             let Page { items: rows, next } = Page::first(limit, rows, |row| filter.place(row));
             let mut states = self.load_states(connection, &ids[..rows.len()]).await?;
             let views = with_parts(self, connection, &mut states, &view_now).await?;
-            let mut views: HashMap<_, _> = states.iter().map(|state| state.id.0).zip(views).collect();
-            let items = rows
-                .into_iter()
-                .filter_map(|row| Some(views.remove(&row.id)?.map(|view| Instance::new(row, view))));
-            Ok(Page { items: items.collect::<Result<_, StoreError>>()?, next })
+            let (mut views, errors) = split_unreadable(states.iter().map(|state| state.id).zip(views));
+            views
+                .extend(self.views_without_state(connection, &Vec::from_iter(errors.keys().copied())).await?);
+            let parked = Self::parked_incidents(connection, &ids[..rows.len()]).await?;
+            let shown =
+                |row: InstanceRow| views.remove(&InstanceId(row.id)).map(|view| Instance::new(row, view));
+            Ok::<_, StoreError>((
+                Page { items: rows.into_iter().filter_map(shown).collect(), next },
+                parked,
+                errors,
+            ))
         });
-        page.await
+        let (mut page, mut parked, errors) = page.await?;
+        parked.extend(self.report_unreadable(errors).await?);
+        page.items.iter_mut().for_each(|instance: &mut Instance| instance.add_parked(&mut parked));
+        Ok(page)
     }
 }
 

@@ -23,6 +23,7 @@ mod reach;
 mod ready_jobs;
 mod search;
 mod statistics;
+mod unreadable;
 mod variables;
 mod visits;
 mod waits;
@@ -38,6 +39,7 @@ pub use reach::Called;
 pub(crate) use search::Mark;
 pub use search::{Criteria, Place, Window};
 pub use statistics::{ProcessRow, WaitKind};
+pub(crate) use unreadable::split_unreadable;
 pub use visits::{FoundVisit, VisitFilter};
 pub use waits::{IncidentRow, Party, TaskFilter, TaskRow};
 

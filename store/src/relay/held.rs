@@ -7,9 +7,10 @@ use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
 use weir_engine::{Command, Envelope, InstanceId, Message, SubscriptionId, Variables};
 
-use super::{Due, PAGE, Row};
+use super::due::{Due, Scan, Source};
 use crate::commit::Fence;
 use crate::messages::{Sought, subscribers};
+use crate::parked::{Owner, Row};
 use crate::sql::sql;
 use crate::{Receiver, Request, Store, StoreError, Tenant};
 
@@ -26,14 +27,13 @@ struct Pair {
 
 /// A row of `unmatched` is removed only once it finds nothing, so a delivery that loses a race is
 /// tried again with whoever is left.
-pub(super) async fn due(
-    store: &Store,
-    connection: &AsyncPgConnection,
-    taken: &HashSet<Row>,
-) -> Result<Due, StoreError> {
+pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
+    let Scan { store, connection, tenant, .. } = *scan;
     let page: Vec<(i64, Option<i64>, Option<i64>)> =
-        sql("SELECT id, instance_id, message_id FROM unmatched ORDER BY id LIMIT $1")
-            .bind(PAGE)
+        sql("SELECT id, instance_id, message_id FROM unmatched WHERE tenant = $1 AND id >= $2 ORDER BY id LIMIT $3")
+            .bind(tenant.as_str())
+            .bind(scan.cursors.unmatched)
+            .bind(scan.limit())
             .rows(connection)
             .await?;
     let mut instances: Vec<(i64, i64)> =
@@ -46,38 +46,50 @@ pub(super) async fn due(
 
     let matched: HashSet<i64> = pairs.iter().map(|pair| pair.unmatched).collect();
     let settled: Vec<i64> = page.iter().map(|row| row.0).filter(|id| !matched.contains(id)).collect();
-    sql("DELETE FROM unmatched WHERE id = ANY(ARRAY(SELECT id FROM unmatched WHERE id = ANY($1) FOR UPDATE SKIP LOCKED))")
-        .column(&settled, |id| *id)
-        .execute_if_any(connection)
-        .await?;
+    sql("
+        DELETE FROM unmatched WHERE ctid = ANY(ARRAY(
+            SELECT found.ctid FROM unnest($1) AS settled,
+            LATERAL (SELECT ctid FROM unmatched WHERE (tenant, id) = ($2, settled) FOR UPDATE SKIP LOCKED) found))")
+    .column(&settled, |id| *id)
+    .bind(tenant.as_str())
+    .execute_if_any(connection)
+    .await?;
 
-    let chosen = choose(pairs, taken);
+    let chosen = choose(pairs, scan.taken);
     let mut payloads = read(connection, &chosen).await?;
-    let has_more = !chosen.is_empty() || (page.len() as i64 == PAGE && !settled.is_empty());
+    let has_more = !chosen.is_empty() || (page.len() as i64 == scan.limit() && !settled.is_empty());
     let mut due = Due { again_in: has_more.then_some(Duration::ZERO), ..Due::default() };
     for Pair { message, instance, subscription, .. } in chosen {
-        if let Some(payload) = payloads.remove(&message) {
-            let command = Command::Deliver { subscription, message: Box::new(payload) };
-            let request = Request::command(instance, command, Fence::HeldMessage(message));
-            due.requests.push((Row::HeldMessage(message), request));
+        let owner = Owner::Waiter(instance, Some(subscription.0));
+        let source = Source { row: Row::HeldMessage(message), owner, what: "a held message" };
+        match payloads.remove(&message) {
+            Some(Ok(payload)) => {
+                let command = Command::Deliver { subscription, message: Box::new(payload) };
+                due.requests.push((source, Request::command(instance, command, Fence::HeldMessage(message))));
+            }
+            Some(Err(error)) => due.unreadable.push(source.failed("can't be read", error)),
+            None => {}
         }
     }
     Ok(due)
 }
 
-async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<HashMap<i64, Message>, StoreError> {
+async fn read(
+    connection: &AsyncPgConnection,
+    pairs: &[Pair],
+) -> Result<HashMap<i64, Result<Message, rmp_serde::decode::Error>>, StoreError> {
     type Held = (i64, String, Vec<String>, Timestamp, Vec<u8>);
-    let rows: Vec<Held> =
-        sql("SELECT id, name, keys, expires_at, variables FROM held_messages WHERE id = ANY($1)")
-            .column(pairs, |pair| pair.message)
-            .rows_if_any(connection)
-            .await?;
-    let mut messages = HashMap::with_capacity(rows.len());
-    for (id, name, keys, expires_at, variables) in rows {
-        let (envelope, variables) = (Envelope { name, keys, expires_at }, rmp_serde::from_slice(&variables)?);
-        messages.insert(id, Message { variables, locals: Variables::new(), envelope });
-    }
-    Ok(messages)
+    let rows: Vec<Held> = sql("
+        SELECT id, name, array_remove(keys, NULL), least(expires_at, '9999-01-01Z'), variables
+        FROM held_messages WHERE id = ANY($1)")
+    .column(pairs, |pair| pair.message)
+    .rows_if_any(connection)
+    .await?;
+    let message = |(id, name, keys, expires_at, variables): Held| {
+        let (envelope, locals) = (Envelope { name, keys, expires_at }, Variables::new());
+        (id, rmp_serde::from_slice(&variables).map(|variables| Message { variables, locals, envelope }))
+    };
+    Ok(rows.into_iter().map(message).collect())
 }
 
 impl Store {
@@ -130,7 +142,7 @@ async fn for_instances(connection: &AsyncPgConnection, rows: &[(i64, i64)]) -> R
         LATERAL (
             SELECT id FROM held_messages
             WHERE (name, tenant, address) = (s.name, s.tenant, a.address) AND keys <@ l.keys
-              AND expires_at - now() > '0'
+              AND greatest(expires_at, now()) > now() AND parked_for IS NULL
             ORDER BY address, id LIMIT 32
         ) m
         WHERE s.kind = 'message' AND EXISTS (SELECT FROM held_messages)")
@@ -154,8 +166,9 @@ async fn subscribers_of(
     rows: &[(i64, i64)],
 ) -> Result<Vec<(i64, i64)>, StoreError> {
     let messages: Vec<(i64, String, String, Vec<String>)> = sql("
-        SELECT u.id, tenant, name, keys FROM unnest($1, $2) AS u(id, message_id)
-        JOIN held_messages m ON m.id = ANY(ARRAY[u.message_id]) WHERE expires_at - now() > '0'")
+        SELECT u.id, tenant, name, array_remove(keys, NULL) FROM unnest($1, $2) AS u(id, message_id),
+        LATERAL (SELECT tenant, name, keys, expires_at, parked_for FROM held_messages WHERE id = u.message_id OFFSET 0) m
+        WHERE expires_at > now() AND parked_for IS NULL")
     .column(rows, |row| row.0)
     .column(rows, |row| row.1)
     .rows_if_any(connection)

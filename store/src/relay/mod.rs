@@ -1,137 +1,164 @@
 //! Turns what is due in the database into requests: timers, effects between instances, and held
 //! messages whose subscriber has appeared. Every request is fenced, so any number of relays may run.
+//!
+//! Tenants take turns. A turn commits a page of each of one tenant's queues, and a few run at once.
 
+mod calls;
 mod cleanup;
+mod cursors;
+mod due;
 mod held;
 mod outbox;
+mod schedule;
+mod signals;
+mod survey;
 mod timers;
+mod trees;
+mod turn;
 
-use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
+use std::time::Duration;
 
-use futures_util::future::try_join4;
-use weir_engine::Rejection;
+use futures_util::future::OptionFuture;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{CommitError, Committer, News, OnOutage, Refusal, Reply, Request, Store, StoreError};
+use self::cursors::{Cursors, Settled};
+use self::schedule::Schedule;
+pub use self::signals::ParkedDeliveries;
+use self::survey::{Findings, Survey};
+pub(crate) use self::trees::Origin;
+use self::turn::TenantRelay;
+use crate::{News, Store, StoreError, Tenant};
 
-/// Rows taken from each source per round.
+/// Each takes two connections.
+const TURNS_AT_ONCE: usize = 3;
+/// Rows that a turn takes from each queue.
 const PAGE: i64 = 1_000;
-/// A row that can't be committed is left alone this long, so that it doesn't hold up the rest.
-const QUARANTINE: Duration = Duration::from_secs(30);
-
-/// The row that a request came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Row {
-    Timer { instance: i64, timer: i64 },
-    StartTimer { definition: i32, node: i32 },
-    Outbox(i64),
-    HeldMessage(i64),
-}
-
-/// What a source found.
-#[derive(Default)]
-struct Due {
-    requests: Vec<(Row, Request)>,
-    /// When it has more: at once after a full page.
-    again_in: Option<Duration>,
-    unreadable: Vec<(Row, StoreError)>,
-}
-
-impl Due {
-    /// Keeps a row that can't be read from stopping the others. An outage is no fault of the row's.
-    fn set_aside(&mut self, row: Row, error: StoreError) -> Result<(), StoreError> {
-        if error.is_unavailable() {
-            return Err(error);
-        }
-        self.unreadable.push((row, error));
-        Ok(())
-    }
-}
+/// The turn that takes the last free place is short, so that one place is always about to be free.
+const SHORT_PAGE: i64 = 100;
+/// The delay that a lost notification can cause, and the pause after an error.
+const POLL: Duration = Duration::from_millis(250);
 
 pub struct Relay {
     store: Store,
-    committer: Committer<Row>,
-    /// Rows not to read again: those in the committer, and those in quarantine.
-    taken: HashSet<Row>,
-    quarantined: HashMap<Row, Instant>,
+    schedule: Schedule,
+    /// Those that are not having a turn.
+    tenants: HashMap<Tenant, TenantRelay>,
+    /// Where the survey found each tenant's first rows, for its next turn.
+    fronts: HashMap<Tenant, Cursors>,
+    settled: Settled,
+    tasks: JoinSet<Done>,
+}
+
+enum Done {
+    Turn { relay: Box<TenantRelay>, took: Duration, news: News, result: Result<(), StoreError> },
+    Survey(Box<Survey>, Result<Findings, StoreError>),
+}
+
+/// What a turn or a look at all queues came to.
+pub struct Progress {
+    pub news: News,
+    pub error: Option<StoreError>,
 }
 
 impl Relay {
-    pub fn new(store: Store) -> Self {
-        let committer = Committer::new(store.clone(), OnOutage::Fail);
-        Self { store, committer, taken: HashSet::new(), quarantined: HashMap::new() }
-    }
-
-    /// Commits a page of each source. `News::relay_in` says when to call again at the latest.
-    pub async fn run_once(&mut self) -> Result<News, StoreError> {
-        for (row, _) in self.quarantined.extract_if(|_, since| since.elapsed() > QUARANTINE) {
-            self.taken.remove(&row);
-        }
-        let mut news = News::default();
-        let sources = {
-            let connection = self.store.job_path().await?;
-            try_join4(
-                timers::due(&connection, &self.taken),
-                timers::due_starts(&self.store, &connection, &self.taken),
-                outbox::due(&self.store, &connection, &self.taken),
-                held::due(&self.store, &connection, &self.taken),
-            )
-            .await?
+    /// It has connections of its own, so that no request can keep it waiting for one.
+    pub fn start(store: &Store) -> Self {
+        let mut relay = Self {
+            store: store.with_own_pools(),
+            schedule: Schedule::default(),
+            tenants: HashMap::new(),
+            fronts: HashMap::new(),
+            settled: Settled::default(),
+            tasks: JoinSet::new(),
         };
-        for due in <[Due; 4]>::from(sources) {
-            news.merge(News { relay_in: due.again_in, ..News::default() });
-            for (row, error) in due.unreadable {
-                if self.taken.insert(row) {
-                    tracing::error!(?row, %error, "a row that can't be read is left for now");
-                    self.quarantined.insert(row, Instant::now());
-                }
+        relay.survey(Box::default(), Duration::ZERO);
+        relay
+    }
+
+    /// The tenant has work from this time on.
+    pub fn wake(&mut self, tenant: Tenant, at: Instant) {
+        self.schedule.wake(tenant, at);
+    }
+
+    /// Begins turns as they fall due, and returns when one has ended. Cancel safe.
+    pub async fn next(&mut self) -> Progress {
+        loop {
+            while self.schedule.serving() < TURNS_AT_ONCE
+                && let Some(tenant) = self.schedule.begin_turn(Instant::now())
+            {
+                self.take_turn(tenant);
             }
-            for (row, request) in due.requests {
-                if self.taken.insert(row) {
-                    self.committer.push(request, row);
-                }
+            let next = self.schedule.next_wake().filter(|_| self.schedule.serving() < TURNS_AT_ONCE);
+            tokio::select! {
+                Some(done) = self.tasks.join_next() => match done {
+                    Ok(done) => return self.conclude(done),
+                    Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                    // The runtime is shutting down.
+                    Err(_) => std::future::pending().await,
+                },
+                Some(()) = OptionFuture::from(next.map(sleep_until)) => {}
             }
         }
+    }
 
-        while !self.committer.is_empty() {
-            let round = self.committer.run_once().await;
-            news.merge(round.news);
-            for (row, reply) in round.replies {
-                if let (Row::Outbox(id), Err(CommitError::Refused(Refusal::UnknownInstance(_)))) =
-                    (row, &reply)
-                {
-                    // Retention has deleted the receiver, which had ended.
-                    self.committer.push(outbox::discard(id), row);
-                } else if is_stuck(row, &reply) {
-                    self.quarantined.insert(row, Instant::now());
+    fn take_turn(&mut self, tenant: Tenant) {
+        let front = self.fronts.remove(&tenant);
+        let known = self.tenants.remove(&tenant);
+        let mut relay = Box::new(known.unwrap_or_else(|| TenantRelay::new(self.store.clone(), tenant)));
+        front.into_iter().for_each(|front| relay.cursors.rewind_to(front));
+        let page = if self.schedule.serving() < TURNS_AT_ONCE { PAGE } else { SHORT_PAGE };
+        let settled = self.settled;
+        self.tasks.spawn(async move {
+            let (began, mut news) = (Instant::now(), News::default());
+            let result = relay.take_turn(page, settled, &mut news).await;
+            let took = began.elapsed();
+            Done::Turn { relay, took, news, result }
+        });
+    }
+
+    fn survey(&mut self, mut survey: Box<Survey>, after: Duration) {
+        let store = self.store.clone();
+        self.tasks.spawn(async move {
+            sleep(after).await;
+            let findings = survey.run_once(&store).await;
+            Done::Survey(survey, findings)
+        });
+    }
+
+    fn conclude(&mut self, done: Done) -> Progress {
+        let now = Instant::now();
+        let (mut news, error) = match done {
+            Done::Turn { relay, took, mut news, result } => {
+                let tenant = relay.tenant.clone();
+                self.schedule.end_turn(&tenant, took);
+                if result.is_ok() {
+                    self.tenants.insert(tenant, *relay);
                 } else {
-                    self.taken.remove(&row);
+                    // What it had yet to commit is read anew, so that no row overtakes one that failed.
+                    news.relay_in.clear();
+                    news.note_relay_in(&tenant.0, POLL);
                 }
+                (news, result.err())
             }
-            if !self.committer.has_untried() {
-                break;
+            Done::Survey(survey, findings) => {
+                self.survey(survey, POLL);
+                let mut news = News::default();
+                let noted = findings.map(|Findings { settled, fronts }| {
+                    self.settled = settled;
+                    for front in fronts {
+                        news.relay_in.push((front.tenant.0.clone(), front.due_in));
+                        self.fronts.insert(front.tenant, front.cursors);
+                    }
+                });
+                (news, noted.err())
             }
+        };
+        // What this relay found or caused is its own to follow up, so others need no waking.
+        for (tenant, delay) in std::mem::take(&mut news.relay_in) {
+            now.checked_add(delay).into_iter().for_each(|at| self.wake(Tenant(tenant.clone()), at));
         }
-        if !self.committer.is_empty() {
-            news.note_relay_in(Duration::from_millis(2));
-        }
-        Ok(news)
+        Progress { news, error }
     }
-}
-
-/// Whether the row is still there and would fare no better at once.
-fn is_stuck(row: Row, reply: &Reply) -> bool {
-    match reply {
-        Err(CommitError::Store(error)) => !error.is_unavailable(),
-        Err(CommitError::Refused(Refusal::UnknownInstance(_))) => true,
-        Err(CommitError::Refused(Refusal::Rejected(Rejection::Invalid(_)))) => {
-            matches!(row, Row::HeldMessage(_))
-        }
-        _ => false,
-    }
-}
-
-/// Reading as many more rows as are taken leaves a full page of the others.
-fn limit(taken: &HashSet<Row>) -> i64 {
-    PAGE + taken.len() as i64
 }

@@ -12,6 +12,7 @@ mod moves;
 mod nodes;
 mod people;
 mod refusals;
+mod relay;
 mod replica;
 mod searches;
 mod signals;

@@ -1,13 +1,11 @@
-use weir_tests::Cluster;
+use weir_tests::{Cluster, until};
 
 use super::*;
 
 async fn signal(cluster: &Cluster, name: &str) {
-    let delivered = cluster.post("/signals", json!({ "name": name, "variables": { "last": name } })).await;
-    // Only a machine that stalls for seconds gets here.
-    if delivered["delivered"] == false {
-        while cluster.post("/signals", json!({ "name": "unheard" })).await["delivered"] == false {}
-    }
+    let body = json!({ "name": name, "variables": { "last": name } });
+    // Only a machine that stalls for seconds needs a repeat.
+    until(async || post_once(cluster, "/signals", name, &body).await, |reply| reply.status == 200).await;
 }
 
 #[tokio::test]

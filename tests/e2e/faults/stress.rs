@@ -100,7 +100,7 @@ async fn a_subscriber_that_refuses_events_holds_up_only_its_tenant_and_misses_no
 async fn an_effect_that_cannot_be_read_holds_up_no_timer_or_call() {
     let cluster = Cluster::start().await;
     let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database.batch_execute(r"INSERT INTO outbox (instance_id, body) VALUES (1, '\xc1')").await.unwrap();
+    database.batch_execute(r"INSERT INTO outbox (instance_id, body) VALUES (0, '\xc1')").await.unwrap();
     let pause = format!(
         r#"<intermediateCatchEvent id="pause">{}</intermediateCatchEvent>"#,
         super::models::timer("PT0.1S")

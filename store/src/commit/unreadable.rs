@@ -1,0 +1,64 @@
+//! Cancels an instance whose state can't be read, by what the tables say of it.
+
+use diesel_async::AsyncPgConnection;
+use jiff::Timestamp;
+use weir_engine::{
+    CallEvent, CallId, Command, IncidentId, InstanceId, JobId, Listening, PartId, Rejection, Sent, Step,
+    SubscriptionId, TaskId, TimerId, Verdict,
+};
+
+use crate::StoreError;
+use crate::parked::FIRST_INCIDENT_ID;
+use crate::sql::sql;
+use crate::states::State;
+
+pub(super) fn cancels(command: &Command) -> bool {
+    matches!(command, Command::Cancel | Command::Finish { .. } | Command::Interrupt)
+}
+
+/// The step that ends the locked instance. Its listeners don't run, and its variables are lost.
+pub(super) async fn cancel(
+    connection: &AsyncPgConnection,
+    state: &State,
+    now: Timestamp,
+) -> Result<(Step, Verdict), StoreError> {
+    type Ids = Vec<i64>;
+    type Row = (bool, Option<i64>, Option<i64>, Ids, Ids, Ids, Ids, Ids, Ids, Ids);
+    let (has_ended, parent, parent_call, parts, jobs, timers, tasks, incidents, subscriptions, calls): Row = sql("
+        SELECT ended_at IS NOT NULL, parent_id, parent_call,
+               ARRAY(SELECT id FROM instance_parts WHERE instance_id = $1),
+               ARRAY(SELECT id FROM jobs WHERE instance_id = $1),
+               ARRAY(SELECT id FROM timers WHERE instance_id = $1),
+               ARRAY(SELECT id FROM tasks WHERE instance_id = $1),
+               ARRAY(SELECT id FROM incidents WHERE instance_id = $1 AND id < $2),
+               ARRAY(SELECT id FROM subscriptions WHERE instance_id = $1),
+               ARRAY(SELECT parent_call FROM instances WHERE parent_id = $1 AND coalesce(ended_at, 'infinity') = 'infinity'
+                     UNION SELECT call FROM outbox WHERE instance_id = $1 AND call > 0)
+        FROM instances WHERE id = $1")
+    .bind(state.id.0)
+    .bind(FIRST_INCIDENT_ID)
+    .row(connection)
+    .await?;
+    if has_ended {
+        return Ok((Step::default(), Err(Rejection::Ended)));
+    }
+    let process = &state.definition.process;
+    let mut step = weir_engine::cancelled(process, state.definition.identity_of(state.id), now);
+    step.parts.removed = parts.into_iter().map(PartId).collect();
+    step.jobs.removed = jobs.into_iter().map(JobId).collect();
+    step.timers.removed = timers.into_iter().map(TimerId).collect();
+    step.tasks.removed = tasks.into_iter().map(TaskId).collect();
+    step.incidents.removed = incidents.into_iter().map(IncidentId).collect();
+    step.subscriptions.removed = subscriptions.into_iter().map(SubscriptionId).collect();
+    step.listening = Listening::Ended;
+    // More tokens leave each element than can have waited there.
+    step.index.waiting = process.nodes.iter().map(|node| (node.id.clone(), -i32::MAX)).collect();
+    step.sent.extend(
+        calls.into_iter().map(|call| Sent::ToCalled { call: CallId(call), command: Command::Cancel }),
+    );
+    step.sent.extend(parent.zip(parent_call).map(|(parent, call)| Sent::To {
+        instance: InstanceId(parent),
+        command: Command::Called { call: CallId(call), event: CallEvent::Cancelled },
+    }));
+    Ok((step, Ok(())))
+}

@@ -1,0 +1,144 @@
+//! Writes effects on other instances: the outbox and signals.
+
+use std::collections::HashSet;
+
+use diesel_async::AsyncPgConnection;
+use futures_util::future::try_join_all;
+use weir_engine::{CallId, Command, InstanceId, Sent, SubscriptionId, Variables};
+
+use super::Action;
+use super::writes::{Stepped, Writes};
+use crate::sql::sql;
+use crate::{SignalId, StoreError, Tenant};
+
+/// A call that is interrupted in the step that makes it still starts its instance, as in Camunda. Deeper
+/// than this it doesn't, or a recursion of such calls would always be ahead of its interruptions.
+const DEEPEST_START_BEFORE_INTERRUPTION: u32 = 10;
+
+struct OutboxRow<'a> {
+    tenant: &'a Tenant,
+    sender: Option<&'a Stepped<'a>>,
+    call: Option<CallId>,
+    is_urgent: bool,
+    /// For a signal that an instance sends itself again.
+    subscription: Option<SubscriptionId>,
+    body: Vec<u8>,
+}
+
+impl Writes<'_> {
+    /// A called instance hears that it was interrupted before it hears its caller's next signal, and a
+    /// caller hears a signal before it hears that the instance which threw it has ended.
+    pub(super) async fn write_sent(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
+        let mut must_start: HashSet<(InstanceId, CallId)> = HashSet::new();
+        for (one, sent) in self.each(|step| &step.sent) {
+            let (rows, call, is_urgent) = match sent {
+                Sent::Call { start, .. } => {
+                    let shallow =
+                        start.caller.iter().filter(|it| it.depth <= DEEPEST_START_BEFORE_INTERRUPTION);
+                    must_start.extend(shallow.map(|caller| (one.id, caller.call)));
+                    (&mut before_signals, start.caller.as_ref().map(|caller| caller.call), false)
+                }
+                Sent::ToCalled { call, command } => {
+                    let is_urgent = match command {
+                        Command::Interrupt => !must_start.contains(&(one.id, *call)),
+                        other => matches!(other, Command::Cancel),
+                    };
+                    (&mut before_signals, Some(*call), is_urgent)
+                }
+                Sent::Cleanup { .. } => (&mut before_signals, None, false),
+                Sent::To { .. } => (&mut after_signals, None, false),
+                Sent::Signal { .. } => continue,
+            };
+            let (tenant, body) = (&one.definition.tenant, rmp_serde::to_vec_named(sent)?);
+            let subscription = match sent {
+                Sent::To { command: Command::Trigger { subscription, .. }, .. } => Some(*subscription),
+                _ => None,
+            };
+            rows.push(OutboxRow { tenant, sender: Some(one), call, is_urgent, subscription, body });
+        }
+        for (tenant, sent) in &self.not_started {
+            let body = rmp_serde::to_vec_named(sent)?;
+            after_signals.push(OutboxRow {
+                tenant,
+                sender: None,
+                call: None,
+                is_urgent: false,
+                subscription: None,
+                body,
+            });
+        }
+        insert(connection, &before_signals).await?;
+        self.send_signals(connection).await?;
+        insert(connection, &after_signals).await
+    }
+
+    async fn send_signals(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+        let mut signals = Vec::new();
+        for (one, sent) in self.each(|step| &step.sent) {
+            if let Sent::Signal { name, variables } = sent {
+                signals.push(send_signal(
+                    connection,
+                    None,
+                    &one.definition.tenant,
+                    name,
+                    variables,
+                    Some(one),
+                ));
+            }
+        }
+        for (id, event) in &self.signals {
+            if let Action::Signal { tenant, name, variables } = event {
+                signals.push(send_signal(connection, Some(*id), tenant, name, variables, None));
+            }
+        }
+        try_join_all(signals).await.map(drop)
+    }
+}
+
+async fn insert(connection: &AsyncPgConnection, rows: &[OutboxRow<'_>]) -> Result<(), StoreError> {
+    sql("
+        INSERT INTO outbox (tenant, instance_id, definition_id, call, urgent, receiver, body)
+        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)")
+    .column(rows, |row| row.tenant.as_str())
+    .column(rows, |row| row.sender.map(|one| one.id.0))
+    .column(rows, |row| row.sender.map(|one| one.definition.id.0))
+    .column(rows, |row| row.call.map(|call| call.0))
+    .column(rows, |row| row.is_urgent)
+    .column(rows, |row| row.subscription.map(|id| id.0))
+    .column(rows, |row| &row.body)
+    .execute_if_any(connection)
+    .await
+}
+
+/// Fixes who receives the signal now. The relay delivers it to each of them later.
+async fn send_signal(
+    connection: &AsyncPgConnection,
+    id: Option<SignalId>,
+    tenant: &Tenant,
+    name: &str,
+    variables: &Variables,
+    sender: Option<&Stepped<'_>>,
+) -> Result<usize, StoreError> {
+    // The sender's row may not be written yet; then its root is at hand.
+    sql("
+        WITH signal AS (
+            INSERT INTO signals (id, variables, sender) OVERRIDING SYSTEM VALUE
+            VALUES (coalesce($5, nextval('signals_id_seq')), $3, $4) RETURNING id)
+        INSERT INTO outbox (tenant, signal_id, instance_id, definition_id, receiver, root_id)
+        SELECT $1, signal.id, r.* FROM signal, (
+            SELECT instance_id, NULL::integer, id, NULL::bigint FROM subscriptions
+            WHERE (name, kind, tenant) = ($2, 'signal', $1) AND instance_id IS DISTINCT FROM $4
+            UNION ALL
+            SELECT NULL, definition_id, node, coalesce($6, (SELECT root_id FROM instances WHERE id = $4), $4)
+            FROM start_events WHERE (tenant, kind, name) = ($1, 'signal', $2)
+        ) r")
+    .bind(tenant.as_str())
+    .bind(name)
+    .bind(rmp_serde::to_vec_named(variables)?)
+    .bind(sender.map(|one| one.id.0))
+    .bind(id.map(|id| id.0))
+    .bind(sender.and_then(|one| one.origin).map(|origin| origin.root))
+    .execute(connection)
+    .await
+}

@@ -1,0 +1,77 @@
+//! The payloads of signals, and how far their delivery has got.
+
+use std::collections::HashMap;
+
+use diesel_async::AsyncPgConnection;
+use weir_engine::{Incident, InstanceId, Variables};
+
+use crate::sql::sql;
+use crate::{SignalId, Store, StoreError};
+
+pub(super) struct Signal {
+    /// Why they can't be read, if so.
+    pub variables: Result<Variables, String>,
+    /// The instance that threw it.
+    pub sender: Option<i64>,
+}
+
+/// Reads signals in this order until their variables pass `most_bytes`.
+pub(super) async fn read(
+    connection: &AsyncPgConnection,
+    ids: &[i64],
+    most_bytes: i64,
+) -> Result<HashMap<i64, Signal>, StoreError> {
+    let rows: Vec<(i64, Option<i64>, Option<Vec<u8>>)> = sql("
+        SELECT id, sender, variables FROM (
+            SELECT *, sum(bytes) OVER (ORDER BY place) - bytes AS before
+            FROM unnest($1) WITH ORDINALITY AS wanted(id, place)
+            LEFT JOIN LATERAL (SELECT sender, variables FROM signals WHERE id = wanted.id OFFSET 0) s ON true,
+            LATERAL (SELECT coalesce(octet_length(variables), 0) AS bytes) size
+        ) sized WHERE before < $2")
+    .column(ids, |id| *id)
+    .bind(most_bytes)
+    .rows_if_any(connection)
+    .await?;
+    let signal = |(id, sender, bytes): (_, _, Option<Vec<u8>>)| {
+        let bytes = bytes.ok_or_else(|| "its variables are gone".to_owned());
+        let variables =
+            bytes.and_then(|bytes| rmp_serde::from_slice(&bytes).map_err(|error| error.to_string()));
+        (id, Signal { variables, sender })
+    };
+    Ok(rows.into_iter().map(signal).collect())
+}
+
+/// The deliveries of a signal that its receivers have rejected, or that have failed.
+#[derive(Debug)]
+pub struct ParkedDeliveries {
+    pub count: i64,
+    /// One of the instances that show an incident for them.
+    pub instance: InstanceId,
+    pub cause: String,
+}
+
+impl Store {
+    /// Whether some receiver has neither taken nor rejected it yet.
+    pub async fn is_signal_under_way(&self, signal: SignalId) -> Result<bool, StoreError> {
+        sql("SELECT EXISTS (SELECT FROM outbox WHERE signal_id = $1 AND coalesce(parked_for, 0) = 0)")
+            .bind(signal.0)
+            .row(&*self.job_path().await?)
+            .await
+    }
+
+    pub async fn parked_deliveries(&self, signal: SignalId) -> Result<Option<ParkedDeliveries>, StoreError> {
+        let connection = self.job_path().await?;
+        let (count, owner): (i64, Option<i64>) =
+            sql("SELECT count(parked_for), min(parked_for) FROM outbox WHERE signal_id = $1")
+                .bind(signal.0)
+                .row(&connection)
+                .await?;
+        let incidents = Self::parked_incidents(&connection, owner.map(InstanceId).as_slice()).await?;
+        let parked = |(instance, incident): (_, Incident)| ParkedDeliveries {
+            count,
+            instance,
+            cause: incident.message,
+        };
+        Ok(incidents.into_iter().next().map(parked))
+    }
+}

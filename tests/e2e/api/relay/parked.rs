@@ -1,0 +1,284 @@
+//! Rows and instances that can't be read or committed, and events that their receivers reject.
+
+use super::*;
+
+/// Makes every commit fail that writes a row which meets the condition, until `lift_curse`.
+async fn curse(cluster: &Cluster, table: &str, condition: &str) {
+    alter(cluster, &format!("ALTER TABLE {table} ADD CONSTRAINT curse CHECK (NOT ({condition})) NOT VALID"))
+        .await;
+}
+
+async fn lift_curse(cluster: &Cluster, table: &str) {
+    alter(cluster, &format!("ALTER TABLE {table} DROP CONSTRAINT curse")).await;
+}
+
+async fn camunda(cluster: &Cluster, method: Method, path: &str, body: Value) -> Reply {
+    Reply::to(cluster.request(method, &format!("/../engine-rest{path}")).json(&body)).await
+}
+
+/// Waits for the cluster's one incident, and checks that both APIs show it.
+async fn the_incident(cluster: &Cluster, words: &str) -> Value {
+    let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
+    let [incident] = incidents.as_slice() else { panic!("{incidents:#?}") };
+    assert!(incident["message"].as_str().unwrap().contains(words), "{incident}");
+    let owner = cluster.get(&format!("/instances/{}", incident["instanceId"].as_str().unwrap())).await;
+    assert_eq!(owner["incidents"][0]["id"], incident["id"]);
+    assert_eq!(cluster.get("/../engine-rest/incident").await[0]["id"], incident["id"]);
+    incident.clone()
+}
+
+async fn retry(cluster: &Cluster, incident: &Value) {
+    cluster.post(&format!("/incidents/{}/retry", id(incident)), json!({})).await;
+}
+
+async fn assert_nothing_left(cluster: &Cluster) {
+    cluster.all_ended().await;
+    for table in
+        ["outbox", "timers", "incidents", "tasks", "jobs", "subscriptions", "listeners", "held_messages"]
+    {
+        until(
+            async || (table, count(cluster, &format!("SELECT count(*) FROM {table}")).await),
+            |left| left.1 == 0,
+        )
+        .await;
+    }
+    assert_eq!(count(cluster, "SELECT count(*) FROM marks WHERE mark LIKE 's%'").await, 0);
+}
+
+async fn with_calls(inner: &[&str]) -> Cluster {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("inner", inner)).await;
+    cluster.deploy(&model("outer", &[&call("call", "inner")])).await;
+    cluster
+}
+
+async fn child_of(cluster: &Cluster, parent: &str) -> String {
+    let path = format!("/instances?parentId={parent}");
+    id(&until(async || cluster.list(&path).await, |called| !called.is_empty()).await[0])
+}
+
+#[tokio::test]
+async fn a_timer_that_cannot_be_committed_is_an_incident_and_holds_up_no_other() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[WAIT_A_DAY])).await;
+    let mut others = cluster.start_batch("order", vec![json!({}); 10]).await;
+    let cursed = others.remove(3);
+    curse(&cluster, "instance_states", &format!("id = {cursed}")).await;
+    alter(&cluster, "UPDATE timers SET due_at = '-infinity'").await;
+    let incident = the_incident(&cluster, "a timer can't be committed").await;
+    assert_eq!((&incident["instanceId"], &incident["elementId"]), (&json!(cursed), &json!("wait")));
+    for other in &others {
+        cluster.completed(other).await;
+    }
+
+    retry(&cluster, &incident).await;
+    let again = the_incident(&cluster, "a timer can't be committed").await;
+    assert_problem(
+        &cluster.try_post(&format!("/incidents/{}/retry", id(&incident)), json!({})).await,
+        409,
+        "not_open",
+        "",
+    );
+    lift_curse(&cluster, "instance_states").await;
+    let retries =
+        camunda(&cluster, Method::PUT, &format!("/job/{}/retries", id(&again)), json!({ "retries": 1 }))
+            .await;
+    assert_eq!(retries.status, 204, "{retries:?}");
+    cluster.completed(&cursed).await;
+    assert_nothing_left(&cluster).await;
+}
+
+#[tokio::test]
+async fn a_call_and_its_result_that_cannot_be_committed_are_incidents_of_the_caller() {
+    let cluster = with_calls(&[]).await;
+    curse(&cluster, "instances", "key = 'inner'").await;
+    let outer = cluster.start_instance("outer", json!({})).await;
+    let incident = the_incident(&cluster, "a call can't be committed").await;
+    assert_eq!((&incident["instanceId"], &incident["elementId"]), (&json!(outer), &json!("call")));
+
+    lift_curse(&cluster, "instances").await;
+    curse(&cluster, "instance_states", &format!("id = {outer}")).await;
+    retry(&cluster, &incident).await;
+    let incident = the_incident(&cluster, "the result of a call can't be committed").await;
+    lift_curse(&cluster, "instance_states").await;
+    retry(&cluster, &incident).await;
+    cluster.completed(&outer).await;
+    assert_eq!(cluster.list("/instances?key=inner").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_caller_that_is_cancelled_while_its_call_fails_leaves_no_orphan() {
+    let cluster = with_calls(&[APPROVE]).await;
+    curse(&cluster, "instances", "key = 'inner'").await;
+    let parked = cluster.start_instance("outer", json!({})).await;
+    the_incident(&cluster, "a call").await;
+    let failing = cluster.start_instance("outer", json!({})).await;
+    for outer in [failing, parked] {
+        cluster.post(&format!("/instances/{outer}/finish"), json!({})).await;
+    }
+    assert_nothing_left(&cluster).await;
+    assert!(cluster.list("/instances?key=inner").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_result_that_cannot_be_read_is_an_incident_of_the_caller() {
+    let cluster = with_calls(&[APPROVE]).await;
+    let outer = cluster.start_instance("outer", json!({})).await;
+    let inner = child_of(&cluster, &outer).await;
+    let gate = stop_relays(&cluster).await;
+    cluster.post(&format!("/instances/{inner}/next"), json!({})).await;
+    alter(&cluster, r"UPDATE outbox SET body = '\xc1' || body").await;
+    drop(gate);
+    let incident = the_incident(&cluster, "can't be read").await;
+    assert_eq!(incident["instanceId"], outer);
+    alter(&cluster, "UPDATE outbox SET body = substring(body FROM 2)").await;
+    retry(&cluster, &incident).await;
+    cluster.completed(&outer).await;
+}
+
+#[tokio::test]
+async fn a_held_message_that_cannot_be_read_is_an_incident_of_its_receiver_and_holds_up_nobody() {
+    let cluster = with_calls(&[]).await;
+    cluster.deploy(&model("order", &[&catch("wait", &event("message", "first"))])).await;
+    cluster.post("/messages", json!({ "name": "first", "variables": { "paid": 5 } })).await;
+    alter(&cluster, r"UPDATE held_messages SET variables = '\xc1' || variables").await;
+    let order = cluster.start_instance("order", json!({})).await;
+    let incident = the_incident(&cluster, "a held message can't be read").await;
+    cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
+
+    alter(&cluster, "UPDATE held_messages SET variables = substring(variables FROM 2)").await;
+    retry(&cluster, &incident).await;
+    assert_eq!(cluster.completed(&order).await["variables"], json!({ "paid": 5 }));
+    assert_nothing_left(&cluster).await;
+}
+
+#[tokio::test]
+async fn starts_that_cannot_be_committed_are_incidents_of_a_stand_in() {
+    let cluster = Cluster::start().await;
+    let once = "<timerEventDefinition><timeDuration>PT0.1S</timeDuration></timerEventDefinition>";
+    for (key, trigger) in [("timer", once), ("signal", &event("signal", "first"))] {
+        curse(&cluster, "instances", &format!("key = '{key}'")).await;
+        cluster.deploy(&started_by(key, trigger)).await;
+        cluster.try_post("/signals", json!({ "name": "first" })).await;
+        let incident = the_incident(&cluster, &format!("a start by {key} can't be committed")).await;
+        assert_eq!((&incident["key"], &incident["businessKey"]), (&json!("weir.undelivered"), &json!(key)));
+        lift_curse(&cluster, "instances").await;
+        retry(&cluster, &incident).await;
+        cluster.completed(incident["instanceId"].as_str().unwrap()).await;
+        let path = format!("/instances?key={key}");
+        assert_eq!(until(async || cluster.list(&path).await, |started| !started.is_empty()).await.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn an_instance_that_cannot_be_read_is_listed_and_can_be_cancelled_with_all_below_it() {
+    let cluster = with_calls(&[APPROVE]).await;
+    let waits = [
+        call("call", "inner"),
+        APPROVE.into(),
+        WAIT_A_DAY.into(),
+        catch("paid", &event("message", "first")),
+        models::service_task("work", "work", &[]),
+    ];
+    cluster.deploy(&forking("order", r#"<startEvent id="start"/>"#, &waits)).await;
+    for damage in [
+        r"UPDATE instance_states SET head = '\xc1' WHERE id =",
+        "DELETE FROM instance_parts WHERE instance_id =",
+    ] {
+        let order = cluster.start_instance("order", json!({ "large": "x".repeat(5_000) })).await;
+        child_of(&cluster, &order).await;
+        alter(&cluster, &format!("{damage} {order}")).await;
+        assert_eq!(cluster.list("/instances?state=active").await.len(), 2);
+        assert_eq!(the_incident(&cluster, "can't be run").await["instanceId"], order);
+        for list in ["process-instance", "job", "external-task", "task"] {
+            cluster.get(&format!("/../engine-rest/{list}")).await;
+        }
+        cluster.list("/jobs").await;
+        assert!(!cluster.history(&order).await.is_empty());
+
+        assert_eq!(
+            cluster.post(&format!("/instances/{order}/finish"), json!({})).await["state"],
+            "cancelled"
+        );
+        assert_nothing_left(&cluster).await;
+    }
+}
+
+#[tokio::test]
+async fn an_outage_makes_no_incident() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[WAIT_A_DAY])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    let outage = "CREATE SEQUENCE tries;
+        CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('tries') <= 8 THEN RAISE disk_full; END IF; RETURN NEW; END $$;
+        CREATE TRIGGER outage BEFORE UPDATE ON instance_states FOR EACH ROW EXECUTE FUNCTION fail();
+        UPDATE timers SET due_at = now()";
+    alter(&cluster, outage).await;
+    cluster.completed(&order).await;
+}
+
+fn transient_amount() -> Value {
+    json!({ "name": "first", "variables": { "amount": { "value": 2, "valueInfo": { "transient": true } } } })
+}
+
+async fn remove_amount(cluster: &Cluster, instance: &str) {
+    let path = format!("/process-instance/{instance}/variables");
+    assert_eq!(camunda(cluster, Method::POST, &path, json!({ "deletions": ["amount"] })).await.status, 204);
+}
+
+#[tokio::test]
+async fn a_signal_that_a_receiver_rejects_is_an_error_and_an_incident() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&catch("wait", &event("signal", "first"))])).await;
+    let orders = cluster.start_batch("order", [json!({ "amount": 1 }), json!({})]).await;
+    let send = async || {
+        let request =
+            cluster.request(Method::POST, "/../engine-rest/signal").header("Idempotency-Key", "once");
+        Reply::to(request.json(&transient_amount())).await
+    };
+    // Only on a machine that stalls for seconds is the first answer given before the delivery.
+    let refused = until(send, |reply| reply.status != 204).await;
+    assert_eq!((refused.status, &refused.body["weirCode"]), (400, &json!("signal_rejected")), "{refused:?}");
+    assert_eq!(send().await.body, refused.body);
+    cluster.completed(&orders[1]).await;
+
+    let incident = the_incident(&cluster, "a signal was rejected: the variable `amount` is stored").await;
+    remove_amount(&cluster, &orders[0]).await;
+    retry(&cluster, &incident).await;
+    cluster.completed(&orders[0]).await;
+}
+
+#[tokio::test]
+async fn a_signal_that_is_rejected_after_a_suspension_is_an_incident_until_another_comes() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&catch("wait", &event("signal", "first")), APPROVE])).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    assert_eq!(camunda(&cluster, Method::POST, "/signal", transient_amount()).await.status, 204);
+    until(async || count(&cluster, "SELECT count(*) FROM outbox").await, |left| *left == 0).await;
+    let edit = cluster.request(Method::PATCH, &format!("/instances/{order}/variables"));
+    assert_eq!(Reply::to(edit.json(&json!({ "amount": 1 }))).await.status, 200);
+    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    let incident = the_incident(&cluster, "a signal was rejected").await;
+
+    cluster.post("/signals", json!({ "name": "first" })).await;
+    let path = format!("/instances/{order}");
+    let moved = cluster.until(&path, |seen| seen["active"] == json!(["approve"])).await;
+    assert_eq!(moved["incidents"], json!([]), "{incident}");
+}
+
+#[tokio::test]
+async fn a_held_message_that_its_receiver_rejects_is_an_incident_and_outlasts_that_receiver() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[&catch("wait", &event("message", "first"))])).await;
+    cluster.post("/messages", json!({ "name": "first", "variables": { "one": 1 } })).await;
+    let most: serde_json::Map<_, _> = (0..10_000).map(|number| (format!("v{number}"), json!(0))).collect();
+    let full = cluster.start_instance("order", most.into()).await;
+    assert_eq!(the_incident(&cluster, "a held message was rejected").await["instanceId"], full);
+
+    let other = cluster.start_instance("order", json!({})).await;
+    cluster.post(&format!("/instances/{full}/finish"), json!({})).await;
+    assert_eq!(cluster.completed(&other).await["variables"], json!({ "one": 1 }));
+    assert_nothing_left(&cluster).await;
+}
