@@ -11,22 +11,24 @@ use super::proxy::Proxy;
 
 /// A cluster whose database has a synchronous standby.
 struct Pair {
+    /// It is killed first, or dropping the cluster's database would wait for a standby that is gone.
+    primary: Postgres,
     cluster: Cluster,
     standby: Standby,
-    primary: Postgres,
     _folder: tempfile::TempDir,
 }
 
 impl Pair {
     async fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let primary = Postgres::start(&DataDir::open(folder.path()).unwrap()).await.unwrap();
+        let mut primary = Postgres::start(&DataDir::open(folder.path()).unwrap()).await.unwrap();
+        primary.process = primary.process.disposable();
         let servers = Servers { database_url: primary.url.clone(), ..servers::shared().clone() };
         let cluster = Cluster::on(&servers).await;
         cluster.deploy_chain(2, "0").await;
         let standby = Standby::of(&primary.url).await;
         standby.make_synchronous(&primary.url).await;
-        Self { cluster, standby, primary, _folder: folder }
+        Self { primary, cluster, standby, _folder: folder }
     }
 
     /// Restarts the dispatcher on this URL, and adds a worker.
@@ -50,11 +52,6 @@ impl Pair {
         let started = until(start, |reply| reply.status != 503).await;
         self.cluster.completed(&id(&started.body)).await;
         until(async || self.cluster.readiness().await.status, |status| *status == 200).await;
-    }
-
-    /// Lets the old primary commit again, so that the test's database can be dropped.
-    async fn release_primary(&self) {
-        alter_system(&self.primary.url, "synchronous_standby_names = ''").await;
     }
 }
 
@@ -80,7 +77,6 @@ async fn weir_leaves_an_old_primary_that_still_answers() {
     proxy.lead_to(pair.standby.port());
     // The first start waits on the old primary for a standby that is gone.
     pair.until_working().await;
-    pair.release_primary().await;
 }
 
 #[tokio::test]
@@ -100,5 +96,4 @@ async fn of_several_hosts_weir_uses_the_one_that_takes_writes_and_the_replica_on
     pair.standby.promote().await;
     pair.until_working().await;
     assert_eq!(pair.cluster.list("/instances").await.len(), 2);
-    pair.release_primary().await;
 }

@@ -17,6 +17,8 @@ const TRANSIT: Duration = Duration::from_millis(1500);
 /// RabbitMQ closes a channel whose message stays unacknowledged for 30 minutes, or as little as
 /// one. Postgres has the job in any case, so a long one need not hold on to its message.
 const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(30);
+/// One lost order is a dispatcher's death. This many in a row cast doubt on the queue.
+const MOST_LOSSES_IN_A_ROW: u32 = 3;
 
 pub struct Custody {
     node: NodeId,
@@ -30,12 +32,23 @@ pub struct Custody {
     pub in_doubt: bool,
     /// The highest lease in the last inventory.
     vouched_through: i64,
+    /// How often leases were given up since the last ticket arrived.
+    losses_in_a_row: u32,
 }
 
 impl Custody {
     pub fn new(node: NodeId) -> Self {
         let (leases, held, receipts, promised) = Default::default();
-        Self { node, leases, held, receipts, promised, in_doubt: false, vouched_through: 0 }
+        Self {
+            node,
+            leases,
+            held,
+            receipts,
+            promised,
+            in_doubt: false,
+            vouched_through: 0,
+            losses_in_a_row: 0,
+        }
     }
 
     pub fn leased(&self, ticket: &Ticket) -> LeasedJob {
@@ -45,6 +58,7 @@ impl Custody {
 
     /// False for a duplicate, or a ticket that was given up.
     pub fn admit(&mut self, ticket: &Ticket) -> bool {
+        self.losses_in_a_row = 0;
         let is_new = self.leases.admit(ticket.lease);
         if is_new {
             self.held.insert(ticket.lease, self.leased(ticket));
@@ -77,9 +91,22 @@ impl Custody {
     pub fn expect(&mut self, placed: i64, now: Instant) {
         self.promised.push_back((placed, now));
         while let Some((due, _)) = self.promised.pop_front_if(|(_, since)| now - *since >= TRANSIT) {
-            self.in_doubt |= due > self.leases.through();
+            if due > self.leases.through() {
+                self.in_doubt = true;
+                self.losses_in_a_row += 1;
+            }
             self.leases.give_up_through(due);
         }
+    }
+
+    /// True once for each run of orders that were all lost. When a node of a RabbitMQ cluster dies, the others
+    /// delete its queues by name, and may hit one that was just declared again, without telling its consumer.
+    pub fn take_doubt_of_queue(&mut self) -> bool {
+        let is_doubtful = self.losses_in_a_row >= MOST_LOSSES_IN_A_ROW;
+        if is_doubtful {
+            self.losses_in_a_row = 0;
+        }
+        is_doubtful
     }
 
     /// The lease up to which nothing is awaited, and the jobs in hand.

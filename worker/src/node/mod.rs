@@ -228,6 +228,11 @@ impl Node {
             let (low, heavy, coefficient) = (balancing.low_load, balancing.heavy_load, balancing.coefficient);
             self.table.scale = LoadScale { low, heavy, coefficient };
             self.custody.expect(placed, Instant::now());
+            if self.custody.take_doubt_of_queue() {
+                tracing::warn!("jobs placed on this node don't arrive; declaring its queue again");
+                self.has_queue = false;
+                self.inbox.reopen();
+            }
             if self.releases.is_empty() && std::mem::take(&mut self.custody.in_doubt) {
                 let ((through, held), store, id) =
                     (self.custody.inventory(), self.site.store.clone(), self.id);

@@ -48,6 +48,17 @@ pub async fn queues_deleted(stage: &mut Stage) {
     stage.servers.evaluate(delete).await;
 }
 
+/// The queues live on with their consumers, and nothing is routed to them. A cluster can do this to a queue
+/// that is declared again while the other nodes clear up after a dead one.
+pub async fn queues_forgotten(stage: &mut Stage) {
+    // Older versions take the queue's name, and newer ones the queue.
+    let forget = r#"
+        Queues = [_ | _] = [Q || Q <- rabbit_amqqueue:list(), rabbit_amqqueue:is_exclusive(Q)],
+        [catch rabbit_amqqueue:internal_delete(It, <<"test">>) || Q <- Queues, It <- [Q, amqqueue:get_name(Q)]],
+        [] = [Q || Q <- rabbit_amqqueue:list(), lists:member(Q, Queues)]."#;
+    stage.servers.evaluate(forget).await;
+}
+
 /// Consumers get no word of it.
 pub async fn exchange_deleted(stage: &mut Stage) {
     let (_connection, channel) = stage.servers.channel().await;

@@ -41,10 +41,11 @@ pub const CLUSTERED: &[Fault] = faults![
     failovers::third_rabbitmq_node_lost,
 ];
 
-/// RabbitMQ takes long to start, and a standby to copy.
+/// RabbitMQ takes long to start, a standby to copy, and a forgotten queue to be noticed.
 const SLOW: &[Fault] = faults![
     outages::rabbitmq_restarted,
     outages::rabbitmq_restarted_empty,
+    messages::queues_forgotten,
     failovers::standby_promoted,
     failovers::standby_promoted_beside_the_primary,
     failovers::address_leads_to_a_standby_and_back,
