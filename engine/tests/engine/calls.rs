@@ -23,7 +23,7 @@ fn only_mapped_variables_cross_a_call() {
     let child = graph("start2 > double", &set("double", "due", "base * 2"));
     let world =
         calling("start > call", &[call("call", "q", &extensions(maps))], &[("q", child)], json!({"net": 1}));
-    assert_eq!(world.view().variables, variables(json!({"net": 1, "tax": 12, "blind": true})));
+    assert_eq!(json!(world.view().variables), json!({"net": 1, "tax": 12, "blind": true}));
     assert_eq!(world.instances[1].business_key.as_deref(), Some("key-1"));
     world.assert_completed();
 }

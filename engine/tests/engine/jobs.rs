@@ -18,7 +18,7 @@ fn a_handler_sees_inputs_and_fields_over_the_variables() {
     let content = r#"<c:field name="b" expression="${a + 1}"/><c:inputOutput><c:inputParameter name="a">${a * 10}</c:inputParameter></c:inputOutput>"#;
     let xml = [element("serviceTask", "ship", r#"c:class="acme.Ship""#, &extensions(content))];
     let mut world = run_with("start > ship", &xml, json!({"a": 1, "c": 3}));
-    assert_eq!(world.input("acme.Ship").variables, variables(json!({"a": 10, "b": 11, "c": 3})));
+    assert_eq!(json!(world.input("acme.Ship").variables), json!({"a": 10, "b": 11, "c": 3}));
     world.finish("acme.Ship", returning(json!({"a": 0, "d": 4})));
     assert_eq!(world.view().variables, variables(json!({"a": 1, "c": 3, "d": 4})));
     assert_eq!(world.instances[0].visits[1].node.as_deref(), Some("node"));
@@ -52,7 +52,7 @@ fn a_retry_maps_the_inputs_anew() {
     let mut world =
         run_with("start > job", &[job("job", &mappings(&[("n", "n + 1")], &[]))], json!({"n": 1}));
     world.finish("job", failed(false)).set(json!({"n": 5})).retry();
-    assert_eq!(world.input("job").variables, variables(json!({"n": 6})));
+    assert_eq!(json!(world.input("job").variables), json!({"n": 6}));
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn iterations_have_their_own_inputs_and_local_variables() {
         &[sub("sub", "start2 > note > a", &inner)],
         json!({"items": [1, 2], "sum": 0}),
     );
-    assert_eq!(world.complete("a a").view().variables, variables(json!({"items": [1, 2], "sum": 6})));
+    assert_eq!(json!(world.complete("a a").view().variables), json!({"items": [1, 2], "sum": 6}));
 }
 
 #[test]

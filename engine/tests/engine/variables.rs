@@ -66,10 +66,7 @@ fn inputs_stay_local_and_only_outputs_reach_the_instance() {
     ];
     let mut world = run_with("start > a > sub > b ?net == 50", &xml, json!({"net": 50}));
     world.complete_with("a", json!({"freight": 7}));
-    assert_eq!(
-        world.view().variables,
-        variables(json!({"net": 50, "freight": 7, "total": 107, "lowered": 46}))
-    );
+    assert_eq!(json!(world.view().variables), json!({"net": 50, "freight": 7, "total": 107, "lowered": 46}));
     assert_eq!(world.tasks(), "b");
 }
 
@@ -97,5 +94,5 @@ fn inputs_read_the_scope_around_their_element_before_earlier_inputs() {
     let inputs =
         mappings(&[("from", "to"), ("to", "from"), ("half", "to / 2"), ("quarter", "half / 2")], &[]);
     let world = run_with("start > job", &[job("job", &inputs)], json!({"from": 1, "to": 8}));
-    assert_eq!(world.input("job").variables, variables(json!({"from": 8, "to": 1, "half": 4, "quarter": 2})));
+    assert_eq!(json!(world.input("job").variables), json!({"from": 8, "to": 1, "half": 4, "quarter": 2}));
 }
