@@ -52,6 +52,7 @@ GROWING = [
     Workload("deep-calls", flows.deep_calls, (10, 100), "levels"),
     Workload("timers", waits.timers, (10_000, 100_000), "timers"),
     Workload("messages", partial(waits.messages, "/v1/messages", "name"), (10_000, 100_000), "instances"),
+    Workload("simultaneous-messages", waits.simultaneous_messages, (100, 1000), "messages at once"),
     Workload("early-messages", waits.early_messages, (2000, 20_000), "messages"),
     Workload("user-tasks", waits.user_tasks, (1000, 10_000), "tasks"),
     Workload("rollback", waits.rollback, (100, 1000), "steps"),
@@ -64,6 +65,7 @@ GROWING = [
     Workload("script-handler", handlers.script, (1000, 10_000), "jobs"),
     Workload("external-handler", partial(handlers.external, 50), (2000, 20_000), "jobs"),
     Workload("deploy", deployments.growing, (1000, 10_000), "tasks in a file"),
+    Workload("many-processes", deployments.many_processes, (100, 1000, 10_000), "processes in a file"),
     Workload("backlog", capacity.backlog, (100_000, 1_000_000), "jobs", workers=0),
 ]
 
@@ -78,6 +80,7 @@ INTERFACES = [
     Workload("camunda-tasks", waits.camunda_tasks, (10_000,), "tasks"),
     Workload("camunda-fetch-one", partial(handlers.external, 1), (2000,), "jobs"),
     Workload("camunda-long-poll", handlers.long_polls, (1000,), "idle polls"),
+    Workload("wait-on-parent", waits.wait_on_parent, (10_000,), "children"),
     Workload("deploy-largest", deployments.largest, (10,), "files"),
 ]
 

@@ -22,7 +22,7 @@ use crate::{Definition, DefinitionId, DefinitionRef, IdempotencyKey, SignalId, S
 
 pub(super) enum Outcome {
     Done(Reply),
-    /// Somebody else holds its instance or its idempotency key.
+    /// Somebody else holds its instance or its idempotency key, or its model is still being loaded.
     Deferred,
 }
 
@@ -56,10 +56,13 @@ pub(super) async fn commit(
 
 /// Returns the instance that the request has started or changed, if it was accepted.
 pub(crate) async fn commit_alone(store: &Store, request: &Request) -> Result<Option<InstanceId>, StoreError> {
-    Ok(match commit(store, &[request], &HashSet::new()).await?.0.pop() {
-        Some(Outcome::Done(Ok(accepted))) => accepted.instances.first().copied(),
-        _ => None,
-    })
+    loop {
+        match commit(store, &[request], &HashSet::new()).await?.0.pop() {
+            Some(Outcome::Done(Ok(accepted))) => return Ok(accepted.instances.first().copied()),
+            Some(Outcome::Deferred) => tokio::time::sleep(Duration::from_millis(5)).await,
+            _ => return Ok(None),
+        }
+    }
 }
 
 /// Why a transaction is rolled back.
@@ -201,13 +204,18 @@ impl<'a> Batch<'a> {
         let (keyed, keys) = self.open_keys();
         let wanted: HashSet<&DefinitionRef> =
             self.open_starts().flat_map(|(.., starts)| starts).map(|new| &new.definition).collect();
-        let (states, own_keys, definitions) = try_join3(
+        let (states, own_keys, (definitions, loading)) = try_join3(
             store.lock_states(connection, &ids),
             idempotency::try_lock(connection, &keys),
-            store.definitions.resolve(connection, wanted.into_iter().collect()),
+            store.resolve_at_hand(connection, wanted.into_iter().collect()),
         )
         .await?;
 
+        for (index, _, starts) in self.open_starts() {
+            if starts.iter().any(|new| loading.contains(&new.definition)) {
+                self.outcomes[index] = Some(Outcome::Deferred);
+            }
+        }
         let mut seen = HashSet::new();
         for ((index, key), is_ours) in keyed.into_iter().zip(keys).zip(own_keys) {
             if !is_ours || !seen.insert((&key.tenant, &key.key)) {

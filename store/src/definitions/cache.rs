@@ -43,7 +43,8 @@ impl Weighter<ResourceId, Arc<File>> for BySize {
 
 enum BackgroundLoad {
     Running,
-    Failed,
+    /// It failed, or the cache has no room for all that was wanted together.
+    InVain,
 }
 
 pub(crate) struct Definitions {
@@ -157,7 +158,7 @@ impl Store {
                 continue;
             }
             match self.definitions.background().entry(id) {
-                Entry::Occupied(load) if matches!(load.get(), BackgroundLoad::Failed) => failed.push(id),
+                Entry::Occupied(load) if matches!(load.get(), BackgroundLoad::InVain) => failed.push(id),
                 Entry::Occupied(_) => {}
                 Entry::Vacant(load) => {
                     load.insert(BackgroundLoad::Running);
@@ -168,7 +169,7 @@ impl Store {
         if !missing.is_empty() {
             tokio::spawn(self.clone().load_in_background(missing));
         }
-        // Loading them here gives the error to the request that it concerns.
+        // Loading these here ends the wait, and gives any error to the request that it concerns.
         for id in failed {
             found.insert(id, self.definitions.get(connection, id).await?);
             self.definitions.background().remove(&id);
@@ -177,17 +178,22 @@ impl Store {
     }
 
     async fn load_in_background(self, ids: Vec<DefinitionId>) {
-        for id in ids {
-            let load = async {
-                // A turn is one definition, so that many of one tenant's delay another's only a little.
-                let _turn = self.definitions.background_turns.acquire().await;
-                self.definitions.get(&*self.job_path().await?, id).await
-            };
-            if self.definitions.cached(id).is_some() || load.await.is_ok() {
-                self.definitions.background().remove(&id);
-            } else {
-                self.definitions.background().insert(id, BackgroundLoad::Failed);
+        for &id in &ids {
+            if self.definitions.cached(id).is_some() {
+                continue;
             }
+            // A turn is one file, so that many of one tenant's delay another's only a little.
+            let _turn = self.definitions.background_turns.acquire().await;
+            let Ok(connection) = self.job_path().await else { break };
+            // The commit that needs the definition meets any error again, and reports it.
+            let _ = self.definitions.get(&connection, id).await;
+        }
+        let mut background = self.definitions.background();
+        for id in ids {
+            match self.definitions.cached(id) {
+                Some(_) => background.remove(&id),
+                None => background.insert(id, BackgroundLoad::InVain),
+            };
         }
     }
 }

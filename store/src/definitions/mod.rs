@@ -2,7 +2,7 @@
 
 mod cache;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use bpmn_defs::Process;
@@ -13,7 +13,7 @@ use jiff::Timestamp;
 pub(crate) use self::cache::Definitions;
 use crate::meters::ProcessMeters;
 use crate::sql::sql;
-use crate::{DefinitionId, DeploymentId, StoreError, Tenant};
+use crate::{DefinitionId, DeploymentId, Store, StoreError, Tenant};
 
 /// One version of a process. It never changes, so it is cached without expiry.
 #[derive(Debug)]
@@ -71,6 +71,27 @@ impl Definitions {
             found.insert(reference, self.get(connection, id).await?);
         }
         Ok(found)
+    }
+}
+
+impl Store {
+    /// Like [`Definitions::resolve`], but it waits for no parser. It also returns the references whose
+    /// models are being loaded.
+    pub(crate) async fn resolve_at_hand<'a>(
+        &self,
+        connection: &AsyncPgConnection,
+        wanted: Vec<&'a DefinitionRef>,
+    ) -> Result<(HashMap<&'a DefinitionRef, Arc<Definition>>, HashSet<&'a DefinitionRef>), StoreError> {
+        let ids = find_all(connection, wanted).await?;
+        let at_hand = self.definitions_at_hand(connection, ids.iter().map(|(_, id)| *id).collect()).await?;
+        let (mut found, mut loading) = (HashMap::new(), HashSet::new());
+        for (reference, id) in ids {
+            match at_hand.get(&id) {
+                Some(definition) => _ = found.insert(reference, definition.clone()),
+                None => _ = loading.insert(reference),
+            }
+        }
+        Ok((found, loading))
     }
 }
 

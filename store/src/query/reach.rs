@@ -30,13 +30,14 @@ macro_rules! with_called {
 
 impl Store {
     pub async fn called_by(&self, instance: InstanceId) -> Result<Called, StoreError> {
-        // Each EXISTS ends at its first row. The offsets keep the inner ones from reading whole tables.
+        // Each EXISTS ends at its first row. The orders and offsets keep the inner ones on the primary keys,
+        // even if the statement was planned while their tables were empty.
         let (is_running, is_at_rest) = sql(with_called!(
             ", running AS NOT MATERIALIZED (SELECT id FROM called WHERE state IN ('active', 'suspended'))
             SELECT EXISTS (SELECT FROM running), EXISTS (
                 SELECT FROM running
-                WHERE EXISTS (SELECT FROM tasks WHERE instance_id = running.id OFFSET 0)
-                   OR EXISTS (SELECT FROM incidents WHERE instance_id = running.id OFFSET 0)
+                WHERE EXISTS (SELECT FROM tasks WHERE instance_id = running.id ORDER BY id OFFSET 0)
+                   OR EXISTS (SELECT FROM incidents WHERE instance_id = running.id ORDER BY id OFFSET 0)
                    OR EXISTS (SELECT FROM listeners WHERE instance_id = running.id OFFSET 0))"
         ))
         .bind(instance.0)
@@ -76,7 +77,7 @@ impl Store {
         let rows: Vec<(i64, i64, String, Option<String>)> = sql(with_called!(
             "
             SELECT instance_id, t.id, element_id, assignee
-            FROM called, LATERAL (SELECT * FROM tasks WHERE instance_id = called.id OFFSET 0) t
+            FROM called, LATERAL (SELECT * FROM tasks WHERE instance_id = called.id ORDER BY id OFFSET 0) t
             WHERE called.id <> $1 AND element_id = coalesce($2, element_id) LIMIT 100"
         ))
         .bind(instance.0)
