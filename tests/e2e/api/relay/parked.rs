@@ -125,10 +125,11 @@ async fn a_result_that_cannot_be_read_is_an_incident_of_the_caller() {
     let cluster = with_calls(&[APPROVE]).await;
     let outer = cluster.start_instance("outer", json!({})).await;
     let inner = child_of(&cluster, &outer).await;
-    let gate = stop_relays(&cluster).await;
+    let damage = r"CREATE FUNCTION damage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.body = '\xc1' || NEW.body; RETURN NEW; END $$;
+        CREATE TRIGGER damage BEFORE INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION damage()";
+    alter(&cluster, damage).await;
     cluster.post(&format!("/instances/{inner}/next"), json!({})).await;
-    alter(&cluster, r"UPDATE outbox SET body = '\xc1' || body").await;
-    drop(gate);
     let incident = the_incident(&cluster, "can't be read").await;
     assert_eq!(incident["instanceId"], outer);
     alter(&cluster, "UPDATE outbox SET body = substring(body FROM 2)").await;
