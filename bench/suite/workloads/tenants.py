@@ -17,7 +17,8 @@ TIMER = f"""<intermediateCatchEvent id="{{id}}"><timerEventDefinition>
 CALL = '<callActivity id="{id}" calledElement="empty"/>'
 SIGNAL = """<intermediateCatchEvent id="{id}"><signalEventDefinition signalRef="go"/></intermediateCatchEvent>"""
 SPINNERS = 100
-# As many as a dispatcher has connections for searches, which takes two tenants.
+SPIN_SECONDS = 5
+# As many as a dispatcher has connections for searches.
 SEARCHES = 8
 SEARCH_SECONDS = 3
 
@@ -66,18 +67,20 @@ async def signal(trial: Trial) -> None:
 
 
 async def spinning(trial: Trial) -> None:
-    """Each goes round until it gets the incident for that."""
-    await trial.api.start(batches(starts("spinning", SPINNERS)))
-    await until_none(trial, f"SELECT 1 FROM incidents HAVING count(*) < {SPINNERS}")
+    ids = await trial.api.start(batches(starts("spinning", SPINNERS)))
+    await asyncio.sleep(SPIN_SECONDS)
+    await asyncio.gather(*(trial.api.post(f"/v1/instances/{instance}/finish", {}) for instance in ids))
 
 
-async def slow_searches(trial: Trial, searchers: list[Api]) -> None:
+async def slow_searches(trial: Trial) -> None:
     """A lock makes them slow, and a held message has to look for its receiver meanwhile."""
     connection = trial.cluster.connection
     await trial.api.post("/v1/messages", {"name": "early", "businessKey": "nobody"})
+    [instance] = await trial.api.start(batches(starts("user-tasks", 1)))
     async with connection.transaction():
-        await connection.execute("LOCK TABLE tasks")
-        searches = asyncio.gather(*(searchers[number % 2].get("/v1/tasks") for number in range(SEARCHES)))
+        # Nothing else in this workload reads or writes that table.
+        await connection.execute("LOCK TABLE comments")
+        searches = asyncio.gather(*(trial.api.get(f"/v1/instances/{instance}/comments") for _ in range(SEARCHES)))
         await asyncio.sleep(0.2)
         other = await asyncpg.connect(trial.cluster.database_url)
         await other.execute("INSERT INTO unmatched (message_id) SELECT id FROM held_messages")
@@ -87,7 +90,7 @@ async def slow_searches(trial: Trial, searchers: list[Api]) -> None:
 
 
 async def turns(trial: Trial) -> None:
-    quiet, searcher = await client_of(trial, "quiet"), await client_of(trial, "searcher")
+    quiet = await client_of(trial, "quiet")
     for key, task, length in (("empty", "", 0), ("timer", TIMER, 1), ("call", CALL, 1)):
         await quiet.deploy(named(key, models.chain(task, length)))
     waiting = named("signalled", models.chain(SIGNAL, 1))
@@ -99,5 +102,5 @@ async def turns(trial: Trial) -> None:
     await time_beside(trial, quiet, "due timers", due_timers(trial))
     await trial.api.start(batches(starts("signalled", trial.size)))
     await time_beside(trial, quiet, "a signal", signal(trial))
-    await time_beside(trial, quiet, "slow searches", slow_searches(trial, [trial.api, searcher]))
+    await time_beside(trial, quiet, "slow searches", slow_searches(trial))
     await time_beside(trial, quiet, f"{SPINNERS} instances that spin", spinning(trial))

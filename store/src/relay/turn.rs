@@ -202,7 +202,13 @@ impl TenantRelay {
             }
             Err(error) if error.is_unavailable() => return Err(error),
             Err(error) => {
-                tracing::error!(%error, cause = failed[0].cause, "an incident can't be stored");
+                tracing::error!(%error, cause = failed[0].cause, "rows can't be parked");
+                // They stay in their queue, and whoever waits for them still shows why.
+                let stuck = failed.iter().filter_map(|one| match one.owner {
+                    Owner::Waiter(instance, _) => Some((instance, one.cause.clone())),
+                    _ => None,
+                });
+                self.store.report_stuck(stuck.collect()).await;
                 failed.iter().for_each(|one| self.pause(one.row));
             }
         }
