@@ -13,6 +13,9 @@ pub struct Message {
     pub variables: Variables,
     /// For the scope of the event that receives it.
     pub locals: Variables,
+    /// For the scope that it starts or leads into, such as an event subprocess.
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub triggered: Variables,
     pub envelope: Envelope,
 }
 

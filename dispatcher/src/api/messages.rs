@@ -76,7 +76,13 @@ async fn send_message(
     Body { content: message, key }: Body<Message>,
 ) -> Result<(StatusCode, Json<Receipt>), Problem> {
     let (address, ttl) = (message.address(&caller)?, message.ttl.map_or(DEFAULT_TTL, |Period(ttl)| ttl));
-    let sending = Sending { address, variables: message.variables, locals: Variables::new(), ttl };
+    let sending = Sending {
+        address,
+        variables: message.variables,
+        locals: Variables::new(),
+        triggered: Variables::new(),
+        ttl,
+    };
     let choice = || choose(&app, &caller, &sending, message.any);
     Ok(receipt(app.send_once(key, choice).await?.1))
 }

@@ -23,16 +23,19 @@ pub struct Sending {
     pub address: Address,
     pub variables: Variables,
     pub locals: Variables,
+    /// For the scope that the message starts.
+    pub triggered: Variables,
     pub ttl: Duration,
 }
 
 impl Sending {
     pub fn to(&self, receiver: &Receiver, caller: &Caller) -> Action {
-        let (mut variables, locals) = (self.variables.clone(), self.locals.clone());
+        let (mut variables, locals, triggered) =
+            (self.variables.clone(), self.locals.clone(), self.triggered.clone());
         match *receiver {
             Receiver::Waiting { instance, subscription, .. } => {
                 let envelope = self.address.envelope(Timestamp::now(), self.ttl);
-                let message = Box::new(Message { variables, locals, envelope });
+                let message = Box::new(Message { variables, locals, triggered, envelope });
                 Action::Command {
                     instance,
                     tenant: None,
@@ -40,7 +43,7 @@ impl Sending {
                 }
             }
             Receiver::StartEvent { definition, node } => {
-                variables.extend(locals);
+                variables.extend(locals.into_iter().chain(triggered));
                 let (business_key, user) = (self.address.business_key.clone(), Some(caller.user.clone()));
                 let start = Start { business_key, variables, user, ..Start::default() };
                 Action::Start(vec![NewInstance::at(definition, node, start)])

@@ -4,9 +4,9 @@ use bpmn_defs::Variables;
 use bpmn_defs::model::{Name, NodeKind, Trigger};
 
 use super::{armed_event, event_based_gateway, node_of, timer_event};
-use crate::run::{Progress, Run};
+use crate::run::{Progress, Refused, Run, local_scope};
 use crate::state::{Role, Stage, TokenId, Wait};
-use crate::{EventKind, LoadError, SubscriptionId};
+use crate::{EventKind, LoadError, Message, Rejection, SubscriptionId};
 
 pub(crate) fn listen(run: &mut Run, id: TokenId) -> Progress {
     match run.process[node_of(run, id)].trigger() {
@@ -31,6 +31,25 @@ pub(super) fn subscribe(run: &mut Run, id: TokenId, kind: EventKind, name: &Name
 /// Whether the instance can go on without this event.
 pub(super) fn is_beside_work(run: &Run, id: TokenId) -> bool {
     matches!(run.process[node_of(run, id)].kind, NodeKind::Boundary(_) | NodeKind::Start(_))
+}
+
+pub(crate) fn deliver(run: &mut Run, id: TokenId, message: &Message) -> Result<(), Refused> {
+    [&message.variables, &message.locals, &message.triggered].into_iter().try_for_each(|it| run.admit(it))?;
+    let event = &run.process[node_of(run, id)];
+    let is_boundary = matches!(event.kind, NodeKind::Boundary(_));
+    if is_boundary && armed_event::is_repeatable(event) && !message.triggered.is_empty() {
+        return Err(Rejection::Invalid(format!(
+            "the path after `{}` has no scope of its own to take processVariablesToTriggeredScope; \
+             receive the message with an event subprocess",
+            event.id
+        ))
+        .into());
+    }
+    let receiver = occur(run, id, &message.variables)?;
+    run.set_admitted_in(local_scope(run.process, &run.state.tokens, receiver), &message.locals);
+    let triggered = if is_boundary { run.state.tokens.parent(receiver) } else { receiver };
+    run.set_admitted_in(triggered, &message.triggered);
+    Ok(())
 }
 
 /// The event that a token waits for has come. If it can come again, the token keeps its wait.

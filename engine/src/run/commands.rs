@@ -4,7 +4,7 @@ use bpmn_defs::Variables;
 use bpmn_defs::expr::Scope;
 use bpmn_defs::model::MAX_NAME_CHARS;
 
-use super::{Run, local_scope};
+use super::Run;
 use crate::elements::{call_activity, catch_event, process, timer_event};
 use crate::moves::{jump, plan, rollback, withdraw};
 use crate::people::{handover, open, signers};
@@ -144,12 +144,7 @@ impl Run<'_> {
             }
             Command::Deliver { subscription, message } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
-                self.admit(&message.variables).and(self.admit(&message.locals))?;
-                let receiver = catch_event::occur(self, id, &message.variables)?;
-                self.set_admitted_in(
-                    local_scope(self.process, &self.state.tokens, receiver),
-                    &message.locals,
-                );
+                catch_event::deliver(self, id, message)?;
             }
             Command::Called { call, event } => {
                 let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;

@@ -87,7 +87,15 @@ async fn read(
     .await?;
     let message = |(id, name, keys, expires_at, variables): Held| {
         let (envelope, locals) = (Envelope { name, keys, expires_at }, Variables::new());
-        (id, rmp_serde::from_slice(&variables).map(|variables| Message { variables, locals, envelope }))
+        (
+            id,
+            rmp_serde::from_slice(&variables).map(|variables| Message {
+                variables,
+                locals,
+                triggered: Variables::new(),
+                envelope,
+            }),
+        )
     };
     Ok(rows.into_iter().map(message).collect())
 }

@@ -62,9 +62,6 @@ async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) ->
     if wants_variables && !wants_result {
         return Err(invalid("variablesInResultEnabled needs resultEnabled"));
     }
-    if !message.process_variables_to_triggered_scope.0.is_empty() {
-        return Err(unsupported("processVariablesToTriggeredScope"));
-    }
     let address = Address {
         tenant: caller.tenant.clone(),
         name: message.message_name.0,
@@ -74,7 +71,8 @@ async fn correlate(State(app): AppState, caller: Caller, body: Body<Message>) ->
         correlation: correlation(&message.correlation_keys.0)?,
     };
     let (variables, locals) = (message.process_variables.0, message.process_variables_local.0);
-    let sending = Sending { address, variables, locals, ttl: Duration::ZERO };
+    let triggered = message.process_variables_to_triggered_scope.0;
+    let sending = Sending { address, variables, locals, triggered, ttl: Duration::ZERO };
     let local_keys = &message.local_correlation_keys.0;
     let delivered = match (message.all, key) {
         (Some(true), Some(_)) => return Err(unsupported("an Idempotency-Key beside `all`")),

@@ -6,6 +6,7 @@ mod forms;
 mod jobs;
 mod long_polls;
 mod processes;
+mod scopes;
 mod variables;
 mod worker_tokens;
 
