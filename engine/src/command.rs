@@ -64,6 +64,12 @@ pub struct Raised {
     pub message: Option<String>,
 }
 
+impl Raised {
+    pub(crate) fn error(code: &str, message: &Option<String>) -> Self {
+        Self { kind: RaisedKind::Error, code: Some(code.to_owned()), message: message.clone() }
+    }
+}
+
 /// What a new instance is called, as its expressions see it.
 #[derive(Clone, Copy, Debug)]
 pub struct Identity<'a> {
@@ -242,6 +248,12 @@ pub enum JobOutcome {
     Scripted {
         changes: Vec<Change>,
         result: Json,
+    },
+    /// A script threw a BPMN error. What it had changed counts if something catches that.
+    ScriptThrew {
+        changes: Vec<Change>,
+        code: String,
+        message: Option<String>,
     },
     BpmnError {
         code: String,

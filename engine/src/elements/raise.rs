@@ -16,6 +16,18 @@ struct Candidate<'a> {
     catcher: Catcher,
 }
 
+fn catches(catcher: &Catcher, raised: &Raised) -> bool {
+    catcher.kind == raised.kind
+        && catcher.code.as_deref().is_none_or(|code| Some(code) == raised.code.as_deref())
+}
+
+/// Nothing catches what the last listeners of a terminated token throw.
+pub(crate) fn is_caught(run: &Run, id: TokenId, raised: &Raised) -> bool {
+    !run.state.tokens.chain(id).any(|(_, token)| token.is_terminating())
+        && (candidates(run, id).iter().any(|it| catches(&it.catcher, raised))
+            || callers(run).iter().any(|it| catches(it, raised)))
+}
+
 /// Returns whether something catches it. If not, nothing has changed.
 pub(crate) fn raise(
     run: &mut Run,
@@ -23,13 +35,10 @@ pub(crate) fn raise(
     raised: &Raised,
     variables: &Variables,
 ) -> Result<bool, LoadError> {
-    if run.state.tokens.chain(id).any(|(_, token)| token.is_terminating()) {
+    if !is_caught(run, id, raised) {
         return Ok(false);
     }
-    let catches = |catcher: &Catcher| {
-        catcher.kind == raised.kind
-            && catcher.code.as_deref().is_none_or(|code| Some(code) == raised.code.as_deref())
-    };
+    let catches = |catcher: &Catcher| catches(catcher, raised);
     if let Some(Candidate { host, event, filter, .. }) =
         candidates(run, id).into_iter().find(|it| catches(&it.catcher))
     {
@@ -43,9 +52,7 @@ pub(crate) fn raise(
         run.set_admitted(receiver, &variables);
         return Ok(true);
     }
-    let Some(ended) = callers(run).iter().find(|it| catches(it)).map(|it| it.interrupting) else {
-        return Ok(false);
-    };
+    let ended = callers(run).iter().find(|it| catches(it)).is_some_and(|it| it.interrupting);
     run.set_admitted(TokenId::ROOT, variables);
     let (at, raised) = (run.state.tokens[id].node, raised.clone());
     process::tell_caller(run, at, |variables, execution| CallEvent::Raised {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bpmn_defs::expr::Change;
 use bpmn_defs::model::{DEFAULT_JOB_PRIORITY, JobPolicy, Setting};
 use bpmn_defs::time::RetryCycle;
 use bpmn_defs::{Json, NodeIndex, Variables};
@@ -14,8 +15,7 @@ use crate::limits::{MAX_CHECKPOINT_BYTES, MAX_MESSAGE_CHARS};
 use crate::state::{Answer, Flag, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
 use crate::text::abridge;
 use crate::{
-    Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, RaisedKind, Retry, SCRIPT_JOB_TYPE, Sent,
-    TimerId,
+    Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, Retry, SCRIPT_JOB_TYPE, Sent, TimerId,
 };
 
 /// A thousand years, so that a due time stays one that can be stored.
@@ -167,21 +167,40 @@ impl<'a> Run<'a> {
         match ruled.as_ref().unwrap_or(outcome) {
             JobOutcome::Completed { variables, result } => self.answer(id, variables, result.clone())?,
             JobOutcome::Scripted { changes, result } => {
-                match changes.iter().try_for_each(|change| self.apply_change(id, change.clone())) {
-                    Err(Stop::Load(error)) => return Err(error),
-                    Err(Stop::Incident(message)) => self.raise_incident(id, &message),
-                    _ => self.answer(id, &Variables::new(), Some(result.clone()))?,
+                if self.apply_script(id, changes)? {
+                    self.answer(id, &Variables::new(), Some(result.clone()))?;
+                }
+            }
+            JobOutcome::ScriptThrew { changes, code, message } => {
+                let error = Raised::error(code, message);
+                if !raise::is_caught(self, id, &error) || self.apply_script(id, changes)? {
+                    self.throw(id, &error, &Variables::new())?;
                 }
             }
             JobOutcome::BpmnError { code, message, variables } => {
-                let raised =
-                    Raised { kind: RaisedKind::Error, code: Some(code.clone()), message: message.clone() };
-                if !raise::raise(self, id, &raised, variables)? {
-                    self.raise_incident(id, &raise::uncaught(&raised));
-                }
+                self.throw(id, &Raised::error(code, message), variables)?
             }
             JobOutcome::Failed { message, retry } => self.fail(id, message, *retry),
             JobOutcome::Pending { pause, checkpoint } => self.postpone(id, *pause, checkpoint),
+        }
+        Ok(())
+    }
+
+    /// Returns false if a change has raised an incident.
+    fn apply_script(&mut self, id: TokenId, changes: &[Change]) -> Result<bool, LoadError> {
+        match changes.iter().try_for_each(|change| self.apply_change(id, change.clone())) {
+            Err(Stop::Load(error)) => Err(error),
+            Err(Stop::Incident(message)) => {
+                self.raise_incident(id, &message);
+                Ok(false)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    fn throw(&mut self, id: TokenId, error: &Raised, variables: &Variables) -> Result<(), LoadError> {
+        if !raise::raise(self, id, error, variables)? {
+            self.raise_incident(id, &raise::uncaught(error));
         }
         Ok(())
     }

@@ -86,6 +86,24 @@ fn a_priority_or_a_retry_cycle_that_needs_an_unset_variable_is_the_default() {
 }
 
 #[test]
+fn what_a_script_changed_before_it_threw_counts_if_the_error_is_caught() {
+    let script = element("scriptTask", "run", r#"scriptFormat="javascript""#, "<script>throwing()</script>");
+    let xml = [script, boundary("failed", "run", "error a")];
+    let mut world = run_with("start > run; failed > a", &xml, json!({"old": 1}));
+    let threw = |code: &str| {
+        let changes = vec![
+            Change::RemoveVariable { scope: Scope::Visible, name: "old".into() },
+            Change::SetVariable { scope: Scope::Local, name: "own".into(), value: json!(2).into() },
+            Change::SetVariable { scope: Scope::Visible, name: "new".into(), value: json!(3).into() },
+        ];
+        JobOutcome::ScriptThrew { changes, code: code.into(), message: None }
+    };
+    assert_eq!(world.finish(SCRIPT_JOB_TYPE, threw("b")).view().variables, variables(json!({"old": 1})));
+    world.retry().finish(SCRIPT_JOB_TYPE, threw("a"));
+    assert_eq!((world.tasks(), world.view().variables), ("a".into(), variables(json!({"new": 3}))));
+}
+
+#[test]
 fn a_connector_keeps_only_what_its_outputs_map() {
     let connector = r#"<c:connector><c:connectorId>http</c:connectorId><c:inputOutput>
         <c:inputParameter name="url">/x</c:inputParameter><c:outputParameter name="ok">${status == 200}</c:outputParameter>

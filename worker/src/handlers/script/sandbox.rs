@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use bpmn_defs::expr::Change;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value};
 use rustix::time::{ClockId, clock_gettime};
@@ -69,11 +68,7 @@ fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::R
     if has_returned {
         return Ok(JobOutcome::Scripted { changes, result });
     }
-    let variables = changes.into_iter().filter_map(|change| match change {
-        Change::SetVariable { name, value, .. } => Some((name, value)),
-        _ => None,
-    });
-    let error = |(code, message)| JobOutcome::BpmnError { code, message, variables: variables.collect() };
+    let error = |(code, message)| JobOutcome::ScriptThrew { changes, code, message };
     Ok(result.parse().map_or_else(hopeless, error))
 }
 

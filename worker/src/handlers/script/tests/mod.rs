@@ -27,16 +27,17 @@ fn run(source: &str, cpu_time: Duration) -> Reply {
 
 /// The result, then each change.
 fn summary(source: &str) -> String {
+    let listed = |start: String, changes: Vec<Change>| {
+        let changes = changes.iter().map(|change| match change {
+            Change::SetVariable { scope, name, value } => format!(" {scope:?} {name}={}", value.as_str()),
+            other => format!(" {other:?}"),
+        });
+        changes.fold(start, |text, change| text + &change)
+    };
     match run(source, Duration::from_secs(60)).outcome {
-        JobOutcome::Scripted { changes, result } => {
-            let changes = changes.iter().map(|change| match change {
-                Change::SetVariable { scope, name, value } => format!(" {scope:?} {name}={}", value.as_str()),
-                other => format!(" {other:?}"),
-            });
-            changes.fold(result.as_str().into(), |text, change| text + &change)
-        }
-        JobOutcome::BpmnError { code, message, variables } => {
-            format!("error {code} {message:?} {}", json!(variables))
+        JobOutcome::Scripted { changes, result } => listed(result.as_str().into(), changes),
+        JobOutcome::ScriptThrew { changes, code, message } => {
+            listed(format!("error {code} {message:?}"), changes)
         }
         JobOutcome::Failed { message, retry } => {
             format!("{}: {message}", if retry == weir_engine::Retry::ByPolicy { "retry" } else { "incident" })
@@ -153,8 +154,8 @@ fn common_java_and_spin_calls_work() {
 fn errors_name_their_line_and_bpmn_errors_keep_variables() {
     check(
         r#"
-        execution.setVariable('a', 1); throw new org.camunda.bpm.engine.delegate.BpmnError('LATE', 'why') ==> error LATE Some("why") {"a":1}
-        throw new BpmnError(404) ==> error 404 None {}
+        execution.setVariable('a', 1); throw new org.camunda.bpm.engine.delegate.BpmnError('LATE', 'why') ==> error LATE Some("why") Visible a=1
+        throw new BpmnError(404) ==> error 404 None
         throw new Error('no') ==> retry: the script failed in line 1, `throw new Error('no')`: Error: no
         execution.nope ==> incident: the script failed in line 1, ...has no method `getNope`
         var a = {}; a.a = a ==> incident: the script failed: TypeError: circular reference
