@@ -29,8 +29,6 @@ impl Effort {
         run.index_anew();
         elements::process::start(&mut run, start)?;
         run.work().expect("a new instance has all its parts at hand");
-        run.end_event();
-        run.drop_transients();
         Ok(self.finish(run))
     }
 

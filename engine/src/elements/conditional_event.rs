@@ -4,7 +4,7 @@
 use bpmn_defs::model::{Condition, Formula, Trigger};
 use bpmn_defs::{Process, Variables};
 
-use super::catch_event;
+use super::{armed_event, catch_event};
 use crate::LoadError;
 use crate::run::{Progress, Run, Stop, VariableChange, VariableEvent};
 use crate::state::{Flag, Stage, Token, TokenId, Wait, Watched};
@@ -20,10 +20,17 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
     let Some(condition) = condition_of(run.process, &run.state.tokens[id]) else {
         unreachable!("only a conditional event watches");
     };
+    let is_granted = run.granted == Some(id);
+    // A script can't interrupt the event anyway, so it needn't take the event's lock from it.
+    let is_new_script =
+        matches!(condition.test, Formula::JavaScript(_)) && run.state.tokens[id].memo.is_none();
+    if is_new_script && !is_granted && run.begin_event(id) {
+        return Ok(());
+    }
     run.state.alert(id);
     note_reads(&mut run.state.head.watched, condition);
     // Nothing will tell it again of a change that an earlier event doesn't see.
-    let viewpoint = (run.granted != Some(id)).then(|| run.see_present());
+    let viewpoint = (!is_granted).then(|| run.see_present());
     let holds = run.evaluate(id, |it| match it.holds(&condition.test) {
         // To wait for a variable to appear is what these events are for.
         Err(Stop::Incident(_)) if it.missed => Ok(false),
@@ -37,11 +44,15 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
     if !flags.set(Flag::Stale, false) {
         run.wait(id, Wait::Condition);
     }
-    if let Some(viewpoint) = viewpoint.filter(|_| !holds) {
+    let fires = holds && (!held || condition.variable.is_some());
+    let is_beside = run.node(id).is_some_and(armed_event::is_repeatable);
+    let receiver = fires.then(|| catch_event::occur(run, id, &Variables::new())).transpose()?;
+    // The event that made the change goes on as it was, unless it may have been interrupted.
+    if let Some(viewpoint) = viewpoint.filter(|_| !fires || is_beside) {
         run.state.viewpoint = viewpoint;
-    }
-    if holds && (!held || condition.variable.is_some()) {
-        catch_event::occur(run, id, &Variables::new())?;
+        if let Some(receiver) = receiver.filter(|_| run.is_within_code()) {
+            run.begin_event(receiver);
+        }
     }
     Ok(())
 }
@@ -59,7 +70,7 @@ fn note_reads(watched: &mut Watched, condition: &Condition) {
 
 /// Has the events that can see the latest changes evaluate their conditions, outermost first.
 pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
-    let process = run.process;
+    let (process, viewpoint) = (run.process, run.state.viewpoint);
     while let Some(change) = run.changes.pop() {
         if run.state.tokens.get(change.scope).is_none() {
             continue;
@@ -75,6 +86,8 @@ pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
             }
         }
     }
+    // Those that were woken will look at the present by themselves.
+    run.state.viewpoint = viewpoint;
     Ok(())
 }
 

@@ -107,6 +107,7 @@ fn items(evaluation: &mut Evaluation, collection: &Collection) -> Result<Vec<Jso
     match evaluation.run.state.variable(evaluation.token, &name)? {
         Some(list) => Ok(Value::from_json(&list).to_items()?),
         None => {
+            evaluation.missed = true;
             Err(format!("`{}` is neither a list nor a variable that holds one", abridge(&name, 80)).into())
         }
     }

@@ -15,7 +15,7 @@ pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
     run.notify(id, flow.map_or(&[], |flow| &flow.listeners), Stage::Arrive)?;
     // A loop that polls must see what has happened meanwhile, and let other code run.
     if run.state.tokens[id].stage == Stage::Arrive && flow.is_some_and(|flow| flow.leads_back) {
-        run.end_event();
+        run.begin_event(id);
     }
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 use bpmn_defs::model::StandardLoop;
 
-use super::multi_instance::{progress, spawn_iteration};
+use super::multi_instance::{model_of, progress, spawn_iteration};
 use crate::run::{Progress, Run};
-use crate::state::{Stage, TokenId, Wait};
+use crate::state::{Role, Stage, TokenId, Wait};
 
 /// The condition sees the number of iterations so far as `loopCounter`.
 pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progress {
@@ -20,10 +20,14 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progr
     if !goes_on {
         return run.goto(id, Stage::Disarm);
     }
-    // A loop that polls must see what has happened meanwhile, and let other code run.
-    if done > 0 {
-        run.end_event();
-    }
     run.wait(id, Wait::Children);
     spawn_iteration(run, id).map(drop)
+}
+
+/// Such an iteration is a new event: a loop that polls must see what has happened meanwhile.
+pub(crate) fn is_further_round(run: &Run, id: TokenId) -> bool {
+    let tokens = &run.state.tokens;
+    tokens[id].role == Role::Iteration
+        && model_of(run, id).is_none()
+        && tokens[tokens.parent(id)].repeat.as_ref().is_some_and(|repeat| repeat.started > 1)
 }

@@ -73,17 +73,31 @@ impl Run<'_> {
                 self.lineage = lineage;
                 inclusive_gateway::merge(self, scope)?;
             } else if !self.state.head.code.is_due() {
-                return parallel_gateway::report_deadlock(self);
+                parallel_gateway::report_deadlock(self)?;
+                break;
             } else if self.state.head.suspended || self.fuel <= 0 && !self.hasty {
                 break;
             } else {
                 self.pass_lock_on()?;
             }
         }
-        Ok(())
+        self.end_event();
+        self.drop_transients();
+        self.state.collect_versions()
     }
 
-    /// What an earlier step or command left on the agenda is no part of this event.
+    /// Makes what a token does next a new event. Returns true if the token must first let the other
+    /// tokens of the present event move, which keep its lock and its view of the variables.
+    pub fn begin_event(&mut self, id: TokenId) -> bool {
+        if self.is_within_code() && self.state.head.agenda.stack.len() > self.left_over + 1 {
+            self.put_off = Some(id);
+        } else {
+            self.end_event();
+        }
+        self.put_off.is_some()
+    }
+
+    /// What was put off, or left by an earlier step or command, is no part of this event.
     fn leave_to_earlier_work(&mut self) {
         if std::mem::take(&mut self.left_over) > 0 {
             self.end_event();
@@ -125,6 +139,12 @@ impl Run<'_> {
             self.state.head.agenda.stack[place].1 = self.lineage;
         } else {
             self.state.head.agenda.stack.remove(place);
+        }
+        let stack = &mut self.state.head.agenda.stack;
+        if let Some(place) = self.put_off.take().and_then(|id| stack.iter().rposition(|entry| entry.0 == id))
+        {
+            stack[..=place].rotate_right(1);
+            self.left_over += 1;
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ use crate::state::{Flag, Moment, Queue, Stage, TokenId, Viewpoint, Wait};
 
 /// Parts of a queue to load in one round trip. A step seldom hands the lock on more than once.
 const READ_AHEAD: usize = 2;
+/// A stale entry is seldom alone: an interrupted loop leaves one for each iteration.
+const READ_AHEAD_OF_STALE: usize = 1024;
 
 /// How the event that the step is working on stands to the lock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,7 +56,7 @@ impl Run<'_> {
     }
 
     /// Whether giving up the step would cost the event its lock or its view of the variables.
-    pub(super) fn is_within_code(&self) -> bool {
+    pub fn is_within_code(&self) -> bool {
         self.state.viewpoint.moment != Moment::PRESENT
             || (self.has_code_lock() && self.state.head.code.is_in_use())
     }
@@ -109,10 +111,11 @@ impl Run<'_> {
     /// Gives the lock to the token that is next, if no job has it.
     pub(super) fn pass_lock_on(&mut self) -> Result<(), LoadError> {
         self.end_event();
+        let mut ahead = READ_AHEAD;
         while self.state.head.code.is_due() {
             let queues = &mut self.state.head.code.queues;
             let (is_new_event, queue) = (queues.len() == 1, queues.last_mut());
-            let next = queue.map(|queue| queue.pop(READ_AHEAD, &mut self.state.parts)).transpose()?.flatten();
+            let next = queue.map(|queue| queue.pop(ahead, &mut self.state.parts)).transpose()?.flatten();
             let (id, moment) =
                 next.ok_or_else(|| LoadError::Corrupt("a token is missing from its queue".into()))?;
             queues.pop_if(|queue| !is_new_event && queue.is_empty());
@@ -123,6 +126,7 @@ impl Run<'_> {
                 self.grant_lock(id, is_new_event);
                 break;
             }
+            ahead = READ_AHEAD_OF_STALE;
         }
         Ok(())
     }
@@ -198,7 +202,7 @@ impl Run<'_> {
     }
 
     /// What follows is a new event: it sees the present, and its code waits behind all other code.
-    pub fn end_event(&mut self) {
+    pub(super) fn end_event(&mut self) {
         (self.state.viewpoint, self.hold) = (Viewpoint::PRESENT, Hold::None);
     }
 

@@ -56,8 +56,6 @@ impl Run<'_> {
                 Err(Refused::Rejected(rejection)) => Err(rejection),
                 Err(Refused::Load(error)) => return Err(error),
             });
-            self.end_event();
-            self.drop_transients();
         }
         Ok(verdicts)
     }

@@ -11,7 +11,7 @@ use super::environment::{Notes, Overlay, Surroundings};
 use super::{JobRequest, Progress, Run, Stop, composed};
 use crate::SCRIPT_JOB_TYPE;
 use crate::limits::INLINE_BYTES;
-use crate::state::{Answer, JobExtras, Memo, Stowed, TokenId};
+use crate::state::{Answer, JobExtras, Memo, Moment, Stowed, TokenId};
 use crate::text::check_name;
 
 pub(crate) struct Evaluation<'r, 'a> {
@@ -136,13 +136,20 @@ impl Evaluation<'_, '_> {
     }
 
     /// The value of an output mapping. One that reads its own target, as a sum does, waits like code:
-    /// it would otherwise lose what earlier code has yet to add.
+    /// it would otherwise lose what earlier code has yet to add. So does one in an event that is behind
+    /// the present, where a write can't be hidden from the code that the event has set off already.
     pub fn output(&mut self, output: &Parameter) -> Result<Json, Stop> {
-        if self.run.state.head.code.is_in_use()
-            && let Formula::Expression(expression) = &output.value
-            && expression.variables_read().is_none_or(|names| names.contains(&*output.name))
-        {
+        let reads_target = || match &output.value {
+            Formula::Expression(expression) if !self.overlay.is_opaque => {
+                expression.variables_read().is_none_or(|names| names.contains(&*output.name))
+            }
+            _ => false,
+        };
+        let state = &self.run.state;
+        if state.head.code.is_in_use() && (state.viewpoint.moment != Moment::PRESENT || reads_target()) {
+            let is_code = state.viewpoint.is_code;
             self.run.lock_code(self.token)?;
+            self.run.state.viewpoint.is_code = is_code;
         }
         self.json(&output.value)
     }

@@ -63,10 +63,11 @@ impl<'a> Run<'a> {
     }
 
     fn begin(&mut self, id: TokenId, node: Option<&Node>) -> Progress {
-        self.check_circling()?;
-        if node.is_some_and(|node| node.jobs.is_async) {
-            self.end_event();
+        let is_async = node.is_some_and(|node| node.jobs.is_async);
+        if (is_async || standard_loop::is_further_round(self, id)) && self.begin_event(id) {
+            return Ok(());
         }
+        self.check_circling()?;
         self.begin_visit(id);
         let token = &mut self.state.tokens[id];
         token.via = None;

@@ -67,8 +67,10 @@ pub(crate) struct Run<'a> {
     pub granted: Option<TokenId>,
     /// A token's stage is running, which can be stopped and run again.
     is_moving: bool,
-    /// How many tokens were on the agenda before the command.
+    /// How many tokens at the bottom of the agenda are no part of the event that is being worked on.
     left_over: usize,
+    /// A token that the running stage has sent behind the event's other tokens.
+    put_off: Option<TokenId>,
     fuel: i64,
     rows: Rows,
     indexer: index::Indexer,
@@ -157,6 +159,7 @@ impl<'a> Run<'a> {
             granted: None,
             is_moving: false,
             left_over: 0,
+            put_off: None,
             fuel: agenda::STEP_FUEL,
             rows: Rows::default(),
             indexer: index::Indexer::default(),
@@ -168,9 +171,6 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self) -> Step {
         self.set_yield_timer();
-        if !self.state.head.code.is_in_use() {
-            self.state.forget_versions(TokenId::ROOT);
-        }
         let (status, at_rest, listening) =
             (self.state.head.status, self.state.is_at_rest(), self.listening());
         let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());

@@ -149,7 +149,7 @@ impl Run<'_> {
     }
 
     /// A small one to which the model has given another value stays.
-    pub fn drop_transients(&mut self) {
+    pub(super) fn drop_transients(&mut self) {
         for (scope, name, value) in std::mem::take(&mut self.transients) {
             let locals = self.state.tokens.get(scope).map(|token| &token.locals);
             if locals.is_some_and(|locals| locals.small().get(&name).is_none_or(|now| *now == value)) {

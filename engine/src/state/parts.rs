@@ -20,11 +20,20 @@ pub(crate) struct Parts<'a> {
     /// Large variables, decoded once however many expressions and jobs read them.
     values: RefCell<BTreeMap<PartId, Json>>,
     pub last_id: i64,
+    /// Parts that list other parts. All are to be removed, once the lists have been loaded.
+    pub unused_indexes: Vec<PartId>,
 }
 
 impl<'a> Parts<'a> {
     pub fn new(loaded: &'a BTreeMap<PartId, Vec<u8>>, last_id: i64) -> Self {
-        Self { loaded, written: BTreeMap::new(), removed: Vec::new(), values: RefCell::default(), last_id }
+        Self {
+            loaded,
+            written: BTreeMap::new(),
+            removed: Vec::new(),
+            values: RefCell::default(),
+            last_id,
+            unused_indexes: Vec::new(),
+        }
     }
 
     /// Fails with all of these parts that are not at hand, so that one round trip fetches them.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bpmn_defs::{Json, Variables};
 
-use super::{Flag, Locals, Moment, State, TokenId, Viewpoint};
+use super::{Flag, Locals, Moment, State, TokenId, Viewpoint, release_indexes};
 use crate::LoadError;
 
 impl State<'_> {
@@ -93,9 +93,11 @@ impl State<'_> {
             return true;
         }
         let token = &mut self.tokens[scope];
-        if let Some(versions) = token.versions.get_mut(name).filter(|versions| versions.apply_to(from)) {
+        if let Some(versions) = token.versions.get_mut(name).filter(|versions| versions.end() > from.moment) {
             versions.amend(from.moment, value.cloned(), &mut self.parts);
-            return false;
+            if versions.apply_to(from) {
+                return false;
+            }
         }
         let end = token.versions.get(name).map(|versions| versions.end());
         let precedes_waiting_code = is_locked || from.moment != Moment::PRESENT;
@@ -116,6 +118,14 @@ impl State<'_> {
             .remove(name)
             .into_iter()
             .for_each(|versions| versions.release(&mut self.parts));
+    }
+
+    /// Call it when a command has run its course.
+    pub fn collect_versions(&mut self) -> Result<(), LoadError> {
+        if !self.head.code.is_in_use() {
+            self.forget_versions(TokenId::ROOT);
+        }
+        release_indexes(&mut self.parts)
     }
 
     pub fn forget_versions(&mut self, scope: TokenId) {

@@ -6,6 +6,9 @@ use super::{CodeLock, Parts, Stowed, is_default};
 use crate::limits::INLINE_BYTES;
 use crate::{Json, LoadError, PartId};
 
+/// So many sealed spans move to a part of their own, which keeps a long backlog out of the head.
+const SPANS_PER_INDEX: usize = 128;
+
 /// A point in an instance's order of events. It advances only when a value has to be kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -53,6 +56,8 @@ enum Sealed {
     SharedValue(PartId),
     /// The spans of several small ones.
     Spans(PartId),
+    /// A list of spans of the other kinds.
+    Index(PartId),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -89,16 +94,9 @@ impl Versions {
 
     /// The version at a moment before [`Self::end`].
     pub fn at(&self, moment: Moment, parts: &Parts) -> Result<Version, LoadError> {
-        let among = |spans: &[Span<Option<Json>>]| {
-            let Span(since, _, value) = &spans[spans.partition_point(|span| span.1 <= moment)];
-            (*since, value.clone().map(|value| Stowed::Here(Box::new(value))))
-        };
-        let (since, version) = match self.sealed.get(self.sealed.partition_point(|span| span.1 <= moment)) {
-            Some(Span(since, _, Sealed::Value(part) | Sealed::SharedValue(part))) => {
-                (*since, Some(Stowed::Part(*part)))
-            }
-            Some(Span(_, _, Sealed::Spans(part))) => among(&parts.read::<Vec<_>>(*part)?),
-            None => among(&self.recent),
+        let (since, version) = match spanning(&self.sealed, moment) {
+            Some(span) => span.version_at(moment, parts)?,
+            None => small_version_at(&self.recent, moment),
         };
         Ok(match &self.amended {
             Some((written, amended)) if since <= *written => amended.clone(),
@@ -126,6 +124,11 @@ impl Versions {
         let weight = |span: &Span<Option<Json>>| 8 + span.2.as_ref().map_or(0, |value| value.as_str().len());
         if self.recent.iter().map(weight).sum::<usize>() > 2 * INLINE_BYTES {
             self.seal(parts);
+        }
+        let unlisted = self.sealed.partition_point(|span| matches!(span.2, Sealed::Index(_)));
+        if self.sealed.len() - unlisted >= SPANS_PER_INDEX {
+            let spans = self.sealed.split_off(unlisted);
+            self.sealed.push(Span(spans[0].0, spans[spans.len() - 1].1, Sealed::Index(parts.add(&spans))));
         }
     }
 
@@ -168,10 +171,46 @@ impl Versions {
     }
 }
 
-impl Sealed {
-    fn release(self, parts: &mut Parts) {
-        if let Self::Value(part) | Self::Spans(part) = self {
-            parts.remove(part);
+fn spanning<T>(spans: &[Span<T>], moment: Moment) -> Option<&Span<T>> {
+    spans.get(spans.partition_point(|span| span.1 <= moment))
+}
+
+/// Also returns when that version began.
+fn small_version_at(spans: &[Span<Option<Json>>], moment: Moment) -> (Moment, Version) {
+    let Span(since, _, value) = spanning(spans, moment).expect("the moment is before the last span's end");
+    (*since, value.clone().map(|value| Stowed::Here(Box::new(value))))
+}
+
+impl Span<Sealed> {
+    fn version_at(&self, moment: Moment, parts: &Parts) -> Result<(Moment, Version), LoadError> {
+        match self.2 {
+            Sealed::Value(part) | Sealed::SharedValue(part) => Ok((self.0, Some(Stowed::Part(part)))),
+            Sealed::Spans(part) => Ok(small_version_at(&parts.read::<Vec<_>>(part)?, moment)),
+            Sealed::Index(part) => {
+                let spans: Vec<Self> = parts.read(part)?;
+                spanning(&spans, moment).expect("an index ends with its last span").version_at(moment, parts)
+            }
         }
     }
+}
+
+impl Sealed {
+    fn release(self, parts: &mut Parts) {
+        match self {
+            Self::Value(part) | Self::Spans(part) => parts.remove(part),
+            Self::Index(part) => parts.unused_indexes.push(part),
+            Self::SharedValue(_) => {}
+        }
+    }
+}
+
+/// Frees the indexes that have been released, with all that they list.
+pub(super) fn release_indexes(parts: &mut Parts) -> Result<(), LoadError> {
+    let indexes = std::mem::take(&mut parts.unused_indexes);
+    parts.require(indexes.iter().copied())?;
+    for index in indexes {
+        parts.read::<Vec<Span<Sealed>>>(index)?.into_iter().for_each(|span| span.2.release(parts));
+        parts.remove(index);
+    }
+    Ok(())
 }

@@ -129,6 +129,41 @@ fn all_that_follows_from_an_event_runs_before_the_next_and_sees_its_variables() 
 }
 
 #[test]
+fn a_sibling_that_begins_a_new_event_or_hears_a_condition_leaves_the_event_as_it_is() {
+    let inner = element("userTask", "ask", r#"c:assignee="${item}""#, "")
+        + &element("userTask", "aside", r#"c:asyncBefore="true""#, "")
+        + &["First", "Gather", "Last"].map(|id| class(id, "", "")).concat();
+    let content = each(false, "") + &graph("start2 > ask > First > and > aside; and > Gather > Last", &inner);
+    let watcher = handler("watcher", "when all.size() eq 2", false, "told", "");
+    let mut world =
+        signed(&[element("subProcess", "sign", "", &content), watcher], &[1, 4, 9].map(Value::from));
+    for vote in [1, 4, 9] {
+        assert_eq!(world.work("First").gather("Gather").seen("Last", "vote"), vote);
+        world.work("Last");
+    }
+    assert_eq!((world.variable("all"), world.tasks()), (json!([1, 4, 9]), "aside aside aside told".into()));
+}
+
+#[test]
+fn an_event_that_is_behind_the_present_gives_each_iteration_its_own_mapping() {
+    let inner =
+        element("task", "square", "", &mappings(&[], &[("vote", "item * item")])) + &class("Gather", "", "");
+    let each =
+        element("subProcess", "sub", "", &(each(false, "") + &graph("start2 > square > Gather", &inner)));
+    let mut world =
+        run_with("start > A > sub", &[class("A", "", ""), each], json!({"items": [1, 2, 3], "all": []}));
+    world.set(json!({"unrelated": 1})).work("A").gather("Gather").gather("Gather").gather("Gather");
+    assert_eq!(world.variable("all"), json!([1, 4, 9]));
+}
+
+#[test]
+fn code_sees_what_its_event_has_mapped_over_a_variable_that_was_set_meanwhile() {
+    let xml = [class("A", "", &mappings(&[], &[("x", "3")])), class("B", "", ""), class("C", "", "")];
+    let mut world = run_with("start > and > A > B; and > C", &xml, json!({"x": 1}));
+    assert_eq!(world.set(json!({"x": 2})).work("A").seen("B", "x"), 3);
+}
+
+#[test]
 fn expressions_that_change_variables_wait_for_earlier_code() {
     let add = r#"<c:executionListener event="end" expression="${execution.setVariable('n', n + 10)}"/>"#;
     let xml = [
@@ -294,15 +329,22 @@ fn a_condition_on_two_variables_hears_of_both_whichever_event_set_them() {
 
 #[test]
 fn a_step_costs_about_the_same_however_much_code_waits() {
-    let bytes_per_step = |count: usize| {
-        let votes: Vec<Value> = (0..count).map(Value::from).collect();
-        let mut world = signed(&[signing(&listeners("task", "complete", "Look"))], &votes);
-        world.bytes = 0;
-        votes.iter().for_each(|_| _ = world.work("Look"));
-        world.bytes / count
-    };
-    let (few, many) = (bytes_per_step(200), bytes_per_step(1000));
-    assert!(many < few * 3 / 2, "{few} and {many}");
+    for digits in [1, 1100] {
+        let bytes_per_step = |count: usize| {
+            let votes: Vec<Value> = (0..count).map(|vote| json!(format!("{vote:0digits$}"))).collect();
+            let mut world = signed(&[signing(&listeners("task", "complete", "Look"))], &votes);
+            world.bytes = 0;
+            for vote in &votes {
+                assert_eq!(&world.seen("Look", "vote"), vote);
+                world.work("Look");
+            }
+            let bytes = world.bytes / count;
+            world.complete("last").assert_completed();
+            bytes
+        };
+        let (few, many) = (bytes_per_step(200), bytes_per_step(840));
+        assert!(many < few * 3 / 2, "{few} and {many}");
+    }
 }
 
 #[test]
