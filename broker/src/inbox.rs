@@ -1,12 +1,13 @@
 //! A process's own queue, declared again whenever it or its connection is lost.
 
 use std::marker::PhantomData;
+use std::time::UNIX_EPOCH;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, QueueBindOptions, QueueDeclareOptions};
-use lapin::types::{AMQPValue, FieldTable};
-use lapin::{Acker, Consumer};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::{Acker, Channel, Consumer};
 use serde::de::DeserializeOwned;
 
 use crate::server::Link;
@@ -90,25 +91,38 @@ impl<T: DeserializeOwned> Inbox<T> {
 }
 
 async fn subscribe(broker: &Broker, address: Address) -> lapin::Result<Subscription> {
-    let link = broker.link("inbox").await?;
-    let (channel, none) = (&link.channel, FieldTable::default);
+    let mut link = broker.link("inbox").await?;
     let name = match address {
         Address::Node(node) => broker.node_queue(node),
         Address::Dispatchers => String::new(),
     };
-    let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
-    // The virtual host's default may be a type that can't be exclusive.
-    let mut classic = none();
-    classic.insert("x-queue-type".into(), AMQPValue::LongString("classic".into()));
-    let queue = channel.queue_declare(name.into(), exclusive, classic).await?.name().clone();
+    let queue = match declare_exclusive(&link.channel, &name).await {
+        // RabbitMQ 4 keeps the name of an exclusive queue locked for as long as the node that had it is down.
+        Err(error) if error.is_amqp_soft_error() && !name.is_empty() => {
+            link.channel = link.connection.create_channel().await?;
+            let suffix = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+            declare_exclusive(&link.channel, &format!("{name}.{suffix}")).await?
+        }
+        declared => declared?,
+    };
+    let (channel, none) = (&link.channel, FieldTable::default);
+    let (exchange, key) = broker.route(address);
+    channel
+        .queue_bind(queue.clone(), exchange.into(), key.into(), QueueBindOptions::default(), none())
+        .await?;
     let no_ack = address == Address::Dispatchers;
-    if no_ack {
-        let exchange = broker.reports_exchange().into();
-        channel.queue_bind(queue.clone(), exchange, "".into(), QueueBindOptions::default(), none()).await?;
-    }
     // No prefetch limit: dispatchers keep the queue shallow, and a node can only order or give
     // back the jobs that it has in hand.
     let options = BasicConsumeOptions { no_ack, ..Default::default() };
     let consumer = channel.basic_consume(queue, "".into(), options, none()).await?;
     Ok(Subscription { consumer, _link: link })
+}
+
+/// Returns the queue's name, which the server chooses if the given one is empty.
+async fn declare_exclusive(channel: &Channel, name: &str) -> lapin::Result<ShortString> {
+    let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
+    // The virtual host's default may be a type that can't be exclusive.
+    let mut classic = FieldTable::default();
+    classic.insert("x-queue-type".into(), AMQPValue::LongString("classic".into()));
+    Ok(channel.queue_declare(name.into(), exclusive, classic).await?.name().clone())
 }

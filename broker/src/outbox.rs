@@ -86,10 +86,7 @@ async fn publish_all(
 }
 
 async fn publish(broker: &Broker, link: &Link, (to, bytes): Letter) -> lapin::Result<()> {
-    let (exchange, key) = match to {
-        Address::Node(node) => (String::new(), broker.node_queue(node)),
-        Address::Dispatchers => (broker.reports_exchange(), String::new()),
-    };
+    let (exchange, key) = broker.route(to);
     let (options, properties) = (BasicPublishOptions::default(), BasicProperties::default());
     link.channel.basic_publish(exchange.into(), key.into(), options, &bytes, properties).await.map(drop)
 }

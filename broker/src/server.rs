@@ -52,18 +52,35 @@ impl Broker {
         format!("weir.{}.node.{node}", self.cluster)
     }
 
-    pub(crate) fn reports_exchange(&self) -> String {
+    fn reports_exchange(&self) -> String {
         format!("weir.{}.reports", self.cluster)
     }
 
-    /// Connects and declares the exchange, which a restarted RabbitMQ has forgotten.
+    /// Routes by a node's id, since its queue can't always keep its name.
+    fn nodes_exchange(&self) -> String {
+        format!("weir.{}.nodes", self.cluster)
+    }
+
+    /// The exchange and the routing key that lead to an address.
+    pub(crate) fn route(&self, to: Address) -> (String, String) {
+        match to {
+            Address::Node(node) => (self.nodes_exchange(), node.to_string()),
+            Address::Dispatchers => (self.reports_exchange(), String::new()),
+        }
+    }
+
+    /// Connects and declares the exchanges, which a restarted RabbitMQ has forgotten.
     pub(crate) async fn link(&self, role: &str) -> lapin::Result<Link> {
         let name = format!("weir.{} {role}", self.cluster);
         let properties = ConnectionProperties::default().with_connection_name(name.into());
         let connection = self.url.connect(properties).await?;
         let channel = connection.create_channel().await?;
-        let (exchange, options) = (self.reports_exchange().into(), ExchangeDeclareOptions::default());
-        channel.exchange_declare(exchange, ExchangeKind::Fanout, options, FieldTable::default()).await?;
+        for (name, kind) in
+            [(self.reports_exchange(), ExchangeKind::Fanout), (self.nodes_exchange(), ExchangeKind::Direct)]
+        {
+            let options = ExchangeDeclareOptions::default();
+            channel.exchange_declare(name.into(), kind, options, FieldTable::default()).await?;
+        }
         Ok(Link { connection, channel })
     }
 

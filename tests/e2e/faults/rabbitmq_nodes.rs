@@ -36,7 +36,11 @@ impl RabbitMqNodes {
         for node in 0..NODES {
             nodes.start_node(node).await;
         }
-        let all_joined = format!("{NODES} = length(rabbit_nodes:all_running()).");
+        // A node takes connections a moment before it counts as running.
+        let all_joined = format!(
+            "[ok = rpc:call(Node, rabbit, await_startup, []) || Node <- rabbit_nodes:all()],
+             {NODES} = length(rabbit_nodes:all_running())."
+        );
         super::servers::evaluate(nodes.node(0), &all_joined).await;
         nodes
     }

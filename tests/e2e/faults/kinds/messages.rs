@@ -62,10 +62,10 @@ pub async fn queues_forgotten(stage: &mut Stage) {
 /// Consumers get no word of it.
 pub async fn exchange_deleted(stage: &mut Stage) {
     let (_connection, channel) = stage.servers.channel().await;
-    channel
-        .exchange_delete(format!("{}.reports", prefix(stage).await).into(), Default::default())
-        .await
-        .unwrap();
+    for exchange in ["reports", "nodes"] {
+        let name = format!("{}.{exchange}", prefix(stage).await);
+        channel.exchange_delete(name.into(), Default::default()).await.unwrap();
+    }
     // By then dispatchers that are deaf have stopped placing, which the recovery would find.
     stage.linger(3_000..3_500).await;
 }
@@ -90,9 +90,7 @@ async fn repeat(stage: &Stage, messages: &[&Frame]) {
 /// Sends bodies to where a worker's order or report went.
 async fn send(stage: &Stage, like: &Frame, bodies: &[Vec<u8>]) {
     let (exchange, key) = match like.lane.is_inbound {
-        true => {
-            (String::new(), format!("{}.node.{}", prefix(stage).await, stage.node_id(like.lane.member).await))
-        }
+        true => (format!("{}.nodes", prefix(stage).await), stage.node_id(like.lane.member).await.to_string()),
         false => (format!("{}.reports", prefix(stage).await), String::new()),
     };
     let (_connection, channel) = stage.servers.channel().await;
