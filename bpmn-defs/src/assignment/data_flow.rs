@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::mem::take;
+use std::slice;
 
+use super::changes_in_place::variables_changed;
 use super::{VariablesRead, source_text};
 use crate::Process;
 use crate::model::{
@@ -18,7 +20,7 @@ pub(super) struct DataFlow<'a> {
     computations: Vec<VariablesRead>,
     /// The computations that set each variable, by their places.
     setting: HashMap<&'a str, Vec<usize>>,
-    /// What is read by code that computes the name of the variable that it sets.
+    /// What is read by code that computes the name of the variable that it sets, or by a call that returns all.
     setting_any: VariablesRead,
 }
 
@@ -100,14 +102,27 @@ impl<'a> DataFlow<'a> {
         }
     }
 
-    /// A called process may compute any of its results from any of the inputs that are named.
+    /// A called process may compute any of its results from any of the inputs that are named. Where it is
+    /// given all variables, only those that an output reads count, or else no variable could be changed.
     fn call(&mut self, call: &'a Call) {
-        let targets = call.outputs.iter().filter_map(|output| match &output.what {
-            Transferred::All => None,
-            Transferred::Variable { target, .. } => Some(target.as_str()),
-            Transferred::Computed(computed) => Some(computed.name.as_str()),
-        });
-        self.note(targets, VariablesRead { reads_any: false, ..VariablesRead::any().before(&call.inputs) });
+        let named = VariablesRead { reads_any: false, ..VariablesRead::any().before(&call.inputs) };
+        let is_given_all = call.inputs.iter().any(|input| matches!(input.what, Transferred::All));
+        let mut targets = Vec::new();
+        for output in &call.outputs {
+            let target = match &output.what {
+                Transferred::All => {
+                    self.setting_any.add(named.clone());
+                    continue;
+                }
+                Transferred::Variable { target, .. } => target.as_str(),
+                Transferred::Computed(computed) => computed.name.as_str(),
+            };
+            if is_given_all {
+                self.note([target], VariablesRead::any().before(slice::from_ref(output)));
+            }
+            targets.push(target);
+        }
+        self.note(targets, named);
     }
 
     /// The size of a user task's loop decides who has to sign, whatever its assignee is.
@@ -169,7 +184,7 @@ impl<'a> DataFlow<'a> {
             self.assigning.add(reads.clone());
         }
         match source_text::variables_written(code) {
-            Some(names) => self.note(names, reads.clone()),
+            Some(names) => self.note(names.into_iter().chain(variables_changed(code)), reads.clone()),
             None => self.setting_any.add(reads.clone()),
         }
         reads

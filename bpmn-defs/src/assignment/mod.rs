@@ -3,6 +3,7 @@
 //! The analysis goes by names, and ignores scopes and the order of elements. So it may name a variable
 //! that has no such effect. It can't see what a handler reads beside its inputs.
 
+mod changes_in_place;
 mod data_flow;
 mod source_text;
 #[cfg(test)]

@@ -86,3 +86,50 @@ fn the_name_of_a_bean_is_reserved() {
     let found = assigning(r#"<userTask id="a" c:assignee="${people.getBoss()}"/>"#, BY_MANAGER);
     assert_eq!(Vec::from_iter(found.reserved), ["people"]);
 }
+
+#[test]
+fn a_variable_is_followed_through_a_call_that_maps_all() {
+    let (all_in, all_out) = (r#"<c:in variables="all"/>"#, r#"<c:out variables="all"/>"#);
+    for (inputs, outputs, counts) in [
+        (all_in, r#"<c:out source="x" target="manager"/><c:out source="other" target="y"/>"#, true),
+        (all_in, r#"<c:out sourceExpression="${x.head}" target="manager"/>"#, true),
+        (r#"<c:in source="x" target="unit"/>"#, all_out, true),
+        ("", r#"<c:out source="x" target="manager"/>"#, false),
+        (all_in, all_out, false),
+    ] {
+        let call = extended("callActivity", r#"calledElement="q""#, &format!("{inputs}{outputs}"));
+        let found = assigning(&call, BY_MANAGER);
+        assert_eq!(["x", "other"].map(|name| found.contains(name)), [counts, false], "{call}");
+    }
+}
+
+#[test]
+fn a_change_in_place_sets_its_variable() {
+    let expression = |code: &str| format!(r#"<serviceTask id="a" c:expression="${{{code}}}"/>"#);
+    let script = |code: &str| {
+        format!(r#"<scriptTask id="a" scriptFormat="javascript"><script>{code}</script></scriptTask>"#)
+    };
+    for element in [
+        expression("manager.add(x)"),
+        expression("manager.prop('boss', x)"),
+        expression("manager.path('staff').get(0).setName(x)"),
+        expression("execution.getVariable('manager').addAll(x)"),
+        script("manager.push(x)"),
+        script("manager.boss = x"),
+        script("manager.staff[at(0)] += x"),
+        script("Object.assign(manager, x)"),
+        script("var all = execution.getVariable('manager'); var one = all[0]; one.boss = x"),
+        script("for (const one of manager) one.boss = x"),
+        script("manager.staff.forEach(one => one.boss = x)"),
+    ] {
+        assert!(assigning(&element, BY_MANAGER).contains("x"), "{element}");
+    }
+    for element in [
+        expression("manager.prop('boss').equals(x)"),
+        expression("log.add(manager.concat(x))"),
+        script("if (manager.boss == x) task.setName(x)"),
+        script("var lines = []; lines.push(manager.name, x)"),
+    ] {
+        assert!(!assigning(&element, BY_MANAGER).contains("x"), "{element}");
+    }
+}

@@ -154,9 +154,12 @@ pub(crate) fn complete(
         )
         .into());
     }
-    let variables = Submission::new(run, id, &task, by).complete(variables)?;
+    let submission = Submission::new(run, id, &task, by);
+    let entered = submission.draft(variables)?;
+    let variables = submission.complete(entered.clone())?;
     note_contest(run, task.candidate_users, task.candidate_groups);
     user_task::complete(run, id, &variables, task.assignee)?;
-    note_entered(run, id, &variables, by);
+    // Defaults are the model's values, so they stay protected.
+    note_entered(run, id, &entered, by);
     Ok(())
 }

@@ -42,7 +42,7 @@ impl<'r, 'a> Submission<'r, 'a> {
         Self { run, token, form: form_of(run.process, &run.state.tokens[token]), by, defaults }
     }
 
-    /// For a task that stays open, whose form may still be incomplete.
+    /// What is taken of the variables that were sent. The form may still be incomplete.
     pub fn draft(&self, sent: &Variables) -> Result<Variables, Refused> {
         let accepted = match (&self.by.limited_to, &self.form.fields[..]) {
             (None, _) => self.form.with_types(sent),
@@ -53,9 +53,8 @@ impl<'r, 'a> Submission<'r, 'a> {
         Ok(accepted)
     }
 
-    /// For a completion. A task user's fields that have no value get their defaults.
-    pub fn complete(&self, sent: &Variables) -> Result<Variables, Refused> {
-        let mut accepted = self.draft(sent)?;
+    /// Completes a [draft](Self::draft). A task user's fields that have no value get their defaults.
+    pub fn complete(&self, mut accepted: Variables) -> Result<Variables, Refused> {
         if self.by.limited_to.is_none() {
             return Ok(accepted);
         }

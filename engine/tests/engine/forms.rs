@@ -152,3 +152,15 @@ fn a_task_user_reads_neither_an_unreadable_field_nor_anothers_task() {
     assert_eq!(names(by("shop")).as_deref(), Some("amount manager salary"));
     assert_eq!(names(task_user("kim", "sales")), None);
 }
+
+#[test]
+fn a_default_is_not_a_task_users_own_choice() {
+    let field = r#"<f:formProperty id="manager" default="boss" writable="false"/>"#;
+    let xml = [clerks("a", &extensions(field)), clerks("b", ""), managers("c")];
+    for sent in [json!({}), json!({ "manager": "boss" })] {
+        let mut world = run_with("start > a > b > c", &xml, json!({}));
+        world.submit(sent);
+        assert!(world.refuse(world.submission(json!({ "manager": "clerk" }))).contains("to assign tasks"));
+        assert_eq!(world.submit(json!({})).assignees(), "boss");
+    }
+}
