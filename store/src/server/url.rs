@@ -75,8 +75,8 @@ fn encryption(mode: Option<&str>, roots: Option<&str>) -> Result<(&'static [SslM
     Ok(match (mode, roots) {
         // Anybody can get a certificate from a public CA, so only the name makes it mean something.
         (_, Some("system")) => (&[SslMode::Require], Check::IssuerAndName(Roots::load(None)?)),
-        ("verify-full", _) => (modes, Check::IssuerAndName(Roots::load(roots)?)),
-        ("verify-ca", _) | (_, Some(_)) => (modes, Check::Issuer(Roots::load(roots)?)),
+        ("verify-full", _) | ("verify-ca", None) => (modes, Check::IssuerAndName(Roots::load(roots)?)),
+        (_, Some(_)) => (modes, Check::Issuer(Roots::load(roots)?)),
         _ => (modes, Check::Nothing),
     })
 }
@@ -184,6 +184,14 @@ mod tests {
                 ("/run:5432".into(), vec![SslMode::Disable])
             ]
         );
+    }
+
+    #[test]
+    fn the_systems_cas_are_never_trusted_without_the_host_name() {
+        for roots in [None, Some("system")] {
+            let (modes, check) = encryption(Some("verify-ca"), roots).unwrap();
+            assert!(modes == [SslMode::Require] && matches!(check, Check::IssuerAndName(_)), "{roots:?}");
+        }
     }
 
     #[test]
