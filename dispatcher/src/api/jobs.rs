@@ -132,7 +132,12 @@ async fn list_jobs(
             JobState::Waiting => query::JobState::Waiting,
         }),
     };
-    Ok(Json(List::of(app.store.list_jobs(&caller.tenant, &filter, paging).await?)))
+    let mut jobs: List<Job> = List::of(app.store.list_jobs(&caller.tenant, &filter, paging).await?);
+    // An error may quote the variables of an instance that the caller can't read.
+    if caller.is_limited_to_own_locks() {
+        jobs.items.iter_mut().for_each(|job| job.attempts.error = None);
+    }
+    Ok(Json(jobs))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -27,6 +27,9 @@ async fn a_job_that_waits_for_its_next_attempt_is_shown_everywhere() {
     let job = &cluster.list("/jobs").await[0];
     assert_eq!(json!([job["state"], job["attempt"], job["attemptsLeft"]]), json!(["waiting", 2, 4]));
     assert_bank_is_down(&job["error"]);
+    let token = cluster.post("/tokens", json!({ "user": "robot", "role": "worker" })).await;
+    let to_worker = weir_tests::Api::new(&cluster.url, token["token"].as_str().unwrap()).list("/jobs").await;
+    assert_eq!(json!([to_worker[0]["id"], to_worker[0]["error"]]), json!([job["id"], null]));
     for (query, count) in [("state=waiting&type=work", 1), ("state=ready", 0), ("type=other", 0)] {
         assert_eq!(cluster.list(&format!("/jobs?instanceId={order}&{query}")).await.len(), count, "{query}");
     }
