@@ -34,7 +34,7 @@ pub fn next_start_timer(
 ) -> Option<Timestamp> {
     let Trigger::Timer(timer) = process[node].trigger()? else { return None };
     let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
-    outside.due(timer, |text| Ok(timer.running_schedule(text)?.next(deployed_at, fired, now))).ok()?
+    outside.due(timer, |text| Ok(timer.schedule(text)?.next(deployed_at, fired, now))).ok()?
 }
 
 /// The conditional start events whose conditions hold for these variables.

@@ -49,13 +49,9 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// For setting the timer, with the text that its value gave.
+    /// With the text that its value gave. Weekdays that are in doubt count as Quartz's, because the file may
+    /// have been deployed by a release that knew no others.
     pub fn schedule(&self, text: &str) -> Result<Schedule, TimeError> {
-        Schedule::parse(self.kind, text, self.weekdays)
-    }
-
-    /// For a cycle that is running. If its weekdays are in doubt, a release that knew only Quartz's set it.
-    pub fn running_schedule(&self, text: &str) -> Result<Schedule, TimeError> {
         Schedule::parse(self.kind, text, self.weekdays.or(Some(Weekdays::Quartz)))
     }
 }

@@ -141,8 +141,7 @@ impl Reader<'_> {
         let doubt =
             ["1", "*"].map(|gap| parse(gap, Some(Weekdays::Quartz)).map(|_| parse(gap, self.weekdays)));
         match doubt {
-            [Ok(Err(_)), Ok(Err(_)) | Err(_)] if self.is_stored => Some(Weekdays::Quartz),
-            [Ok(Err(error)), Ok(Err(_)) | Err(_)] => self.timed(item, Err(error)),
+            [Ok(Err(error)), Ok(Err(_)) | Err(_)] if !self.is_stored => self.timed(item, Err(error)),
             _ => self.weekdays,
         }
     }

@@ -41,7 +41,7 @@ pub(crate) fn fire(
     catch_event::occur(run, id, &Variables::new())?;
     let next = cycle.as_ref().and_then(|cycle| {
         let Trigger::Timer(timer) = event.trigger()? else { return None };
-        let schedule = timer.running_schedule(&cycle.text).ok()?;
+        let schedule = timer.schedule(&cycle.text).ok()?;
         until(schedule.next(cycle.anchor.into(), due.into(), run.now().into()), cycle.end)
     });
     match next {

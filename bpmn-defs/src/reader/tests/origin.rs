@@ -82,11 +82,10 @@ fn computed_weekdays_are_judged_when_the_timer_is_set() {
     for cycle in ["${cycle}", "0 0 9 ? * ${days}"] {
         assert_eq!(first_day(read, CAMUNDA, cycle, "0 0 9 ? * TUE"), "Tuesday");
         assert_eq!(first_day(read, &modeler("7.24.0"), cycle, "0 0 9 ? * 2"), "Tuesday");
-        let failure = first_day(read, CAMUNDA, cycle, "0 0 9 ? * 2");
-        assert!(
-            failure.starts_with("fails") && failure.contains("TUE in Camunda 7.24, but MON"),
-            "{failure}"
-        );
+        assert_eq!(first_day(read, CAMUNDA, cycle, "0 0 9 * * 2"), "Tuesday");
+        for read in [read, read_stored] {
+            assert_eq!(first_day(read, CAMUNDA, cycle, "0 0 9 ? * 2-6"), "Monday");
+        }
     }
 }
 
