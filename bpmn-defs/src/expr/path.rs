@@ -4,7 +4,7 @@ use super::error::Evaluated;
 use super::evaluator::{Evaluator, Unset};
 use super::host::Host;
 use super::methods::edit::{self, Applied, Relation};
-use super::methods::{self, getter};
+use super::methods::{self, getter, jackson};
 use super::syntax::{Node, Step};
 use super::{Scope, Value, label};
 
@@ -116,7 +116,10 @@ impl Evaluator<'_> {
             self.work.add_processing(arguments.iter().chain([&receiver]))?;
         }
         let Some(Applied { changed, result, relation }) = edit::call(&receiver, method, arguments)? else {
-            *place = None;
+            *place = match place.take() {
+                Some(place) => self.place_of_found(place, &receiver, method, arguments)?,
+                None => None,
+            };
             return methods::call(&receiver, method, arguments, &mut self.work);
         };
         if let Some((place, changed)) = place.as_ref().filter(|place| !place.is_copy).zip(changed.as_ref()) {
@@ -131,6 +134,25 @@ impl Evaluator<'_> {
             _ => *place = None,
         }
         Ok(result)
+    }
+
+    /// Jackson's searches give a part of their receiver. What any other method gives has no place.
+    fn place_of_found(
+        &mut self,
+        mut place: Place,
+        receiver: &Value,
+        method: &str,
+        arguments: &[Value],
+    ) -> Evaluated<Option<Place>> {
+        let Some(keys) = jackson::keys_to_found(receiver, method, arguments, &mut self.work)? else {
+            return Ok(None);
+        };
+        let mut parent = receiver.clone();
+        for key in keys {
+            let member = methods::member(&parent, &key)?;
+            place.enter(std::mem::replace(&mut parent, member), key);
+        }
+        Ok(Some(place))
     }
 
     fn write_back(&mut self, place: &Place, mut value: Value) -> Evaluated<()> {

@@ -6,7 +6,7 @@ use super::Value;
 use super::error::Evaluated;
 use super::limits::Work;
 pub use super::methods::operation::{Operands, Operation};
-use super::methods::{self, edit, without_now};
+use super::methods::{self, edit, jackson, without_now};
 
 /// No method takes more.
 const MAX_ARGUMENTS: usize = 4;
@@ -20,6 +20,12 @@ pub fn call(receiver: &Value, method: &str, arguments: &[Value], now: Timestamp)
         }
         None => methods::call(receiver, method, arguments, &mut work),
     }
+}
+
+/// For a method that finds a list or a map within its receiver, the keys that lead there.
+pub fn keys_to_found(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Vec<String>>> {
+    let keys = jackson::keys_to_found(receiver, method, arguments, &mut Work::default())?;
+    Ok(keys.map(|keys| keys.iter().map(Value::to_text).collect()))
 }
 
 /// Whether values of the same kind as this JSON have a method of this name.

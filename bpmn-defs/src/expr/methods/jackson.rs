@@ -3,7 +3,7 @@
 use super::{json_path, number};
 use crate::expr::error::Evaluated;
 use crate::expr::limits::Work;
-use crate::expr::view::{View, entry, items};
+use crate::expr::view::{View, entries, entry, items};
 use crate::expr::{Value, label};
 
 pub(super) fn call(
@@ -56,6 +56,41 @@ pub(super) fn call(
         ("elements" | "iterator" | "fields" | "fieldNames", []) => Value::from_part("[]"),
         _ => return Ok(None),
     }))
+}
+
+/// The keys that lead from `node` to the list or map that the method gives, if it is one that searches.
+/// A change to what it has found belongs there.
+pub(in crate::expr) fn keys_to_found(
+    node: &Value,
+    method: &str,
+    arguments: &[Value],
+    work: &mut Work,
+) -> Evaluated<Option<Vec<Value>>> {
+    let ("at" | "findValue" | "findPath", [sought]) = (method, arguments) else { return Ok(None) };
+    let root = node.to_json();
+    let mut json = root.as_str().trim_ascii();
+    let found = match method {
+        "at" => follow(json, &sought.text(), work)?,
+        _ => json_path::values_named(json, &sought.text(), work)?.first().copied(),
+    };
+    let Some(found) = found.filter(|found| found.starts_with(['[', '{'])) else { return Ok(None) };
+    // What was found is a slice of the root's text, so its address tells which member holds it.
+    let holds_it = |member: &str| member.as_bytes().as_ptr_range().contains(&found.as_ptr());
+    let mut keys = Vec::new();
+    while json.as_ptr() != found.as_ptr() {
+        work.add(json.len())?;
+        let step = if json.starts_with('[') {
+            let item = items(json).enumerate().find(|(_, item)| holds_it(item));
+            item.map(|(at, item)| (Ok(Value::from_integer(at)), item))
+        } else {
+            let entry = entries(json).find(|(_, value)| holds_it(value));
+            entry.map(|(name, value)| (Value::from_text(&name), value))
+        };
+        let Some((key, member)) = step else { return Ok(None) };
+        keys.push(key?);
+        json = member;
+    }
+    Ok(Some(keys))
 }
 
 fn found(json: Option<&str>) -> Value {

@@ -4,7 +4,7 @@
 
 mod date;
 pub(super) mod edit;
-mod jackson;
+pub(super) mod jackson;
 mod json_path;
 pub(super) mod list;
 mod map;

@@ -44,6 +44,7 @@ pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
         ("LONG", label::LONG),
         ("DOUBLE", label::DOUBLE),
         ("DATE", label::DATE),
+        ("JACKSON", label::JACKSON),
         ("SPIN", label::SPIN),
         ("SPIN_LIST", label::SPIN_LIST),
     ];
@@ -67,6 +68,7 @@ pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
     host.set("isDouble", Function::new(context.clone(), |number: rquickjs::Value| number.is_float())?)?;
 
     host.set("call", Function::new(context.clone(), call)?)?;
+    host.set("keysToFound", Function::new(context.clone(), keys_to_found)?)?;
     host.set("operation", Function::new(context.clone(), operation)?)
 }
 
@@ -103,13 +105,21 @@ fn by_owner(names: &BTreeSet<String>) -> Vec<Vec<&str>> {
 }
 
 /// `packed` holds the receiver, and then the arguments.
+fn operands(context: &Ctx, packed: &[String]) -> Result<(Value, Vec<Value>)> {
+    let mut values = packed.chunks(2).map(|packed| Ok(Value::from_json(&unpack(context, packed)?)));
+    let receiver = values.next().unwrap_or_else(|| Err(throw(context, "the call has no receiver")))?;
+    Ok((receiver, values.collect::<Result<_>>()?))
+}
+
 fn call(context: Ctx, method: String, packed: Vec<String>) -> Result<Vec<String>> {
-    let values = packed.chunks(2).map(|packed| Ok(Value::from_json(&unpack(&context, packed)?)));
-    let values = values.collect::<Result<Vec<_>>>()?;
-    let (receiver, arguments) =
-        values.split_first().ok_or_else(|| throw(&context, "the call has no receiver"))?;
-    let result = scripting::call(receiver, &method, arguments, Timestamp::now());
+    let (receiver, arguments) = operands(&context, &packed)?;
+    let result = scripting::call(&receiver, &method, &arguments, Timestamp::now());
     Ok(pack(&result.map_err(|error| throw(&context, error))?.to_json()))
+}
+
+fn keys_to_found(context: Ctx, method: String, packed: Vec<String>) -> Result<Option<Vec<String>>> {
+    let (receiver, arguments) = operands(&context, &packed)?;
+    scripting::keys_to_found(&receiver, &method, &arguments).map_err(|error| throw(&context, error))
 }
 
 /// The [`Operation`] as JSON, if the method is one.

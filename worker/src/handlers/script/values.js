@@ -174,6 +174,15 @@ const createValues = (host) => {
 
   const call = (receiver, method, values) => unpack(host.call(method, [receiver, ...values].flatMap(pack)));
 
+  // The host answers with a copy. Where that is a part of the receiver, a change has to reach the part itself.
+  const callOnCollection = (receiver, method, values) => {
+    const packed = [receiver, ...values].flatMap(pack);
+    const result = unpack(host.call(method, packed));
+    const path = labels.get(result) === host.JACKSON ? host.keysToFound(method, packed) : undefined;
+    if (!path) return result;
+    return path.reduce((parent, key) => member(targetOf(parent), key, host.JACKSON), alias(receiver, host.JACKSON)) ?? result;
+  };
+
   // What Rust may ask about a call, in the order of its `Question`.
   const questions = [
     (collection) => (isArray(collection) ? collection : keys(collection)).length,
@@ -204,7 +213,7 @@ const createValues = (host) => {
     const collection = targetOf(receiver);
     const ask = (question, detail) => questions[question](collection, values, detail);
     const planned = host.operation(method, isArray(collection), labels.get(receiver) ?? "", values.length, ask);
-    if (!planned) return call(receiver, method, values);
+    if (!planned) return callOnCollection(receiver, method, values);
     const operation = parse(planned);
     const former = operation.answer.kind === "former" ? [answer(receiver, operation.answer)] : null;
     if (operation.edit) edit(collection, operation.edit, values);

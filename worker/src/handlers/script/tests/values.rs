@@ -156,6 +156,10 @@ fn jackson_gives_defaults() {
         plain.path('a').asInt(5) ==> 5
         plain.path('a').isMissingNode() && !plain.path('a').isNull() && !plain.path('a').asBoolean() ==> true
         doc.unwrap().at('/rows/1/n').asInt() ==> 2
+        doc.unwrap().at('/rows/1').put('vip', true); doc.prop('rows') ==> Json [{"n":1},{"n":2,"vip":true}]
+        doc.unwrap().at('').put('vip', 1).at('/vip').asInt() + doc.vip == 2 ==> true
+        doc.unwrap().findValue('owner').put('a', 1); doc.prop('owner') ==> Json {"city":"Graz","a":1}
+        doc.unwrap().findPath('tags').add('q'); doc.prop('tags') ==> Json ["x","y","x","q"]
         doc.unwrap().findValues('n').toString() ==> "[1, 2]"
         doc.unwrap().get('tags').add('q').size() ==> 4
         doc.unwrap().get('owner').put('a', 1).putArray('b').add(2); doc.prop('owner') ==> Json {"city":"Graz","a":1,"b":[2]}
@@ -276,6 +280,7 @@ fn typed_values_are_still_javascript() {
         [JSON.parse(doc).owner, JSON.parse(doc.prop('max')), JSON.stringify(doc.prop('tags').elements()).length] ==> [{"city":"Graz"},2,13]
         [doc.prop('max') + 1, doc.prop('ok') ? 1 : 0, doc.prop('tags').elements().indexOf('y')] ==> [3,0,1]
         [new Date(when).getUTCFullYear(), when.slice(0, 4), when.length, when > new Date(0), when - same] ==> [2031,"2031",23,true,0]
+        [when == '2031-03-04T08:00:00.25Z', String(when) < '2032-01-31'] ==> [true,true]
         new Date(when).toISOString() ==> "2031-03-04T08:00:00.250Z"
         new java.util.Date(0) ==> Date "1970-01-01T00:00:00.000Z"
         new java.util.Date(0).before(when) ==> true
