@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
 use weir_store::{Accepted, CommitError, Committer, OnOutage, Reply, Request, Store};
 
@@ -17,6 +17,8 @@ const SHARE: u32 = 3_072;
 const PATIENCE_FOR_COMMIT: Duration = Duration::from_secs(30);
 
 type Tag = (oneshot::Sender<Reply>, Held);
+/// A lane's committers share it, so a request never waits for a busy one while another is idle.
+type Requests = Arc<Mutex<mpsc::UnboundedReceiver<(Request, Tag)>>>;
 
 #[derive(Clone)]
 pub struct Commits {
@@ -26,7 +28,7 @@ pub struct Commits {
 }
 
 struct Lane {
-    committers: Vec<mpsc::UnboundedSender<(Request, Tag)>>,
+    queue: mpsc::UnboundedSender<(Request, Tag)>,
     room: Shares,
 }
 
@@ -41,16 +43,17 @@ pub enum NotCommitted {
 impl Commits {
     /// The loops end once every handle is dropped and every request has its reply.
     pub fn start(store: Store, hub: Hub) -> Self {
-        let lane = |what, committers| {
-            let spawn = |_| {
-                let (queue, requests) = mpsc::unbounded_channel();
-                tokio::spawn(run(Committer::new(store.clone(), OnOutage::Fail), requests, hub.clone()));
-                queue
-            };
-            Arc::new(Lane {
-                committers: (0..committers).map(spawn).collect(),
-                room: Shares::new(what, SHARE, 5),
-            })
+        let lane = |what, committers: usize| {
+            let (queue, requests) = mpsc::unbounded_channel();
+            let requests: Requests = Arc::new(Mutex::new(requests));
+            for _ in 0..committers {
+                tokio::spawn(run(
+                    Committer::new(store.clone(), OnOutage::Fail),
+                    requests.clone(),
+                    hub.clone(),
+                ));
+            }
+            Arc::new(Lane { queue, room: Shares::new(what, SHARE, 5) })
         };
         // With two, Postgres stores the bytes of one while those of the other are prepared.
         let bulk = lane("large requests are waiting to commit", 2);
@@ -59,10 +62,9 @@ impl Commits {
 
     pub async fn commit(&self, request: Request) -> Result<Accepted, NotCommitted> {
         let tenant = current_tenant().unwrap_or_default();
-        let Lane { committers, room } = if request.is_bulky() { &*self.bulk } else { &*self.ordinary };
+        let Lane { queue, room } = if request.is_bulky() { &*self.bulk } else { &*self.ordinary };
         let room = room.take(&tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
         let (reply, replied) = oneshot::channel();
-        let queue = &committers[rand::random_range(0..committers.len())];
         queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
         match timeout(PATIENCE_FOR_COMMIT, replied).await {
             Ok(Ok(reply)) => reply.map_err(NotCommitted::Failed),
@@ -71,16 +73,19 @@ impl Commits {
     }
 }
 
-async fn run(mut committer: Committer<Tag>, mut requests: mpsc::UnboundedReceiver<(Request, Tag)>, hub: Hub) {
+async fn run(mut committer: Committer<Tag>, requests: Requests, hub: Hub) {
     loop {
         tokio::select! {
             biased;
-            Some((request, tag)) = requests.recv() => committer.push(request, tag),
+            Some((request, tag)) = async { requests.lock().await.recv().await } => committer.push(request, tag),
             () = committer.ready(), if !committer.is_empty() => {}
             else => return,
         }
-        while let Ok((request, tag)) = requests.try_recv() {
-            committer.push(request, tag);
+        // If the queue is locked, an idle committer takes what is in it.
+        if let Ok(mut requests) = requests.try_lock() {
+            while let Ok((request, tag)) = requests.try_recv() {
+                committer.push(request, tag);
+            }
         }
         let round = committer.run_once().await;
         for ((waiter, _room), reply) in round.replies {
