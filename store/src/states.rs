@@ -36,6 +36,35 @@ async fn fetch_rows(
     sql(statement).column(ids, |id| id.0).rows_if_any(connection).await
 }
 
+/// A row with an empty head for each running instance whose row is gone.
+macro_rules! lost_states {
+    () => {
+        "SELECT id, definition_id, started_at, ''::bytea FROM instances i
+         WHERE id = ANY($1) AND coalesce(ended_at, 'infinity') = 'infinity'
+           AND NOT EXISTS (SELECT FROM instance_states WHERE id = i.id OFFSET 0)"
+    };
+}
+
+/// Gives running instances whose state is gone a row to lock, so that they can have an incident and be
+/// cancelled. Returns those instances.
+pub(crate) async fn replace_lost_states(
+    connection: &AsyncPgConnection,
+    ids: &[InstanceId],
+) -> Result<Vec<InstanceId>, StoreError> {
+    let lost: Vec<i64> = sql(concat!(
+        "WITH lost AS (",
+        lost_states!(),
+        "), replaced AS (
+            INSERT INTO instance_states (id, definition_id, started_at, head) SELECT * FROM lost ORDER BY id
+            ON CONFLICT DO NOTHING)
+        SELECT id FROM lost"
+    ))
+    .column(ids, |id| id.0)
+    .rows_if_any(connection)
+    .await?;
+    Ok(lost.into_iter().map(InstanceId).collect())
+}
+
 /// What the engine made of each state. One that is damaged doesn't spoil the others.
 pub(crate) type Results<R> = Vec<Result<R, StoreError>>;
 
@@ -63,15 +92,13 @@ impl Store {
     ) -> Result<Vec<State>, StoreError> {
         const LOAD: &str =
             "SELECT id, definition_id, started_at, head FROM instance_states WHERE id = ANY($1)";
-        let mut states: Vec<State> = Vec::with_capacity(ids.len());
-        for row in fetch_rows(connection, LOAD, ids).await? {
-            let definition = match states.last() {
-                Some(previous) if previous.definition.id.0 == row.1 => previous.definition.clone(),
-                _ => self.definitions.get(connection, DefinitionId(row.1)).await?,
-            };
-            states.push(State::of(definition, row));
+        let mut rows = fetch_rows(connection, LOAD, ids).await?;
+        if rows.len() < ids.len() {
+            rows.extend(fetch_rows(connection, lost_states!(), ids).await?);
         }
-        Ok(states)
+        let wanted = rows.iter().map(|row| DefinitionId(row.1)).collect();
+        let definitions = self.definitions.get_or_blank(connection, wanted).await?;
+        Ok(rows.into_iter().map(|row| State::of(definitions[&DefinitionId(row.1)].clone(), row)).collect())
     }
 
     /// Reads instances without locking them. Most need no parts, and so no transaction to keep
@@ -155,6 +182,10 @@ pub(crate) enum Attempt<R> {
 }
 
 pub(crate) fn attempt<R>(state: &State, call: &impl Fn(&State) -> Result<R, LoadError>) -> Attempt<R> {
+    let lost = state.saved.head.is_empty().then(|| "its state is gone".to_owned());
+    if let Some(reason) = lost.or_else(|| state.definition.fault.clone()) {
+        return Attempt::Done(Err(StoreError::Instance { instance: state.id, reason }));
+    }
     match contain_panic(state.id, || call(state)) {
         Ok(Ok(result)) => Attempt::Done(Ok(result)),
         Ok(Err(LoadError::Missing(parts)))

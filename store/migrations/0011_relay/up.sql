@@ -29,7 +29,8 @@ ALTER TABLE outbox
     ADD parked_for bigint,
     -- It cancels a called instance, and overtakes the tenant's other rows.
     ADD urgent     boolean NOT NULL DEFAULT false,
-    -- The sender's call that it makes or concerns, or -1 if only the body says which.
+    -- The sender's call that it makes or concerns, or -1 if only the body says which. Parking
+    -- fills it in, with -2 for word to the sender's caller.
     ADD call       bigint,
     -- The tree that a start by a thrown signal will join.
     ADD root_id    bigint;

@@ -7,7 +7,9 @@ use tokio::time::Instant;
 use weir_engine::{Command, InstanceId, JobOutcome};
 
 use super::transaction::{self, Outcome};
-use super::{Action, News, Reply, Request};
+use super::{Action, CommitError, News, Reply, Request};
+use crate::relay::Line;
+use crate::sql::sql;
 use crate::{Store, StoreError};
 
 /// In units of [`Request::weight`]. Past this a batch saves nothing more and only holds locks longer.
@@ -22,12 +24,19 @@ pub enum OnOutage {
     /// Try again until it is back. Only for fenced requests: a commit's answer can be lost.
     Keep,
     Fail,
+    /// Like `Fail`, but while Postgres answers, such an error may come from one request, and fails only
+    /// those that meet it alone. Only for fenced requests.
+    Isolate,
 }
 
 /// What one group commit settled.
 pub struct Round<T> {
     pub replies: Vec<(T, Reply)>,
     pub news: News,
+    /// Requests that were not committed, because an earlier one of their line has failed.
+    pub(crate) handed_back: Vec<T>,
+    /// Why Postgres is taken to be unavailable, if it is.
+    pub(crate) outage: Option<StoreError>,
 }
 
 /// A queue of requests, each with a tag by which its owner knows the reply. Requests for one
@@ -81,11 +90,15 @@ impl<T> Committer<T> {
 
     /// Commits a batch of what is waiting. Not cancel safe: the batch would get no replies.
     pub async fn run_once(&mut self) -> Round<T> {
-        let mut round = Round { replies: Vec::new(), news: News::default() };
+        let mut round =
+            Round { replies: Vec::new(), news: News::default(), handed_back: Vec::new(), outage: None };
         let mut locked = HashSet::new();
         let mut outage: Option<StoreError> = None;
         let mut pieces = vec![self.take_batch()];
-        while let Some(mut piece) = pieces.pop().filter(|piece| !piece.is_empty()) {
+        while let Some(mut piece) = pieces.pop() {
+            if piece.is_empty() {
+                continue;
+            }
             let result = match &outage {
                 Some(error) => Err(error.clone()),
                 None => {
@@ -93,29 +106,46 @@ impl<T> Committer<T> {
                     transaction::commit(&self.store, &requests, &locked).await
                 }
             };
+            let is_outage = match &result {
+                Err(error) if error.is_unavailable() => {
+                    self.on_outage != OnOutage::Isolate
+                        || outage.is_some()
+                        || !takes_writes(&self.store).await
+                }
+                _ => false,
+            };
+            let mut broken = HashSet::new();
             match result {
                 Ok((outcomes, news)) => {
                     round.news.merge(news);
-                    self.settle(piece, outcomes, &mut locked, &mut round);
+                    broken = self.settle(piece, outcomes, &mut locked, &mut round);
                 }
-                Err(error) if error.is_unavailable() && self.on_outage == OnOutage::Keep => {
+                Err(error) if is_outage && self.on_outage == OnOutage::Keep => {
                     self.deferred.append(&mut piece);
                     outage = Some(error);
                 }
                 // Halving finds the culprit in a few tries and keeps the order.
-                Err(error) if !error.is_unavailable() && piece.len() > 1 => {
+                Err(_) if !is_outage && piece.len() > 1 => {
                     pieces.push(piece.split_off(piece.len() / 2));
                     pieces.push(piece);
                 }
                 Err(error) => {
-                    tracing::error!(%error, requests = piece.len(), "a commit failed");
+                    // A full disk fails every request alone, so the relay logs those together.
+                    if is_outage || !error.is_unavailable() {
+                        tracing::error!(%error, requests = piece.len(), "a commit failed");
+                    }
+                    broken.extend(piece.iter().filter_map(|(request, _)| request.line));
                     let stuck = piece.iter().filter_map(|(request, _)| stuck_by(request, &error));
                     self.store.report_stuck(stuck.collect()).await;
                     round.replies.extend(piece.into_iter().map(|(_, tag)| (tag, Err(error.clone().into()))));
-                    outage = Some(error).filter(StoreError::is_unavailable);
+                    outage = Some(error).filter(|_| is_outage);
                 }
             }
+            if !broken.is_empty() {
+                round.handed_back.extend(self.take_lines(&broken, &mut pieces));
+            }
         }
+        round.outage.clone_from(&outage);
         self.plan_retry(outage);
         round
     }
@@ -133,22 +163,43 @@ impl<T> Committer<T> {
         batch
     }
 
+    /// Removes the requests of these lines, wherever they wait.
+    fn take_lines(&mut self, lines: &HashSet<Line>, pieces: &mut [Vec<(Request, T)>]) -> Vec<T> {
+        let mut waiting = Vec::from(std::mem::take(&mut self.waiting));
+        let mut taken = Vec::new();
+        for queue in pieces.iter_mut().chain([&mut self.deferred, &mut waiting]) {
+            let found =
+                queue.extract_if(.., |(request, _)| request.line.is_some_and(|line| lines.contains(&line)));
+            taken.extend(found.map(|(_, tag)| tag));
+        }
+        self.waiting = waiting.into();
+        taken
+    }
+
+    /// Returns the lines in which a request was rejected.
     fn settle(
         &mut self,
         piece: Vec<(Request, T)>,
         outcomes: Vec<Outcome>,
         locked: &mut HashSet<InstanceId>,
         round: &mut Round<T>,
-    ) {
+    ) -> HashSet<Line> {
+        let mut broken = HashSet::new();
         for ((request, tag), outcome) in piece.into_iter().zip(outcomes) {
             match outcome {
-                Outcome::Done(reply) => round.replies.push((tag, reply)),
+                Outcome::Done(reply) => {
+                    if matches!(&reply, Err(CommitError::Refused(refusal)) if !refusal.is_harmless()) {
+                        broken.extend(request.line);
+                    }
+                    round.replies.push((tag, reply));
+                }
                 Outcome::Deferred => {
                     locked.extend(request.instance());
                     self.deferred.push((request, tag));
                 }
             }
         }
+        broken
     }
 
     fn plan_retry(&mut self, outage: Option<StoreError>) {
@@ -165,6 +216,14 @@ impl<T> Committer<T> {
             self.pause = longest.min(self.pause * 2);
         }
     }
+}
+
+async fn takes_writes(store: &Store) -> bool {
+    let Ok(connection) = store.job_path().await else { return false };
+    sql("SELECT current_setting('transaction_read_only') = 'off'")
+        .row::<bool>(&connection)
+        .await
+        .unwrap_or(false)
 }
 
 /// The instance that this failure would leave stuck in silence, and why: its state can't be run, or not

@@ -9,7 +9,7 @@ use weir_engine::{
 };
 
 use crate::query::Instance;
-use crate::relay::Origin;
+use crate::relay::{Line, Origin};
 use crate::{
     Address, DefinitionId, DefinitionRef, IdempotencyKey, LeasedJob, NodeId, SignalId, StoreError, Tenant,
 };
@@ -20,6 +20,8 @@ pub struct Request {
     pub(crate) action: Action,
     pub(crate) fence: Fence,
     pub(crate) comment: Option<Box<Comment>>,
+    /// If it fails, the later requests of this line are not committed.
+    pub(crate) line: Option<Line>,
 }
 
 /// Kept with the instance if the request is accepted.
@@ -117,7 +119,7 @@ impl Request {
     }
 
     pub(crate) fn fenced(action: Action, fence: Fence) -> Self {
-        Self { action, fence, comment: None }
+        Self { action, fence, comment: None, line: None }
     }
 
     /// A job's result, which counts only while the job is still on that node under that lease.

@@ -17,12 +17,13 @@ use super::{
 };
 use crate::query::Instance;
 use crate::sql::sql;
-use crate::states::{Pace, State, contain_panic, with_parts};
+use crate::states::{Pace, State, contain_panic, replace_lost_states, with_parts};
 use crate::{Definition, DefinitionId, DefinitionRef, IdempotencyKey, SignalId, Store, StoreError, parked};
 
 pub(super) enum Outcome {
     Done(Reply),
-    /// Somebody else holds its instance or its idempotency key, or its model is still being loaded.
+    /// Somebody else holds its instance or its idempotency key, its model is still being loaded, or an
+    /// earlier request of its line was rejected.
     Deferred,
 }
 
@@ -125,8 +126,14 @@ impl<'a> Batch<'a> {
     }
 
     fn reopen(&mut self) {
+        let mut broken = HashSet::new();
         for index in 0..self.outcomes.len() {
-            if !self.must_keep_row(index) {
+            let line = self.requests[index].line;
+            if line.is_some_and(|line| broken.contains(&line)) {
+                self.outcomes[index] = Some(Outcome::Deferred);
+            } else if self.must_keep_row(index) {
+                broken.extend(line);
+            } else {
                 self.outcomes[index] = None;
             }
         }
@@ -229,7 +236,9 @@ impl<'a> Batch<'a> {
             .column(&ids, |id| id.0)
             .rows_if_any(connection)
             .await?;
-        let busy: HashSet<InstanceId> = busy.into_iter().map(InstanceId).collect();
+        let mut busy: HashSet<InstanceId> = busy.into_iter().map(InstanceId).collect();
+        ids.retain(|id| !busy.contains(id));
+        busy.extend(replace_lost_states(connection, &ids).await?);
         for (index, request) in self.open() {
             let Action::Command { instance, tenant, .. } = &request.action else { continue };
             match ours.get(instance) {

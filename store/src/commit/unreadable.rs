@@ -53,6 +53,9 @@ pub(super) async fn cancel(
     step.listening = Listening::Ended;
     // More tokens leave each element than can have waited there.
     step.index.waiting = process.nodes.iter().map(|node| (node.id.clone(), -i32::MAX)).collect();
+    if state.definition.fault.is_some() {
+        unmark_steps(connection, state).await?;
+    }
     step.sent.extend(
         calls.into_iter().map(|call| Sent::ToCalled { call: CallId(call), command: Command::Cancel }),
     );
@@ -61,4 +64,20 @@ pub(super) async fn cancel(
         command: Command::Called { call: CallId(call), event: CallEvent::Cancelled },
     }));
     Ok((step, Ok(())))
+}
+
+/// Without the model, only the table knows the elements under which the instance may be listed.
+async fn unmark_steps(connection: &AsyncPgConnection, state: &State) -> Result<(), StoreError> {
+    sql("
+        WITH RECURSIVE steps(mark) AS (
+            SELECT min(mark) FROM marks WHERE mark >= 's' UNION ALL
+            SELECT (SELECT min(mark) FROM marks WHERE mark > steps.mark) FROM steps WHERE mark LIKE 's%')
+        DELETE FROM marks WHERE mark = ANY(ARRAY(SELECT mark FROM steps WHERE mark LIKE 's%'))
+                            AND (tenant, started_at, instance_id) = ($1, $2, $3)")
+    .bind(state.definition.tenant.as_str())
+    .bind(state.started_at)
+    .bind(state.id.0)
+    .execute(connection)
+    .await
+    .map(drop)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use bpmn_defs::Process;
 use diesel::prelude::*;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use jiff::Timestamp;
@@ -97,6 +98,24 @@ impl Definitions {
         })
     }
 
+    /// For instances that exist already. A model that can't be read gives a definition with a fault, which
+    /// is not cached, so that a restored file takes effect at once.
+    pub(crate) async fn get_or_blank(
+        &self,
+        connection: &AsyncPgConnection,
+        ids: Vec<DefinitionId>,
+    ) -> Result<HashMap<DefinitionId, Arc<Definition>>, StoreError> {
+        let mut found = HashMap::new();
+        for id in ids {
+            let Entry::Vacant(slot) = found.entry(id) else { continue };
+            slot.insert(match self.get(connection, id).await {
+                Err(StoreError::Corrupt(fault)) => Arc::new(blank(connection, id, fault).await?),
+                other => other?,
+            });
+        }
+        Ok(found)
+    }
+
     async fn load(
         &self,
         mut connection: &AsyncPgConnection,
@@ -129,6 +148,7 @@ impl Definitions {
                 deployment: DeploymentId(deployment),
                 deployed_at,
                 process,
+                fault: None,
                 meters: OnceLock::new(),
             };
             self.file_of.insert(definition.id, resource);
@@ -140,6 +160,34 @@ impl Definitions {
     fn background(&self) -> MutexGuard<'_, HashMap<DefinitionId, BackgroundLoad>> {
         self.background.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+async fn blank(
+    connection: &AsyncPgConnection,
+    id: DefinitionId,
+    fault: String,
+) -> Result<Definition, StoreError> {
+    let (key, name, tenant, version, deployment, deployed_at): (
+        String,
+        Option<String>,
+        String,
+        i32,
+        i64,
+        Timestamp,
+    ) = sql("SELECT key, name, tenant, version, deployment_id, deployed_at FROM definitions WHERE id = $1")
+        .bind(id.0)
+        .row(connection)
+        .await?;
+    Ok(Definition {
+        id,
+        tenant: Tenant(tenant.into()),
+        version,
+        deployment: DeploymentId(deployment),
+        deployed_at,
+        process: Process { key, name, version, ..Process::default() },
+        fault: Some(fault),
+        meters: OnceLock::new(),
+    })
 }
 
 impl Store {
@@ -170,9 +218,12 @@ impl Store {
             tokio::spawn(self.clone().load_in_background(missing));
         }
         // Loading these here ends the wait, and gives any error to the request that it concerns.
-        for id in failed {
-            found.insert(id, self.definitions.get(connection, id).await?);
-            self.definitions.background().remove(&id);
+        for (id, definition) in self.definitions.get_or_blank(connection, failed).await? {
+            // Otherwise a request would be put off again each time that its batch is halved.
+            if definition.fault.is_none() {
+                self.definitions.background().remove(&id);
+            }
+            found.insert(id, definition);
         }
         Ok(found)
     }

@@ -24,6 +24,8 @@ pub struct Definition {
     pub deployment: DeploymentId,
     pub deployed_at: Timestamp,
     pub process: Process,
+    /// Why its model can't be read, if so. Then `process` has no elements, and nothing may run on it.
+    pub(crate) fault: Option<String>,
     pub(crate) meters: OnceLock<ProcessMeters>,
 }
 
@@ -87,7 +89,10 @@ impl Store {
         let (mut found, mut loading) = (HashMap::new(), HashSet::new());
         for (reference, id) in ids {
             match at_hand.get(&id) {
-                Some(definition) => _ = found.insert(reference, definition.clone()),
+                Some(definition) => match &definition.fault {
+                    Some(fault) => return Err(StoreError::Corrupt(fault.clone())),
+                    None => _ = found.insert(reference, definition.clone()),
+                },
                 None => _ = loading.insert(reference),
             }
         }

@@ -105,13 +105,15 @@ impl Store {
                 .await
         };
         let (ranked, aged) = try_join(read(BY_RANK, &ranked), read(BY_AGE, &aged)).await?;
+        let wanted = ranked.iter().chain(&aged).map(|row| DefinitionId(row.5)).collect();
+        let definitions = self.definitions.get_or_blank(&connection, wanted).await?;
         let mut found: Vec<Vec<Seen>> = pages.iter().map(|_| Vec::new()).collect();
         for (page, first, second, instance, job, definition, business_key) in ranked.into_iter().chain(aged) {
             found[page as usize].push(Seen {
                 position: Position(first, second, instance),
                 instance: InstanceId(instance),
                 job: JobId(job),
-                definition: self.definitions.get(&connection, DefinitionId(definition)).await?,
+                definition: definitions[&DefinitionId(definition)].clone(),
                 business_key,
             });
         }

@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, Selection, Variables, Work};
 
 use super::Lock;
+use crate::connect::Connection;
 use crate::query::split_unreadable;
 use crate::sql::sql;
 use crate::states::State;
@@ -47,12 +47,12 @@ impl FoundWork {
 impl Store {
     /// Each that is open, without its lock.
     pub async fn read_work(&self, wanted: &[Wanted<'_, i64>]) -> Result<Vec<Option<FoundWork>>, StoreError> {
-        self.read_work_on(&mut *self.job_path().await?, wanted).await
+        self.read_work_on(self.job_path().await?, wanted).await
     }
 
     pub(crate) async fn read_work_on(
         &self,
-        connection: &mut AsyncPgConnection,
+        connection: Connection,
         wanted: &[Wanted<'_, i64>],
     ) -> Result<Vec<Option<FoundWork>>, StoreError> {
         self.read_each(connection, wanted, |state, wanted| {
@@ -68,16 +68,16 @@ impl Store {
         &self,
         wanted: &[Wanted<'_, Option<i64>>],
     ) -> Result<Vec<Option<Variables>>, StoreError> {
-        self.read_each(&mut *self.job_path().await?, wanted, |state, wanted| {
+        self.read_each(self.job_path().await?, wanted, |state, wanted| {
             weir_engine::variables_at(&state.definition.process, &state.saved, wanted)
         })
         .await
     }
 
-    /// An instance that can't be read has nothing open, so that it doesn't spoil the others.
+    /// An instance that can't be read gets an incident and has nothing open, so that it doesn't spoil the others.
     async fn read_each<Id: Copy + Send + Sync, R: Send>(
         &self,
-        connection: &mut AsyncPgConnection,
+        mut connection: Connection,
         wanted: &[Wanted<'_, Id>],
         read: impl Fn(&State, &[(Id, &Selection)]) -> Result<Vec<Option<R>>, LoadError> + Send + Sync,
     ) -> Result<Vec<Option<R>>, StoreError> {
@@ -88,15 +88,14 @@ impl Store {
             within.push((id, selection));
         }
         let instances: Vec<InstanceId> = by_instance.keys().copied().collect();
-        let states = self.read_states(connection, &instances, |state| read(state, &by_instance[&state.id].1));
+        let states =
+            self.read_states(&mut connection, &instances, |state| read(state, &by_instance[&state.id].1));
+        let (states, errors) = split_unreadable(states.await?);
+        drop(connection);
+        self.report_stuck(errors.into_iter().map(|(id, error)| (id, error.to_string())).collect()).await;
         let mut found: Vec<Option<R>> = wanted.iter().map(|_| None).collect();
-        for (instance, result) in states.await? {
-            let each = result.inspect_err(|error| tracing::error!(%error, "can't read an instance"));
-            by_instance[&instance]
-                .0
-                .iter()
-                .zip(each.unwrap_or_default())
-                .for_each(|(place, one)| found[*place] = one);
+        for (instance, each) in states {
+            by_instance[&instance].0.iter().zip(each).for_each(|(place, one)| found[*place] = one);
         }
         Ok(found)
     }

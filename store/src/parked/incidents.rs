@@ -13,6 +13,7 @@ use weir_engine::{Command, Incident, IncidentId, InstanceId};
 use crate::commit::{EventSubject, append_events, incident_closed, incident_raised, record_incident};
 use crate::keywords::Document;
 use crate::sql::sql;
+use crate::states::replace_lost_states;
 use crate::{DefinitionId, Store, StoreError};
 
 /// Where the sequence `parked_incident_ids` begins, far above the ids that the engine gives out.
@@ -102,6 +103,7 @@ pub(super) async fn lock_running(
     connection: &AsyncPgConnection,
     instances: &[InstanceId],
 ) -> Result<HashSet<InstanceId>, StoreError> {
+    replace_lost_states(connection, instances).await?;
     let locked: Vec<i64> =
         sql("SELECT id FROM instance_states WHERE id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED")
             .column(instances, |id| id.0)

@@ -10,4 +10,4 @@ mod stand_in;
 
 pub(crate) use incidents::{FIRST_INCIDENT_ID, retried_incident};
 pub(crate) use rows::{Failed, Owner, Parked, Row, release, settle, unpark};
-pub(crate) use stand_in::is_stand_in;
+pub(crate) use stand_in::{Subject, is_stand_in};

@@ -7,9 +7,11 @@ use diesel_async::{AsyncConnection, AsyncPgConnection};
 use weir_engine::{CallId, InstanceId};
 
 use super::incidents::{Cause, close_incidents, lock_running, raise, running};
+use super::stand_in::Subject;
+use crate::relay::Line;
 use crate::sql::sql;
 use crate::states::State;
-use crate::{DefinitionId, Store, StoreError, Tenant};
+use crate::{Store, StoreError, Tenant};
 
 /// A row that the relay turns into a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,13 +37,14 @@ pub(crate) enum Owner {
     Waiter(InstanceId, Option<i64>),
     /// Its receiver is unknown. It is most likely the sender or, after the sender's end, its caller.
     Sender(InstanceId),
-    /// It starts an instance of this definition, or was sent by one.
-    StandIn(Option<DefinitionId>),
+    /// No running instance waits for it.
+    StandIn(Subject),
 }
 
 pub(crate) struct Failed {
     pub row: Row,
     pub owner: Owner,
+    pub line: Option<Line>,
     /// The incident's message.
     pub cause: String,
 }
@@ -68,6 +71,7 @@ impl Store {
             let rows = owned().filter(|(.., owner)| locked.contains(owner));
             let places =
                 mark(connection, rows.map(|(place, one, owner)| (place, one.row, owner.0)).collect()).await?;
+            note_lines(connection, places.iter().map(|place| &failed[*place as usize]).collect()).await?;
             let left = owned().filter(|(place, one, _)| {
                 places.binary_search(place).is_err() && !discarded.contains(&one.row)
             });
@@ -86,19 +90,19 @@ impl Store {
     }
 
     async fn owners_of(&self, tenant: &Tenant, failed: &[Failed]) -> Result<Vec<InstanceId>, StoreError> {
-        let mut stand_ins: HashMap<Option<DefinitionId>, InstanceId> = HashMap::new();
+        let mut stand_ins: HashMap<Subject, InstanceId> = HashMap::new();
         let mut owners = Vec::with_capacity(failed.len());
         for one in failed {
-            let (owner, definition) = match one.owner {
-                Owner::Waiter(instance, _) => (Some(instance), None),
-                Owner::Sender(sender) => (self.sender_or_caller(sender).await?, None),
-                Owner::StandIn(definition) => (None, definition),
+            let (owner, subject) = match one.owner {
+                Owner::Waiter(instance, _) => (Some(instance), Subject::Unknown),
+                Owner::Sender(sender) => (self.sender_or_caller(sender).await?, Subject::Unknown),
+                Owner::StandIn(subject) => (None, subject),
             };
-            owners.push(match owner.or_else(|| stand_ins.get(&definition).copied()) {
+            owners.push(match owner.or_else(|| stand_ins.get(&subject).copied()) {
                 Some(owner) => owner,
                 None => {
-                    let stand_in = self.stand_in_for(tenant, definition).await?;
-                    *stand_ins.entry(definition).or_insert(stand_in)
+                    let stand_in = self.stand_in_for(tenant, subject).await?;
+                    *stand_ins.entry(subject).or_insert(stand_in)
                 }
             });
         }
@@ -113,23 +117,6 @@ impl Store {
         .rows(&*self.job_path().await?)
         .await?;
         Ok(ids.into_iter().max().map(InstanceId))
-    }
-
-    async fn stand_in_for(
-        &self,
-        tenant: &Tenant,
-        definition: Option<DefinitionId>,
-    ) -> Result<InstanceId, StoreError> {
-        let mut known: Vec<(String, String)> = sql("SELECT tenant, key FROM definitions WHERE id = $1")
-            .bind(definition.map(|id| id.0))
-            .rows(&*self.job_path().await?)
-            .await?;
-        match known.pop() {
-            Some((tenant, key)) => self.stand_in(&Tenant(tenant.into()), &key).await,
-            // An earlier release left some rows that say nothing of their tenant.
-            None if tenant.as_str().is_empty() => self.stand_in(&Tenant::default(), "unknown").await,
-            None => self.stand_in(tenant, "unknown").await,
-        }
     }
 
     /// For each owner whose state can be read, the element that waits for its first row.
@@ -193,6 +180,18 @@ async fn mark(connection: &AsyncPgConnection, rows: Vec<(i64, Row, i64)>) -> Res
     places.sort_unstable();
     places.dedup();
     Ok(places)
+}
+
+/// Later rows of a line find a parked one by its `call`, and so does a caller that gives the call up.
+/// Results are stored without it, and so was every row of release 0.3.0.
+async fn note_lines(connection: &AsyncPgConnection, parked: Vec<&Failed>) -> Result<(), StoreError> {
+    let lined = |one: &Failed| if let Row::Outbox(id) = one.row { Some((id, one.line?.call)) } else { None };
+    let rows: Vec<(i64, i64)> = parked.into_iter().filter_map(lined).collect();
+    sql("UPDATE outbox o SET call = n.call FROM unnest($1, $2) AS n(id, call) WHERE o.id = ANY(ARRAY[n.id])")
+        .column(&rows, |row| row.0)
+        .column(&rows, |row| row.1)
+        .execute_if_any(connection)
+        .await
 }
 
 /// Returns the rows that it has deleted. A held message stays, since it may yet find another receiver.

@@ -209,7 +209,7 @@ pub(super) fn view_now(state: &State) -> Result<(Arc<Definition>, View), LoadErr
 /// At least one, however large it is.
 async fn how_many_fit(connection: &AsyncPgConnection, ids: &[InstanceId]) -> Result<usize, StoreError> {
     let sizes: Vec<i64> = sql("
-        SELECT (SELECT octet_length(head) FROM instance_states WHERE id = wanted.id)
+        SELECT coalesce((SELECT octet_length(head) FROM instance_states WHERE id = wanted.id), 0)
              + (SELECT coalesce(sum(octet_length(content)), 0) FROM instance_parts WHERE instance_id = wanted.id)
         FROM unnest($1) WITH ORDINALITY AS wanted(id, place) ORDER BY place")
     .column(ids, |id| id.0)

@@ -54,7 +54,7 @@ impl Store {
         filter: &JobFilter,
         paging: Paging,
     ) -> Result<Page<JobRow>, StoreError> {
-        let mut connection = self.reader().await?;
+        let connection = self.reader().await?;
         let first = filter.instance.map_or((0, 0), |instance| (instance.0, 0));
         let after = first.max((paging.after.0, paging.after.1));
         let rows: Vec<Row> = sql("
@@ -84,7 +84,7 @@ impl Store {
         let Page { items: rows, next } = paging.page(rows, |row| Cursor(row.0, row.1));
         let nothing = Selection::nothing();
         let wanted: Vec<_> = rows.iter().map(|row| (InstanceId(row.0), row.1, &nothing)).collect();
-        let found = self.read_work_on(&mut connection, &wanted).await?;
+        let found = self.read_work_on(connection, &wanted).await?;
         let jobs = rows.into_iter().zip(found).filter_map(|(row, found)| job(row, found.map(|it| it.work)));
         let is_of_type = |job: &JobRow| filter.job_type.as_ref().is_none_or(|wanted| *wanted == job.job_type);
         Ok(Page { items: jobs.filter(is_of_type).collect(), next })

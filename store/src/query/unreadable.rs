@@ -32,6 +32,8 @@ impl Store {
                 .column(instances, |id| id.0)
                 .rows_if_any(connection)
                 .await?;
+        let wanted = rows.iter().map(|row| DefinitionId(row.1)).collect();
+        let definitions = self.definitions.get_or_blank(connection, wanted).await?;
         let mut views = HashMap::new();
         for (id, definition, state) in rows {
             let status = match state.as_str() {
@@ -39,7 +41,7 @@ impl Store {
                 "cancelled" => Status::Cancelled,
                 _ => Status::Active,
             };
-            let definition = self.definitions.get(connection, DefinitionId(definition)).await?;
+            let definition = definitions[&DefinitionId(definition)].clone();
             views.insert(InstanceId(id), (definition, View::blank(status, state == "suspended")));
         }
         Ok(views)

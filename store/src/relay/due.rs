@@ -6,6 +6,7 @@ use std::time::Duration;
 use diesel_async::AsyncPgConnection;
 use jiff::Timestamp;
 
+use super::Line;
 use super::cursors::Cursors;
 use crate::parked::{Failed, Owner, Row};
 use crate::{Request, Store, Tenant};
@@ -19,6 +20,8 @@ pub(super) struct Scan<'a> {
     pub page: i64,
     /// Rows not to read again: those in the committer, and those that pause after a failure.
     pub taken: &'a HashSet<Row>,
+    /// The lines of the rows that pause.
+    pub paused_lines: &'a HashSet<Line>,
 }
 
 /// The row behind a request, and what is needed to park it.
@@ -26,6 +29,7 @@ pub(super) struct Scan<'a> {
 pub(super) struct Source {
     pub row: Row,
     pub owner: Owner,
+    pub line: Option<Line>,
     /// What an incident calls it, such as "a timer".
     pub what: &'static str,
 }
@@ -37,7 +41,7 @@ pub(super) struct Due {
     /// When it has more: at once after a full page.
     pub again_in: Option<Duration>,
     pub unreadable: Vec<Failed>,
-    /// Rows that are past a limit.
+    /// Rows that are past a limit, or behind a parked one.
     pub refused: Vec<Failed>,
 }
 
@@ -46,11 +50,20 @@ impl Scan<'_> {
     pub(super) fn limit(&self) -> i64 {
         self.page + self.taken.len() as i64
     }
+
+    pub(super) fn taken_from_outbox(&self) -> Vec<i64> {
+        self.taken.iter().filter_map(|row| if let Row::Outbox(id) = row { Some(*id) } else { None }).collect()
+    }
 }
 
 impl Source {
     pub(super) fn failed(self, verb: &str, cause: impl std::fmt::Display) -> Failed {
-        Failed { row: self.row, owner: self.owner, cause: format!("{} {verb}: {cause}", self.what) }
+        Failed {
+            row: self.row,
+            owner: self.owner,
+            line: self.line,
+            cause: format!("{} {verb}: {cause}", self.what),
+        }
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
     let mut due = Due { again_in: has_more.then_some(Duration::ZERO), ..Due::default() };
     for Pair { message, instance, subscription, .. } in chosen {
         let owner = Owner::Waiter(instance, Some(subscription.0));
-        let source = Source { row: Row::HeldMessage(message), owner, what: "a held message" };
+        let source = Source { row: Row::HeldMessage(message), owner, line: None, what: "a held message" };
         match payloads.remove(&message) {
             Some(Ok(payload)) => {
                 let command = Command::Deliver { subscription, message: Box::new(payload) };
@@ -74,10 +74,27 @@ pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
     Ok(due)
 }
 
-async fn read(
-    connection: &AsyncPgConnection,
-    pairs: &[Pair],
-) -> Result<HashMap<i64, Result<Message, rmp_serde::decode::Error>>, StoreError> {
+/// Each message, or why it can't be read.
+type Payloads = HashMap<i64, Result<Message, String>>;
+
+async fn read(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<Payloads, StoreError> {
+    match read_together(connection, pairs).await {
+        Err(error) if !error.is_unavailable() => {}
+        read => return read,
+    }
+    // One value that Postgres can't return fails the whole statement.
+    let mut payloads = Payloads::new();
+    for pair in pairs {
+        match read_together(connection, std::slice::from_ref(pair)).await {
+            Ok(one) => payloads.extend(one),
+            Err(error) if error.is_unavailable() => return Err(error),
+            Err(error) => drop(payloads.insert(pair.message, Err(error.to_string()))),
+        }
+    }
+    Ok(payloads)
+}
+
+async fn read_together(connection: &AsyncPgConnection, pairs: &[Pair]) -> Result<Payloads, StoreError> {
     type Held = (i64, String, Vec<String>, Timestamp, Vec<u8>);
     let rows: Vec<Held> = sql("
         SELECT id, name, array_remove(keys, NULL), least(expires_at, '9999-01-01Z'), variables
@@ -85,18 +102,16 @@ async fn read(
     .column(pairs, |pair| pair.message)
     .rows_if_any(connection)
     .await?;
-    let message = |(id, name, keys, expires_at, variables): Held| {
-        let (envelope, locals) = (Envelope { name, keys, expires_at }, Variables::new());
-        (
-            id,
-            rmp_serde::from_slice(&variables).map(|variables| Message {
-                variables,
-                locals,
-                triggered: Variables::new(),
-                envelope,
-            }),
-        )
-    };
+    let message =
+        |(id, name, keys, expires_at, variables): Held| {
+            let (envelope, locals) = (Envelope { name, keys, expires_at }, Variables::new());
+            (
+                id,
+                rmp_serde::from_slice(&variables)
+                    .map_err(|error| error.to_string())
+                    .map(|variables| Message { variables, locals, triggered: Variables::new(), envelope }),
+            )
+        };
     Ok(rows.into_iter().map(message).collect())
 }
 

@@ -8,6 +8,7 @@ mod cleanup;
 mod cursors;
 mod due;
 mod held;
+mod lines;
 mod outbox;
 mod schedule;
 mod signals;
@@ -24,6 +25,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::cursors::{Cursors, Settled};
+pub(crate) use self::lines::Line;
 use self::schedule::Schedule;
 pub use self::signals::ParkedDeliveries;
 use self::survey::{Findings, Survey};

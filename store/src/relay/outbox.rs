@@ -10,10 +10,11 @@ use weir_engine::{Binding, CallEvent, CallId, Command, InstanceId, Sent, Start, 
 use super::calls::{self, Called, ForCalled};
 use super::cleanup;
 use super::due::{Due, Scan, Source};
+use super::lines::{self, Line, Obstacle};
 use super::signals::{self, Signal};
 use super::trees::{Starter, Trees};
 use crate::commit::Fence;
-use crate::parked::{Owner, Row};
+use crate::parked::{Owner, Row, Subject};
 use crate::sql::sql;
 use crate::{Action, DefinitionId, DefinitionRef, NewInstance, Request, StoreError, Version};
 
@@ -28,37 +29,60 @@ const DISCARD: Action = Action::Start(Vec::new());
 /// What a row says.
 enum Effect {
     Sent { sender: i64, definition: DefinitionId, sent: Sent, is_urgent: bool },
-    Command { instance: InstanceId, command: Command },
+    Command { sender: Option<i64>, instance: InstanceId, command: Command },
     Trigger { signal: i64, instance: InstanceId, subscription: SubscriptionId },
     SignalStart { signal: i64, definition: DefinitionId, node: NodeIndex },
 }
 
 pub(super) async fn due(scan: &Scan<'_>, trees: &mut Trees) -> Result<Due, StoreError> {
     let (mut due, mut effects) = (Due::default(), Vec::new());
-    for row in read(scan).await? {
-        let (id, owner) =
-            (row.0, row.1.map_or(Owner::StandIn(None), |sender| Owner::Sender(InstanceId(sender))));
-        match decode(row) {
+    // The first row of each line that fails in this page.
+    let mut failed_at: HashMap<Line, i64> = HashMap::new();
+    for (row, body) in read(scan).await? {
+        let (id, sender, _, _, receiver, call, is_urgent) = row;
+        match decode(row, body) {
             Ok(effect) => effects.push((id, effect)),
             Err(cause) => {
-                let source = Source { row: Row::Outbox(id), owner, what: "a call or the result of one" };
+                let owner =
+                    sender.map_or(Owner::StandIn(Subject::Unknown), |id| Owner::Sender(InstanceId(id)));
+                let line = (sender.filter(|_| receiver.is_none() && !is_urgent))
+                    .map(|sender| Line { sender, call: call.unwrap_or(Line::TO_CALLER) });
+                line.into_iter().for_each(|line| _ = failed_at.entry(line).or_insert(id));
+                let source =
+                    Source { row: Row::Outbox(id), owner, line, what: "a call or the result of one" };
                 due.unreadable.push(source.failed("can't be read", cause));
             }
         }
     }
     let mut page = Page::load(scan, trees, &effects).await?;
+    // After the page has loaded, since its cancellations delete the parked rows before them.
+    let lined = effects.iter().filter_map(|(id, effect)| Some((*id, effect.line()?))).collect();
+    let obstacles = lines::obstacles(scan, lined).await?;
     for (id, effect) in effects {
         if effect.signal().is_some_and(|signal| !page.signals.contains_key(&signal)) {
             break;
         }
         let source = page.source(id, &effect);
+        match source.line.and_then(|line| obstacles.get(&line)) {
+            Some(Obstacle::ParkedFor(owner)) => {
+                let source = Source { owner: Owner::Waiter(*owner, None), ..source };
+                due.refused.push(source.failed("was held back", "an earlier one was parked"));
+                continue;
+            }
+            Some(Obstacle::Waiting) => continue,
+            None if source.line.and_then(|line| failed_at.get(&line)).is_some_and(|first| *first < id) => {
+                continue;
+            }
+            None => {}
+        }
         match page.request(id, effect).await {
-            Ok(Some(request)) => due.requests.push((source, request)),
+            Ok(Some(request)) => due.requests.push((source, Request { line: source.line, ..request })),
             Ok(None) => {}
             Err(Unfit::Store(error)) if error.is_unavailable() => return Err(error),
             Err(Unfit::Store(error)) => due.unreadable.push(source.failed("can't be read", error)),
             Err(Unfit::Unreadable(cause)) => due.unreadable.push(source.failed("can't be read", cause)),
             Err(Unfit::TreeIsFull { root, cause }) => {
+                let source = Source { owner: Owner::StandIn(Subject::Tree(root)), ..source };
                 let row = Row::StartsInTree(root);
                 if !due.refused.iter().any(|failed| failed.row == row) {
                     due.refused.push(Source { row, ..source }.failed("was refused", cause));
@@ -73,13 +97,33 @@ pub(super) async fn due(scan: &Scan<'_>, trees: &mut Trees) -> Result<Due, Store
     Ok(due)
 }
 
-type OutboxRow =
-    (i64, Option<i64>, Option<i32>, Option<i64>, Option<i64>, Option<i64>, bool, Option<Vec<u8>>);
+type OutboxRow = (i64, Option<i64>, Option<i32>, Option<i64>, Option<i64>, Option<i64>, bool);
+/// A row's body if it has one, or why Postgres can't return it.
+type Body = Result<Option<Vec<u8>>, String>;
+
+async fn read(scan: &Scan<'_>) -> Result<Vec<(OutboxRow, Body)>, StoreError> {
+    match read_page(scan, true).await {
+        Err(error) if !error.is_unavailable() => {}
+        read => return read,
+    }
+    // One value that Postgres can't return fails the whole statement.
+    let mut rows = Vec::new();
+    for (row, _) in read_page(scan, false).await? {
+        let body = sql("SELECT body FROM outbox WHERE id = $1").bind(row.0);
+        match body.rows::<Option<Vec<u8>>>(scan.connection).await {
+            Ok(mut found) => rows.extend(found.pop().map(|body| (row, Ok(body)))),
+            Err(error) if error.is_unavailable() => return Err(error),
+            Err(error) => rows.push((row, Err(error.to_string()))),
+        }
+    }
+    Ok(rows)
+}
 
 /// No row goes before an urgent one that is older, even if those fill the page.
-async fn read(scan: &Scan<'_>) -> Result<Vec<OutboxRow>, StoreError> {
-    let taken = scan.taken.iter().filter_map(|row| if let Row::Outbox(id) = row { Some(*id) } else { None });
-    sql("
+async fn read_page(scan: &Scan<'_>, with_bodies: bool) -> Result<Vec<(OutboxRow, Body)>, StoreError> {
+    type Id = Option<i64>;
+    type Stored = (i64, Id, Option<i32>, Id, Id, Id, bool, Option<Vec<u8>>);
+    let rows: Vec<Stored> = sql("
         WITH first AS MATERIALIZED (
             SELECT * FROM outbox
             WHERE tenant = $1 AND urgent AND id + 0 >= $2 AND parked_for IS NULL AND id NOT IN (SELECT unnest($4))
@@ -89,7 +133,7 @@ async fn read(scan: &Scan<'_>) -> Result<Vec<OutboxRow>, StoreError> {
             WHERE tenant = $1 AND NOT urgent AND id + 0 >= $3 AND parked_for IS NULL AND id NOT IN (SELECT unnest($4))
               AND id + 0 < coalesce((SELECT max(id) FROM first HAVING count(*) = $5), 9223372036854775807)
             ORDER BY id + 0 LIMIT CASE WHEN EXISTS (SELECT FROM first) THEN $6 ELSE $5 END)
-        SELECT id, instance_id, definition_id, signal_id, receiver, call, urgent, body FROM (
+        SELECT id, instance_id, definition_id, signal_id, receiver, call, urgent, CASE WHEN $8 THEN body END FROM (
             SELECT *, sum(bytes) OVER (ORDER BY NOT urgent, id) - bytes AS before
             FROM (SELECT * FROM first UNION ALL SELECT * FROM others) page,
             LATERAL (SELECT coalesce(octet_length(body), 0) AS bytes) size
@@ -97,27 +141,35 @@ async fn read(scan: &Scan<'_>) -> Result<Vec<OutboxRow>, StoreError> {
     .bind(scan.tenant.as_str())
     .bind(scan.cursors.urgent)
     .bind(scan.cursors.outbox)
-    .bind(Vec::from_iter(taken))
+    .bind(scan.taken_from_outbox())
     .bind(scan.page)
     .bind(BESIDE_URGENT)
     .bind(PAGE_BYTES)
+    .bind(with_bodies)
     .rows(scan.connection)
-    .await
+    .await?;
+    let split =
+        |(id, instance, definition, signal, receiver, call, is_urgent, body): Stored| -> (OutboxRow, Body) {
+            ((id, instance, definition, signal, receiver, call, is_urgent), Ok(body))
+        };
+    Ok(rows.into_iter().map(split).collect())
 }
 
 fn decode(
-    (_, instance, definition, signal, receiver, call, is_urgent, body): OutboxRow,
+    (_, instance, definition, signal, receiver, call, is_urgent): OutboxRow,
+    body: Body,
 ) -> Result<Effect, String> {
-    let sent = match (body.map(|body| rmp_serde::from_slice::<Sent>(&body)).transpose(), call) {
+    let parse = |body: Vec<u8>| rmp_serde::from_slice::<Sent>(&body).map_err(|error| error.to_string());
+    let sent = match (body.and_then(|body| body.map(parse).transpose()), call) {
         (Ok(sent), _) => sent,
         // Its columns say enough, and the called instance must not be left running.
         (Err(_), Some(call)) if is_urgent => {
             Some(Sent::ToCalled { call: CallId(call), command: Command::Cancel })
         }
-        (Err(error), _) => return Err(error.to_string()),
+        (Err(cause), _) => return Err(cause),
     };
     Ok(match (sent, instance, definition.map(DefinitionId), signal.zip(receiver)) {
-        (Some(Sent::To { instance, command }), ..) => Effect::Command { instance, command },
+        (Some(Sent::To { instance, command }), sender, ..) => Effect::Command { sender, instance, command },
         (Some(sent), Some(sender), Some(definition), _) => {
             Effect::Sent { sender, definition, sent, is_urgent }
         }
@@ -134,6 +186,21 @@ fn decode(
 }
 
 impl Effect {
+    /// An urgent cancellation has none, since it may overtake.
+    fn line(&self) -> Option<Line> {
+        let (sender, call) = match self {
+            Self::Sent { sender, sent: Sent::Call { start, .. }, .. } => {
+                (*sender, start.caller.as_ref()?.call.0)
+            }
+            Self::Sent { sender, sent: Sent::ToCalled { call, .. }, is_urgent: false, .. } => {
+                (*sender, call.0)
+            }
+            Self::Command { sender, command: Command::Called { .. }, .. } => ((*sender)?, Line::TO_CALLER),
+            _ => return None,
+        };
+        Some(Line { sender, call })
+    }
+
     fn signal(&self) -> Option<i64> {
         match self {
             Self::Trigger { signal, .. } | Self::SignalStart { signal, .. } => Some(*signal),
@@ -206,9 +273,9 @@ impl<'a> Page<'a> {
                 _ => (Owner::Waiter(InstanceId(*sender), None), "a command for a called instance"),
             },
             Effect::Sent { definition, .. } => {
-                (Owner::StandIn(Some(*definition)), "the cleanup after a cancelled job")
+                (Owner::StandIn(Subject::Cleanup(*definition)), "the cleanup after a cancelled job")
             }
-            Effect::Command { instance, command } => match command {
+            Effect::Command { instance, command, .. } => match command {
                 Command::Called { call, .. } => {
                     (Owner::Waiter(*instance, Some(call.0)), "the result of a call")
                 }
@@ -224,10 +291,10 @@ impl<'a> Page<'a> {
                 (Owner::Waiter(*instance, Some(subscription.0)), "a signal")
             }
             Effect::SignalStart { definition, .. } => {
-                (Owner::StandIn(Some(*definition)), "a start by signal")
+                (Owner::StandIn(Subject::SignalStart(*definition)), "a start by signal")
             }
         };
-        Source { row: Row::Outbox(id), owner, what }
+        Source { row: Row::Outbox(id), owner, line: effect.line(), what }
     }
 
     /// `None` if the row has to wait for an earlier one.
@@ -235,7 +302,7 @@ impl<'a> Page<'a> {
         let order = |instance, command| Action::Command { instance, tenant: None, command };
         let mut origin = None;
         let action = match effect {
-            Effect::Command { instance, command } => order(instance, command),
+            Effect::Command { instance, command, .. } => order(instance, command),
             Effect::Trigger { signal, instance, subscription } => {
                 order(instance, Command::Trigger { subscription, variables: self.variables(signal)? })
             }

@@ -21,6 +21,24 @@ pub(super) async fn read(
     ids: &[i64],
     most_bytes: i64,
 ) -> Result<HashMap<i64, Signal>, StoreError> {
+    match read_together(connection, ids, most_bytes).await {
+        Err(error) if !error.is_unavailable() => {}
+        read => return read,
+    }
+    // One value that Postgres can't return fails the whole statement. Later pages get to it in turn.
+    match read_together(connection, &ids[..1], most_bytes).await {
+        Err(error) if !error.is_unavailable() => {
+            Ok(HashMap::from([(ids[0], Signal { variables: Err(error.to_string()), sender: None })]))
+        }
+        read => read,
+    }
+}
+
+async fn read_together(
+    connection: &AsyncPgConnection,
+    ids: &[i64],
+    most_bytes: i64,
+) -> Result<HashMap<i64, Signal>, StoreError> {
     let rows: Vec<(i64, Option<i64>, Option<Vec<u8>>)> = sql("
         SELECT id, sender, variables FROM (
             SELECT *, sum(bytes) OVER (ORDER BY place) - bytes AS before

@@ -9,7 +9,7 @@ use weir_engine::{Command, InstanceId, Start, TimerId};
 use super::cursors::LOOK_AHEAD;
 use super::due::{Due, Scan, Source};
 use crate::commit::Fence;
-use crate::parked::{Owner, Row};
+use crate::parked::{Owner, Row, Subject};
 use crate::sql::sql;
 use crate::{Action, DefinitionId, NewInstance, Request, StoreError};
 
@@ -39,7 +39,7 @@ pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
             continue;
         }
         let owner = Owner::Waiter(InstanceId(instance), Some(timer));
-        let source = Source { row: Row::Timer { instance, timer }, owner, what: "a timer" };
+        let source = Source { row: Row::Timer { instance, timer }, owner, line: None, what: "a timer" };
         let timer = TimerId(timer);
         let fence = Fence::Timer { timer, due_at };
         due.requests
@@ -70,7 +70,12 @@ pub(super) async fn due_starts(scan: &Scan<'_>) -> Result<Due, StoreError> {
             continue;
         }
         let (definition, node) = (DefinitionId(definition), NodeIndex(node.cast_unsigned()));
-        let source = Source { row, owner: Owner::StandIn(Some(definition)), what: "a start by timer" };
+        let source = Source {
+            row,
+            owner: Owner::StandIn(Subject::TimerStart(definition)),
+            line: None,
+            what: "a start by timer",
+        };
         let model = match scan.store.definitions.get(scan.connection, definition).await {
             Ok(model) if model.process.scope.start_events.contains(&node) => model,
             Ok(_) => {

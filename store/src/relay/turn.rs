@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use diesel_async::AsyncPgConnection;
-use futures_util::future::try_join5;
+use futures_util::future::join5;
 use tokio::time::Instant;
 
 use super::cursors::{Cursors, Settled};
 use super::due::{Due, Scan, Source};
 use super::trees::Trees;
-use super::{held, outbox, timers};
+use super::{Line, held, outbox, timers};
 use crate::parked::{Failed, Owner, Parked, Row};
 use crate::sql::sql;
 use crate::{CommitError, Committer, News, OnOutage, Refusal, Store, StoreError, Tenant};
@@ -19,6 +19,9 @@ use crate::{CommitError, Committer, News, OnOutage, Refusal, Store, StoreError, 
 const TURN_TIME: Duration = Duration::from_millis(50);
 /// A row is parked when it has failed this often. An outage of Postgres is no failure of the row's.
 const TRIES: u32 = 3;
+/// A row that keeps failing with an error which may be the server's is never parked. After this many
+/// tries it has an incident, which closes by itself.
+const TRIES_IN_SILENCE: u32 = 10;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const PAUSE_FOR_LOCKS: Duration = Duration::from_millis(2);
 const PAUSE_FOR_OTHER_RELAY: Duration = Duration::from_millis(10);
@@ -34,8 +37,10 @@ pub(super) struct TenantRelay {
     taken: HashSet<Row>,
     /// How often each row has failed, and when it last did.
     failures: HashMap<Row, (u32, Instant)>,
-    /// Until when each row waits for its next try.
-    paused: HashMap<Row, Instant>,
+    /// The same for failures that may be the server's.
+    stalls: HashMap<Row, (u32, Instant)>,
+    /// Until when each row waits for its next try, and the line that waits behind it.
+    paused: HashMap<Row, (Instant, Option<Line>)>,
     to_park: Vec<Failed>,
     trees: Trees,
 }
@@ -45,10 +50,11 @@ impl TenantRelay {
         Self {
             tenant,
             cursors: Cursors::default(),
-            committer: Committer::new(store.clone(), OnOutage::Fail),
+            committer: Committer::new(store.clone(), OnOutage::Isolate),
             store,
             taken: HashSet::new(),
             failures: HashMap::new(),
+            stalls: HashMap::new(),
             paused: HashMap::new(),
             to_park: Vec::new(),
             trees: Trees::default(),
@@ -107,8 +113,9 @@ impl TenantRelay {
         // Another relay may have committed or parked the row.
         const FORGET_AFTER: Duration = Duration::from_secs(60);
         let taken = &mut self.taken;
-        self.paused.retain(|row, until| *until > Instant::now() || !taken.remove(row));
+        self.paused.retain(|row, (until, _)| *until > Instant::now() || !taken.remove(row));
         self.failures.retain(|_, (_, last)| last.elapsed() < FORGET_AFTER);
+        self.stalls.retain(|_, (_, last)| last.elapsed() < FORGET_AFTER);
     }
 
     async fn read(
@@ -119,17 +126,26 @@ impl TenantRelay {
         news: &mut News,
     ) -> Result<(), StoreError> {
         let (store, tenant, cursors) = (&self.store, &self.tenant, self.cursors);
-        let scan = Scan { store, connection, tenant, cursors, page, taken: &self.taken };
-        let (timers, starts, effects, messages, mut fronts) = try_join5(
+        let paused_lines: &HashSet<Line> = &self.paused.values().filter_map(|(_, line)| *line).collect();
+        let scan = Scan { store, connection, tenant, cursors, page, taken: &self.taken, paused_lines };
+        let (timers, starts, effects, messages, fronts) = join5(
             timers::due(&scan),
             timers::due_starts(&scan),
             outbox::due(&scan, &mut self.trees),
             held::due(&scan),
             cursors.fronts(connection, std::slice::from_ref(tenant), settled),
         )
-        .await?;
-        self.cursors = fronts.pop().map_or(cursors, |front| front.cursors);
-        for Due { requests, again_in, unreadable, refused } in [timers, starts, effects, messages] {
+        .await;
+        self.cursors = fronts?.pop().map_or(cursors, |front| front.cursors);
+        for queue in [timers, starts, effects, messages] {
+            let Due { requests, again_in, unreadable, refused } = match queue {
+                Ok(due) => due,
+                Err(error) if error.is_unavailable() => return Err(error),
+                Err(error) => {
+                    tracing::error!(%error, tenant = self.tenant.as_str(), "a queue of the relay can't be read");
+                    Due { again_in: Some(PAUSE_AFTER_FAILURE), ..Due::default() }
+                }
+            };
             again_in.into_iter().for_each(|delay| news.note_relay_in(&self.tenant.0, delay));
             unreadable.into_iter().for_each(|failed| self.fail(failed));
             self.to_park.extend(refused);
@@ -147,10 +163,17 @@ impl TenantRelay {
         while !self.committer.is_empty() {
             let round = self.committer.run_once().await;
             news.merge(round.news);
+            if let Some(error) = round.outage {
+                return Err(error);
+            }
+            round.handed_back.iter().for_each(|source| _ = self.taken.remove(&source.row));
+            let mut stalled = Vec::new();
             for (source, reply) in round.replies {
                 self.taken.remove(&source.row);
                 match reply {
-                    Err(CommitError::Store(error)) if error.is_unavailable() => return Err(error),
+                    Err(CommitError::Store(error)) if error.is_unavailable() => {
+                        stalled.push(source.failed("can't be committed for now", error));
+                    }
                     Err(CommitError::Store(error)) => self.fail(source.failed("can't be committed", error)),
                     // A call that can't start its instance has told its caller so.
                     Err(CommitError::Refused(
@@ -160,9 +183,13 @@ impl TenantRelay {
                     Err(CommitError::Refused(refusal)) if !refusal.is_harmless() => {
                         self.to_park.push(source.failed("was rejected", refusal));
                     }
-                    _ => drop(self.failures.remove(&source.row)),
+                    _ => {
+                        self.failures.remove(&source.row);
+                        self.stalls.remove(&source.row);
+                    }
                 }
             }
+            self.stall(stalled).await;
             if !self.committer.has_untried() || began.elapsed() > TURN_TIME {
                 break;
             }
@@ -175,15 +202,33 @@ impl TenantRelay {
         (*count, *last) = (*count + 1, Instant::now());
         if *count < TRIES {
             tracing::warn!(row = ?failed.row, cause = failed.cause, "a row is tried again in a moment");
-            self.pause(failed.row);
+            self.pause(&failed);
         } else {
             self.to_park.push(failed);
         }
     }
 
-    fn pause(&mut self, row: Row) {
-        self.taken.insert(row);
-        self.paused.insert(row, Instant::now() + PAUSE_AFTER_FAILURE);
+    /// Sets aside rows that may be sound, so that the others go on.
+    async fn stall(&mut self, stalled: Vec<Failed>) {
+        let Some(first) = stalled.first() else { return };
+        tracing::warn!(rows = stalled.len(), cause = first.cause, "rows are tried again in a moment");
+        let mut stuck = Vec::new();
+        for one in stalled {
+            self.pause(&one);
+            let (count, last) = self.stalls.entry(one.row).or_insert((0, Instant::now()));
+            (*count, *last) = (*count + 1, Instant::now());
+            if let Owner::Waiter(instance, _) = one.owner
+                && *count >= TRIES_IN_SILENCE
+            {
+                stuck.push((instance, one.cause));
+            }
+        }
+        self.store.report_stuck(stuck).await;
+    }
+
+    fn pause(&mut self, failed: &Failed) {
+        self.taken.insert(failed.row);
+        self.paused.insert(failed.row, (Instant::now() + PAUSE_AFTER_FAILURE, failed.line));
     }
 
     async fn park(&mut self, news: &mut News) -> Result<(), StoreError> {
@@ -198,7 +243,7 @@ impl TenantRelay {
                     .iter()
                     .filter(|one| !left.contains(&one.row))
                     .for_each(|one| _ = self.failures.remove(&one.row));
-                left.into_iter().for_each(|row| self.pause(row));
+                failed.iter().filter(|one| left.contains(&one.row)).for_each(|one| self.pause(one));
             }
             Err(error) if error.is_unavailable() => return Err(error),
             Err(error) => {
@@ -209,7 +254,7 @@ impl TenantRelay {
                     _ => None,
                 });
                 self.store.report_stuck(stuck.collect()).await;
-                failed.iter().for_each(|one| self.pause(one.row));
+                failed.iter().for_each(|one| self.pause(one));
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Timers, calls, signals and held messages under load and in trouble.
 
+mod damage;
+mod order;
 mod parked;
 mod runaways;
 mod turns;
@@ -39,4 +41,59 @@ fn forking(key: &str, start: &str, elements: &[String]) -> String {
         format!(r#"{element}<sequenceFlow id="to-{id}" sourceRef="start" targetRef="{id}"/>"#)
     };
     with_events(&models::process(key, &format!("{start}{}", elements.iter().map(branch).collect::<String>())))
+}
+
+/// Makes every commit fail that writes a row which meets the condition, until `lift_curse`.
+async fn curse(cluster: &Cluster, table: &str, condition: &str) {
+    alter(cluster, &format!("ALTER TABLE {table} ADD CONSTRAINT curse CHECK (NOT ({condition})) NOT VALID"))
+        .await;
+}
+
+async fn lift_curse(cluster: &Cluster, table: &str) {
+    alter(cluster, &format!("ALTER TABLE {table} DROP CONSTRAINT curse")).await;
+}
+
+async fn camunda(cluster: &Cluster, method: Method, path: &str, body: Value) -> Reply {
+    Reply::to(cluster.request(method, &format!("/../engine-rest{path}")).json(&body)).await
+}
+
+/// Waits for the cluster's one incident, and checks that both APIs show it.
+async fn the_incident(cluster: &Cluster, words: &str) -> Value {
+    let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
+    let [incident] = incidents.as_slice() else { panic!("{incidents:#?}") };
+    assert!(incident["message"].as_str().unwrap().contains(words), "{incident}");
+    let owner = cluster.get(&format!("/instances/{}", incident["instanceId"].as_str().unwrap())).await;
+    assert_eq!(owner["incidents"][0]["id"], incident["id"]);
+    assert_eq!(cluster.get("/../engine-rest/incident").await[0]["id"], incident["id"]);
+    incident.clone()
+}
+
+async fn retry(cluster: &Cluster, incident: &Value) {
+    cluster.post(&format!("/incidents/{}/retry", id(incident)), json!({})).await;
+}
+
+async fn assert_nothing_left(cluster: &Cluster) {
+    cluster.all_ended().await;
+    for table in
+        ["outbox", "timers", "incidents", "tasks", "jobs", "subscriptions", "listeners", "held_messages"]
+    {
+        until(
+            async || (table, count(cluster, &format!("SELECT count(*) FROM {table}")).await),
+            |left| left.1 == 0,
+        )
+        .await;
+    }
+    assert_eq!(count(cluster, "SELECT count(*) FROM marks WHERE mark LIKE 's%'").await, 0);
+}
+
+async fn with_calls(inner: &[&str]) -> Cluster {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("inner", inner)).await;
+    cluster.deploy(&model("outer", &[&call("call", "inner")])).await;
+    cluster
+}
+
+async fn child_of(cluster: &Cluster, parent: &str) -> String {
+    let path = format!("/instances?parentId={parent}");
+    id(&until(async || cluster.list(&path).await, |called| !called.is_empty()).await[0])
 }

@@ -2,61 +2,6 @@
 
 use super::*;
 
-/// Makes every commit fail that writes a row which meets the condition, until `lift_curse`.
-async fn curse(cluster: &Cluster, table: &str, condition: &str) {
-    alter(cluster, &format!("ALTER TABLE {table} ADD CONSTRAINT curse CHECK (NOT ({condition})) NOT VALID"))
-        .await;
-}
-
-async fn lift_curse(cluster: &Cluster, table: &str) {
-    alter(cluster, &format!("ALTER TABLE {table} DROP CONSTRAINT curse")).await;
-}
-
-async fn camunda(cluster: &Cluster, method: Method, path: &str, body: Value) -> Reply {
-    Reply::to(cluster.request(method, &format!("/../engine-rest{path}")).json(&body)).await
-}
-
-/// Waits for the cluster's one incident, and checks that both APIs show it.
-async fn the_incident(cluster: &Cluster, words: &str) -> Value {
-    let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
-    let [incident] = incidents.as_slice() else { panic!("{incidents:#?}") };
-    assert!(incident["message"].as_str().unwrap().contains(words), "{incident}");
-    let owner = cluster.get(&format!("/instances/{}", incident["instanceId"].as_str().unwrap())).await;
-    assert_eq!(owner["incidents"][0]["id"], incident["id"]);
-    assert_eq!(cluster.get("/../engine-rest/incident").await[0]["id"], incident["id"]);
-    incident.clone()
-}
-
-async fn retry(cluster: &Cluster, incident: &Value) {
-    cluster.post(&format!("/incidents/{}/retry", id(incident)), json!({})).await;
-}
-
-async fn assert_nothing_left(cluster: &Cluster) {
-    cluster.all_ended().await;
-    for table in
-        ["outbox", "timers", "incidents", "tasks", "jobs", "subscriptions", "listeners", "held_messages"]
-    {
-        until(
-            async || (table, count(cluster, &format!("SELECT count(*) FROM {table}")).await),
-            |left| left.1 == 0,
-        )
-        .await;
-    }
-    assert_eq!(count(cluster, "SELECT count(*) FROM marks WHERE mark LIKE 's%'").await, 0);
-}
-
-async fn with_calls(inner: &[&str]) -> Cluster {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("inner", inner)).await;
-    cluster.deploy(&model("outer", &[&call("call", "inner")])).await;
-    cluster
-}
-
-async fn child_of(cluster: &Cluster, parent: &str) -> String {
-    let path = format!("/instances?parentId={parent}");
-    id(&until(async || cluster.list(&path).await, |called| !called.is_empty()).await[0])
-}
-
 #[tokio::test]
 async fn a_timer_that_cannot_be_committed_is_an_incident_and_holds_up_no_other() {
     let cluster = Cluster::start().await;
@@ -162,7 +107,10 @@ async fn starts_that_cannot_be_committed_are_incidents_of_a_stand_in() {
         cluster.deploy(&started_by(key, trigger)).await;
         cluster.try_post("/signals", json!({ "name": "first" })).await;
         let incident = the_incident(&cluster, &format!("a start by {key} can't be committed")).await;
-        assert_eq!((&incident["key"], &incident["businessKey"]), (&json!("weir.undelivered"), &json!(key)));
+        assert_eq!(
+            (&incident["key"], &incident["businessKey"]),
+            (&json!("weir.undelivered"), &json!(format!("{key}: start by {key}")))
+        );
         lift_curse(&cluster, "instances").await;
         retry(&cluster, &incident).await;
         cluster.completed(incident["instanceId"].as_str().unwrap()).await;
@@ -281,5 +229,47 @@ async fn a_held_message_that_its_receiver_rejects_is_an_incident_and_outlasts_th
     let other = cluster.start_instance("order", json!({})).await;
     cluster.post(&format!("/instances/{full}/finish"), json!({})).await;
     assert_eq!(cluster.completed(&other).await["variables"], json!({ "one": 1 }));
+    assert_nothing_left(&cluster).await;
+}
+
+#[tokio::test]
+async fn a_parked_call_of_an_earlier_release_is_dropped_when_its_caller_gives_it_up() {
+    let cluster = with_calls(&[APPROVE]).await;
+    let stop = format!(
+        r#"<boundaryEvent id="stop" attachedToRef="call">{}</boundaryEvent>{APPROVE}
+           <sequenceFlow id="on" sourceRef="stop" targetRef="approve"/></process>"#,
+        event("message", "first")
+    );
+    cluster.deploy(&model("outer", &[&call("call", "inner")]).replace("</process>", &stop)).await;
+    curse(&cluster, "instances", "key = 'inner'").await;
+    let as_migrated = "CREATE FUNCTION migrate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.call = -1; RETURN NEW; END $$;
+        CREATE TRIGGER migrate BEFORE INSERT ON outbox FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION migrate()";
+    alter(&cluster, as_migrated).await;
+    let outer = cluster.start_instance("outer", json!({})).await;
+    the_incident(&cluster, "a call can't be committed").await;
+    cluster.post("/messages", json!({ "name": "first" })).await;
+    until(async || count(&cluster, "SELECT count(*) FROM outbox").await, |left| *left == 0).await;
+    assert_eq!(instance(&cluster, &outer).await["incidents"], json!([]));
+}
+
+#[tokio::test]
+async fn a_timer_that_always_meets_a_server_error_holds_up_no_other_and_is_not_parked() {
+    let cluster = Cluster::start().await;
+    cluster.deploy(&model("order", &[WAIT_A_DAY])).await;
+    let mut others = cluster.start_batch("order", vec![json!({}); 5]).await;
+    let cursed = others.remove(1);
+    let fail = format!(
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE out_of_memory; END $$;
+         CREATE TRIGGER fail BEFORE UPDATE ON instance_states FOR EACH ROW WHEN (NEW.id = {cursed})
+             EXECUTE FUNCTION fail();
+         UPDATE timers SET due_at = now()"
+    );
+    alter(&cluster, &fail).await;
+    for other in &others {
+        cluster.completed(other).await;
+    }
+    assert_eq!(the_incident(&cluster, "a timer can't be committed for now").await["instanceId"], cursed);
+    alter(&cluster, "DROP TRIGGER fail ON instance_states").await;
     assert_nothing_left(&cluster).await;
 }

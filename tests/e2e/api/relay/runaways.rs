@@ -88,6 +88,7 @@ async fn a_signal_that_starts_its_own_process_twice_gets_one_incident_whose_end_
 
     let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
     assert!(incidents[0]["message"].as_str().unwrap().contains("more than 100000"), "{incidents:?}");
+    assert_eq!(incidents[0]["businessKey"], format!("tree of {root}"));
     alter(&cluster, "DELETE FROM instances WHERE id < 0").await;
     cluster
         .post(&format!("/instances/{}/finish", incidents[0]["instanceId"].as_str().unwrap()), json!({}))
