@@ -17,7 +17,7 @@ async fn a_task_is_fetched_once_and_completed_once() {
         ("businessKey", json!("b")),
         ("activityId", json!("work")),
         ("extensionProperties", json!({ "team": "billing" })),
-        ("variables", json!({ "input": { "type": "Integer", "value": 2, "valueInfo": {} } })),
+        ("variables", json!({ "input": { "type": "Long", "value": 2, "valueInfo": {} } })),
     ] {
         assert_eq!(task[field], value, "{task:#}");
     }
