@@ -37,6 +37,8 @@ pub struct Clients {
     told: Mutex<BTreeMap<String, Told>>,
     /// Answers that a client had no reason to expect.
     pub refusals: Mutex<Vec<String>>,
+    /// A dispatcher that has yet to leave the old one reads stale rows, so its 404 or 409 is not final.
+    pub has_two_primaries: AtomicBool,
     keys: AtomicUsize,
     is_closing: AtomicBool,
 }
@@ -176,9 +178,12 @@ impl Clients {
     async fn insist(&self, method: Method, path: &str, body: Value) -> Option<Value> {
         let key = self.new_key();
         loop {
+            let may_be_stale = || self.has_two_primaries.load(Ordering::Relaxed);
+            let was_stale = may_be_stale();
             match self.ask(&method, path, &key, &body).await {
                 Some((200..300, answer)) => return Some(answer),
                 None | Some((429 | 503, _)) => sleep(PAUSE).await,
+                Some((404 | 409, _)) if was_stale || may_be_stale() => sleep(PAUSE).await,
                 Some((_, problem)) => {
                     self.refusals.lock().unwrap().push(format!("{method} {path}: {problem}"));
                     return None;

@@ -1,5 +1,6 @@
 //! Servers whose address comes to lead to another server.
 
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use weir_tests::{Producer, Standby};
@@ -25,10 +26,13 @@ pub async fn standby_promoted(stage: &mut Stage) {
 pub async fn standby_promoted_beside_the_primary(stage: &mut Stage) {
     let standby = synchronous_standby(stage).await;
     let began = SystemTime::now();
+    stage.clients.has_two_primaries.store(true, Ordering::Relaxed);
     standby.promote().await;
     lead_to(stage, standby.port());
-    let _old_primary = stage.servers.replace_postgres(standby);
+    let old_primary = stage.servers.replace_postgres(standby);
     stage.recover().await;
+    drop(old_primary);
+    stage.clients.has_two_primaries.store(false, Ordering::Relaxed);
     stage.note_outage(began);
 }
 
