@@ -14,7 +14,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -26,6 +26,21 @@ const SPARE_FILES: u64 = 128;
 const BUFFER_BYTES: usize = 64 << 10;
 /// Closing on unread data resets the connection, and the client would never see why it was refused.
 const LINGER: Duration = Duration::from_secs(5);
+
+/// As [`TcpListener::bind`], whose queue holds 128 connections. A client that finds the queue full tries
+/// again only after a second, which a burst of requests would cost.
+pub async fn listen(address: &str) -> io::Result<TcpListener> {
+    let mut listener = Err(io::Error::new(io::ErrorKind::InvalidInput, "the host has no address"));
+    for address in lookup_host(address).await? {
+        listener = listener.or_else(|_| {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(address)?;
+            socket.listen(MOST_CONNECTIONS as u32)
+        });
+    }
+    listener
+}
 
 /// Returns once `stopping` is cancelled and the requests in flight are answered.
 pub async fn serve(

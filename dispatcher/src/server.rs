@@ -63,7 +63,7 @@ impl Dispatcher {
     /// Connects to both servers and applies migrations.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let cant_listen = |cause| StartError::Listen { address: config.listen.clone(), cause };
-        let listener = TcpListener::bind(&config.listen).await.map_err(cant_listen)?;
+        let listener = connections::listen(&config.listen).await.map_err(cant_listen)?;
         let address = listener.local_addr().map_err(cant_listen)?;
         let mut store = Store::connect(&config.database_url).await?;
         store.migrate().await?;
