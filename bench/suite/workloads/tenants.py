@@ -66,6 +66,11 @@ async def signal(trial: Trial) -> None:
     await until_none(trial, "SELECT 1 FROM subscriptions LIMIT 1")
 
 
+async def thrown_signal(trial: Trial) -> None:
+    await trial.api.start(batches(starts("throwing", 1)))
+    await until_none(trial, "SELECT 1 FROM subscriptions LIMIT 1")
+
+
 async def spinning(trial: Trial) -> None:
     ids = await trial.api.start(batches(starts("spinning", SPINNERS)))
     await asyncio.sleep(SPIN_SECONDS)
@@ -93,8 +98,9 @@ async def turns(trial: Trial) -> None:
     quiet = await client_of(trial, "quiet")
     for key, task, length in (("empty", "", 0), ("timer", TIMER, 1), ("call", CALL, 1)):
         await quiet.deploy(named(key, models.chain(task, length)))
-    waiting = named("signalled", models.chain(SIGNAL, 1))
-    await trial.api.deploy(waiting.replace(b"<process", b'<signal id="go" name="go"/><process'))
+    for key, event in (("signalled", SIGNAL), ("throwing", SIGNAL.replace("Catch", "Throw"))):
+        model = named(key, models.chain(event, 1))
+        await trial.api.deploy(model.replace(b"<process", b'<signal id="go" name="go"/><process'))
     circle = models.process(['<task id="spin"/>'], [("start", "spin"), ("spin", "spin")])
     await trial.api.deploy(named("spinning", circle))
 
@@ -102,5 +108,7 @@ async def turns(trial: Trial) -> None:
     await time_beside(trial, quiet, "due timers", due_timers(trial))
     await trial.api.start(batches(starts("signalled", trial.size)))
     await time_beside(trial, quiet, "a signal", signal(trial))
+    await trial.api.start(batches(starts("signalled", trial.size)))
+    await time_beside(trial, quiet, "a thrown signal", thrown_signal(trial))
     await time_beside(trial, quiet, "slow searches", slow_searches(trial))
     await time_beside(trial, quiet, f"{SPINNERS} instances that spin", spinning(trial))
