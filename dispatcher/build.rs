@@ -32,7 +32,7 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-env-changed=PATH");
         println!("cargo::rustc-env=CONSOLE_LEFT_OUT={cause}");
         println!("cargo::warning=The web console was left out: {cause}. All else works without it.");
-        println!("cargo::warning=It needs Node.js 20 or later; see docs/console.md.");
+        println!("cargo::warning=It needs Node.js 20 or later; see docs/guides/console.md.");
     }
     fs::remove_dir_all(work)
 }

@@ -33,4 +33,4 @@ class Files(unittest.TestCase):
         subprocess.run(["promtool", "test", "rules", "alerts.test.yml"], cwd=folder, check=True)
         for alert in re.findall(r"- alert: (\w+)", (folder / "alerts.yml").read_text()):
             self.assertIn(f'alertname="{alert}"', (folder / "alerts.test.yml").read_text())
-            self.assertIn(f"`{alert}`", (ROOT / "docs/monitoring.md").read_text())
+            self.assertIn(f"`{alert}`", (ROOT / "docs/guides/monitoring.md").read_text())

@@ -81,7 +81,7 @@ class Monitoring(unittest.TestCase):
         until(pending, lambda names: names >= {"WeirJobsUnserved", "WeirIncidentsOpen"})
 
     def test_promtool_finds_no_fault_and_the_manual_lists_every_metric(self):
-        manual = (ROOT / "docs/monitoring.md").read_text()
+        manual = (ROOT / "docs/guides/monitoring.md").read_text()
         for name in ["dispatcher-1", *self.stack.workers]:
             for token in [None, self.stack.secrets["WEIR_METRICS_TOKEN"]]:
                 text = fetch(self.stack.url(name) + "/metrics", token)

@@ -1,4 +1,7 @@
-"""Times every feature of Weir through every interface, beside its peers. docs/benchmarks.md has the method."""
+"""Times every feature of Weir through every interface, beside its peers.
+
+docs/reference/benchmarks.md has the method.
+"""
 
 from pathlib import Path
 

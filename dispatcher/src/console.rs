@@ -34,7 +34,7 @@ async fn page() -> Response {
         Some(cause) => {
             let text = format!(
                 "The web console was left out of this build of Weir: {cause}.\n\n\
-                 To get it, install Node.js 20 or later and build Weir again, as docs/console.md describes.\n\
+                 To get it, install Node.js 20 or later and build Weir again, as docs/guides/console.md describes.\n\
                  The API under /v1 and the weir command work without it.\n"
             );
             (StatusCode::NOT_FOUND, text).into_response()

@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
             (Namespace::Bpmn, None) => self.unsupported(
                 item,
                 &format!("{} on this element", item.label()),
-                "Check its spelling, its prefix and its place, or remove it. docs/bpmn.md lists what Weir runs.",
+                "Check its spelling, its prefix and its place, or remove it. docs/reference/bpmn.md lists what Weir runs.",
             ),
             (Namespace::Vendor, None) => self.unread_extension(item),
             (Namespace::OtherEngine(engine), _) => self.unsupported(

@@ -163,7 +163,7 @@ impl Reader<'_> {
     fn timed<T>(&mut self, item: &Item, parsed: Result<T, TimeError>) -> Option<T> {
         let parsed = parsed.map_err(|error| {
             let message = format!("{} is invalid: {}", item.label(), clip(&error.to_string(), 400));
-            self.refuse(item, message, "Correct it: docs/expressions.md lists the forms that times take.");
+            self.refuse(item, message, "Correct it: docs/reference/expressions.md lists the time formats.");
         });
         parsed.ok()
     }

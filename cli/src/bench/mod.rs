@@ -1,4 +1,4 @@
-//! Benchmarks on real processes. docs/benchmarks.md gives their method.
+//! Benchmarks on real processes. docs/reference/benchmarks.md gives their method.
 
 pub mod balancing;
 pub mod queries;

@@ -1,4 +1,4 @@
-//! How much of a dispatcher one tenant may take up, and for how long. docs/limits.md has the figures.
+//! How much of a dispatcher one tenant may take up, and for how long. docs/reference/limits.md has the figures.
 
 mod shares;
 mod visit;

@@ -1,4 +1,4 @@
-//! The stored format, read as `docs/state.md` describes it.
+//! The stored format, read as `docs/internals/state.md` describes it.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The examples in `docs/handlers`.
+//! The examples in `docs/guides/handlers`.
 
 use std::process::{Command, Stdio};
 
@@ -88,7 +88,7 @@ fn each_page_shows_the_example_that_is_run() {
         ("remote", "examples/handlers/visit.bpmn"),
         ("openstack", "examples/cloud-order/cloud-order.bpmn"),
     ] {
-        let text = read(&format!("docs/handlers/{page}.md"));
+        let text = read(&format!("docs/guides/handlers/{page}.md"));
         let (_language, shown) = text.split("```").nth(1).unwrap().split_once('\n').unwrap();
         assert!(unindented(&read(example)).contains(&unindented(shown)), "{page}");
     }

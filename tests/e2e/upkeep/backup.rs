@@ -1,4 +1,4 @@
-//! The steps in docs/operations.md.
+//! The steps in docs/guides/operations.md.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ use super::*;
 
 /// The SQL that follows this comment in the manual, to the end of its line.
 fn documented(comment: &str) -> &'static str {
-    let manual = include_str!("../../../docs/operations.md");
+    let manual = include_str!("../../../docs/guides/operations.md");
     manual.split_once(comment).unwrap().1.lines().nth(1).unwrap().split('"').nth(3).unwrap()
 }
 

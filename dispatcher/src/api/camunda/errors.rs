@@ -18,7 +18,7 @@ pub fn invalid(detail: impl Into<String>) -> Problem {
 pub fn unsupported(what: impl std::fmt::Display) -> Problem {
     Problem::malformed(
         "unsupported",
-        format!("{what} is not supported by Weir; docs/camunda.md lists what is"),
+        format!("{what} is not supported by Weir; see docs/guides/camunda.md"),
     )
 }
 

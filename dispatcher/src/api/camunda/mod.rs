@@ -107,6 +107,6 @@ async fn no_route(method: Method, uri: Uri) -> Problem {
 }
 
 fn unsupported(status: StatusCode, method: Method, uri: Uri) -> Problem {
-    let detail = format!("{method} {} is not supported by Weir; docs/camunda.md lists what is", uri.path());
+    let detail = format!("{method} {} is not supported by Weir; see docs/guides/camunda.md", uri.path());
     Problem::new(status, "unsupported", detail)
 }
