@@ -16,10 +16,7 @@ pub fn invalid(detail: impl Into<String>) -> Problem {
 }
 
 pub fn unsupported(what: impl std::fmt::Display) -> Problem {
-    Problem::malformed(
-        "unsupported",
-        format!("{what} is not supported by Weir; see docs/guides/camunda.md"),
-    )
+    Problem::malformed("unsupported", format!("{what} is not supported by Weir; see docs/guides/camunda.md"))
 }
 
 pub async fn translate(response: Response) -> Response {
