@@ -12,6 +12,6 @@ mod xml;
 
 pub use fault::Fault;
 pub use json::{Json, Variables};
-pub use model::{NodeIndex, Process};
+pub use model::{ElementIndex, Process};
 pub use reader::{Document, check_syntax, read, read_stored};
 pub use xml::{MAX_FILE_BYTES, decode};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bpmn_defs::expr::{Change, Property};
-use bpmn_defs::{Json, NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Start {
     /// The start event that fired. Without one, the process's plain start event, or its only one.
-    pub at: Option<NodeIndex>,
+    pub at: Option<ElementIndex>,
     pub business_key: Option<String>,
     pub variables: Variables,
     /// Who asked: the value of the model's `initiator` variable.

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bpmn_defs::{NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Variables};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -209,7 +209,7 @@ pub enum Binding {
 /// A way into a process other than a plain start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StartEvent {
-    pub node: NodeIndex,
+    pub element: ElementIndex,
     pub trigger: StartTrigger,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bpmn_defs::{NodeIndex, Process, Variables};
+use bpmn_defs::{ElementIndex, Process, Variables};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ pub struct Failure {
 pub struct Work {
     pub id: i64,
     pub element_id: Arc<str>,
-    pub node: Option<NodeIndex>,
+    pub element: Option<ElementIndex>,
     /// As the model's `execution.id`.
     pub execution: String,
     pub visit: Option<VisitId>,
@@ -127,7 +127,7 @@ impl State<'_> {
         Some(Work {
             id: work_id(token)?,
             element_id: element_id(process, token),
-            node: token.node,
+            element: token.element,
             execution: self.execution_id(id),
             visit: token.visit.as_ref().map(|visit| visit.id),
             business_key: head.business_key.clone(),

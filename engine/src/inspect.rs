@@ -1,7 +1,7 @@
 //! Reads an instance without changing it.
 
 use bpmn_defs::Process;
-use bpmn_defs::model::{ActivityKind, Gateway, NodeKind, Throw};
+use bpmn_defs::model::{ActivityKind, ElementKind, Gateway, Throw};
 use jiff::Timestamp;
 
 use crate::run::{element_id, shown_incident, shown_visit};
@@ -36,16 +36,16 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
 }
 
 pub(crate) fn is_active(process: &Process, token: &Token) -> bool {
-    let Some(node) = token.node.filter(|_| token.visit.is_some() && !token.is_terminating()) else {
+    let Some(element) = token.element.filter(|_| token.visit.is_some() && !token.is_terminating()) else {
         return false;
     };
     if token.role == Role::Loop && !token.wait.as_ref().is_some_and(Wait::is_outward) {
         return false;
     }
-    match &process[node].kind {
-        NodeKind::Activity(activity) => !matches!(activity.kind, ActivityKind::Subprocess(_)),
-        NodeKind::Catch(_) | NodeKind::Gateway(Gateway::EventBased) => true,
-        NodeKind::Throw(thrown) | NodeKind::End(thrown) => matches!(thrown, Throw::Message(_)),
+    match &process[element].kind {
+        ElementKind::Activity(activity) => !matches!(activity.kind, ActivityKind::Subprocess(_)),
+        ElementKind::Catch(_) | ElementKind::Gateway(Gateway::EventBased) => true,
+        ElementKind::Throw(thrown) | ElementKind::End(thrown) => matches!(thrown, Throw::Message(_)),
         _ => false,
     }
 }

@@ -109,10 +109,12 @@ fn without_variables(
 }
 
 fn own_inputs(process: &Process, token: &Token, fields: &Variables) -> BTreeMap<String, Option<Expression>> {
-    let node = token.node.map(|node| &process[node]);
-    let listeners = node.map_or(&process.listeners, |node| &node.listeners);
-    let (mapped, action) = match (token.stage, node) {
-        (Stage::Execute, Some(node)) => (&node.inputs[..], node.service().map(|service| &service.action)),
+    let element = token.element.map(|element| &process[element]);
+    let listeners = element.map_or(&process.listeners, |element| &element.listeners);
+    let (mapped, action) = match (token.stage, element) {
+        (Stage::Execute, Some(element)) => {
+            (&element.inputs[..], element.service().map(|service| &service.action))
+        }
         (Stage::StartListeners, _) => (&[][..], listeners.start.get(token.cursor)),
         (Stage::EndListeners | Stage::Farewell, _) => (&[][..], listeners.end.get(token.cursor)),
         _ => (&[][..], None),

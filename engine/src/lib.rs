@@ -4,10 +4,10 @@
 //! numbered parts that a step asks for only when it needs them.
 
 mod actor;
+mod budget;
 mod command;
 mod correlation;
 mod effects;
-mod effort;
 mod elements;
 mod executions;
 mod external;
@@ -32,10 +32,10 @@ pub use bpmn_defs::{Json, Variables};
 use jiff::Timestamp;
 
 pub use actor::*;
+pub use budget::*;
 pub use command::*;
 pub use correlation::*;
 pub use effects::*;
-pub use effort::*;
 pub use executions::*;
 pub use external::*;
 pub use ids::*;
@@ -71,7 +71,7 @@ pub fn start(
     start: &Start,
     now: Timestamp,
 ) -> Result<Step, Rejection> {
-    Effort::default().start(process, identity, start, now)
+    StepBudget::default().start(process, identity, start, now)
 }
 
 /// Applies commands in order. Each has a verdict, and a rejected one changes nothing.
@@ -81,5 +81,5 @@ pub fn step(
     commands: &[&Command],
     now: Timestamp,
 ) -> Result<(Step, Vec<Verdict>), LoadError> {
-    Effort::default().step(process, saved, commands, now)
+    StepBudget::default().step(process, saved, commands, now)
 }

@@ -46,7 +46,7 @@ impl Work {
         Self {
             id: incident.id.0,
             element_id: incident.element_id.clone(),
-            node: None,
+            element: None,
             execution: instance.to_string(),
             visit: None,
             business_key: None,

@@ -5,7 +5,7 @@ use bpmn_defs::expr::{
 };
 use bpmn_defs::model::{Formula, Name, Setting, Timer, Trigger};
 use bpmn_defs::time::{TimeError, due_date};
-use bpmn_defs::{Json, NodeIndex, Process, Variables};
+use bpmn_defs::{ElementIndex, Json, Process, Variables};
 use jiff::Timestamp;
 
 use crate::text::check_name;
@@ -15,11 +15,11 @@ use crate::{EventKind, Rejection, StartEvent, StartTrigger};
 pub fn start_events(process: &Process, deployed_at: Timestamp) -> Result<Vec<StartEvent>, Rejection> {
     let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
     let mut events = Vec::new();
-    for &node in &process.scope.start_events {
-        let trigger = outside.trigger(node).map_err(|cause| {
-            Rejection::Invalid(format!("the start event `{}` can't be set up: {cause}", process[node].id))
+    for &element in &process.scope.start_events {
+        let trigger = outside.trigger(element).map_err(|cause| {
+            Rejection::Invalid(format!("the start event `{}` can't be set up: {cause}", process[element].id))
         })?;
-        events.extend(trigger.map(|trigger| StartEvent { node, trigger }));
+        events.extend(trigger.map(|trigger| StartEvent { element, trigger }));
     }
     Ok(events)
 }
@@ -27,21 +27,21 @@ pub fn start_events(process: &Process, deployed_at: Timestamp) -> Result<Vec<Sta
 /// When the timer start event that was due at `fired` is due next, if ever.
 pub fn next_start_timer(
     process: &Process,
-    node: NodeIndex,
+    element: ElementIndex,
     deployed_at: Timestamp,
     fired: Timestamp,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    let Trigger::Timer(timer) = process[node].trigger()? else { return None };
+    let Trigger::Timer(timer) = process[element].trigger()? else { return None };
     let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
     outside.due(timer, |text| Ok(timer.schedule(text)?.next(deployed_at, fired, now))).ok()?
 }
 
 /// The conditional start events whose conditions hold for these variables.
-pub fn started_by_condition(process: &Process, variables: &Variables, now: Timestamp) -> Vec<NodeIndex> {
+pub fn started_by_condition(process: &Process, variables: &Variables, now: Timestamp) -> Vec<ElementIndex> {
     let mut outside = Outside { process, variables, now };
-    let mut holds = |node: &NodeIndex| {
-        let Some(Trigger::Condition(condition)) = process[*node].trigger() else { return false };
+    let mut holds = |element: &ElementIndex| {
+        let Some(Trigger::Condition(condition)) = process[*element].trigger() else { return false };
         let value = match &condition.test {
             Formula::Expression(expression) => outside.evaluate(expression).ok(),
             Formula::Constant(value) => Some(Value::from_json(value)),
@@ -50,7 +50,7 @@ pub fn started_by_condition(process: &Process, variables: &Variables, now: Times
         condition.variable.as_ref().is_none_or(|name| variables.contains_key(name))
             && value.is_some_and(|value| value.to_condition() == Ok(true))
     };
-    process.scope.start_events.iter().copied().filter(|node| holds(node)).collect()
+    process.scope.start_events.iter().copied().filter(|element| holds(element)).collect()
 }
 
 const NEEDS_INSTANCE: &str = "scripts and bean calls run only within an instance; use a plain expression";
@@ -63,9 +63,9 @@ struct Outside<'a> {
 }
 
 impl Outside<'_> {
-    fn trigger(&mut self, node: NodeIndex) -> Result<Option<StartTrigger>, String> {
+    fn trigger(&mut self, element: ElementIndex) -> Result<Option<StartTrigger>, String> {
         let now = self.now;
-        Ok(match self.process[node].trigger() {
+        Ok(match self.process[element].trigger() {
             Some(Trigger::Message(name)) => Some(self.event(EventKind::Message, name)?),
             Some(Trigger::Signal(name)) => Some(self.event(EventKind::Signal, name)?),
             Some(Trigger::Timer(timer)) => self

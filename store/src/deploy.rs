@@ -215,7 +215,7 @@ async fn arm_start_events(
         diesel::insert_into(start_events::table)
             .values((
                 start_events::definition_id.eq(definition),
-                start_events::node.eq(event.node.0.cast_signed()),
+                start_events::node.eq(event.element.0.cast_signed()),
                 start_events::tenant.eq(tenant.as_str()),
                 start_events::kind.eq(kind),
                 start_events::name.eq(name),

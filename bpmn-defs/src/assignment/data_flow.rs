@@ -8,7 +8,7 @@ use super::changes_in_place::variables_changed;
 use super::{VariablesRead, source_text};
 use crate::Process;
 use crate::model::{
-    Action, ActivityKind, Call, Collection, Formula, Listeners, Loop, MultiInstance, Node, Parameter,
+    Action, ActivityKind, Call, Collection, Element, Formula, Listeners, Loop, MultiInstance, Parameter,
     Transferred, UserTask,
 };
 
@@ -30,7 +30,7 @@ impl<'a> DataFlow<'a> {
         flow.parameters(&process.scope.data_objects);
         flow.listeners(&process.listeners);
         process.flows.iter().flat_map(|it| &it.listeners).for_each(|listener| drop(flow.action(listener)));
-        process.nodes.iter().for_each(|node| flow.node(node));
+        process.elements.iter().for_each(|element| flow.element(element));
         flow
     }
 
@@ -58,18 +58,18 @@ impl<'a> DataFlow<'a> {
         self.computations.push(reads);
     }
 
-    fn node(&mut self, node: &'a Node) {
-        let mut inputs = self.parameters(&node.inputs);
-        self.parameters(&node.outputs);
-        self.parameters(node.scope().map_or(&[], |scope| &scope.data_objects));
-        self.listeners(&node.listeners);
-        let outputs = node.outputs.iter().map(|output| output.name.as_str());
-        if let Some(service) = node.service() {
+    fn element(&mut self, element: &'a Element) {
+        let mut inputs = self.parameters(&element.inputs);
+        self.parameters(&element.outputs);
+        self.parameters(element.scope().map_or(&[], |scope| &scope.data_objects));
+        self.listeners(&element.listeners);
+        let outputs = element.outputs.iter().map(|output| output.name.as_str());
+        if let Some(service) = element.service() {
             inputs.add(self.action(&service.action));
             // A handler may compute any of its results from any of its inputs.
             self.note(outputs.chain(service.result.as_ref().map(|result| result.name.as_str())), inputs);
         }
-        let Some(activity) = node.activity() else { return };
+        let Some(activity) = element.activity() else { return };
         match &activity.kind {
             ActivityKind::User(task) => self.user_task(task),
             ActivityKind::Call(call) => self.call(call),

@@ -6,7 +6,7 @@ use super::limits::{Work, check_size};
 use super::number::own_label;
 use super::operators::Operator;
 use super::session::Session;
-use super::syntax::Node;
+use super::syntax::Expr;
 use super::{Environment, Property, Replay, Scope, Value};
 use crate::fault::quote;
 
@@ -27,45 +27,45 @@ impl<'a> Evaluator<'a> {
         Self { session: Session::new(environment, replay), work: Work::default() }
     }
 
-    pub(super) fn evaluate(&mut self, node: &Node) -> Evaluated {
-        let value = self.compute(node, Unset::Fails)?;
+    pub(super) fn evaluate(&mut self, expr: &Expr) -> Evaluated {
+        let value = self.compute(expr, Unset::Fails)?;
         self.work.add(value.bytes()).map(|()| value)
     }
 
-    pub(super) fn evaluate_all(&mut self, nodes: &[Node]) -> Evaluated<Vec<Value>> {
-        nodes.iter().map(|node| self.evaluate(node)).collect()
+    pub(super) fn evaluate_all(&mut self, exprs: &[Expr]) -> Evaluated<Vec<Value>> {
+        exprs.iter().map(|expr| self.evaluate(expr)).collect()
     }
 
-    fn compute(&mut self, node: &Node, unset: Unset) -> Evaluated {
-        match node {
-            Node::Text(text) => Value::from_text(text),
-            Node::Template(parts) => self.template(parts),
-            Node::Constant(value) => Ok(value.clone()),
-            Node::Name(name) => self.name(name, unset),
-            Node::List(items) => Value::from_items(self.evaluate_all(items)?.iter().map(Value::to_json)),
-            Node::Map(pairs) => self.map(pairs),
-            Node::Not(operand) => Ok((!self.evaluate(operand)?.truth()?).into()),
-            Node::Negative(operand) => {
+    fn compute(&mut self, expr: &Expr, unset: Unset) -> Evaluated {
+        match expr {
+            Expr::Text(text) => Value::from_text(text),
+            Expr::Template(parts) => self.template(parts),
+            Expr::Constant(value) => Ok(value.clone()),
+            Expr::Name(name) => self.name(name, unset),
+            Expr::List(items) => Value::from_items(self.evaluate_all(items)?.iter().map(Value::to_json)),
+            Expr::Map(pairs) => self.map(pairs),
+            Expr::Not(operand) => Ok((!self.evaluate(operand)?.truth()?).into()),
+            Expr::Negative(operand) => {
                 let operand = self.evaluate(operand)?;
                 Ok(operand.number()?.negated().typed(own_label(&operand)))
             }
-            Node::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
-            Node::Optional(inner) => self.compute(inner, Unset::IsNull),
-            Node::Chain(first, rest) => self.chain(first, rest),
-            Node::Choice(arms, otherwise) => self.choice(arms, otherwise),
-            Node::Function(function, arguments) => {
+            Expr::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
+            Expr::Optional(inner) => self.compute(inner, Unset::IsNull),
+            Expr::Chain(first, rest) => self.chain(first, rest),
+            Expr::Choice(arms, otherwise) => self.choice(arms, otherwise),
+            Expr::Function(function, arguments) => {
                 let arguments = self.evaluate_all(arguments)?;
                 function.apply(&mut self.session, &arguments, &mut self.work)
             }
-            Node::Path(base, steps) => self.path(base, steps, unset),
+            Expr::Path(base, steps) => self.path(base, steps, unset),
         }
     }
 
-    fn template(&mut self, parts: &[Node]) -> Evaluated {
+    fn template(&mut self, parts: &[Expr]) -> Evaluated {
         let mut text = String::new();
         for part in parts {
             match part {
-                Node::Text(literal) => text.push_str(literal),
+                Expr::Text(literal) => text.push_str(literal),
                 _ => text.push_str(&self.evaluate(part)?.printed()),
             }
             check_size(text.len())?;
@@ -73,14 +73,14 @@ impl<'a> Evaluator<'a> {
         Value::from_text(&text)
     }
 
-    fn map(&mut self, pairs: &[(Node, Node)]) -> Evaluated {
+    fn map(&mut self, pairs: &[(Expr, Expr)]) -> Evaluated {
         let entries = pairs
             .iter()
             .map(|(key, value)| Ok((self.evaluate(key)?.to_text(), self.evaluate(value)?.to_json())));
         Value::from_entries(entries.collect::<Evaluated<Vec<_>>>()?)
     }
 
-    fn chain(&mut self, first: &Node, rest: &[(Operator, Node)]) -> Evaluated {
+    fn chain(&mut self, first: &Expr, rest: &[(Operator, Expr)]) -> Evaluated {
         let mut left = self.evaluate(first)?;
         for (operator, right) in rest {
             left = match operator.short_circuit(&left)? {
@@ -95,7 +95,7 @@ impl<'a> Evaluator<'a> {
         Ok(left)
     }
 
-    fn choice(&mut self, arms: &[(Node, Node)], otherwise: &Node) -> Evaluated {
+    fn choice(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> Evaluated {
         for (condition, value) in arms {
             if self.evaluate(condition)?.truth()? {
                 return self.evaluate(value);

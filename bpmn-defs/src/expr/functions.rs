@@ -7,7 +7,7 @@ use super::limits::Work;
 use super::methods::list::contains_each;
 use super::operators::Operator;
 use super::session::Session;
-use super::syntax::{Node, Step};
+use super::syntax::{Expr, Step};
 use super::view::View;
 use super::{ParseError, Property, Scope, Value, label};
 use crate::fault::quote;
@@ -47,11 +47,11 @@ impl Function {
     }
 
     /// The node for `name(arguments)`.
-    pub(super) fn call(name: &str, mut arguments: Vec<Node>, offset: usize) -> Result<Node, ParseError> {
+    pub(super) fn call(name: &str, mut arguments: Vec<Expr>, offset: usize) -> Result<Expr, ParseError> {
         let count = arguments.len();
         if let Some(method) = static_method(name, count) {
             let receiver = arguments.remove(0);
-            return Ok(Node::Path(receiver.into(), vec![Step::Call(method.into(), arguments)]));
+            return Ok(Expr::Path(receiver.into(), vec![Step::Call(method.into(), arguments)]));
         }
         let function = match (name, count) {
             ("now", 0) => Self::Now,
@@ -63,7 +63,7 @@ impl Function {
             {
                 // Flowable takes a bare name as the name itself.
                 if let Some(Ok(name)) = arguments[0].as_name().map(Value::from_text) {
-                    arguments[0] = Node::Constant(name);
+                    arguments[0] = Expr::Constant(name);
                 }
                 Self::Variable(question)
             }
@@ -77,7 +77,7 @@ impl Function {
                 return Err(ParseError::new(offset, message, remedy));
             }
         };
-        Ok(Node::Function(function, arguments))
+        Ok(Expr::Function(function, arguments))
     }
 
     pub(super) fn apply(self, session: &mut Session, arguments: &[Value], work: &mut Work) -> Evaluated {

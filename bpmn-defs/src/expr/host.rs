@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::error::{Evaluated, fail};
 use super::methods::accessed;
 use super::session::Session;
-use super::syntax::{Node, Step};
+use super::syntax::{Expr, Step};
 use super::view::{View, entries};
 use super::{Change, Property, Scope, TaskChange, Value};
 use crate::fault::quote;
@@ -162,14 +162,14 @@ impl Host {
 
     /// Rewrites Camunda's other ways to a variable, `connector.getVariable(name)` and
     /// `getVariableTyped(name).value`, as the plain one.
-    pub(super) fn simplify(base: &mut Node, steps: &mut Vec<Step>) {
+    pub(super) fn simplify(base: &mut Expr, steps: &mut Vec<Step>) {
         let [Step::Call(method, arguments), rest @ ..] = steps.as_mut_slice() else { return };
         let plain = method.strip_suffix("Typed").unwrap_or(method).to_owned();
         if VariableMethod::named(&plain).is_none() {
             return;
         }
         match base.as_name() {
-            Some("connector") => *base = Node::Name("execution".into()),
+            Some("connector") => *base = Expr::Name("execution".into()),
             Some("execution" | "task") => {}
             _ => return,
         }

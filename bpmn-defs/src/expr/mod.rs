@@ -33,7 +33,7 @@ pub use value::Value;
 
 use crate::fault::quote;
 use evaluator::Evaluator;
-use syntax::Node;
+use syntax::Expr;
 
 /// Text in which `${...}` and `#{...}` are evaluated. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ pub struct Expression(Arc<Parsed>);
 #[derive(Debug)]
 struct Parsed {
     source: Box<str>,
-    root: Node,
+    root: Expr,
 }
 
 impl PartialEq for Expression {
@@ -60,7 +60,7 @@ impl Expression {
 
     /// Text that stands for itself, even if it holds `${`.
     pub fn literal(text: &str) -> Self {
-        Self(Arc::new(Parsed { source: text.into(), root: Node::Text(text.into()) }))
+        Self(Arc::new(Parsed { source: text.into(), root: Expr::Text(text.into()) }))
     }
 
     pub fn source(&self) -> &str {
@@ -70,7 +70,7 @@ impl Expression {
     /// The text, if there is nothing in it to evaluate.
     pub fn as_literal(&self) -> Option<&str> {
         match &self.0.root {
-            Node::Text(text) => Some(text),
+            Expr::Text(text) => Some(text),
             _ => None,
         }
     }
@@ -78,10 +78,10 @@ impl Expression {
     /// The text that the model's author wrote, with `gap` for each part that is computed.
     pub fn outline(&self, gap: &str) -> String {
         let parts = match &self.0.root {
-            Node::Template(parts) => parts,
+            Expr::Template(parts) => parts,
             only => std::slice::from_ref(only),
         };
-        parts.iter().map(|part| if let Node::Text(text) = part { text } else { gap }).collect()
+        parts.iter().map(|part| if let Expr::Text(text) = part { text } else { gap }).collect()
     }
 
     /// The variables that evaluation may read, or `None` if it computes their names.

@@ -8,13 +8,13 @@ use super::limits::{MAX_DEPTH, MAX_SOURCE_BYTES, MAX_TOKENS};
 use super::methods::without_now;
 use super::number::{Number, label_of_text};
 use super::operators::Operator;
-use super::syntax::{Node, Step};
+use super::syntax::{Expr, Step};
 use super::{ParseError, Value};
 use crate::fault::quote;
 
 const SIMPLIFY: &str = "Split it up, or move the logic into a script or a job handler.";
 
-type Parsed<T = Node> = Result<T, ParseError>;
+type Parsed<T = Expr> = Result<T, ParseError>;
 
 pub(super) fn parse(source: &str) -> Parsed {
     if source.len() > MAX_SOURCE_BYTES && next_opening(source, 0).is_some() {
@@ -34,15 +34,15 @@ pub(super) fn parse(source: &str) -> Parsed {
             continue;
         }
         text.push_str(&source[from..opening]);
-        parts.extend((!text.is_empty()).then(|| Node::Text(std::mem::take(&mut text))));
+        parts.extend((!text.is_empty()).then(|| Expr::Text(std::mem::take(&mut text))));
         parts.push(parser.braced(opening + 2)?);
         from = parser.token.end();
     }
     text.push_str(&source[from..]);
     if !text.is_empty() || parts.is_empty() {
-        parts.push(Node::Text(text));
+        parts.push(Expr::Text(text));
     }
-    Ok(if parts.len() == 1 { parts.remove(0) } else { Node::Template(parts) })
+    Ok(if parts.len() == 1 { parts.remove(0) } else { Expr::Template(parts) })
 }
 
 fn next_opening(source: &str, from: usize) -> Option<usize> {
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
             self.expect(":")?;
             last = self.binary(0)?;
         }
-        Ok(if arms.is_empty() { last } else { Node::Choice(arms, last.into()) })
+        Ok(if arms.is_empty() { last } else { Expr::Choice(arms, last.into()) })
     }
 
     /// Operands joined by operators that bind tighter than `above`.
@@ -115,10 +115,10 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Parsed {
-        let wrap: fn(Node) -> Node = match self.token.text {
-            "!" | "not" => |operand| Node::Not(operand.into()),
-            "-" => |operand| Node::Negative(operand.into()),
-            "empty" => |operand| Node::Empty(optional(operand).into()),
+        let wrap: fn(Expr) -> Expr = match self.token.text {
+            "!" | "not" => |operand| Expr::Not(operand.into()),
+            "-" => |operand| Expr::Negative(operand.into()),
+            "empty" => |operand| Expr::Empty(optional(operand).into()),
             _ => return self.path(),
         };
         self.advance()?;
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
                 ParseError::new(offset, message, "Use a variable, or move the logic into a job handler.")
             })?;
         }
-        Ok(if steps.is_empty() { base } else { Node::Path(base.into(), steps) })
+        Ok(if steps.is_empty() { base } else { Expr::Path(base.into(), steps) })
     }
 
     fn step(&mut self) -> Parsed<Option<Step>> {
@@ -162,7 +162,7 @@ impl<'a> Parser<'a> {
         self.advance()?;
         let arguments = self.separated(")", Self::expression)?;
         Ok(Some(match without_now(method) {
-            Some(method) => Step::Call(method.into(), vec![Node::Function(Function::Now, Vec::new())]),
+            Some(method) => Step::Call(method.into(), vec![Expr::Function(Function::Now, Vec::new())]),
             None => Step::Call(method.into(), arguments),
         }))
     }
@@ -179,19 +179,19 @@ impl<'a> Parser<'a> {
                 constant(offset, Number::parse(text).map(|number| number.typed(label_of_text(text))))
             }
             (Kind::Quoted, _) => constant(offset, Value::from_text(&token.unquoted())),
-            (_, "null") => Ok(Node::Constant(Value::NULL)),
-            (_, "true" | "false") => Ok(Node::Constant((text == "true").into())),
+            (_, "null") => Ok(Expr::Constant(Value::NULL)),
+            (_, "true" | "false") => Ok(Expr::Constant((text == "true").into())),
             (_, "(") => {
                 let inner = self.nested(Self::expression)?;
                 self.expect(")").map(|()| inner)
             }
-            (_, "[") => self.separated("]", Self::expression).map(Node::List),
-            (_, "{") => self.separated("}", Self::entry).map(Node::Map),
+            (_, "[") => self.separated("]", Self::expression).map(Expr::List),
+            (_, "{") => self.separated("}", Self::entry).map(Expr::Map),
             _ => self.named(token),
         }
     }
 
-    fn entry(&mut self) -> Parsed<(Node, Node)> {
+    fn entry(&mut self) -> Parsed<(Expr, Expr)> {
         let key = self.expression()?;
         self.expect(":")?;
         Ok((key, self.expression()?))
@@ -207,7 +207,7 @@ impl<'a> Parser<'a> {
             }
         }
         if !self.take("(")? {
-            return Ok(Node::Name(name));
+            return Ok(Expr::Name(name));
         }
         let arguments = self.separated(")", Self::expression)?;
         Function::call(&name, arguments, word.offset)
@@ -271,22 +271,22 @@ impl<'a> Parser<'a> {
 
 fn constant(offset: usize, value: Evaluated) -> Parsed {
     value
-        .map(Node::Constant)
+        .map(Expr::Constant)
         .map_err(|error| ParseError::new(offset, error.to_string(), "Write a smaller value."))
 }
 
-fn chain(first: Node, rest: Vec<(Operator, Node)>) -> Node {
-    if rest.is_empty() { first } else { Node::Chain(first.into(), rest) }
+fn chain(first: Expr, rest: Vec<(Operator, Expr)>) -> Expr {
+    if rest.is_empty() { first } else { Expr::Chain(first.into(), rest) }
 }
 
-fn optional(node: Node) -> Node {
-    if matches!(node, Node::Name(_) | Node::Path(..)) { Node::Optional(node.into()) } else { node }
+fn optional(expr: Expr) -> Expr {
+    if matches!(expr, Expr::Name(_) | Expr::Path(..)) { Expr::Optional(expr.into()) } else { expr }
 }
 
-fn is_null(node: &Node) -> bool {
-    matches!(node, Node::Constant(value) if value.is_null())
+fn is_null(expr: &Expr) -> bool {
+    matches!(expr, Expr::Constant(value) if value.is_null())
 }
 
-fn is_prose(node: &Node) -> bool {
-    node.as_text().is_some() && matches!(node, Node::Constant(value) if value.number().is_err())
+fn is_prose(expr: &Expr) -> bool {
+    expr.as_text().is_some() && matches!(expr, Expr::Constant(value) if value.number().is_err())
 }

@@ -5,7 +5,7 @@ use super::evaluator::{Evaluator, Unset};
 use super::host::Host;
 use super::methods::edit::{self, Applied, Relation};
 use super::methods::{self, getter, jackson};
-use super::syntax::{Node, Step};
+use super::syntax::{Expr, Step};
 use super::{Scope, Value, label};
 
 /// Where in a variable a value lies. Java changes lists and maps in place, so a change made by
@@ -39,7 +39,7 @@ impl Place {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn path(&mut self, base: &Node, steps: &[Step], unset: Unset) -> Evaluated {
+    pub(super) fn path(&mut self, base: &Expr, steps: &[Step], unset: Unset) -> Evaluated {
         let Some(name) = base.as_name() else {
             let value = self.evaluate(base)?;
             return self.follow(value, None, steps);

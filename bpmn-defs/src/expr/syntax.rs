@@ -12,32 +12,32 @@ use super::operators::Operator;
 use super::view::View;
 
 #[derive(Debug)]
-pub(super) enum Node {
+pub(super) enum Expr {
     /// Text outside `${...}`.
     Text(String),
-    Template(Vec<Node>),
+    Template(Vec<Expr>),
     Constant(Value),
     Name(String),
-    List(Vec<Node>),
-    Map(Vec<(Node, Node)>),
-    Not(Box<Node>),
-    Negative(Box<Node>),
-    Empty(Box<Node>),
+    List(Vec<Expr>),
+    Map(Vec<(Expr, Expr)>),
+    Not(Box<Expr>),
+    Negative(Box<Expr>),
+    Empty(Box<Expr>),
     /// A name, or a path from one, that is null if the variable was never set.
-    Optional(Box<Node>),
+    Optional(Box<Expr>),
     /// Applied from left to right.
-    Chain(Box<Node>, Vec<(Operator, Node)>),
+    Chain(Box<Expr>, Vec<(Operator, Expr)>),
     /// The value of the first condition that holds, or else the last node.
-    Choice(Vec<(Node, Node)>, Box<Node>),
-    Function(Function, Vec<Node>),
-    Path(Box<Node>, Vec<Step>),
+    Choice(Vec<(Expr, Expr)>, Box<Expr>),
+    Function(Function, Vec<Expr>),
+    Path(Box<Expr>, Vec<Step>),
 }
 
 #[derive(Debug)]
 pub(super) enum Step {
     /// `.name` or `[key]`.
-    Member(Node),
-    Call(String, Vec<Node>),
+    Member(Expr),
+    Call(String, Vec<Expr>),
 }
 
 impl Step {
@@ -50,7 +50,7 @@ impl Step {
     }
 }
 
-impl Node {
+impl Expr {
     pub(super) fn as_name(&self) -> Option<&str> {
         match self {
             Self::Name(name) => Some(name),
@@ -69,8 +69,8 @@ impl Node {
 
     pub(super) fn variables_read(&self) -> Option<BTreeSet<&str>> {
         let mut names = BTreeSet::new();
-        for node in self.descendants() {
-            match node {
+        for expr in self.descendants() {
+            match expr {
                 Self::Name(name) if name != "execution" => names.extend([name.as_str()]),
                 Self::Function(function, arguments) if function.reads_variable() => {
                     names.insert(arguments.first()?.as_text()?);
@@ -93,8 +93,8 @@ impl Node {
     }
 
     pub(super) fn bean_calls(&self) -> Vec<String> {
-        let calls = self.descendants().filter_map(|node| {
-            let Self::Path(base, steps) = node else { return None };
+        let calls = self.descendants().filter_map(|expr| {
+            let Self::Path(base, steps) = expr else { return None };
             let Step::Call(method, _) = steps.first()? else { return None };
             let bean = base.as_name().filter(|name| Host::named(name).is_none() && may_be_of_bean(method))?;
             Some(format!("{bean}.{method}"))
@@ -106,16 +106,16 @@ impl Node {
     fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            let node = pending.pop()?;
-            match node {
+            let expr = pending.pop()?;
+            match expr {
                 Self::Text(_) | Self::Constant(_) | Self::Name(_) => {}
-                Self::Template(nodes) | Self::List(nodes) | Self::Function(_, nodes) => pending.extend(nodes),
+                Self::Template(exprs) | Self::List(exprs) | Self::Function(_, exprs) => pending.extend(exprs),
                 Self::Not(inner) | Self::Negative(inner) | Self::Empty(inner) | Self::Optional(inner) => {
                     pending.push(inner)
                 }
                 Self::Map(pairs) => pending.extend(pairs.iter().flat_map(|(key, value)| [key, value])),
                 Self::Chain(first, rest) => {
-                    pending.extend(rest.iter().map(|(_, node)| node).chain([&**first]))
+                    pending.extend(rest.iter().map(|(_, expr)| expr).chain([&**first]))
                 }
                 Self::Choice(arms, last) => {
                     pending.extend(
@@ -130,7 +130,7 @@ impl Node {
                     }));
                 }
             }
-            Some(node)
+            Some(expr)
         })
     }
 }

@@ -8,8 +8,8 @@ fn field(attributes: &str, content: &str) -> FormField {
         <userTask id="t"><extensionElements><c:formData><c:formField id="a" {attributes}>{content}</c:formField>
         </c:formData></extensionElements></userTask></process></definitions>"#
     );
-    let task = crate::read(xml.as_bytes()).unwrap().processes.remove(0).nodes.remove(1);
-    let crate::model::NodeKind::Activity(activity) = task.kind else { panic!() };
+    let task = crate::read(xml.as_bytes()).unwrap().processes.remove(0).elements.remove(1);
+    let crate::model::ElementKind::Activity(activity) = task.kind else { panic!() };
     let ActivityKind::User(mut task) = activity.kind else { panic!() };
     task.form.fields.remove(0)
 }

@@ -1,6 +1,6 @@
 //! Tasks, subprocesses and their loops.
 
-use super::{Action, Call, Formula, Name, NodeIndex, Scope, Setting, UserTask};
+use super::{Action, Call, ElementIndex, Formula, Name, Scope, Setting, UserTask};
 use crate::expr::Expression;
 
 #[derive(Debug)]
@@ -8,10 +8,10 @@ pub struct Activity {
     pub kind: ActivityKind,
     pub repeat: Option<Loop>,
     /// In document order, without the compensation boundary event, which is never armed.
-    pub boundary_events: Vec<NodeIndex>,
+    pub boundary_events: Vec<ElementIndex>,
     /// What undoes this activity: the activity associated with its compensation boundary event, or
     /// a subprocess's own compensation event subprocess.
-    pub compensation_handler: Option<NodeIndex>,
+    pub compensation_handler: Option<ElementIndex>,
     /// The activity is passed over if this holds while the variable
     /// `_ACTIVITI_SKIP_EXPRESSION_ENABLED` or `_FLOWABLE_SKIP_EXPRESSION_ENABLED` is true.
     pub skip: Option<Expression>,

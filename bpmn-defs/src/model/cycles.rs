@@ -1,6 +1,6 @@
 //! Finds the sequence flows that lead back in a loop.
 
-use super::{FlowIndex, NodeIndex, NodeKind, Process, Throw};
+use super::{ElementIndex, ElementKind, FlowIndex, Process, Throw};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Search {
@@ -11,19 +11,19 @@ enum Search {
 
 /// Marks at least one flow of every cycle: one that a depth-first search finds to lead to its own path.
 pub(crate) fn mark_back_flows(process: &mut Process) {
-    let mut search = vec![Search::NotReached; process.nodes.len()];
+    let mut search = vec![Search::NotReached; process.elements.len()];
     let (entries, others): (Vec<_>, Vec<_>) =
-        (0..process.nodes.len() as u32).map(NodeIndex).partition(|&node| {
+        (0..process.elements.len() as u32).map(ElementIndex).partition(|&element| {
             let is_reached_otherwise =
-                matches!(process[node].kind, NodeKind::Boundary(_) | NodeKind::LinkCatch);
-            process[node].incoming.is_empty() && !is_reached_otherwise
+                matches!(process[element].kind, ElementKind::Boundary(_) | ElementKind::LinkCatch);
+            process[element].incoming.is_empty() && !is_reached_otherwise
         });
     for first in entries.into_iter().chain(others) {
-        // Each node of the path, with the last flow before it and the steps from it that are left.
+        // Each element of the path, with the last flow before it and the steps from it that are left.
         let mut path = vec![(None, None, vec![(None, first)])];
-        while let Some((node, last_flow, steps)) = path.last_mut() {
+        while let Some((element, last_flow, steps)) = path.last_mut() {
             let Some((flow, next)) = steps.pop() else {
-                node.iter().for_each(|node: &NodeIndex| search[node.0 as usize] = Search::Done);
+                element.iter().for_each(|element: &ElementIndex| search[element.0 as usize] = Search::Done);
                 path.pop();
                 continue;
             };
@@ -40,11 +40,11 @@ pub(crate) fn mark_back_flows(process: &mut Process) {
     }
 }
 
-/// Where a token can go from a node, the first step last. Links and boundary events need no flow.
-fn steps_from(process: &Process, node: NodeIndex) -> Vec<(Option<FlowIndex>, NodeIndex)> {
-    let node = &process[node];
-    let link = if let NodeKind::Throw(Throw::Link(target)) = node.kind { Some(target) } else { None };
-    let events = node.activity().into_iter().flat_map(|activity| activity.boundary_events.iter().copied());
-    let flows = node.outgoing.iter().map(|&flow| (Some(flow), process[flow].target));
+/// Where a token can go from an element, the first step last. Links and boundary events need no flow.
+fn steps_from(process: &Process, element: ElementIndex) -> Vec<(Option<FlowIndex>, ElementIndex)> {
+    let element = &process[element];
+    let link = if let ElementKind::Throw(Throw::Link(target)) = element.kind { Some(target) } else { None };
+    let events = element.activity().into_iter().flat_map(|activity| activity.boundary_events.iter().copied());
+    let flows = element.outgoing.iter().map(|&flow| (Some(flow), process[flow].target));
     flows.chain(events.chain(link).map(|next| (None, next))).rev().collect()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Form, Formula, Name, NodeIndex, Service, Transfer};
+use super::{ElementIndex, Form, Formula, Name, Service, Transfer};
 use crate::expr::Expression;
 use crate::time::{Schedule, TimeError, TimerKind, Weekdays};
 
@@ -19,7 +19,7 @@ pub struct StartEvent {
 
 #[derive(Debug)]
 pub struct Boundary {
-    pub attached_to: NodeIndex,
+    pub attached_to: ElementIndex,
     /// Always true for errors and cancellation.
     pub interrupting: bool,
     pub trigger: Trigger,
@@ -92,10 +92,10 @@ pub enum Throw {
     },
     /// Undoes one activity, or all of the scope.
     Compensation {
-        activity: Option<NodeIndex>,
+        activity: Option<ElementIndex>,
     },
-    /// Intermediate events only. The token goes on at this [`super::NodeKind::LinkCatch`].
-    Link(NodeIndex),
+    /// Intermediate events only. The token goes on at this [`super::ElementKind::LinkCatch`].
+    Link(ElementIndex),
     /// End events directly inside a transaction only.
     Cancel,
     /// End events only. Ends the enclosing scope, or with `whole_instance` the instance.

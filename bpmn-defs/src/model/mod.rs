@@ -3,20 +3,20 @@
 mod activity;
 mod call;
 mod cycles;
+mod element;
 mod event;
 mod formula;
 mod listener;
-mod node;
 mod process;
 mod user_task;
 
 pub use activity::*;
 pub use call::*;
 pub(crate) use cycles::mark_back_flows;
+pub use element::*;
 pub use event::*;
 pub use formula::*;
 pub use listener::*;
-pub use node::*;
 pub use process::*;
 pub use user_task::*;
 

@@ -6,22 +6,22 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, ActivityKind, Call, CallBinding, Formula, Listeners, Node, Parameter};
+use super::{Action, ActivityKind, Call, CallBinding, Element, Formula, Listeners, Parameter};
 use crate::expr::Expression;
 
-/// A flow node's place among its process's flow nodes in document order. Stored state refers to
-/// nodes by it, so the numbering is part of the storage format.
+/// A element's place among its process's elements in document order. Stored state refers to
+/// elements by it, so the numbering is part of the storage format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct NodeIndex(pub u32);
+pub struct ElementIndex(pub u32);
 
 /// A sequence flow's place among its process's flows in document order. Part of the storage
-/// format, like [`NodeIndex`].
+/// format, like [`ElementIndex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct FlowIndex(pub u32);
 
-/// One executable `<process>`. Index it with a [`NodeIndex`] or a [`FlowIndex`].
+/// One executable `<process>`. Index it with an [`ElementIndex`] or a [`FlowIndex`].
 #[derive(Debug, Default)]
 pub struct Process {
     /// The element's `id`.
@@ -32,11 +32,11 @@ pub struct Process {
     pub version_tag: Option<String>,
     pub history_time_to_live_days: Option<u32>,
     /// At any depth. A subprocess comes directly before its content.
-    pub nodes: Vec<Node>,
+    pub elements: Vec<Element>,
     pub flows: Vec<Flow>,
     pub scope: Scope,
     pub listeners: Listeners,
-    pub node_by_id: HashMap<Arc<str>, NodeIndex>,
+    pub element_by_id: HashMap<Arc<str>, ElementIndex>,
     /// The variables that the form of some user task doesn't let its user read.
     pub unreadable_variables: BTreeSet<String>,
 }
@@ -47,13 +47,13 @@ pub fn spell_definition_id(key: &str, version: i32, number: impl std::fmt::Displ
 }
 
 impl Process {
-    /// The content of a subprocess, or of the process itself for `None`, as in [`Node::parent`].
-    pub fn scope_of(&self, container: Option<NodeIndex>) -> Option<&Scope> {
-        container.map_or(Some(&self.scope), |node| self[node].scope())
+    /// The content of a subprocess, or of the process itself for `None`, as in [`Element::parent`].
+    pub fn scope_of(&self, container: Option<ElementIndex>) -> Option<&Scope> {
+        container.map_or(Some(&self.scope), |element| self[element].scope())
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.nodes.iter().filter_map(Node::activity).filter_map(|activity| match &activity.kind {
+        self.elements.iter().filter_map(Element::activity).filter_map(|activity| match &activity.kind {
             ActivityKind::Call(call) => Some(call),
             _ => None,
         })
@@ -64,17 +64,17 @@ impl Process {
         self.calls().any(|call| matches!(call.binding, CallBinding::Deployment))
     }
 
-    /// The subprocesses around a node, innermost first.
-    pub fn ancestors(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-        std::iter::successors(self[node].parent, |&parent| self[parent].parent)
+    /// The subprocesses around an element, innermost first.
+    pub fn ancestors(&self, element: ElementIndex) -> impl Iterator<Item = ElementIndex> {
+        std::iter::successors(self[element].parent, |&parent| self[parent].parent)
     }
 }
 
-impl Index<NodeIndex> for Process {
-    type Output = Node;
+impl Index<ElementIndex> for Process {
+    type Output = Element;
 
-    fn index(&self, node: NodeIndex) -> &Node {
-        &self.nodes[node.0 as usize]
+    fn index(&self, element: ElementIndex) -> &Element {
+        &self.elements[element.0 as usize]
     }
 }
 
@@ -90,13 +90,13 @@ impl Index<FlowIndex> for Process {
 #[derive(Debug, Default)]
 pub struct Scope {
     /// Empty only in an embedded subprocess that begins at its `entries`.
-    pub start_events: Vec<NodeIndex>,
+    pub start_events: Vec<ElementIndex>,
     /// Where tokens are put when the scope is entered with no event: the plain start event, else
     /// the only start event, else the only timer. In a subprocess without start events, every activity
     /// and gateway that no flow enters (none if it is empty). Empty if a process has none of these.
-    pub entries: Vec<NodeIndex>,
+    pub entries: Vec<ElementIndex>,
     /// Each has exactly one start event, and that has a trigger.
-    pub event_subprocesses: Vec<NodeIndex>,
+    pub event_subprocesses: Vec<ElementIndex>,
     /// Data objects with a value: variables that the scope starts with unless they are given.
     pub data_objects: Vec<Parameter>,
 }
@@ -106,8 +106,8 @@ pub struct Scope {
 pub struct Flow {
     pub id: Arc<str>,
     pub name: Option<String>,
-    pub source: NodeIndex,
-    pub target: NodeIndex,
+    pub source: ElementIndex,
+    pub target: ElementIndex,
     /// Never set on a default flow, nor after a parallel or an event-based gateway.
     pub condition: Option<Formula>,
     /// While skipping is on (see [`super::Activity::skip`]), this decides in place of `condition`.

@@ -11,7 +11,7 @@ pub const DEFAULT_TASK_PRIORITY: i32 = 50;
 
 #[derive(Debug)]
 pub struct UserTask {
-    /// The node's name as a text template.
+    /// The element's name as a text template.
     pub name: Option<Expression>,
     pub description: Option<Expression>,
     pub assignee: Option<Expression>,

@@ -5,33 +5,31 @@ use crate::model::{Activity, ActivityKind, Scope, Subprocess, SubprocessKind};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn activity(&mut self, element: &'a Item) -> Activity {
+    pub(super) fn activity(&mut self, xml: &'a Item) -> Activity {
         Activity {
-            kind: self.activity_kind(element).unwrap_or(ActivityKind::Pass),
-            repeat: self.repeat(element),
+            kind: self.activity_kind(xml).unwrap_or(ActivityKind::Pass),
+            repeat: self.repeat(xml),
             boundary_events: Vec::new(),
             compensation_handler: None,
-            skip: self.optional_expression(skip_expression(element)),
+            skip: self.optional_expression(skip_expression(xml)),
         }
     }
 
-    fn activity_kind(&mut self, element: &'a Item) -> Option<ActivityKind> {
-        Some(match element.name() {
+    fn activity_kind(&mut self, xml: &'a Item) -> Option<ActivityKind> {
+        Some(match xml.name() {
             "task" | "manualTask" => ActivityKind::Pass,
-            "serviceTask" | "sendTask" | "businessRuleTask" => {
-                ActivityKind::Service(self.service_task(element)?)
-            }
-            "scriptTask" => ActivityKind::Service(self.script_task(element)?),
-            "userTask" => ActivityKind::User(Box::new(self.user_task(element))),
+            "serviceTask" | "sendTask" | "businessRuleTask" => ActivityKind::Service(self.service_task(xml)?),
+            "scriptTask" => ActivityKind::Service(self.script_task(xml)?),
+            "userTask" => ActivityKind::User(Box::new(self.user_task(xml))),
             "receiveTask" => ActivityKind::Receive {
-                message: element.attribute("messageRef").map(|_| self.event_name(element, "message").0),
+                message: xml.attribute("messageRef").map(|_| self.event_name(xml, "message").0),
             },
-            "callActivity" => ActivityKind::Call(self.call(element)?),
-            "transaction" => self.subprocess(element, SubprocessKind::Transaction),
-            "subProcess" if self.flag(element.attribute("triggeredByEvent"), false) => {
-                self.subprocess(element, SubprocessKind::Event)
+            "callActivity" => ActivityKind::Call(self.call(xml)?),
+            "transaction" => self.subprocess(xml, SubprocessKind::Transaction),
+            "subProcess" if self.flag(xml.attribute("triggeredByEvent"), false) => {
+                self.subprocess(xml, SubprocessKind::Event)
             }
-            "subProcess" => self.subprocess(element, SubprocessKind::Embedded),
+            "subProcess" => self.subprocess(xml, SubprocessKind::Embedded),
             other => {
                 let (what, remedy) = match other {
                     "complexGateway" => {
@@ -43,19 +41,19 @@ impl<'a> Reader<'a> {
                     ),
                     _ => ("an implicit throw event", "Use an intermediate throw event."),
                 };
-                self.unsupported(element, what, remedy);
+                self.unsupported(xml, what, remedy);
                 return None;
             }
         })
     }
 
-    fn subprocess(&mut self, element: &'a Item, kind: SubprocessKind) -> ActivityKind {
-        let scope = Scope { data_objects: self.data_objects(element), ..Scope::default() };
+    fn subprocess(&mut self, xml: &'a Item, kind: SubprocessKind) -> ActivityKind {
+        let scope = Scope { data_objects: self.data_objects(xml), ..Scope::default() };
         ActivityKind::Subprocess(Subprocess { kind, scope })
     }
 }
 
 /// Flowable's schema also allows it with no prefix.
-pub fn skip_expression(element: &Item) -> Option<&Item> {
-    element.vendor("skipExpression").or(element.attribute("skipExpression"))
+pub fn skip_expression(xml: &Item) -> Option<&Item> {
+    xml.vendor("skipExpression").or(xml.attribute("skipExpression"))
 }

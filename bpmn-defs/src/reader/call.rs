@@ -8,49 +8,49 @@ use crate::model::{BusinessKey, Call, CallBinding, Parameter, Transfer, Transfer
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn call(&mut self, element: &'a Item) -> Option<Call> {
-        if let Some(case) = element.vendor("caseRef") {
-            element.settle();
+    pub(super) fn call(&mut self, xml: &'a Item) -> Option<Call> {
+        if let Some(case) = xml.vendor("caseRef") {
+            xml.settle();
             let what = format!("the CMMN case {}", quote(&case.text));
             self.unsupported(case, &what, "Model the case as a process, and call that.");
             return None;
         }
-        let inherits = self.flag(element.vendor("inheritVariables"), false);
+        let inherits = self.flag(xml.vendor("inheritVariables"), false);
         let mut inputs =
             Vec::from_iter(inherits.then_some(Transfer { what: Transferred::All, local: false }));
-        let inherits_key = self.flag(element.vendor("inheritBusinessKey"), false);
-        let mut business_key = element.vendor("businessKey");
-        for input in element.extensions("in") {
+        let inherits_key = self.flag(xml.vendor("inheritBusinessKey"), false);
+        let mut business_key = xml.vendor("businessKey");
+        for input in xml.extensions("in") {
             match input.attribute("businessKey") {
                 Some(key) => business_key = Some(key),
                 None => inputs.extend(self.transfer(input)),
             }
         }
-        let local_outputs = self.flag(element.vendor("useLocalScopeForOutParameters"), false);
-        let outputs = element.extensions("out").filter_map(|output| self.transfer(output));
+        let local_outputs = self.flag(xml.vendor("useLocalScopeForOutParameters"), false);
+        let outputs = xml.extensions("out").filter_map(|output| self.transfer(output));
         Some(Call {
             outputs: outputs
                 .map(|output| Transfer { local: output.local || local_outputs, ..output })
                 .collect(),
             inputs,
-            tenant: self.called_tenant(element),
-            binding: self.binding(element).unwrap_or(CallBinding::Latest),
+            tenant: self.called_tenant(xml),
+            binding: self.binding(xml).unwrap_or(CallBinding::Latest),
             business_key: (self.optional_expression(business_key).map(BusinessKey::Given))
                 .or(inherits_key.then_some(BusinessKey::Inherit)),
-            key: self.called_element(element).map(|key| self.name(key))?,
+            key: self.called_element(xml).map(|key| self.name(key))?,
         })
     }
 
-    fn called_element(&mut self, element: &'a Item) -> Option<&'a Item> {
-        let key = self.required(element, "calledElement")?;
+    fn called_element(&mut self, xml: &'a Item) -> Option<&'a Item> {
+        let key = self.required(xml, "calledElement")?;
         if look_up(&self.definitions, key).is_some_and(|called| called.name().starts_with("global")) {
             self.unsupported(key, "a call of a global task", "Put the task itself in the process.");
         }
         Some(key)
     }
 
-    fn called_tenant(&mut self, element: &Item) -> Option<Expression> {
-        let tenant = element.vendor("calledElementTenantId")?;
+    fn called_tenant(&mut self, xml: &Item) -> Option<Expression> {
+        let tenant = xml.vendor("calledElementTenantId")?;
         self.warn(
             tenant,
             "a call never leaves its caller's tenant: if this names another, it raises an incident",
@@ -59,11 +59,10 @@ impl<'a> Reader<'a> {
         self.expression(tenant)
     }
 
-    fn binding(&mut self, element: &Item) -> Option<CallBinding> {
-        let (version, tag) =
-            (element.vendor("calledElementVersion"), element.vendor("calledElementVersionTag"));
-        let same_deployment = self.flag(element.vendor("sameDeployment"), false);
-        let Some(binding) = element.vendor("calledElementBinding") else {
+    fn binding(&mut self, xml: &Item) -> Option<CallBinding> {
+        let (version, tag) = (xml.vendor("calledElementVersion"), xml.vendor("calledElementVersionTag"));
+        let same_deployment = self.flag(xml.vendor("sameDeployment"), false);
+        let Some(binding) = xml.vendor("calledElementBinding") else {
             return same_deployment.then_some(CallBinding::Deployment);
         };
         match (binding.text.as_str(), version, tag) {

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::outline::{Outline, Placed};
 use super::values::no_name;
-use crate::model::{Boundary, CodeFilter, Condition, NodeKind, Setting, StartEvent, Timer, Trigger};
+use crate::model::{Boundary, CodeFilter, Condition, ElementKind, Setting, StartEvent, Timer, Trigger};
 use crate::time::TimerKind;
 use crate::xml::{Item, Namespace};
 
@@ -16,32 +16,32 @@ fn no_trigger() -> Trigger {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn start_event(&mut self, element: &'a Item) -> NodeKind {
-        let trigger = self.event_definition(element).map(|definition| self.trigger(definition));
-        NodeKind::Start(StartEvent {
-            interrupting: self.interrupts(element.attribute("isInterrupting"), trigger.as_ref()),
+    pub(super) fn start_event(&mut self, xml: &'a Item) -> ElementKind {
+        let trigger = self.event_definition(xml).map(|definition| self.trigger(definition));
+        ElementKind::Start(StartEvent {
+            interrupting: self.interrupts(xml.attribute("isInterrupting"), trigger.as_ref()),
             trigger,
-            initiator: element.vendor("initiator").map(Item::to_text),
-            form: self.form(element),
+            initiator: xml.vendor("initiator").map(Item::to_text),
+            form: self.form(xml),
         })
     }
 
-    pub(super) fn catch_event(&mut self, element: &'a Item) -> NodeKind {
-        match self.required_definition(element) {
-            Some(link) if link.name() == "linkEventDefinition" => NodeKind::LinkCatch,
-            Some(definition) => NodeKind::Catch(self.trigger(definition)),
-            None => NodeKind::Catch(no_trigger()),
+    pub(super) fn catch_event(&mut self, xml: &'a Item) -> ElementKind {
+        match self.required_definition(xml) {
+            Some(link) if link.name() == "linkEventDefinition" => ElementKind::LinkCatch,
+            Some(definition) => ElementKind::Catch(self.trigger(definition)),
+            None => ElementKind::Catch(no_trigger()),
         }
     }
 
-    pub(super) fn boundary_event(&mut self, placed: Placed<'a>, outline: &Outline<'a>) -> NodeKind {
-        let element = placed.element;
-        let trigger = self.required_definition(element).map_or_else(no_trigger, |found| self.trigger(found));
-        let interrupting = self.interrupts(element.attribute("cancelActivity"), Some(&trigger));
-        let host = self.required(element, "attachedToRef");
+    pub(super) fn boundary_event(&mut self, placed: Placed<'a>, outline: &Outline<'a>) -> ElementKind {
+        let xml = placed.xml;
+        let trigger = self.required_definition(xml).map_or_else(no_trigger, |found| self.trigger(found));
+        let interrupting = self.interrupts(xml.attribute("cancelActivity"), Some(&trigger));
+        let host = self.required(xml, "attachedToRef");
         match host.and_then(|host| self.sibling(host, placed.parent, outline)) {
-            Some(attached_to) => NodeKind::Boundary(Boundary { attached_to, interrupting, trigger }),
-            None => NodeKind::Catch(no_trigger()),
+            Some(attached_to) => ElementKind::Boundary(Boundary { attached_to, interrupting, trigger }),
+            None => ElementKind::Catch(no_trigger()),
         }
     }
 

@@ -34,20 +34,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn id(&mut self, element: &'a Item) -> Arc<str> {
-        self.required(element, "id").map_or_else(|| "".into(), |id| self.short(id, &id.text))
+    pub(super) fn id(&mut self, xml: &'a Item) -> Arc<str> {
+        self.required(xml, "id").map_or_else(|| "".into(), |id| self.short(id, &id.text))
     }
 
     /// The name of the message or the signal that an event definition or a task refers to.
-    pub(super) fn event_name(&mut self, element: &'a Item, kind: &str) -> (Name, Rc<Shared>) {
-        let reference = element.attribute(&format!("{kind}Ref"));
-        if let Some(expression) = element.vendor(&format!("{kind}Expression")).filter(|_| reference.is_none())
-        {
+    pub(super) fn event_name(&mut self, xml: &'a Item, kind: &str) -> (Name, Rc<Shared>) {
+        let reference = xml.attribute(&format!("{kind}Ref"));
+        if let Some(expression) = xml.vendor(&format!("{kind}Expression")).filter(|_| reference.is_none()) {
             return (self.name(expression), Rc::default());
         }
         let Some(reference) = reference else {
             let remedy = format!("Add a <{kind}> with a name, and set {kind}Ref to its id.");
-            self.refuse(element, format!("the event names no {kind}"), remedy);
+            self.refuse(xml, format!("the event names no {kind}"), remedy);
             return (no_name(), Rc::default());
         };
         let shared = self.shared(reference, kind).unwrap_or_else(|| {
@@ -76,27 +75,27 @@ impl<'a> Reader<'a> {
     }
 
     fn shared(&mut self, reference: &Item, kind: &str) -> Option<Rc<Shared>> {
-        let element = look_up(&self.definitions, reference).filter(|element| element.name() == kind)?;
-        if !self.shared.contains_key(&element.offset) {
-            let shared = self.read_shared(element, kind);
-            self.shared.insert(element.offset, Rc::new(shared));
+        let xml = look_up(&self.definitions, reference).filter(|xml| xml.name() == kind)?;
+        if !self.shared.contains_key(&xml.offset) {
+            let shared = self.read_shared(xml, kind);
+            self.shared.insert(xml.offset, Rc::new(shared));
         }
-        self.shared.get(&element.offset).cloned()
+        self.shared.get(&xml.offset).cloned()
     }
 
-    fn read_shared(&mut self, element: &'a Item, kind: &str) -> Shared {
+    fn read_shared(&mut self, xml: &'a Item, kind: &str) -> Shared {
         let key = match kind {
-            "message" | "signal" => self.required(element, "name"),
-            _ => element.attribute(&format!("{kind}Code")),
+            "message" | "signal" => self.required(xml, "name"),
+            _ => xml.attribute(&format!("{kind}Code")),
         };
         let shared = Shared {
             key: key.map(|key| self.name(key)),
-            error_message: self.optional_expression(element.vendor("errorMessage")),
+            error_message: self.optional_expression(xml.vendor("errorMessage")),
             within_instance: self
-                .choice(element.vendor("scope"), &[("global", false), ("processInstance", true)])
+                .choice(xml.vendor("scope"), &[("global", false), ("processInstance", true)])
                 .unwrap_or(false),
         };
-        self.leftovers(element);
+        self.leftovers(xml);
         shared
     }
 }

@@ -3,32 +3,34 @@
 use super::Reader;
 use super::activity::skip_expression;
 use super::outline::{Outline, Placed};
-use crate::model::{Flow, FlowIndex, Gateway, NodeKind, Process};
+use crate::model::{ElementKind, Flow, FlowIndex, Gateway, Process};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
     pub(super) fn flows(&mut self, process: &mut Process, outline: &Outline<'a>) {
-        let defaults: Vec<_> = outline.nodes.iter().map(|node| node.element.attribute("default")).collect();
+        let defaults: Vec<_> =
+            outline.elements.iter().map(|element| element.xml.attribute("default")).collect();
         for &placed in &outline.flows {
             let Some(mut flow) = self.flow(placed, process, outline) else { continue };
             let index = FlowIndex(process.flows.len() as u32);
-            let source = &mut process.nodes[flow.source.0 as usize];
-            let takes_all = matches!(source.kind, NodeKind::Gateway(Gateway::Parallel | Gateway::EventBased));
+            let source = &mut process.elements[flow.source.0 as usize];
+            let takes_all =
+                matches!(source.kind, ElementKind::Gateway(Gateway::Parallel | Gateway::EventBased));
             let is_default = defaults[flow.source.0 as usize].is_some_and(|id| id.text == *flow.id);
             if is_default && !takes_all {
                 source.default_flow = Some(index);
             }
             if (is_default || takes_all) && flow.condition.take().is_some() {
                 let place = if takes_all { "after this kind of gateway" } else { "on a default flow" };
-                self.warn(placed.element, format!("a condition {place} is never looked at"), "Remove it.");
+                self.warn(placed.xml, format!("a condition {place} is never looked at"), "Remove it.");
             }
             source.outgoing.push(index);
-            process.nodes[flow.target.0 as usize].incoming.push(index);
+            process.elements[flow.target.0 as usize].incoming.push(index);
             process.flows.push(flow);
         }
         let all_connected = process.flows.len() == outline.flows.len();
-        for (node, default) in process.nodes.iter().zip(defaults) {
-            if let Some(default) = default.filter(|_| all_connected && node.default_flow.is_none()) {
+        for (element, default) in process.elements.iter().zip(defaults) {
+            if let Some(default) = default.filter(|_| all_connected && element.default_flow.is_none()) {
                 self.dangling(default, "flow that may be this element's default");
             }
         }
@@ -36,20 +38,20 @@ impl<'a> Reader<'a> {
 
     fn flow(
         &mut self,
-        Placed { element, parent }: Placed<'a>,
+        Placed { xml, parent }: Placed<'a>,
         process: &Process,
         outline: &Outline<'a>,
     ) -> Option<Flow> {
-        let id = element.attribute("id").map(|id| {
+        let id = xml.attribute("id").map(|id| {
             self.claim_id(id);
             self.short(id, &id.text)
         });
         let [source, target] = ["sourceRef", "targetRef"]
-            .map(|end| self.required(element, end).and_then(|end| self.sibling(end, parent, outline)));
-        let condition = element.child("conditionExpression").and_then(|condition| self.condition(condition));
-        let skip = self.optional_expression(skip_expression(element));
-        let listeners = self.take_listeners(element);
-        let name = element.attribute("name").map(Item::to_text);
+            .map(|end| self.required(xml, end).and_then(|end| self.sibling(end, parent, outline)));
+        let condition = xml.child("conditionExpression").and_then(|condition| self.condition(condition));
+        let skip = self.optional_expression(skip_expression(xml));
+        let listeners = self.take_listeners(xml);
+        let name = xml.attribute("name").map(Item::to_text);
         let (source, target) = (source?, target?);
         let id = id.unwrap_or_else(|| format!("{}->{}", process[source].id, process[target].id).into());
         Some(Flow { id, name, source, target, condition, skip, listeners, leads_back: false })

@@ -8,14 +8,14 @@ use crate::model::{Form, FormChoice, FormField};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn form(&mut self, element: &'a Item) -> Form {
-        let key = element.vendor("formKey").or(element.vendor("formRef"));
-        let data = element.extensions("formData").next();
+    pub(super) fn form(&mut self, xml: &'a Item) -> Form {
+        let key = xml.vendor("formKey").or(xml.vendor("formRef"));
+        let data = xml.extensions("formData").next();
         let fields = data.into_iter().flat_map(|data| data.all("formField"));
         Form {
             key: self.optional_expression(key),
             fields: fields
-                .chain(element.extensions("formProperty"))
+                .chain(xml.extensions("formProperty"))
                 .filter_map(|field| self.form_field(field))
                 .collect(),
             business_key_field: data.and_then(|data| data.attribute("businessKey")).map(Item::to_text),

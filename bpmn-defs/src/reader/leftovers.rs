@@ -17,7 +17,7 @@ const DESCRIPTIVE_ATTRIBUTES: &str = "id name isExecutable processType isClosed 
     parallelMultiple method protocol language";
 
 /// Weir commits at every wait and runs every job apart, which leaves transaction hints little to
-/// decide, and nothing outside flow nodes. The rest are notes for modellers, task lists and history viewers.
+/// decide, and nothing outside elements. The rest are notes for modellers, task lists and history viewers.
 const INERT_EXTENSIONS: &str = "async asyncBefore asyncAfter asyncLeave asyncLeaveExclusive exclusive \
     completeAsync noWaitStatesAsyncLeave parallelInSameTransaction isEagerExecutionFetching \
     fallbackToDefaultTenant properties modelerTemplate modelerTemplateVersion modelerTemplateIcon \

@@ -14,9 +14,9 @@ const SCRIPT_LISTENERS: [&str; 4] = [
 ];
 
 impl<'a> Reader<'a> {
-    pub(super) fn listeners(&mut self, element: &'a Item) -> Listeners {
+    pub(super) fn listeners(&mut self, xml: &'a Item) -> Listeners {
         let mut listeners = Listeners::default();
-        for listener in element.extensions("executionListener") {
+        for listener in xml.extensions("executionListener") {
             let event = self.required(listener, "event");
             let is_start = self.choice(event, &[("start", true), ("end", false)]).unwrap_or(true);
             let list = if is_start { &mut listeners.start } else { &mut listeners.end };

@@ -6,15 +6,15 @@ use crate::xml::Item;
 
 impl<'a> Reader<'a> {
     pub(super) fn repeat(&mut self, activity: &'a Item) -> Option<Loop> {
-        if let Some(element) = activity.child("multiInstanceLoopCharacteristics") {
-            return Some(Loop::MultiInstance(self.multi_instance(element)));
+        if let Some(xml) = activity.child("multiInstanceLoopCharacteristics") {
+            return Some(Loop::MultiInstance(self.multi_instance(xml)));
         }
         self.standard_loop(activity.child("standardLoopCharacteristics")?).map(Loop::Standard)
     }
 
-    fn multi_instance(&mut self, element: &'a Item) -> MultiInstance {
-        let cardinality = element.text_child("loopCardinality");
-        let nested = element.extensions("collection").next();
+    fn multi_instance(&mut self, xml: &'a Item) -> MultiInstance {
+        let cardinality = xml.text_child("loopCardinality");
+        let nested = xml.extensions("collection").next();
         if let Some(parser) =
             nested.and_then(|nested| nested.vendor("class").or(nested.vendor("delegateExpression")))
         {
@@ -24,14 +24,14 @@ impl<'a> Reader<'a> {
                 "Compute the list with a bean call: ${bean.list()}.",
             );
         }
-        let collection = (element.vendor("collection").or(element.text_child("loopDataInputRef")))
+        let collection = (xml.vendor("collection").or(xml.text_child("loopDataInputRef")))
             .or(nested.and_then(|nested| nested.text_child("expression")));
         let input_item =
-            element.child("inputDataItem").and_then(|item| item.attribute("name").or(item.attribute("id")));
-        let element_variable = element.vendor("elementVariable").or(input_item);
+            xml.child("inputDataItem").and_then(|item| item.attribute("name").or(item.attribute("id")));
+        let element_variable = xml.vendor("elementVariable").or(input_item);
         if cardinality.is_none() && collection.is_none() {
             self.refuse(
-                element,
+                xml,
                 "the multi-instance loop has neither a collection nor a cardinality",
                 "Set its collection or its loopCardinality.",
             );
@@ -43,24 +43,24 @@ impl<'a> Reader<'a> {
             );
         }
         MultiInstance {
-            sequential: self.flag(element.attribute("isSequential"), false),
+            sequential: self.flag(xml.attribute("isSequential"), false),
             cardinality: cardinality.and_then(|cardinality| self.number(cardinality)),
             collection: collection.map(|collection| match self.name(collection) {
                 Setting::Fixed(variable) => Collection::Variable(variable.to_string()),
                 Setting::Computed(expression) => Collection::Computed(expression),
             }),
             element_variable: element_variable.map(Item::to_text),
-            index_variable: element.vendor("elementIndexVariable").map(Item::to_text),
-            completion_condition: element.child("completionCondition").and_then(|test| self.condition(test)),
+            index_variable: xml.vendor("elementIndexVariable").map(Item::to_text),
+            completion_condition: xml.child("completionCondition").and_then(|test| self.condition(test)),
         }
     }
 
-    fn standard_loop(&mut self, element: &'a Item) -> Option<StandardLoop> {
-        let test_before = self.flag(element.attribute("testBefore"), false);
-        let (condition, maximum) = (element.text_child("loopCondition"), element.attribute("loopMaximum"));
+    fn standard_loop(&mut self, xml: &'a Item) -> Option<StandardLoop> {
+        let test_before = self.flag(xml.attribute("testBefore"), false);
+        let (condition, maximum) = (xml.text_child("loopCondition"), xml.attribute("loopMaximum"));
         if condition.is_none() && maximum.is_none() {
             self.warn(
-                element,
+                xml,
                 "the loop marker has no condition, so the activity runs once",
                 "Give it a loopCondition or a loopMaximum, or remove it.",
             );

@@ -35,26 +35,25 @@ impl<'a> Reader<'a> {
 
     /// `element` carries the attributes. For a message event it is the event's definition, and
     /// extensions may be on either.
-    pub(super) fn service(&mut self, element: &'a Item, node: &'a Item) -> Option<Service> {
-        let mut action = if let Some(kind) = element.vendor("type") {
-            let job_type = self.typed_job(element, kind)?;
+    pub(super) fn service(&mut self, xml: &'a Item, element: &'a Item) -> Option<Service> {
+        let mut action = if let Some(kind) = xml.vendor("type") {
+            let job_type = self.typed_job(xml, kind)?;
             Action::Job(Job { job_type, is_code: false, fields: Vec::new(), connector_outputs: None })
-        } else if let Some(connector) =
-            [element, node].iter().find_map(|at| at.extensions("connector").next())
+        } else if let Some(connector) = [xml, element].iter().find_map(|at| at.extensions("connector").next())
         {
             self.connector(connector)?
         } else {
-            self.delegate(element).or_else(|| self.activiti_connector(element))?
+            self.delegate(xml).or_else(|| self.activiti_connector(xml))?
         };
-        let mut fields = self.fields(element.extensions("field"));
-        if !std::ptr::eq(element, node) {
-            fields.extend(self.fields(node.extensions("field")));
+        let mut fields = self.fields(xml.extensions("field"));
+        if !std::ptr::eq(xml, element) {
+            fields.extend(self.fields(element.extensions("field")));
         }
         if let Action::Job(job) = &mut action {
             job.fields.extend(fields);
             self.note_job(job);
         }
-        Some(Service { action, result: self.result_variable(element) })
+        Some(Service { action, result: self.result_variable(xml) })
     }
 
     pub(super) fn script_task(&mut self, task: &'a Item) -> Option<Service> {
@@ -76,9 +75,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The `class`, `delegateExpression` or `expression` of a task or a listener.
-    pub(super) fn delegate(&mut self, element: &'a Item) -> Option<Action> {
+    pub(super) fn delegate(&mut self, xml: &'a Item) -> Option<Action> {
         // A listener is itself a vendor's element, so its attributes have no prefix.
-        let get = |name| element.vendor(name).or_else(|| element.attribute(name));
+        let get = |name| xml.vendor(name).or_else(|| xml.attribute(name));
         if let Some(class) = get("class") {
             Some(code(self.short(class, &class.text)))
         } else if let Some(delegate) = get("delegateExpression") {
@@ -120,10 +119,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn typed_job(&mut self, element: &Item, kind: &Item) -> Option<Name> {
+    fn typed_job(&mut self, xml: &Item, kind: &Item) -> Option<Name> {
         let (what, remedy) = match kind.text.to_ascii_lowercase().as_str() {
             "external" | "external-worker" => {
-                let topic = element.vendor("topic");
+                let topic = xml.vendor("topic");
                 if topic.is_none() {
                     self.refuse(
                         kind,
@@ -160,9 +159,9 @@ impl<'a> Reader<'a> {
         (!is_technology).then(|| code(self.short(name, &name.text)))
     }
 
-    fn result_variable(&mut self, element: &Item) -> Option<ResultVariable> {
-        let local = self.flag(element.vendor("useLocalScopeForResultVariable"), false);
-        let name = element.vendor("resultVariable").or(element.vendor("resultVariableName"))?;
+    fn result_variable(&mut self, xml: &Item) -> Option<ResultVariable> {
+        let local = self.flag(xml.vendor("useLocalScopeForResultVariable"), false);
+        let name = xml.vendor("resultVariable").or(xml.vendor("resultVariableName"))?;
         Some(ResultVariable { name: name.to_text(), local })
     }
 

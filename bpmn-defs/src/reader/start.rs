@@ -10,10 +10,10 @@ use crate::xml::Item;
 impl Reader<'_> {
     pub(super) fn check_start_triggers(&mut self, process: &Process, outline: &Outline) {
         for &start in &process.scope.start_events {
-            let element = outline.node(start).element;
-            if process[start].trigger().is_some_and(|trigger| self.lacks_instance(trigger, element)) {
+            let xml = outline.element(start).xml;
+            if process[start].trigger().is_some_and(|trigger| self.lacks_instance(trigger, xml)) {
                 self.refuse(
-                    element,
+                    xml,
                     "the start event is evaluated before there is an instance, so it can't use a variable, \
                      a bean or a script",
                     "Write the time or the name itself, or a condition as a ${...} expression.",
@@ -22,7 +22,7 @@ impl Reader<'_> {
         }
     }
 
-    fn lacks_instance(&mut self, trigger: &Trigger, element: &Item) -> bool {
+    fn lacks_instance(&mut self, trigger: &Trigger, xml: &Item) -> bool {
         match trigger {
             Trigger::Message(Setting::Computed(name)) | Trigger::Signal(Setting::Computed(name)) => {
                 needs_instance(name)
@@ -32,7 +32,7 @@ impl Reader<'_> {
                 for call in test.bean_calls() {
                     let message =
                         format!("if {} is a bean's method, the condition never holds", quote(&call));
-                    self.warn(element, message, "Use only the variables that are sent with the request.");
+                    self.warn(xml, message, "Use only the variables that are sent with the request.");
                 }
                 false
             }

@@ -8,42 +8,39 @@ use super::outline::Outline;
 use super::wiring::{compensation_handlers, indices};
 use crate::fault::quote;
 use crate::model::{
-    Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Setting, SubprocessKind, Throw, Trigger,
+    Boundary, Element, ElementIndex, ElementKind, Gateway, Process, Scope, Setting, SubprocessKind, Throw,
+    Trigger,
 };
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn check_structure(&mut self, process: &Process, element: &Item, outline: &Outline<'a>) {
-        self.check_scope(process, &process.scope, None, element, outline);
+    pub(super) fn check_structure(&mut self, process: &Process, xml: &Item, outline: &Outline<'a>) {
+        self.check_scope(process, &process.scope, None, xml, outline);
         let is_handler = compensation_handlers(process);
         // A flow that is at fault is missing from the graph, and would cause false alarms.
         let all_connected = process.flows.len() == outline.flows.len();
         for index in indices(process) {
-            let (node, element) = (&process[index], outline.node(index).element);
-            self.check_connections(node, element);
-            match &node.kind {
-                NodeKind::Activity(activity) => {
+            let (element, xml) = (&process[index], outline.element(index).xml);
+            self.check_connections(element, xml);
+            match &element.kind {
+                ElementKind::Activity(activity) => {
                     self.check_distinct(process, activity.boundary_events.iter().copied(), outline);
-                    if let Some(scope) = node.scope() {
-                        self.check_scope(process, scope, node.subprocess_kind(), element, outline);
+                    if let Some(scope) = element.scope() {
+                        self.check_scope(process, scope, element.subprocess_kind(), xml, outline);
                     }
                 }
-                NodeKind::Gateway(gateway) if all_connected => self.check_gateway(process, node, *gateway, element),
-                NodeKind::Boundary(boundary) => self.check_boundary(process, boundary, element),
-                NodeKind::Catch(trigger) if !awaits_outside(trigger) => self.refuse(
-                    element,
+                ElementKind::Gateway(gateway) if all_connected => self.check_gateway(process, element, *gateway, xml),
+                ElementKind::Boundary(boundary) => self.check_boundary(process, boundary, xml),
+                ElementKind::Catch(trigger) if !awaits_outside(trigger) => self.refuse(
+                    xml,
                     "an intermediate event can't catch an error, an escalation, a cancellation or a compensation",
                     "Use a boundary event or an event subprocess.",
                 ),
-                NodeKind::End(thrown) | NodeKind::Throw(thrown) => self.check_throw(process, node, thrown, element),
+                ElementKind::End(thrown) | ElementKind::Throw(thrown) => self.check_throw(process, element, thrown, xml),
                 _ => {}
             }
             if !is_handler[index.0 as usize] && is_unreachable(process, index) {
-                self.warn(
-                    element,
-                    "nothing leads to this element, so it never runs",
-                    "Connect it or remove it.",
-                );
+                self.warn(xml, "nothing leads to this element, so it never runs", "Connect it or remove it.");
             }
         }
     }
@@ -53,16 +50,16 @@ impl<'a> Reader<'a> {
         process: &Process,
         scope: &Scope,
         kind: Option<SubprocessKind>,
-        element: &Item,
+        xml: &Item,
         outline: &Outline<'a>,
     ) {
         let is_embedded = matches!(kind, Some(SubprocessKind::Embedded | SubprocessKind::Transaction));
         if scope.start_events.is_empty() && !is_embedded {
-            self.refuse(element, format!("the {} has no start event", element.label()), "Add one.");
+            self.refuse(xml, format!("the {} has no start event", xml.label()), "Add one.");
         }
         let mut has_entry = false;
         for &start in &scope.start_events {
-            let (trigger, at) = (process[start].trigger(), outline.node(start).element);
+            let (trigger, at) = (process[start].trigger(), outline.element(start).xml);
             if (trigger.is_none() || kind.is_some()) && std::mem::replace(&mut has_entry, true) {
                 let remedy = "Keep one start event, and branch after it with a gateway.";
                 self.refuse(at, "another start event already begins this scope", remedy);
@@ -106,7 +103,7 @@ impl<'a> Reader<'a> {
     fn check_distinct(
         &mut self,
         process: &Process,
-        events: impl Iterator<Item = NodeIndex>,
+        events: impl Iterator<Item = ElementIndex>,
         outline: &Outline<'a>,
     ) {
         let (mut names, mut codes) = (HashSet::new(), HashSet::new());
@@ -116,52 +113,57 @@ impl<'a> Reader<'a> {
                 && !codes.insert((discriminant(trigger), &filter.code))
             {
                 let message = "another event here catches the same code, and only one of them fires";
-                self.warn(outline.node(event).element, message, "Keep one, and branch after it.");
+                self.warn(outline.element(event).xml, message, "Keep one, and branch after it.");
             }
             if let Some(Trigger::Message(Setting::Fixed(name))) = process[event].trigger()
                 && !name.is_empty()
                 && !names.insert(name)
             {
                 let message = format!("another event waits for the message {} at the same time", quote(name));
-                self.refuse(outline.node(event).element, message, "Use another message, or a signal.");
+                self.refuse(outline.element(event).xml, message, "Use another message, or a signal.");
             }
         }
     }
 
-    fn check_connections(&mut self, node: &Node, element: &Item) {
-        let (may_enter, may_leave, what) = match &node.kind {
-            NodeKind::Start(_) => (false, true, "a start event"),
-            NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {
+    fn check_connections(&mut self, element: &Element, xml: &Item) {
+        let (may_enter, may_leave, what) = match &element.kind {
+            ElementKind::Start(_) => (false, true, "a start event"),
+            ElementKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {
                 (false, false, "a compensation boundary event")
             }
-            NodeKind::Boundary(_) => (false, true, "a boundary event"),
-            NodeKind::End(_) => (true, false, "an end event"),
-            NodeKind::Throw(Throw::Link(_)) => (true, false, "a link throw event"),
-            _ if node.is_event_subprocess() => (false, false, "an event subprocess"),
+            ElementKind::Boundary(_) => (false, true, "a boundary event"),
+            ElementKind::End(_) => (true, false, "an end event"),
+            ElementKind::Throw(Throw::Link(_)) => (true, false, "a link throw event"),
+            _ if element.is_event_subprocess() => (false, false, "an event subprocess"),
             _ => return,
         };
         for (allowed, flows, verb) in
-            [(may_enter, &node.incoming, "enter"), (may_leave, &node.outgoing, "leave")]
+            [(may_enter, &element.incoming, "enter"), (may_leave, &element.outgoing, "leave")]
         {
             if !allowed && !flows.is_empty() {
                 self.refuse(
-                    element,
+                    xml,
                     format!("no sequence flow may {verb} {what}"),
                     "Remove or reconnect the flow.",
                 );
             }
         }
-        if node.is_event_subprocess() && node.activity().is_some_and(|activity| activity.repeat.is_some()) {
-            self.unsupported(element, "a loop on an event subprocess", "Put a looping subprocess inside it.");
+        if element.is_event_subprocess()
+            && element.activity().is_some_and(|activity| activity.repeat.is_some())
+        {
+            self.unsupported(xml, "a loop on an event subprocess", "Put a looping subprocess inside it.");
         }
     }
 
-    fn check_gateway(&mut self, process: &Process, node: &Node, gateway: Gateway, element: &Item) {
-        let mut flows =
-            node.outgoing.iter().filter(|&&flow| Some(flow) != node.default_flow).map(|&flow| &process[flow]);
+    fn check_gateway(&mut self, process: &Process, element: &Element, gateway: Gateway, xml: &Item) {
+        let mut flows = element
+            .outgoing
+            .iter()
+            .filter(|&&flow| Some(flow) != element.default_flow)
+            .map(|&flow| &process[flow]);
         match gateway {
-            Gateway::Exclusive | Gateway::EventBased if node.outgoing.is_empty() => {
-                self.refuse(element, "no flow leaves the gateway", "Connect it to what comes next.");
+            Gateway::Exclusive | Gateway::EventBased if element.outgoing.is_empty() => {
+                self.refuse(xml, "no flow leaves the gateway", "Connect it to what comes next.");
             }
             Gateway::Exclusive => {
                 if let Some(open) = flows.find(|flow| flow.condition.is_none())
@@ -171,13 +173,13 @@ impl<'a> Reader<'a> {
                         "the flow {} has no condition, so later ones are never taken",
                         quote(&open.id)
                     );
-                    self.warn(element, message, "Give it a condition, or make it the default flow.");
+                    self.warn(xml, message, "Give it a condition, or make it the default flow.");
                 }
             }
             Gateway::EventBased => {
-                for flow in flows.filter(|flow| !matches!(process[flow.target].kind, NodeKind::Catch(_))) {
+                for flow in flows.filter(|flow| !matches!(process[flow.target].kind, ElementKind::Catch(_))) {
                     self.refuse(
-                        element,
+                        xml,
                         format!(
                             "the gateway leads to {}, which is not a catch event",
                             quote(&process[flow.target].id)
@@ -191,19 +193,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn check_boundary(&mut self, process: &Process, boundary: &Boundary, element: &Item) {
+    fn check_boundary(&mut self, process: &Process, boundary: &Boundary, xml: &Item) {
         let host = &process[boundary.attached_to];
         match (host.activity().filter(|_| !host.is_event_subprocess()), &boundary.trigger) {
             (None, _) => self.refuse(
-                element,
+                xml,
                 format!("the event is attached to {}, which can't have boundary events", quote(&host.id)),
                 "Attach it to a task, an embedded subprocess or a call activity.",
             ),
             (_, Trigger::Cancel) if host.subprocess_kind() != Some(SubprocessKind::Transaction) => {
-                self.refuse(element, "only a transaction can have a cancel boundary event", USE_TRANSACTION);
+                self.refuse(xml, "only a transaction can have a cancel boundary event", USE_TRANSACTION);
             }
             (Some(activity), Trigger::Compensation) if activity.compensation_handler.is_none() => self.warn(
-                element,
+                xml,
                 "the compensation event has no handler, so it undoes nothing",
                 "Draw an association from it to the activity that undoes the work.",
             ),
@@ -211,24 +213,21 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn check_throw(&mut self, process: &Process, node: &Node, thrown: &Throw, element: &Item) {
-        let around = node.parent.and_then(|parent| process[parent].subprocess_kind());
+    fn check_throw(&mut self, process: &Process, element: &Element, thrown: &Throw, xml: &Item) {
+        let around = element.parent.and_then(|parent| process[parent].subprocess_kind());
         match *thrown {
             Throw::Cancel if around != Some(SubprocessKind::Transaction) => {
-                self.refuse(
-                    element,
-                    "a cancel end event must lie directly in a transaction",
-                    USE_TRANSACTION,
-                );
+                self.refuse(xml, "a cancel end event must lie directly in a transaction", USE_TRANSACTION);
             }
-            Throw::Cancel if !node.parent.is_some_and(|parent| catches_cancel(process, parent)) => self.warn(
-                element,
-                "the transaction has no cancel boundary event, so this event raises an incident",
-                "Attach one to the transaction.",
-            ),
+            Throw::Cancel if !element.parent.is_some_and(|parent| catches_cancel(process, parent)) => self
+                .warn(
+                    xml,
+                    "the transaction has no cancel boundary event, so this event raises an incident",
+                    "Attach one to the transaction.",
+                ),
             Throw::Compensation { activity: Some(target) } if process[target].activity().is_none() => self
                 .refuse(
-                    element,
+                    xml,
                     format!("{} is not an activity, and can't be compensated", quote(&process[target].id)),
                     "Set activityRef to a task or a subprocess, or remove it to compensate them all.",
                 ),
@@ -244,16 +243,17 @@ fn awaits_outside(trigger: &Trigger) -> bool {
     matches!(trigger, Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_) | Trigger::Condition(_))
 }
 
-fn catches_cancel(process: &Process, transaction: NodeIndex) -> bool {
+fn catches_cancel(process: &Process, transaction: ElementIndex) -> bool {
     let mut events = process[transaction].activity().into_iter().flat_map(|host| &host.boundary_events);
     events.any(|&event| matches!(process[event].trigger(), Some(Trigger::Cancel)))
 }
 
-fn is_unreachable(process: &Process, index: NodeIndex) -> bool {
-    let node = &process[index];
-    let needs_flow = !matches!(node.kind, NodeKind::Start(_) | NodeKind::Boundary(_) | NodeKind::LinkCatch);
+fn is_unreachable(process: &Process, index: ElementIndex) -> bool {
+    let element = &process[index];
+    let needs_flow =
+        !matches!(element.kind, ElementKind::Start(_) | ElementKind::Boundary(_) | ElementKind::LinkCatch);
     needs_flow
-        && node.incoming.is_empty()
-        && !node.is_event_subprocess()
-        && process.scope_of(node.parent).is_some_and(|scope| scope.entries.binary_search(&index).is_err())
+        && element.incoming.is_empty()
+        && !element.is_event_subprocess()
+        && process.scope_of(element.parent).is_some_and(|scope| scope.entries.binary_search(&index).is_err())
 }

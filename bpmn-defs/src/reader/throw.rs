@@ -9,10 +9,10 @@ use crate::xml::Item;
 
 impl<'a> Reader<'a> {
     pub(super) fn throw(&mut self, placed: Placed<'a>, outline: &Outline<'a>) -> Throw {
-        let Some(definition) = self.event_definition(placed.element) else { return Throw::None };
-        let is_end = placed.element.name() == "endEvent";
+        let Some(definition) = self.event_definition(placed.xml) else { return Throw::None };
+        let is_end = placed.xml.name() == "endEvent";
         let thrown = match definition.name() {
-            "messageEventDefinition" => self.throw_message(definition, placed.element),
+            "messageEventDefinition" => self.throw_message(definition, placed.xml),
             "signalEventDefinition" => Some(self.throw_signal(definition)),
             "escalationEventDefinition" => {
                 Some(Throw::Escalation { code: self.coded(definition, "escalation").key.clone() })
@@ -96,10 +96,10 @@ impl<'a> Reader<'a> {
         }
         let activity = definition.attribute("activityRef").and_then(|reference| {
             // An event subprocess may compensate the activities around it.
-            let container = placed.parent.map(|parent| outline.node(parent));
-            let around =
-                container.filter(|outer| self.flag(outer.element.attribute("triggeredByEvent"), false));
-            let target = look_up(&outline.node_by_id, reference).map(|target| outline.node(target).parent);
+            let container = placed.parent.map(|parent| outline.element(parent));
+            let around = container.filter(|outer| self.flag(outer.xml.attribute("triggeredByEvent"), false));
+            let target =
+                look_up(&outline.element_by_id, reference).map(|target| outline.element(target).parent);
             let scope = around.map(|outer| outer.parent).filter(|&scope| Some(scope) == target);
             self.sibling(reference, scope.unwrap_or(placed.parent), outline)
         });

@@ -7,25 +7,25 @@ use crate::model::UserTask;
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn user_task(&mut self, element: &'a Item) -> UserTask {
-        let performer = element.child("humanPerformer").and_then(|performer| self.role(performer));
+    pub(super) fn user_task(&mut self, xml: &'a Item) -> UserTask {
+        let performer = xml.child("humanPerformer").and_then(|performer| self.role(performer));
         let mut task = UserTask {
-            name: element.attribute("name").map(|name| self.prose(name)),
-            description: element.text_child("documentation").map(|text| {
+            name: xml.attribute("name").map(|name| self.prose(name)),
+            description: xml.text_child("documentation").map(|text| {
                 // It may hold any markup.
                 text.settle();
                 self.prose(text)
             }),
-            assignee: self.optional_expression(element.vendor("assignee").or(performer)),
-            candidate_users: self.candidates(element.vendor("candidateUsers")),
-            candidate_groups: self.candidates(element.vendor("candidateGroups")),
-            due: element.vendor("dueDate").and_then(|date| self.deadline(date)),
-            follow_up: element.vendor("followUpDate").and_then(|date| self.deadline(date)),
-            priority: element.vendor("priority").and_then(|priority| self.number(priority)),
-            form: self.form(element),
-            listeners: self.task_listeners(element),
+            assignee: self.optional_expression(xml.vendor("assignee").or(performer)),
+            candidate_users: self.candidates(xml.vendor("candidateUsers")),
+            candidate_groups: self.candidates(xml.vendor("candidateGroups")),
+            due: xml.vendor("dueDate").and_then(|date| self.deadline(date)),
+            follow_up: xml.vendor("followUpDate").and_then(|date| self.deadline(date)),
+            priority: xml.vendor("priority").and_then(|priority| self.number(priority)),
+            form: self.form(xml),
+            listeners: self.task_listeners(xml),
         };
-        for owner in element.all("potentialOwner") {
+        for owner in xml.all("potentialOwner") {
             let Some(list) = self.role(owner) else { continue };
             for entry in split_list(&list.text) {
                 let inside = |start| entry.strip_prefix(start).and_then(|rest: &str| rest.strip_suffix(')'));

@@ -13,10 +13,10 @@ use crate::time::{self, RetryCycle, Schedule, TimeError, TimerKind, Weekdays};
 use crate::xml::Item;
 
 impl Reader<'_> {
-    pub(super) fn required<'i>(&mut self, element: &'i Item, name: &str) -> Option<&'i Item> {
-        let attribute = element.attribute(name);
+    pub(super) fn required<'i>(&mut self, xml: &'i Item, name: &str) -> Option<&'i Item> {
+        let attribute = xml.attribute(name);
         if attribute.is_none() {
-            self.refuse(element, format!("{} has no `{name}`", element.label()), format!("Set its {name}."));
+            self.refuse(xml, format!("{} has no `{name}`", xml.label()), format!("Set its {name}."));
         }
         attribute
     }

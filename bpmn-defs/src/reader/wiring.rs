@@ -1,10 +1,10 @@
-//! The links between nodes that are not flows: scopes' starts, boundary events and compensation.
+//! The links between elements that are not flows: scopes' starts, boundary events and compensation.
 
 use super::Reader;
 use super::definitions::look_up;
 use super::outline::Outline;
 use crate::model::{
-    Activity, ActivityKind, Boundary, Gateway, Node, NodeIndex, NodeKind, Process, Scope, Trigger,
+    Activity, ActivityKind, Boundary, Element, ElementIndex, ElementKind, Gateway, Process, Scope, Trigger,
 };
 
 impl<'a> Reader<'a> {
@@ -12,7 +12,7 @@ impl<'a> Reader<'a> {
         for index in indices(process) {
             let parent = process[index].parent;
             match &process[index].kind {
-                NodeKind::Start(start) => {
+                ElementKind::Start(start) => {
                     let compensates = matches!(start.trigger, Some(Trigger::Compensation));
                     edit_scope(process, parent, |scope| scope.start_events.push(index));
                     let host = parent.and_then(|handler| process[handler].parent);
@@ -20,8 +20,8 @@ impl<'a> Reader<'a> {
                         self.set_handler(process, host, handler, outline);
                     }
                 }
-                NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {}
-                &NodeKind::Boundary(Boundary { attached_to, .. }) => {
+                ElementKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {}
+                &ElementKind::Boundary(Boundary { attached_to, .. }) => {
                     if let Some(host) = activity_mut(process, attached_to) {
                         host.boundary_events.push(index);
                     }
@@ -41,20 +41,20 @@ impl<'a> Reader<'a> {
     fn associate_handlers(&mut self, process: &mut Process, outline: &Outline<'a>) {
         for association in &outline.associations {
             let ends = ["sourceRef", "targetRef"]
-                .map(|end| association.attribute(end).and_then(|end| look_up(&outline.node_by_id, end)));
+                .map(|end| association.attribute(end).and_then(|end| look_up(&outline.element_by_id, end)));
             let [Some(source), Some(target)] = ends else { continue };
             for (event, handler) in [(source, target), (target, source)] {
-                let NodeKind::Boundary(Boundary { trigger: Trigger::Compensation, attached_to, .. }) =
+                let ElementKind::Boundary(Boundary { trigger: Trigger::Compensation, attached_to, .. }) =
                     process[event].kind
                 else {
                     continue;
                 };
-                let node = &process[handler];
+                let element = &process[handler];
                 let stands_apart =
-                    node.incoming.is_empty() && node.outgoing.is_empty() && handler != attached_to;
-                if node.activity().is_some()
-                    && !node.is_event_subprocess()
-                    && node.parent == process[event].parent
+                    element.incoming.is_empty() && element.outgoing.is_empty() && handler != attached_to;
+                if element.activity().is_some()
+                    && !element.is_event_subprocess()
+                    && element.parent == process[event].parent
                     && stands_apart
                 {
                     self.set_handler(process, attached_to, handler, outline);
@@ -72,14 +72,14 @@ impl<'a> Reader<'a> {
     fn set_handler(
         &mut self,
         process: &mut Process,
-        host: NodeIndex,
-        handler: NodeIndex,
+        host: ElementIndex,
+        handler: ElementIndex,
         outline: &Outline<'a>,
     ) {
         let earlier = activity_mut(process, host).and_then(|host| host.compensation_handler.replace(handler));
         if earlier.is_some_and(|earlier| earlier != handler) {
             self.refuse(
-                outline.node(host).element,
+                outline.element(host).xml,
                 "the activity has more than one compensation handler",
                 "Keep one. It may be a subprocess with several steps.",
             );
@@ -89,21 +89,21 @@ impl<'a> Reader<'a> {
     fn find_entries(&mut self, process: &mut Process, outline: &Outline<'a>) {
         let handlers = compensation_handlers(process);
         for index in indices(process) {
-            let node = &process[index];
-            let Some(scope) = process.scope_of(node.parent) else { continue };
+            let element = &process[index];
+            let Some(scope) = process.scope_of(element.parent) else { continue };
             let for_compensation =
-                self.flag(outline.node(index).element.attribute("isForCompensation"), false);
-            let is_entry = match &node.kind {
-                NodeKind::Start(start) => start.trigger.is_none() || scope.start_events.len() == 1,
-                NodeKind::Activity(_) | NodeKind::Gateway(_) => {
+                self.flag(outline.element(index).xml.attribute("isForCompensation"), false);
+            let is_entry = match &element.kind {
+                ElementKind::Start(start) => start.trigger.is_none() || scope.start_events.len() == 1,
+                ElementKind::Activity(_) | ElementKind::Gateway(_) => {
                     scope.start_events.is_empty()
-                        && node.incoming.is_empty()
-                        && !(node.is_event_subprocess() || for_compensation || handlers[index.0 as usize])
+                        && element.incoming.is_empty()
+                        && !(element.is_event_subprocess() || for_compensation || handlers[index.0 as usize])
                 }
                 _ => false,
             };
             if is_entry {
-                edit_scope(process, node.parent, |scope| scope.entries.push(index));
+                edit_scope(process, element.parent, |scope| scope.entries.push(index));
             }
         }
     }
@@ -122,49 +122,49 @@ fn start_by_timer(process: &mut Process) {
 /// BPMN lets a bare receive task stand for a message event after an event-based gateway.
 fn catch_for_receive_tasks(process: &mut Process) {
     for index in indices(process) {
-        let node = &process[index];
-        if let [flow] = node.incoming[..]
-            && matches!(process[process[flow].source].kind, NodeKind::Gateway(Gateway::EventBased))
+        let element = &process[index];
+        if let [flow] = element.incoming[..]
+            && matches!(process[process[flow].source].kind, ElementKind::Gateway(Gateway::EventBased))
             && let Some(Activity {
                 kind: ActivityKind::Receive { message: Some(message) },
                 repeat: None,
                 boundary_events,
                 compensation_handler: None,
                 skip: None,
-            }) = node.activity()
+            }) = element.activity()
             && boundary_events.is_empty()
         {
-            process.nodes[index.0 as usize].kind = NodeKind::Catch(Trigger::Message(message.clone()));
+            process.elements[index.0 as usize].kind = ElementKind::Catch(Trigger::Message(message.clone()));
         }
     }
 }
 
-/// For each node, whether it is some activity's compensation handler.
+/// For each element, whether it is some activity's compensation handler.
 pub fn compensation_handlers(process: &Process) -> Vec<bool> {
-    let mut is_handler = vec![false; process.nodes.len()];
-    for handler in process.nodes.iter().filter_map(|node| node.activity()?.compensation_handler) {
+    let mut is_handler = vec![false; process.elements.len()];
+    for handler in process.elements.iter().filter_map(|element| element.activity()?.compensation_handler) {
         is_handler[handler.0 as usize] = true;
     }
     is_handler
 }
 
-pub fn indices(process: &Process) -> impl Iterator<Item = NodeIndex> + use<> {
-    (0..process.nodes.len() as u32).map(NodeIndex)
+pub fn indices(process: &Process) -> impl Iterator<Item = ElementIndex> + use<> {
+    (0..process.elements.len() as u32).map(ElementIndex)
 }
 
-fn activity_mut(process: &mut Process, node: NodeIndex) -> Option<&mut Activity> {
-    match process.nodes.get_mut(node.0 as usize)? {
-        Node { kind: NodeKind::Activity(activity), .. } => Some(activity),
+fn activity_mut(process: &mut Process, element: ElementIndex) -> Option<&mut Activity> {
+    match process.elements.get_mut(element.0 as usize)? {
+        Element { kind: ElementKind::Activity(activity), .. } => Some(activity),
         _ => None,
     }
 }
 
-fn edit_scope(process: &mut Process, container: Option<NodeIndex>, edit: impl FnOnce(&mut Scope)) {
+fn edit_scope(process: &mut Process, container: Option<ElementIndex>, edit: impl FnOnce(&mut Scope)) {
     match container {
         None => edit(&mut process.scope),
-        Some(node) => {
+        Some(element) => {
             if let Some(Activity { kind: ActivityKind::Subprocess(subprocess), .. }) =
-                activity_mut(process, node)
+                activity_mut(process, element)
             {
                 edit(&mut subprocess.scope);
             }

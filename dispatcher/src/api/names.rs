@@ -31,7 +31,8 @@ async fn get_names(
 ) -> Result<Json<Names>, Problem> {
     app.check_may_read(&caller, id.instance()).await?;
     let definition = app.read(&caller, id.instance()).await?.definition;
-    let nodes = definition.process.nodes.iter();
-    let elements = nodes.filter_map(|node| Some((node.id.to_string(), node.name.clone()?))).collect();
+    let elements = definition.process.elements.iter();
+    let elements =
+        elements.filter_map(|element| Some((element.id.to_string(), element.name.clone()?))).collect();
     Ok(Json(Names { process: definition.process.name.clone(), elements }))
 }

@@ -1,7 +1,7 @@
 //! Events that wait beside other work: boundary events and the starts of event subprocesses.
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{Node, NodeKind, Trigger};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{Element, ElementKind, Trigger};
 
 use super::{activity_of, sequence_flow};
 use crate::LoadError;
@@ -17,7 +17,7 @@ pub(crate) fn arm_boundary(run: &mut Run, id: TokenId, next: Stage) -> Progress 
 }
 
 /// Errors, escalations, cancellation and compensation need no token: their throwers look them up.
-pub(super) fn arm(run: &mut Run, host: TokenId, events: impl DoubleEndedIterator<Item = NodeIndex>) {
+pub(super) fn arm(run: &mut Run, host: TokenId, events: impl DoubleEndedIterator<Item = ElementIndex>) {
     for event in events.rev() {
         if let Some(Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_) | Trigger::Condition(_)) =
             run.process[event].trigger()
@@ -33,19 +33,19 @@ pub(crate) fn disarm(run: &mut Run, host: TokenId) -> Result<(), LoadError> {
 }
 
 /// Whether the event can occur again while its host lasts.
-pub(crate) fn is_repeatable(event: &Node) -> bool {
+pub(crate) fn is_repeatable(event: &Element) -> bool {
     match &event.kind {
-        NodeKind::Boundary(boundary) => !boundary.interrupting,
-        NodeKind::Start(start) => !start.interrupting && !matches!(start.trigger, Some(Trigger::Error(_))),
+        ElementKind::Boundary(boundary) => !boundary.interrupting,
+        ElementKind::Start(start) => !start.interrupting && !matches!(start.trigger, Some(Trigger::Error(_))),
         _ => false,
     }
 }
 
 /// Starts the path behind a boundary event, or an event subprocess. Returns the new token.
-pub(super) fn fire(run: &mut Run, host: TokenId, index: NodeIndex) -> Result<TokenId, LoadError> {
+pub(super) fn fire(run: &mut Run, host: TokenId, index: ElementIndex) -> Result<TokenId, LoadError> {
     run.catch_up_with(host);
     let event = &run.process[index];
-    let handler = event.parent.filter(|_| matches!(event.kind, NodeKind::Start(_)));
+    let handler = event.parent.filter(|_| matches!(event.kind, ElementKind::Start(_)));
     let token = match handler {
         Some(handler) => Token::new(host, handler, Role::Walker, Stage::Emerge),
         None => {

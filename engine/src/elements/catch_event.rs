@@ -1,15 +1,15 @@
 //! Waiting for a message, a signal, a timer or a condition, wherever the event stands.
 
 use bpmn_defs::Variables;
-use bpmn_defs::model::{Name, NodeKind, Trigger};
+use bpmn_defs::model::{ElementKind, Name, Trigger};
 
-use super::{armed_event, event_based_gateway, node_of, timer_event};
-use crate::run::{Progress, Refused, Run, local_scope};
+use super::{armed_event, element_of, event_based_gateway, timer_event};
+use crate::run::{CommandError, Progress, Run, local_scope};
 use crate::state::{Role, Stage, TokenId, Wait};
 use crate::{EventKind, LoadError, Message, Rejection, SubscriptionId};
 
 pub(crate) fn listen(run: &mut Run, id: TokenId) -> Progress {
-    match run.process[node_of(run, id)].trigger() {
+    match run.process[element_of(run, id)].trigger() {
         Some(Trigger::Message(name)) => subscribe(run, id, EventKind::Message, name),
         Some(Trigger::Signal(name)) => subscribe(run, id, EventKind::Signal, name),
         Some(Trigger::Timer(timer)) => timer_event::set(run, id, timer),
@@ -30,13 +30,13 @@ pub(super) fn subscribe(run: &mut Run, id: TokenId, kind: EventKind, name: &Name
 
 /// Whether the instance can go on without this event.
 pub(super) fn is_beside_work(run: &Run, id: TokenId) -> bool {
-    matches!(run.process[node_of(run, id)].kind, NodeKind::Boundary(_) | NodeKind::Start(_))
+    matches!(run.process[element_of(run, id)].kind, ElementKind::Boundary(_) | ElementKind::Start(_))
 }
 
-pub(crate) fn deliver(run: &mut Run, id: TokenId, message: &Message) -> Result<(), Refused> {
+pub(crate) fn deliver(run: &mut Run, id: TokenId, message: &Message) -> Result<(), CommandError> {
     [&message.variables, &message.locals, &message.triggered].into_iter().try_for_each(|it| run.admit(it))?;
-    let event = &run.process[node_of(run, id)];
-    let is_boundary = matches!(event.kind, NodeKind::Boundary(_));
+    let event = &run.process[element_of(run, id)];
+    let is_boundary = matches!(event.kind, ElementKind::Boundary(_));
     if is_boundary && armed_event::is_repeatable(event) && !message.triggered.is_empty() {
         return Err(Rejection::Invalid(format!(
             "the path after `{}` has no scope of its own to take processVariablesToTriggeredScope; \
@@ -55,7 +55,7 @@ pub(crate) fn deliver(run: &mut Run, id: TokenId, message: &Message) -> Result<(
 /// The event that a token waits for has come. If it can come again, the token keeps its wait.
 /// Returns the token that goes on from the event.
 pub(crate) fn occur(run: &mut Run, id: TokenId, variables: &Variables) -> Result<TokenId, LoadError> {
-    let (host, event) = (run.state.tokens.parent(id), node_of(run, id));
+    let (host, event) = (run.state.tokens.parent(id), element_of(run, id));
     let receiver = if run.state.tokens[id].role != Role::Armed {
         run.resume(id, Stage::Disarm);
         id

@@ -2,10 +2,10 @@
 
 use std::mem::take;
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{NodeKind, Throw};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{ElementKind, Throw};
 
-use super::{activity_of, armed_event, node_of, transaction};
+use super::{activity_of, armed_event, element_of, transaction};
 use crate::LoadError;
 use crate::run::{Progress, Run};
 use crate::state::{Flag, Locals, Parts, Pile, Role, Stage, Token, TokenId, Undo, Wait, encode};
@@ -16,18 +16,18 @@ const READ_AHEAD: usize = 16;
 /// Notes a completed activity in its scope, if there is anything to undo.
 pub(crate) fn record(run: &mut Run, id: TokenId) {
     let Some(activity) = activity_of(run, id) else { return };
-    let (node, tokens) = (node_of(run, id), &mut run.state.tokens);
+    let (element, tokens) = (element_of(run, id), &mut run.state.tokens);
     let token = &mut tokens[id];
     let has_work = activity.compensation_handler.is_some() || !token.undo.is_empty();
     if !has_work || token.role == Role::Loop || token.flags.set(Flag::Recorded, true) {
         return;
     }
     let is_iteration = token.role == Role::Iteration;
-    let keeps_locals = is_iteration || run.process[node].scope().is_some();
+    let keeps_locals = is_iteration || run.process[element].scope().is_some();
     let locals = if keeps_locals { take(&mut token.locals) } else { Locals::default() };
     // An iteration's visit has ended by now, and the token comes from it.
     let visit = token.visit.as_ref().map(|visit| visit.id).or(token.after.first().copied());
-    let undo = Undo { node, visit, locals, inner: take(&mut token.undo) };
+    let undo = Undo { element, visit, locals, inner: take(&mut token.undo) };
     let scope = tokens.parent(if is_iteration { tokens.parent(id) } else { id });
     push(run, scope, undo);
 }
@@ -42,9 +42,9 @@ pub(crate) fn stack(records: &mut Pile<Undo>, undo: Undo, parts: &mut Parts) {
 }
 
 /// From within an event subprocess, it also reaches the activities around that.
-pub(super) fn throw(run: &mut Run, id: TokenId, only: Option<NodeIndex>) -> Progress {
+pub(super) fn throw(run: &mut Run, id: TokenId, only: Option<ElementIndex>) -> Progress {
     let scope = run.state.tokens.parent(id);
-    if run.node(scope).is_some_and(|node| node.is_event_subprocess()) {
+    if run.element(scope).is_some_and(|element| element.is_event_subprocess()) {
         claim(run, id, run.state.tokens.parent(scope), only)?;
     }
     claim(run, id, scope, only)?;
@@ -56,10 +56,10 @@ pub(super) fn claim(
     run: &mut Run,
     id: TokenId,
     scope: TokenId,
-    only: Option<NodeIndex>,
+    only: Option<ElementIndex>,
 ) -> Result<(), LoadError> {
     for undo in take(&mut run.state.tokens[scope].undo).into_vec(&mut run.state.parts)? {
-        push(run, if only.is_none_or(|node| node == undo.node) { id } else { scope }, undo);
+        push(run, if only.is_none_or(|element| element == undo.element) { id } else { scope }, undo);
     }
     Ok(())
 }
@@ -71,19 +71,19 @@ pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
     if transaction::is_cancelling(run, id) && armed_event::must_await_turn(run, id) {
         return Ok(());
     }
-    let Some(Undo { node, locals, inner, .. }) =
+    let Some(Undo { element, locals, inner, .. }) =
         run.state.tokens[id].undo.pop(READ_AHEAD, &mut run.state.parts)?
     else {
-        return match run.process[node_of(run, id)].kind {
-            NodeKind::Activity(_) => Ok(run.remove(id)?),
-            NodeKind::End(Throw::Cancel) => transaction::leave_cancelled(run, id),
+        return match run.process[element_of(run, id)].kind {
+            ElementKind::Activity(_) => Ok(run.remove(id)?),
+            ElementKind::End(Throw::Cancel) => transaction::leave_cancelled(run, id),
             _ => run.goto(id, Stage::EndListeners),
         };
     };
     run.wait(id, Wait::Children);
-    let handler = run.process[node].activity().and_then(|activity| activity.compensation_handler);
+    let handler = run.process[element].activity().and_then(|activity| activity.compensation_handler);
     let stage = if handler.is_some() { Stage::Inside } else { Stage::Compensate };
-    let undoing = run.spawn(Token { locals, undo: inner, ..Token::new(id, node, Role::Undoing, stage) });
+    let undoing = run.spawn(Token { locals, undo: inner, ..Token::new(id, element, Role::Undoing, stage) });
     if let Some(handler) = handler {
         run.spawn(Token::new(undoing, handler, Role::Walker, Stage::Begin));
     }

@@ -10,7 +10,7 @@ use crate::run::{Progress, Run, Stop, VariableChange, VariableEvent};
 use crate::state::{Flag, Stage, Token, TokenId, Wait, Watched};
 
 fn condition_of<'a>(process: &'a Process, token: &Token) -> Option<&'a Condition> {
-    match process[token.node.filter(|_| token.stage == Stage::Watch)?].trigger()? {
+    match process[token.element.filter(|_| token.stage == Stage::Watch)?].trigger()? {
         Trigger::Condition(condition) => Some(condition),
         _ => None,
     }
@@ -45,7 +45,7 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
         run.wait(id, Wait::Condition);
     }
     let fires = holds && (!held || condition.variable.is_some());
-    let is_beside = run.node(id).is_some_and(armed_event::is_repeatable);
+    let is_beside = run.element(id).is_some_and(armed_event::is_repeatable);
     let receiver = fires.then(|| catch_event::occur(run, id, &Variables::new())).transpose()?;
     // The event that made the change goes on as it was, unless it may have been interrupted.
     if let Some(viewpoint) = viewpoint.filter(|_| !fires || is_beside) {

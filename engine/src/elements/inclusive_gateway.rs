@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{FlowIndex, Gateway, NodeKind};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{ElementKind, FlowIndex, Gateway};
 
 use super::parallel_gateway::{Arrivals, arrivals, fuse};
 use super::reach::Graph;
@@ -31,15 +31,15 @@ pub(crate) fn note_move(run: &mut Run, scope: TokenId) {
 pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
     run.state.load_pages([scope.page()])?;
     let process = run.process;
-    let gateways: BTreeSet<NodeIndex> = (run.state.tokens.children(scope))
-        .filter_map(|(_, token)| token.node.filter(|_| matches!(token.wait, Some(Wait::Join))))
-        .filter(|&node| matches!(process[node].kind, NodeKind::Gateway(Gateway::Inclusive)))
+    let gateways: BTreeSet<ElementIndex> = (run.state.tokens.children(scope))
+        .filter_map(|(_, token)| token.element.filter(|_| matches!(token.wait, Some(Wait::Join))))
+        .filter(|&element| matches!(process[element].kind, ElementKind::Gateway(Gateway::Inclusive)))
         .collect();
     if gateways.is_empty() && run.state.tokens.get(scope).is_some() {
         run.state.tokens[scope].flags.set(Flag::Merging, false);
     }
     for gateway in gateways {
-        run.spend(process.nodes.len() / 32);
+        run.spend(process.elements.len() / 32);
         let arrivals = arrivals(run, scope, gateway);
         if is_ready(run, scope, gateway, &arrivals) {
             note_move(run, scope);
@@ -51,7 +51,7 @@ pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
 
 /// As in BPMN 2.0.2, a token that could as well come by a flow that has one already belongs to a
 /// later firing, as long as it has to go round a loop to come at all.
-fn is_ready(run: &Run, scope: TokenId, gateway: NodeIndex, arrivals: &Arrivals) -> bool {
+fn is_ready(run: &Run, scope: TokenId, gateway: ElementIndex, arrivals: &Arrivals) -> bool {
     let (filled, empty): (Vec<FlowIndex>, Vec<FlowIndex>) =
         run.process[gateway].incoming.iter().partition(|flow| arrivals.contains_key(flow));
     let graph = LazyCell::new(|| Graph::new(run.process, run.process[gateway].parent));
@@ -59,11 +59,12 @@ fn is_ready(run: &Run, scope: TokenId, gateway: NodeIndex, arrivals: &Arrivals) 
     let to_filled = LazyCell::new(|| graph.upstream(&filled));
     let straight_to_empty = LazyCell::new(|| graph.without_loops().upstream(&empty));
     let mut others = run.state.tokens.children(scope).map(|(_, token)| token);
-    !others.any(|token| match token.node {
+    !others.any(|token| match token.element {
         _ if token.is_auxiliary() || token.is_terminating() => false,
-        Some(node) if node == gateway => token.via.is_some_and(|flow| empty.contains(&flow)),
-        Some(node) => {
-            to_empty.contains(&node) && (!to_filled.contains(&node) || straight_to_empty.contains(&node))
+        Some(element) if element == gateway => token.via.is_some_and(|flow| empty.contains(&flow)),
+        Some(element) => {
+            to_empty.contains(&element)
+                && (!to_filled.contains(&element) || straight_to_empty.contains(&element))
         }
         None => false,
     })

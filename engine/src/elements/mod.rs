@@ -24,38 +24,44 @@ mod transaction;
 mod transfer;
 pub mod user_task;
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{Activity, ActivityKind, Gateway, NodeKind};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{Activity, ActivityKind, ElementKind, Gateway};
 
 use crate::run::{Evaluation, Progress, Run, Stop};
 use crate::state::{Flag, Stage, TokenId};
 
-/// A token comes to a node by a sequence flow.
+/// A token comes to an element by a sequence flow.
 pub(crate) fn arrive(run: &mut Run, id: TokenId) -> Progress {
-    let node = &run.process[node_of(run, id)];
-    match node.kind {
-        NodeKind::Gateway(Gateway::Parallel) if node.incoming.len() > 1 => parallel_gateway::join(run, id),
-        NodeKind::Gateway(Gateway::Inclusive) if node.incoming.len() > 1 => inclusive_gateway::join(run, id),
+    let element = &run.process[element_of(run, id)];
+    match element.kind {
+        ElementKind::Gateway(Gateway::Parallel) if element.incoming.len() > 1 => {
+            parallel_gateway::join(run, id)
+        }
+        ElementKind::Gateway(Gateway::Inclusive) if element.incoming.len() > 1 => {
+            inclusive_gateway::join(run, id)
+        }
         _ => run.goto(id, Stage::Begin),
     }
 }
 
 /// An element's own work, between its start and its end listeners.
 pub(crate) fn execute(run: &mut Run, id: TokenId) -> Progress {
-    let Some(node) = run.node(id) else { return process::enter(run) };
-    if matches!(node.kind, NodeKind::End(_)) && run.state.head.caller.is_some() {
-        run.state.head.end = Some(node_of(run, id));
+    let Some(element) = run.element(id) else { return process::enter(run) };
+    if matches!(element.kind, ElementKind::End(_)) && run.state.head.caller.is_some() {
+        run.state.head.end = Some(element_of(run, id));
     }
-    match &node.kind {
-        NodeKind::Activity(activity) => perform(run, id, activity),
-        NodeKind::Catch(_) if !run.state.tokens[id].flags.has(Flag::Triggered) => run.goto(id, Stage::Listen),
-        NodeKind::Throw(thrown) | NodeKind::End(thrown) => throw_event::throw(run, id, thrown),
-        NodeKind::Gateway(Gateway::EventBased) => event_based_gateway::arm(run, id, node),
-        NodeKind::Start(_)
-        | NodeKind::Catch(_)
-        | NodeKind::LinkCatch
-        | NodeKind::Boundary(_)
-        | NodeKind::Gateway(_) => run.goto(id, Stage::EndListeners),
+    match &element.kind {
+        ElementKind::Activity(activity) => perform(run, id, activity),
+        ElementKind::Catch(_) if !run.state.tokens[id].flags.has(Flag::Triggered) => {
+            run.goto(id, Stage::Listen)
+        }
+        ElementKind::Throw(thrown) | ElementKind::End(thrown) => throw_event::throw(run, id, thrown),
+        ElementKind::Gateway(Gateway::EventBased) => event_based_gateway::arm(run, id, element),
+        ElementKind::Start(_)
+        | ElementKind::Catch(_)
+        | ElementKind::LinkCatch
+        | ElementKind::Boundary(_)
+        | ElementKind::Gateway(_) => run.goto(id, Stage::EndListeners),
     }
 }
 
@@ -96,10 +102,10 @@ fn is_skipping(evaluation: &Evaluation) -> Result<bool, Stop> {
     Ok(false)
 }
 
-fn node_of(run: &Run, id: TokenId) -> NodeIndex {
-    run.state.tokens[id].node.expect("only the process's own token is at no node")
+fn element_of(run: &Run, id: TokenId) -> ElementIndex {
+    run.state.tokens[id].element.expect("only the process's own token is at no element")
 }
 
 fn activity_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a Activity> {
-    run.node(id)?.activity()
+    run.element(id)?.activity()
 }

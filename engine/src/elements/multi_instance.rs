@@ -6,7 +6,7 @@ use bpmn_defs::Json;
 use bpmn_defs::expr::Value;
 use bpmn_defs::model::{Collection, Loop, MultiInstance};
 
-use super::{activity_of, compensation, node_of};
+use super::{activity_of, compensation, element_of};
 use crate::Status;
 use crate::limits::{MAX_ITERATIONS, MAX_TOKENS, PAGE_ITERATIONS};
 use crate::run::{Evaluation, Progress, Run, Stop, json};
@@ -154,7 +154,7 @@ pub(super) fn spawn_iteration(run: &mut Run, id: TokenId) -> Result<TokenId, Sto
     let page = repeat.pages.as_ref().map_or(id.page(), paged);
     run.state.load_pages([page])?;
     let iteration =
-        run.state.add_token(page, Token::new(id, node_of(run, id), Role::Iteration, Stage::Begin));
+        run.state.add_token(page, Token::new(id, element_of(run, id), Role::Iteration, Stage::Begin));
     run.schedule(iteration);
     run.store(iteration, "loopCounter", json(index));
     Ok(iteration)

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use bpmn_defs::model::FlowIndex;
 
-use super::node_of;
+use super::element_of;
 use crate::run::{Progress, Run};
 use crate::state::{Stage, TokenId, Wait};
 use crate::{LoadError, Status};
@@ -15,11 +15,11 @@ pub(super) type Arrivals = BTreeMap<FlowIndex, TokenId>;
 
 /// How many more tokens each join in each scope needs at least, as far as this step has looked.
 /// Looking at every arrival would cost a wide fork the square of its width.
-pub(crate) type Shortfalls = BTreeMap<(TokenId, NodeIndex), usize>;
+pub(crate) type Shortfalls = BTreeMap<(TokenId, ElementIndex), usize>;
 
 pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     run.wait(id, Wait::Join);
-    let (scope, gateway) = (run.state.tokens.parent(id), node_of(run, id));
+    let (scope, gateway) = (run.state.tokens.parent(id), element_of(run, id));
     if let Some(missing @ 2..) = run.shortfalls.get_mut(&(scope, gateway)) {
         *missing -= 1;
         return Ok(());
@@ -34,11 +34,11 @@ pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     Ok(())
 }
 
-pub(super) fn arrivals(run: &Run, scope: TokenId, gateway: NodeIndex) -> Arrivals {
+pub(super) fn arrivals(run: &Run, scope: TokenId, gateway: ElementIndex) -> Arrivals {
     let mut arrivals = Arrivals::new();
     for (id, token) in run.state.tokens.children(scope) {
         if let (Some(Wait::Join), Some(flow)) =
-            (&token.wait, token.via.filter(|_| token.node == Some(gateway)))
+            (&token.wait, token.via.filter(|_| token.element == Some(gateway)))
         {
             arrivals.entry(flow).or_insert(id);
         }
@@ -68,7 +68,7 @@ pub(crate) fn report_deadlock(run: &mut Run) -> Result<(), LoadError> {
     run.state.load_all()?;
     let stuck = run.state.tokens.iter().find(|(_, token)| matches!(token.wait, Some(Wait::Join)));
     if let Some((id, _)) = stuck {
-        let gateway = node_of(run, id);
+        let gateway = element_of(run, id);
         let arrivals = arrivals(run, run.state.tokens.parent(id), gateway);
         let empty = run.process[gateway].incoming.iter().filter(|flow| !arrivals.contains_key(flow));
         let empty: Vec<&str> = empty.map(|&flow| &*run.process[flow].id).collect();

@@ -1,8 +1,8 @@
 //! The beginning and the end of an instance.
 
 use bpmn_defs::expr::{Property, Value};
-use bpmn_defs::model::NodeKind;
-use bpmn_defs::{NodeIndex, Variables};
+use bpmn_defs::model::ElementKind;
+use bpmn_defs::{ElementIndex, Variables};
 
 use super::{compensation, subprocess};
 use crate::run::{Facts, Progress, Run, json};
@@ -14,7 +14,7 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
     let process = run.process;
     let at = start.at.or(process.scope.entries.first().copied());
     let event = at.filter(|at| process.scope.start_events.contains(at)).map(|at| &process[at].kind);
-    let Some(NodeKind::Start(event)) = event else {
+    let Some(ElementKind::Start(event)) = event else {
         return Err(Rejection::Invalid(format!(
             "the process `{}` has no plain start event; send the message or the signal that starts it",
             process.key
@@ -42,7 +42,7 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
     head.business_key = start.business_key.clone();
     head.priority = start.priority;
     head.caller = start.caller.clone().map(Box::new);
-    head.trail = process.nodes.iter().any(|node| node.user_task().is_some()).then(Trail::default);
+    head.trail = process.elements.iter().any(|element| element.user_task().is_some()).then(Trail::default);
     let key_field = event.form.business_key_field.as_ref().filter(|_| start.business_key.is_none());
     if let Some(key) = key_field.and_then(|field| start.variables.get(field)) {
         run.set_business_key(Some(Value::from_json(key).to_text())).map_err(Rejection::Invalid)?;
@@ -53,7 +53,7 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
 }
 
 pub(super) fn enter(run: &mut Run) -> Progress {
-    let start: Option<NodeIndex> = run.state.head.start.take();
+    let start: Option<ElementIndex> = run.state.head.start.take();
     subprocess::enter(run, TokenId::ROOT, start.as_slice())
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
 /// Sends the caller, if any, news with the variables that it maps back.
 pub(super) fn tell_caller(
     run: &mut Run,
-    at: Option<NodeIndex>,
+    at: Option<ElementIndex>,
     event: impl FnOnce(Variables, Execution) -> CallEvent,
 ) -> Result<(), LoadError> {
     if let Some(caller) = &run.state.head.caller {
@@ -103,16 +103,16 @@ pub(super) fn tell_caller(
 }
 
 /// The instance as its caller's mappings see it, standing at the element `at`.
-fn as_execution(run: &Run, at: Option<NodeIndex>) -> Execution {
+fn as_execution(run: &Run, at: Option<ElementIndex>) -> Execution {
     use Property::*;
     let facts =
         Facts { process: run.process, state: &run.state, token: TokenId::ROOT, task: None, user: None };
     let own =
         [ExecutionId, ProcessInstanceId, ProcessDefinitionId, ProcessDefinitionKey, BusinessKey, TenantId];
     let mut execution: Execution = own.into_iter().filter_map(|it| Some((it, facts.property(it)?))).collect();
-    if let Some(node) = at.map(|at| &run.process[at]) {
-        execution.insert(ActivityId, json(&*node.id));
-        execution.extend(node.name.as_deref().map(|name| (ActivityName, json(name))));
+    if let Some(element) = at.map(|at| &run.process[at]) {
+        execution.insert(ActivityId, json(&*element.id));
+        execution.extend(element.name.as_deref().map(|name| (ActivityName, json(name))));
     }
     execution
 }

@@ -1,7 +1,7 @@
 //! Errors and escalations: they rise through the scopes, and then through the callers.
 
 use bpmn_defs::model::{CodeFilter, Trigger};
-use bpmn_defs::{NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Variables};
 
 use super::{activity_of, armed_event, process, subprocess};
 use crate::run::{Run, json};
@@ -11,7 +11,7 @@ use crate::{CallEvent, Catcher, LoadError, Raised, RaisedKind};
 /// An event that could catch what a token raises.
 struct Candidate<'a> {
     host: TokenId,
-    event: NodeIndex,
+    event: ElementIndex,
     filter: &'a CodeFilter,
     catcher: Catcher,
 }
@@ -54,7 +54,7 @@ pub(crate) fn raise(
     }
     let ended = callers(run).iter().find(|it| catches(it)).is_some_and(|it| it.interrupting);
     run.set_admitted(TokenId::ROOT, variables);
-    let (at, raised) = (run.state.tokens[id].node, raised.clone());
+    let (at, raised) = (run.state.tokens[id].element, raised.clone());
     process::tell_caller(run, at, |variables, execution| CallEvent::Raised {
         raised,
         variables,
@@ -94,7 +94,7 @@ fn callers<'r>(run: &'r Run) -> &'r [Catcher] {
 fn candidates<'a>(run: &Run<'a>, id: TokenId) -> Vec<Candidate<'a>> {
     let process = run.process;
     let mut found = Vec::new();
-    let mut add = |host, events: &mut dyn Iterator<Item = NodeIndex>| {
+    let mut add = |host, events: &mut dyn Iterator<Item = ElementIndex>| {
         let first = found.len();
         found.extend(events.filter_map(|event| {
             let (kind, filter) = match process[event].trigger()? {
@@ -127,7 +127,7 @@ fn candidates<'a>(run: &Run<'a>, id: TokenId) -> Vec<Candidate<'a>> {
         {
             add(host, &mut activity.boundary_events.iter().copied());
         }
-        came_from = token.node;
+        came_from = token.element;
     }
     found
 }

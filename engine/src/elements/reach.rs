@@ -1,30 +1,30 @@
-//! From where a token can come to a node.
+//! From where a token can come to an element.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::model::{FlowIndex, NodeKind, Throw};
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::model::{ElementKind, FlowIndex, Throw};
+use bpmn_defs::{ElementIndex, Process};
 
-/// The ways between the nodes of one scope: flows, links and boundary events.
+/// The ways between the elements of one scope: flows, links and boundary events.
 pub(crate) struct Graph<'a> {
     process: &'a Process,
-    scope: Option<NodeIndex>,
-    /// For each node, those from which it is one step away.
-    sources: BTreeMap<NodeIndex, Vec<NodeIndex>>,
+    scope: Option<ElementIndex>,
+    /// For each element, those from which it is one step away.
+    sources: BTreeMap<ElementIndex, Vec<ElementIndex>>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(process: &'a Process, scope: Option<NodeIndex>) -> Self {
+    pub fn new(process: &'a Process, scope: Option<ElementIndex>) -> Self {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, node) in (0..).map(NodeIndex).zip(&process.nodes) {
-            if node.parent == scope {
+        for (index, element) in (0..).map(ElementIndex).zip(&process.elements) {
+            if element.parent == scope {
                 targets(process, index).for_each(|target| sources.entry(target).or_default().push(index));
             }
         }
         Self { process, scope, sources }
     }
 
-    /// Leaves out each step that leads back to a node on the way from the scope's start.
+    /// Leaves out each step that leads back to an element on the way from the scope's start.
     pub fn without_loops(&self) -> Self {
         let process = self.process;
         let scope = process.scope_of(self.scope);
@@ -34,17 +34,17 @@ impl<'a> Graph<'a> {
             let mut path = Vec::new();
             let mut next = Some(start);
             loop {
-                if let Some(node) = next.filter(|&node| seen.insert(node)) {
-                    on_path.insert(node);
-                    path.push((node, targets(process, node)));
+                if let Some(element) = next.filter(|&element| seen.insert(element)) {
+                    on_path.insert(element);
+                    path.push((element, targets(process, element)));
                 }
-                let Some((node, rest)) = path.last_mut() else { break };
+                let Some((element, rest)) = path.last_mut() else { break };
                 next = rest.next();
                 match next {
                     Some(target) if on_path.contains(&target) => {}
-                    Some(target) => sources.entry(target).or_default().push(*node),
+                    Some(target) => sources.entry(target).or_default().push(*element),
                     None => {
-                        on_path.remove(node);
+                        on_path.remove(element);
                         path.pop();
                     }
                 }
@@ -53,26 +53,26 @@ impl<'a> Graph<'a> {
         Self { sources, ..*self }
     }
 
-    /// The nodes from which a token can come to one of these flows into a node without passing that.
-    pub fn upstream(&self, flows: &[FlowIndex]) -> BTreeSet<NodeIndex> {
+    /// The elements from which a token can come to one of these flows into an element without passing that.
+    pub fn upstream(&self, flows: &[FlowIndex]) -> BTreeSet<ElementIndex> {
         let end = flows.first().map(|&flow| self.process[flow].target);
         let mut found = BTreeSet::new();
-        let mut open: Vec<NodeIndex> = flows.iter().map(|&flow| self.process[flow].source).collect();
-        while let Some(node) = open.pop() {
-            if Some(node) != end && found.insert(node) {
-                open.extend(self.sources.get(&node).into_iter().flatten());
+        let mut open: Vec<ElementIndex> = flows.iter().map(|&flow| self.process[flow].source).collect();
+        while let Some(element) = open.pop() {
+            if Some(element) != end && found.insert(element) {
+                open.extend(self.sources.get(&element).into_iter().flatten());
             }
         }
         found
     }
 }
 
-fn targets(process: &Process, index: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-    let node = &process[index];
-    let others = match &node.kind {
-        NodeKind::Activity(activity) => &activity.boundary_events[..],
-        NodeKind::Throw(Throw::Link(target)) => std::slice::from_ref(target),
+fn targets(process: &Process, index: ElementIndex) -> impl Iterator<Item = ElementIndex> {
+    let element = &process[index];
+    let others = match &element.kind {
+        ElementKind::Activity(activity) => &activity.boundary_events[..],
+        ElementKind::Throw(Throw::Link(target)) => std::slice::from_ref(target),
         _ => &[],
     };
-    node.outgoing.iter().map(|&flow| process[flow].target).chain(others.iter().copied())
+    element.outgoing.iter().map(|&flow| process[flow].target).chain(others.iter().copied())
 }

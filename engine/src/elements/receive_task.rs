@@ -17,7 +17,7 @@ pub(super) fn receive(run: &mut Run, id: TokenId, message: Option<&Name>) -> Pro
 }
 
 pub(crate) fn is_waiting(process: &Process, token: &Token) -> bool {
-    let activity = token.node.and_then(|node| process[node].activity());
+    let activity = token.element.and_then(|element| process[element].activity());
     matches!(token.wait, Some(Wait::Proceed | Wait::Subscription { .. }))
         && activity.is_some_and(|activity| matches!(activity.kind, ActivityKind::Receive { .. }))
 }

@@ -1,7 +1,7 @@
-//! How a token leaves a node: conditions, default flows, splits and links.
+//! How a token leaves an element: conditions, default flows, splits and links.
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{Flow, FlowIndex, Gateway, Node, NodeKind, Throw};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{Element, ElementKind, Flow, FlowIndex, Gateway, Throw};
 
 use super::{compensation, inclusive_gateway, is_skipping};
 use crate::Status;
@@ -20,7 +20,7 @@ pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
     Ok(())
 }
 
-pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
+pub(crate) fn leave(run: &mut Run, id: TokenId, element: &Element) -> Progress {
     run.record_locals(id);
     // What the element kept for itself is of no concern to the flows around it.
     compensation::record(run, id);
@@ -32,19 +32,19 @@ pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
     let chosen;
     let flows = match &awaited {
         Some(_) => awaited.as_slice(),
-        None if has_choice(run, node) => {
-            chosen = run.evaluate(id, |it| choose(it, node))?;
+        None if has_choice(run, element) => {
+            chosen = run.evaluate(id, |it| choose(it, element))?;
             &chosen
         }
-        None => &node.outgoing,
+        None => &element.outgoing,
     };
     if flows.len() > 1 {
         check_room(run, scope, flows.len() - 1)?;
     }
     run.end_visit(id, Status::Completed);
     inclusive_gateway::note_move(run, scope);
-    match (flows, &node.kind) {
-        (_, NodeKind::Throw(Throw::Link(target))) => move_to(run, id, *target, None),
+    match (flows, &element.kind) {
+        (_, ElementKind::Throw(Throw::Link(target))) => move_to(run, id, *target, None),
         (&[flow], _) => {
             move_to(run, id, process[flow].target, Some(flow))?;
             run.state.tokens[id].flags.set(Flag::Triggered, awaited.is_some());
@@ -61,10 +61,10 @@ pub(crate) fn leave(run: &mut Run, id: TokenId, node: &Node) -> Progress {
     }
 }
 
-fn move_to(run: &mut Run, id: TokenId, node: NodeIndex, via: Option<FlowIndex>) -> Progress {
+fn move_to(run: &mut Run, id: TokenId, element: ElementIndex, via: Option<FlowIndex>) -> Progress {
     run.vacate(id)?;
     let token = &mut run.state.tokens[id];
-    (token.node, token.via, token.role) = (Some(node), via, Role::Walker);
+    (token.element, token.via, token.role) = (Some(element), via, Role::Walker);
     run.goto(id, Stage::Take)
 }
 
@@ -83,35 +83,38 @@ pub(super) fn check_room(run: &mut Run, scope: TokenId, more: usize) -> Progress
     )))
 }
 
-fn has_choice(run: &Run, node: &Node) -> bool {
+fn has_choice(run: &Run, element: &Element) -> bool {
     let is_guarded = |flow: &Flow| flow.condition.is_some() || flow.skip.is_some();
-    match node.kind {
-        NodeKind::Gateway(Gateway::Parallel) => false,
-        NodeKind::Gateway(Gateway::Exclusive) if node.outgoing.len() > 1 => true,
-        _ => node.default_flow.is_some() || node.outgoing.iter().any(|&flow| is_guarded(&run.process[flow])),
+    match element.kind {
+        ElementKind::Gateway(Gateway::Parallel) => false,
+        ElementKind::Gateway(Gateway::Exclusive) if element.outgoing.len() > 1 => true,
+        _ => {
+            element.default_flow.is_some()
+                || element.outgoing.iter().any(|&flow| is_guarded(&run.process[flow]))
+        }
     }
 }
 
-fn choose(evaluation: &mut Evaluation, node: &Node) -> Result<Vec<FlowIndex>, Stop> {
+fn choose(evaluation: &mut Evaluation, element: &Element) -> Result<Vec<FlowIndex>, Stop> {
     let process = evaluation.run.process;
     let mut chosen = Vec::new();
 
-    for &index in node.outgoing.iter().filter(|&&flow| Some(flow) != node.default_flow) {
+    for &index in element.outgoing.iter().filter(|&&flow| Some(flow) != element.default_flow) {
         let flow = &process[index];
         if is_open(evaluation, flow)
             .map_err(|stop| stop.within(format_args!("the condition of the flow `{}`", flow.id)))?
         {
             chosen.push(index);
-            if matches!(node.kind, NodeKind::Gateway(Gateway::Exclusive)) {
+            if matches!(element.kind, ElementKind::Gateway(Gateway::Exclusive)) {
                 break;
             }
         }
     }
-    chosen.extend(node.default_flow.filter(|_| chosen.is_empty()));
+    chosen.extend(element.default_flow.filter(|_| chosen.is_empty()));
     if chosen.is_empty() {
         return Err(Stop::Incident(format!(
             "no condition holds on the flows that leave `{}`, and it has no default flow",
-            node.id
+            element.id
         )));
     }
     Ok(chosen)

@@ -1,7 +1,7 @@
 //! Scopes: subprocesses of every kind, and the process itself.
 
 use bpmn_defs::model::Scope;
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::{ElementIndex, Process};
 
 use super::armed_event;
 use crate::LoadError;
@@ -9,7 +9,7 @@ use crate::run::{Progress, Run};
 use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
 
 pub(super) fn scope_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a Scope> {
-    run.process.scope_of(run.state.tokens[id].node)
+    run.process.scope_of(run.state.tokens[id].element)
 }
 
 pub(crate) fn create_data(run: &mut Run, id: TokenId) -> Progress {
@@ -23,7 +23,7 @@ pub(crate) fn create_data(run: &mut Run, id: TokenId) -> Progress {
     })
 }
 
-pub(super) fn enter(run: &mut Run, id: TokenId, entries: &[NodeIndex]) -> Progress {
+pub(super) fn enter(run: &mut Run, id: TokenId, entries: &[ElementIndex]) -> Progress {
     run.set_stage(id, Stage::Inside);
     if !release_placed(run, id) {
         for &entry in entries.iter().rev() {
@@ -50,9 +50,9 @@ pub(crate) fn release_placed(run: &mut Run, scope: TokenId) -> bool {
     !placed.is_empty()
 }
 
-/// Whether a node is an event subprocess that interrupts its scope.
-pub(crate) fn takes_over(process: &Process, node: NodeIndex) -> bool {
-    let content = process[node].scope().filter(|_| process[node].is_event_subprocess());
+/// Whether an element is an event subprocess that interrupts its scope.
+pub(crate) fn takes_over(process: &Process, element: ElementIndex) -> bool {
+    let content = process[element].scope().filter(|_| process[element].is_event_subprocess());
     content
         .and_then(|scope| scope.start_events.first())
         .is_some_and(|&start| !armed_event::is_repeatable(&process[start]))
@@ -61,7 +61,7 @@ pub(crate) fn takes_over(process: &Process, node: NodeIndex) -> bool {
 fn is_taken_over(run: &Run, scope: TokenId) -> bool {
     let mut running = run.state.tokens.children(scope).filter(|(_, token)| !token.is_terminating());
     running.any(|(_, token)| {
-        token.role == Role::Walker && token.node.is_some_and(|node| takes_over(run.process, node))
+        token.role == Role::Walker && token.element.is_some_and(|element| takes_over(run.process, element))
     })
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn rearm_handlers(run: &mut Run, scope: TokenId) -> Result<(), LoadEr
         (true, false) => armed_event::arm(run, scope, event_starts(run, scope)),
         (false, true) => {
             let starts: Vec<_> = event_starts(run, scope).map(Some).collect();
-            run.terminate(run.state.tokens.children_where(scope, |token| starts.contains(&token.node)))?;
+            run.terminate(run.state.tokens.children_where(scope, |token| starts.contains(&token.element)))?;
         }
         _ => {}
     }
@@ -83,7 +83,7 @@ pub(crate) fn rearm_handlers(run: &mut Run, scope: TokenId) -> Result<(), LoadEr
 pub(super) fn event_starts<'a>(
     run: &Run<'a>,
     id: TokenId,
-) -> impl DoubleEndedIterator<Item = NodeIndex> + use<'a> {
+) -> impl DoubleEndedIterator<Item = ElementIndex> + use<'a> {
     let process = run.process;
     let handlers = scope_of(run, id).map_or(&[][..], |scope| &scope.event_subprocesses);
     handlers.iter().filter_map(move |&handler| process[handler].scope()?.start_events.first().copied())

@@ -5,7 +5,7 @@ use bpmn_defs::model::{Timer, Trigger};
 use bpmn_defs::time::{TimerKind, due_date};
 use jiff::Timestamp;
 
-use super::{armed_event, catch_event, node_of};
+use super::{armed_event, catch_event, element_of};
 use crate::run::{Progress, Run, Stop};
 use crate::state::{Cycle, Micros, TokenId, Wait};
 use crate::{LoadError, TimerId};
@@ -17,8 +17,8 @@ pub(super) fn set(run: &mut Run, id: TokenId, timer: &Timer) -> Progress {
     let end = end.map(|end| due_date(&end, anchor.into())).transpose()?.map(Micros::from);
     match until(timer.schedule(&text)?.first(anchor.into()), end) {
         Some(due) => {
-            let repeats =
-                timer.kind == TimerKind::Cycle && armed_event::is_repeatable(&run.process[node_of(run, id)]);
+            let repeats = timer.kind == TimerKind::Cycle
+                && armed_event::is_repeatable(&run.process[element_of(run, id)]);
             wait_until(run, id, due, repeats.then(|| Box::new(Cycle { text, anchor, end })));
             Ok(())
         }
@@ -36,7 +36,7 @@ pub(crate) fn fire(
     due: Micros,
     cycle: Option<Box<Cycle>>,
 ) -> Result<(), LoadError> {
-    let event = &run.process[node_of(run, id)];
+    let event = &run.process[element_of(run, id)];
     let is_repeatable = armed_event::is_repeatable(event);
     catch_event::occur(run, id, &Variables::new())?;
     let next = cycle.as_ref().and_then(|cycle| {

@@ -1,9 +1,9 @@
 //! Cancelling a transaction: stop its work, compensate it, and leave by the cancel boundary event.
 
-use bpmn_defs::NodeIndex;
-use bpmn_defs::model::{NodeKind, Throw, Trigger};
+use bpmn_defs::ElementIndex;
+use bpmn_defs::model::{ElementKind, Throw, Trigger};
 
-use super::{activity_of, armed_event, compensation, node_of, throw_event};
+use super::{activity_of, armed_event, compensation, element_of, throw_event};
 use crate::run::{Progress, Run, Stop};
 use crate::state::{Flag, Role, Stage, TokenId};
 
@@ -17,7 +17,7 @@ pub(super) fn cancel(run: &mut Run, id: TokenId) -> Progress {
 }
 
 pub(super) fn is_cancelling(run: &Run, id: TokenId) -> bool {
-    matches!(run.process[node_of(run, id)].kind, NodeKind::End(Throw::Cancel))
+    matches!(run.process[element_of(run, id)].kind, ElementKind::End(Throw::Cancel))
 }
 
 pub(super) fn leave_cancelled(run: &mut Run, id: TokenId) -> Progress {
@@ -28,7 +28,7 @@ pub(super) fn leave_cancelled(run: &mut Run, id: TokenId) -> Progress {
 }
 
 /// The cancel boundary event, and the token that it interrupts.
-fn exit(run: &Run, id: TokenId) -> Result<(TokenId, NodeIndex), Stop> {
+fn exit(run: &Run, id: TokenId) -> Result<(TokenId, ElementIndex), Stop> {
     let tokens = &run.state.tokens;
     let transaction = tokens.parent(id);
     let host =

@@ -8,7 +8,7 @@ use bpmn_defs::time::due_date;
 use bpmn_defs::{Json, Variables};
 use serde::Serialize;
 
-use super::{activity_of, node_of};
+use super::{activity_of, element_of};
 use crate::LoadError;
 use crate::limits::{INLINE_BYTES, MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
 use crate::people::signers::signer_of;
@@ -105,7 +105,7 @@ fn keep(run: &mut Run, id: TokenId, mut task: TaskState) -> Progress {
 pub(crate) fn store(run: &mut Run, id: TokenId, task: TaskState) {
     if matches!(run.state.tokens[id].wait, Some(Wait::Task(_))) {
         run.end_wait(id);
-        run.wait_for_task(id, task.clone().shown(run.process[node_of(run, id)].id.clone()));
+        run.wait_for_task(id, task.clone().shown(run.process[element_of(run, id)].id.clone()));
     }
     let task = Stowed::new(task, &mut run.state.parts);
     run.state.tokens[id].task.replace(task).into_iter().for_each(|old| old.release(&mut run.state.parts));
@@ -113,7 +113,7 @@ pub(crate) fn store(run: &mut Run, id: TokenId, task: TaskState) {
 
 /// The listeners see `task`, however it is changed before they run.
 pub(crate) fn announce_change(run: &mut Run, id: TokenId, task: TaskState, is_reassigned: bool) {
-    let mut token = Token::new(id, node_of(run, id), Role::Announcing, Stage::TaskUpdate);
+    let mut token = Token::new(id, element_of(run, id), Role::Announcing, Stage::TaskUpdate);
     token.task = Some(Stowed::new(task, &mut run.state.parts));
     token.flags.set(Flag::Reassigned, is_reassigned);
     run.spawn(token);
@@ -208,7 +208,7 @@ pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
 }
 
 pub(crate) fn open(run: &mut Run, id: TokenId) -> Progress {
-    let row = task_of(run, id)?.shown(run.process[node_of(run, id)].id.clone());
+    let row = task_of(run, id)?.shown(run.process[element_of(run, id)].id.clone());
     run.wait_for_task(id, row);
     Ok(())
 }

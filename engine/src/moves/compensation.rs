@@ -65,7 +65,7 @@ impl Salvaged {
     pub fn compensate(mut self, run: &mut Run, scope: TokenId) {
         self.due.sort_by_key(|(place, _)| *place);
         if let Some((_, first)) = self.due.first() {
-            let id = run.spawn(Token::new(scope, first.node, Role::Undoing, Stage::Compensate));
+            let id = run.spawn(Token::new(scope, first.element, Role::Undoing, Stage::Compensate));
             self.due.into_iter().for_each(|(_, undo)| push(run, id, undo));
         }
     }

@@ -4,7 +4,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::model::{Gateway, NodeKind};
+use bpmn_defs::model::{ElementKind, Gateway};
 
 use super::path::{Fate, Path};
 use super::plan::{Placement, Plan, Undoing};
@@ -88,14 +88,14 @@ impl<'p, 'a> Cut<'p, 'a> {
         let mut joins = Vec::new();
         for start in self.starts() {
             let graph =
-                LazyCell::new(|| Graph::new(process, process[path[start].node].parent).without_loops());
+                LazyCell::new(|| Graph::new(process, process[path[start].element].parent).without_loops());
             let later = path.marks.range(start..).filter(|(id, mark)| {
-                let node = &process[mark.node];
-                matches!(node.kind, NodeKind::Gateway(Gateway::Inclusive))
+                let element = &process[mark.element];
+                matches!(element.kind, ElementKind::Gateway(Gateway::Inclusive))
                     && (mark.within, mark.via) == (path[start].within, None)
-                    && node.incoming.len() > 1
+                    && element.incoming.len() > 1
                     && !self.undone.contains(id)
-                    && graph.upstream(&node.incoming).contains(&path[start].node)
+                    && graph.upstream(&element.incoming).contains(&path[start].element)
             });
             joins.extend(later.map(|(&id, _)| id));
         }
@@ -142,7 +142,7 @@ impl<'p, 'a> Cut<'p, 'a> {
             reopens: (!self.undone.contains(&id)).then_some(id),
             locals: self.path.locals.get(&id).cloned().unwrap_or_default(),
             inside: self.placements(starts, Some(id)),
-            ..Placement::at(self.path[id].node)
+            ..Placement::at(self.path[id].element)
         };
         starts.get(&scope).into_iter().flatten().map(placement).collect()
     }

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use bpmn_defs::model::{FlowIndex, Gateway, NodeKind};
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::model::{ElementKind, FlowIndex, Gateway};
+use bpmn_defs::{ElementIndex, Process};
 use fixedbitset::FixedBitSet;
 
 use super::concurrency::{Concurrency, Place, is_join};
@@ -16,19 +16,21 @@ pub(super) struct Layout<'a> {
     pub concurrency: Concurrency<'a>,
     with_loops: Graph<'a>,
     without_loops: Graph<'a>,
-    parallel_joins: Vec<NodeIndex>,
-    /// The nodes that lead to a place, by whether loops count.
+    parallel_joins: Vec<ElementIndex>,
+    /// The elements that lead to a place, by whether loops count.
     upstream: RefCell<BTreeMap<(Place, bool), FixedBitSet>>,
     /// The flows into parallel joins that a place feeds.
     fed: RefCell<BTreeMap<Place, Rc<[FlowIndex]>>>,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(process: &'a Process, scope: Option<NodeIndex>) -> Self {
+    pub fn new(process: &'a Process, scope: Option<ElementIndex>) -> Self {
         let with_loops = Graph::new(process, scope);
         let without_loops = with_loops.without_loops();
-        let joins = (0..).map(NodeIndex).zip(&process.nodes).filter(|(_, node)| {
-            node.parent == scope && is_join(node) && matches!(node.kind, NodeKind::Gateway(Gateway::Parallel))
+        let joins = (0..).map(ElementIndex).zip(&process.elements).filter(|(_, element)| {
+            element.parent == scope
+                && is_join(element)
+                && matches!(element.kind, ElementKind::Gateway(Gateway::Parallel))
         });
         Self {
             process,
@@ -47,17 +49,17 @@ impl<'a> Layout<'a> {
     }
 
     fn leads(&self, from: Place, to: Place, by_loops: bool) -> bool {
-        let start = from.node(self.process);
+        let start = from.element(self.process);
         let mut upstream = self.upstream.borrow_mut();
         let upstream = upstream.entry((to, by_loops)).or_insert_with(|| {
             let graph = if by_loops { &self.with_loops } else { &self.without_loops };
-            let nodes = match to {
-                Place::Node(node) => graph.upstream(&self.process[node].incoming),
+            let elements = match to {
+                Place::Element(element) => graph.upstream(&self.process[element].incoming),
                 Place::Input(flow) => graph.upstream(&[flow]),
             };
-            nodes.into_iter().map(|node| node.0 as usize).collect()
+            elements.into_iter().map(|element| element.0 as usize).collect()
         });
-        from == to || Place::Node(start) == to || upstream.contains(start.0 as usize)
+        from == to || Place::Element(start) == to || upstream.contains(start.0 as usize)
     }
 
     /// Whether a join can count on this token for that flow. It can't if the token would have to
@@ -74,13 +76,13 @@ impl<'a> Layout<'a> {
         fed.entry(from).or_insert_with(|| inputs.filter(|&flow| self.feeds(from, flow)).collect()).clone()
     }
 
-    pub fn is_heading_for(&self, from: Place, join: NodeIndex) -> bool {
+    pub fn is_heading_for(&self, from: Place, join: ElementIndex) -> bool {
         self.fed_by(from).iter().any(|&flow| self.process[flow].target == join)
     }
 
     /// The parallel joins that some of these tokens would wait at for ever, each with a flow that
     /// stays empty.
-    pub fn starved(&self, tokens: &[Place]) -> Vec<(NodeIndex, FlowIndex)> {
+    pub fn starved(&self, tokens: &[Place]) -> Vec<(ElementIndex, FlowIndex)> {
         let mut fed = FixedBitSet::with_capacity(self.process.flows.len());
         for &from in tokens {
             fed.extend(self.fed_by(from).iter().map(|flow| flow.0 as usize));

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use bpmn_defs::model::{ActivityKind, FlowIndex, Node, NodeKind, Throw};
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::model::{ActivityKind, Element, ElementKind, FlowIndex, Throw};
+use bpmn_defs::{ElementIndex, Process};
 
 use crate::elements::{armed_event, subprocess};
 use crate::run::Run;
@@ -13,7 +13,7 @@ use crate::{LoadError, VisitId};
 
 /// A visit, or a token between two.
 pub(super) struct Mark {
-    pub node: NodeIndex,
+    pub element: ElementIndex,
     pub via: Option<FlowIndex>,
     pub fate: Fate,
     pub within: Option<VisitId>,
@@ -61,9 +61,11 @@ impl<'a> Path<'a> {
         let (mut undone, mut heirs) = (BTreeSet::new(), BTreeMap::new());
         for (order, entry) in entries.unwrap_or_default().into_iter().enumerate().rev() {
             let (id, mark) = match entry {
-                Entry::Passed(id, node, within, after) => (id, Mark::new(node, Fate::Passed, within, after)),
-                Entry::Stopped(id, node, within, after) => {
-                    (id, Mark::new(node, Fate::Stopped, within, after))
+                Entry::Passed(id, element, within, after) => {
+                    (id, Mark::new(element, Fate::Passed, within, after))
+                }
+                Entry::Stopped(id, element, within, after) => {
+                    (id, Mark::new(element, Fate::Stopped, within, after))
                 }
                 Entry::Parked(id, flow, within, after) => (
                     id,
@@ -101,14 +103,14 @@ impl<'a> Path<'a> {
     fn add_tokens(&mut self, run: &Run) {
         for ((id, token), spare) in run.state.tokens.iter().zip(self.last_stored.0 + 1..) {
             let visit = token.visit.as_ref().map(|visit| visit.id);
-            if let Some(node) = token.node
+            if let Some(element) = token.element
                 && (visit.is_some() || token.role == Role::Walker)
                 && !token.is_terminating()
                 && run.is_on_path(id)
             {
                 let via = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
                 let mark =
-                    Mark { via, ..Mark::new(node, Fate::Live(id), run.within(id), token.after.clone()) };
+                    Mark { via, ..Mark::new(element, Fate::Live(id), run.within(id), token.after.clone()) };
                 let visit = visit.unwrap_or(VisitId(spare));
                 self.marks.insert(visit, mark);
                 self.live.insert(id, visit);
@@ -138,17 +140,17 @@ impl<'a> Path<'a> {
 
     /// Whether it is an event, or an event subprocess, that leaves its host running.
     pub fn branches_off(&self, id: VisitId) -> bool {
-        let node = &self.process[self[id].node];
-        match node.kind {
-            NodeKind::Boundary(_) => armed_event::is_repeatable(node),
-            _ => node.is_event_subprocess() && !subprocess::takes_over(self.process, self[id].node),
+        let element = &self.process[self[id].element];
+        match element.kind {
+            ElementKind::Boundary(_) => armed_event::is_repeatable(element),
+            _ => element.is_event_subprocess() && !subprocess::takes_over(self.process, self[id].element),
         }
     }
 
     /// Whether it is a subprocess that a rollback can go into. A loop is only ever begun afresh.
     pub fn can_reopen(&self, id: VisitId) -> bool {
-        let node = &self.process[self[id].node];
-        node.scope().is_some() && node.activity().is_some_and(|activity| activity.repeat.is_none())
+        let element = &self.process[self[id].element];
+        element.scope().is_some() && element.activity().is_some_and(|activity| activity.repeat.is_none())
     }
 
     /// Whether it counts as a step of a rollback: a user task that wasn't skipped, or a loop with one.
@@ -159,17 +161,19 @@ impl<'a> Path<'a> {
     fn has_task(&self, id: VisitId) -> bool {
         let mark = &self[id];
         let is_user_task =
-            self.process[mark.node].activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
+            self.process[mark.element].activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
         self.signatures.contains_key(&id)
             || (is_user_task && mark.via.is_none() && mark.fate != Fate::Passed)
             || mark.inside.iter().any(|&inner| self.has_task(inner))
     }
 
     pub fn was_left_by_jump(&self, id: VisitId) -> bool {
-        let is_event = |node: &Node| matches!(node.kind, NodeKind::Boundary(_)) || node.is_event_subprocess();
+        let is_event = |element: &Element| {
+            matches!(element.kind, ElementKind::Boundary(_)) || element.is_event_subprocess()
+        };
         let mark = &self[id];
         (mark.fate, mark.via) == (Fate::Stopped, None)
-            && mark.next.iter().any(|&next| !is_event(&self.process[self[next].node]))
+            && mark.next.iter().any(|&next| !is_event(&self.process[self[next].element]))
     }
 
     /// Where each of the tokens in a subprocess ended.
@@ -195,8 +199,8 @@ impl<'a> Path<'a> {
         let mark = &self[id];
         mark.fate == Fate::Stopped
             && mark.via.is_none()
-            && match &self.process[mark.node].kind {
-                NodeKind::End(thrown) | NodeKind::Throw(thrown) => {
+            && match &self.process[mark.element].kind {
+                ElementKind::End(thrown) | ElementKind::Throw(thrown) => {
                     !matches!(thrown, Throw::None | Throw::Message(_) | Throw::Compensation { .. })
                 }
                 _ => self.exits(id).any(|exit| self.has_ended_others(exit)),
@@ -210,9 +214,9 @@ impl<'a> Path<'a> {
 }
 
 impl Mark {
-    fn new(node: NodeIndex, fate: Fate, within: Option<VisitId>, after: Vec<VisitId>) -> Self {
+    fn new(element: ElementIndex, fate: Fate, within: Option<VisitId>, after: Vec<VisitId>) -> Self {
         let (next, inside) = Default::default();
-        Self { node, via: None, fate, within, after, next, inside, order: 0, is_aside: false }
+        Self { element, via: None, fate, within, after, next, inside, order: 0, is_aside: false }
     }
 
     pub fn token(&self) -> Option<TokenId> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use bpmn_defs::model::FlowIndex;
 
 use super::compensation::{self, Salvaged};
@@ -23,10 +23,10 @@ pub(crate) struct Plan {
     pub undoing: Option<Undoing>,
 }
 
-/// A token to put at a node, or a subprocess to open around others.
+/// A token to put at an element, or a subprocess to open around others.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Placement {
-    pub node: NodeIndex,
+    pub element: ElementIndex,
     /// The flow by which it arrives, if it has to wait for others there.
     pub via: Option<FlowIndex>,
     pub after: Vec<VisitId>,
@@ -47,9 +47,9 @@ pub(crate) struct Undoing {
 }
 
 impl Placement {
-    pub fn at(node: NodeIndex) -> Self {
+    pub fn at(element: ElementIndex) -> Self {
         Self {
-            node,
+            element,
             via: None,
             after: Vec::new(),
             assignee: None,
@@ -115,9 +115,9 @@ pub(crate) fn note_reason(
 }
 
 fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Salvaged) {
-    let Placement { node, via, after, assignee, reopens, locals, inside } = placement;
+    let Placement { element, via, after, assignee, reopens, locals, inside } = placement;
     let stage = if via.is_some() { Stage::Arrive } else { Stage::Begin };
-    let token = Token { via, after, assignee, ..Token::new(scope, node, Role::Walker, stage) };
+    let token = Token { via, after, assignee, ..Token::new(scope, element, Role::Walker, stage) };
     let id = run.state.add_token(scope.page(), token);
     if !inside.is_empty() {
         let visit = run.begin_visit(id);

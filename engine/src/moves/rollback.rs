@@ -6,7 +6,7 @@ use super::cut::Cut;
 use super::illegal;
 use super::path::Path;
 use super::source::{agree, sources};
-use crate::run::{Refused, Run};
+use crate::run::{CommandError, Run};
 use crate::state::TokenId;
 use crate::{Actor, MoveKind, Pick, Rejection, VisitId};
 
@@ -16,7 +16,7 @@ pub(crate) fn roll_back(
     steps: u32,
     compensate: bool,
     by: &Actor,
-) -> Result<(), Refused> {
+) -> Result<(), CommandError> {
     if steps == 0 {
         return Err(Rejection::Invalid("a rollback goes back at least one step".to_owned()).into());
     }
@@ -24,7 +24,7 @@ pub(crate) fn roll_back(
     let path = Path::read(run)?;
     let plan = agree(run, &sources, |source| {
         let taken: Vec<Vec<VisitId>> = steps_back(&path, source).take(steps as usize).collect();
-        let place = &run.process[path[path.live[&source]].node].id;
+        let place = &run.process[path[path.live[&source]].element].id;
         match taken.len() {
             0 => Err(illegal(format!("no user task came before `{place}`"))),
             count if count < steps as usize => {

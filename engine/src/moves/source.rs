@@ -3,7 +3,7 @@
 use super::illegal;
 use super::plan::Plan;
 use crate::people::open::{choices, open_tasks};
-use crate::run::{Refused, Run};
+use crate::run::{CommandError, Run};
 use crate::state::{Role, Stage, Token, TokenId, Wait};
 use crate::{Actor, Pick, Rejection};
 
@@ -12,7 +12,7 @@ pub(super) const MOST_SOURCES: usize = 32;
 
 /// The open user tasks that fit or, if there are none, whatever else the instance is at. An
 /// iteration stands for its whole loop.
-pub(super) fn sources(run: &mut Run, from: &Pick, by: &Actor) -> Result<Vec<TokenId>, Refused> {
+pub(super) fn sources(run: &mut Run, from: &Pick, by: &Actor) -> Result<Vec<TokenId>, CommandError> {
     run.state.load_all()?;
     let mut found = open_tasks(run, from, by)?;
     found.retain(|&id| run.is_on_path(id));
@@ -36,8 +36,8 @@ pub(super) fn sources(run: &mut Run, from: &Pick, by: &Actor) -> Result<Vec<Toke
 }
 
 fn other_places(run: &Run, from: &Pick) -> Vec<TokenId> {
-    let fits = |token: &Token| match (&from.element_id, token.node) {
-        (Some(name), Some(node)) => *run.process[node].id == **name && token.role != Role::Iteration,
+    let fits = |token: &Token| match (&from.element_id, token.element) {
+        (Some(name), Some(element)) => *run.process[element].id == **name && token.role != Role::Iteration,
         _ => !matches!(token.wait, Some(Wait::Children | Wait::Join)),
     };
     let is_settled = |token: &Token| {
@@ -54,7 +54,7 @@ pub(super) fn agree(
     run: &Run,
     sources: &[TokenId],
     mut plan: impl FnMut(TokenId) -> Result<Plan, Rejection>,
-) -> Result<Plan, Refused> {
+) -> Result<Plan, CommandError> {
     let first = plan(sources[0]);
     let mut is_same = |&other: &TokenId| plan(other).ok().as_ref() == first.as_ref().ok();
     if sources.len() <= MOST_SOURCES && sources[1..].iter().all(&mut is_same) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::{ElementIndex, Process};
 use jiff::Timestamp;
 
 use super::cut::Cut;
@@ -13,7 +13,7 @@ use super::plan::Placement;
 use super::rollback::steps_back;
 use super::source::{MOST_SOURCES, sources};
 use crate::inspect::is_active;
-use crate::run::{Refused, Run, element_id};
+use crate::run::{CommandError, Run, element_id};
 use crate::state::{Role, State, TokenId, Wait};
 use crate::{Actor, Command, LoadError, Pick, Rejection, Saved, Status, TaskId};
 
@@ -56,13 +56,13 @@ pub fn targets(process: &Process, saved: &Saved, from: &Pick) -> Result<Targets,
     let mut run = Run::new(process, State::load(saved)?);
     let mut targets = Targets::default();
     let sources = match sources(&mut run, from, &Actor::default()) {
-        Err(Refused::Load(error)) => return Err(error),
+        Err(CommandError::Load(error)) => return Err(error),
         Ok(sources) if run.state.head.status == Status::Active && !run.state.head.suspended => sources,
         _ => return Ok(targets),
     };
     let (path, mut planner) = (Path::read(&run)?, Planner::new(&run));
     for &source in sources.iter().take(MOST_SOURCES) {
-        let from = process[path[path.live[&source]].node].id.clone();
+        let from = process[path[path.live[&source]].element].id.clone();
         let task = task_at(&run, source);
         let mut tasks = Vec::new();
         for (step, steps) in steps_back(&path, source).take(LISTED_STEPS).zip(1..) {
@@ -71,10 +71,10 @@ pub fn targets(process: &Process, saved: &Saved, from: &Pick) -> Result<Targets,
             let (opens, cancels) = (opened(process, &plan.placed), waiting(&run, &plan.cancelled));
             targets.rollback.push(RollbackTarget { from: from.clone(), task, steps, opens, cancels });
         }
-        for (target, node) in (0..).map(NodeIndex).zip(&process.nodes) {
+        for (target, element) in (0..).map(ElementIndex).zip(&process.elements) {
             if let Ok(plan) = planner.plan(source, target) {
                 let cancels = waiting(&run, &plan.cancelled);
-                targets.jump.push(JumpTarget { from: from.clone(), task, to: node.id.clone(), cancels });
+                targets.jump.push(JumpTarget { from: from.clone(), task, to: element.id.clone(), cancels });
             }
         }
     }
@@ -93,7 +93,7 @@ fn task_at(run: &Run, source: TokenId) -> Option<TaskId> {
 
 fn opened(process: &Process, placements: &[Placement]) -> Vec<Arc<str>> {
     let names = |placement: &Placement| match &placement.inside[..] {
-        [] => vec![process[placement.node].id.clone()],
+        [] => vec![process[placement.element].id.clone()],
         inside => opened(process, inside),
     };
     placements.iter().filter(|placement| placement.via.is_none()).flat_map(names).collect()

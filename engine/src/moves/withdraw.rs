@@ -7,7 +7,7 @@ use super::illegal;
 use super::path::{Fate, Path};
 use super::plan::{self, Placement};
 use crate::people::signers;
-use crate::run::{Refused, Run};
+use crate::run::{CommandError, Run};
 use crate::state::{Entry, Flag, Role, Signature, Stage, TokenId};
 use crate::{Actor, MoveKind, Rejection, Verdict, VisitId};
 
@@ -16,14 +16,14 @@ pub(crate) fn withdraw(
     element_id: Option<&str>,
     compensate: bool,
     by: &Actor,
-) -> Result<(), Refused> {
+) -> Result<(), CommandError> {
     run.state.load_all()?;
     let path = Path::read(run)?;
     let (task, signature) = latest_approval(&path, element_id, by)?;
-    let body = path[task].within.filter(|&body| path[body].node == path[task].node);
+    let body = path[task].within.filter(|&body| path[body].element == path[task].element);
     if let Some(past) = path.around(task).find(|&id| is_past_iteration(&path, id)) {
         return Err(
-            illegal(format!("that iteration of `{}` has ended", run.process[path[past].node].id)).into()
+            illegal(format!("that iteration of `{}` has ended", run.process[path[past].element].id)).into()
         );
     }
     check_settled(run, &path, task)?;
@@ -47,7 +47,7 @@ fn latest_approval<'p>(
     let own = path.signatures.iter().filter(|(id, (_, signature))| {
         by.user.is_some()
             && (signature.user == by.user || signature.assignee == by.user)
-            && element_id.is_none_or(|name| *path.process[path[**id].node].id == *name)
+            && element_id.is_none_or(|name| *path.process[path[**id].element].id == *name)
     });
     match own.max_by_key(|(_, (order, _))| *order) {
         Some((&id, (_, signature))) => Ok((id, signature)),
@@ -61,7 +61,7 @@ fn latest_approval<'p>(
 
 fn is_past_iteration(path: &Path, id: VisitId) -> bool {
     let mark = &path[id];
-    mark.token().is_none() && mark.within.is_some_and(|body| path[body].node == mark.node)
+    mark.token().is_none() && mark.within.is_some_and(|body| path[body].element == mark.element)
 }
 
 /// What is ending just now is neither running nor on the trail as ended.
@@ -82,20 +82,20 @@ fn check_settled(run: &Run, path: &Path, task: VisitId) -> Verdict {
 fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<Item = VisitId>) -> Verdict {
     let signed = |id| path.signatures.get(&id).map(|(order, _)| *order);
     for id in marks.filter(|&id| id != task) {
-        let node = &run.process[path[id].node];
+        let element = &run.process[path[id].element];
         let is_taken_up = path[id].token().is_some_and(|id| run.state.tokens[id].flags.has(Flag::TakenUp));
         if is_taken_up || signed(id) > signed(task) {
-            return Err(illegal(format!("somebody has acted on `{}` since", node.id)));
+            return Err(illegal(format!("somebody has acted on `{}` since", element.id)));
         }
         if path.was_left_by_jump(id) {
-            return Err(illegal(format!("the instance has jumped from `{}` since", node.id)));
+            return Err(illegal(format!("the instance has jumped from `{}` since", element.id)));
         }
         if path[id].via.is_none()
-            && node.activity().is_some_and(|it| matches!(it.kind, ActivityKind::Call(_)))
+            && element.activity().is_some_and(|it| matches!(it.kind, ActivityKind::Call(_)))
         {
             return Err(illegal(format!(
                 "`{}` has called a process, in which somebody may have acted",
-                node.id
+                element.id
             )));
         }
     }
@@ -104,7 +104,7 @@ fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<I
 
 fn hand_to(placements: &mut [Placement], path: &Path, task: VisitId, assignee: Option<&String>) {
     for placement in placements {
-        if (placement.node, &placement.after) == (path[task].node, &path[task].after) {
+        if (placement.element, &placement.after) == (path[task].element, &path[task].after) {
             placement.assignee = assignee.cloned();
         }
         hand_to(&mut placement.inside, path, task, assignee);
@@ -112,7 +112,13 @@ fn hand_to(placements: &mut [Placement], path: &Path, task: VisitId, assignee: O
 }
 
 /// In a loop that is still running, the others' signatures stand.
-fn sign_again(run: &mut Run, path: &Path, task: VisitId, body: TokenId, by: &Actor) -> Result<(), Refused> {
+fn sign_again(
+    run: &mut Run,
+    path: &Path,
+    task: VisitId,
+    body: TokenId,
+    by: &Actor,
+) -> Result<(), CommandError> {
     let (Some(signer), true) = (path.signatures[&task].1.signer.clone(), signers::is_running(run, body))
     else {
         return Err(illegal("this loop can't repeat a single iteration").into());

@@ -6,7 +6,7 @@ use bpmn_defs::Variables;
 use super::open::{open_task, permit};
 use super::submission::{Submission, not_writable, note_entered};
 use crate::elements::user_task;
-use crate::run::{Refused, Run};
+use crate::run::{CommandError, Run};
 use crate::state::{Flag, TaskState};
 use crate::text::check_name;
 use crate::{Actor, Delegation, Rejection, TaskAction, TaskId, Verdict};
@@ -20,7 +20,7 @@ pub(crate) fn act(
     action: &TaskAction,
     variables: &Variables,
     by: &Actor,
-) -> Result<(), Refused> {
+) -> Result<(), CommandError> {
     let (id, mut task) = open_task(run, task)?;
     match permit(&task, by) {
         Err(Rejection::Claimed(_)) if matches!(action, TaskAction::Comment) => {}

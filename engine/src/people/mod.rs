@@ -12,6 +12,6 @@ use bpmn_defs::model::Form;
 use crate::state::Token;
 
 fn form_of<'a>(process: &'a Process, task: &Token) -> &'a Form {
-    let task = task.node.and_then(|node| process[node].user_task());
+    let task = task.element.and_then(|element| process[element].user_task());
     &task.expect("only a token at a user task waits for a person").form
 }

@@ -4,7 +4,7 @@ use bpmn_defs::Variables;
 
 use super::submission::{Submission, note_entered};
 use crate::elements::{catch_event, receive_task, user_task};
-use crate::run::{Refused, Run, element_id};
+use crate::run::{CommandError, Run, element_id};
 use crate::state::{Stowed, TaskState, Token, TokenId, Wait};
 use crate::{Actor, Choice, Delegation, InstanceId, LoadError, Pick, Rejection, TaskId, Verdict};
 
@@ -25,13 +25,13 @@ pub(super) fn permit(task: &TaskState, by: &Actor) -> Verdict {
     }
 }
 
-pub(super) fn open_task(run: &mut Run, task: TaskId) -> Result<(TokenId, TaskState), Refused> {
+pub(super) fn open_task(run: &mut Run, task: TaskId) -> Result<(TokenId, TaskState), CommandError> {
     let id = run.waiter("task", task.0, |wait| matches!(wait, Wait::Task(_)))?;
     Ok((id, run.state.task(id)?.unwrap_or_default()))
 }
 
 /// The open user tasks that fit, and that the sender may act on.
-pub(crate) fn open_tasks(run: &mut Run, pick: &Pick, by: &Actor) -> Result<Vec<TokenId>, Refused> {
+pub(crate) fn open_tasks(run: &mut Run, pick: &Pick, by: &Actor) -> Result<Vec<TokenId>, CommandError> {
     let mut found = waiting(run, pick, |token| match token.wait {
         Some(Wait::Task(id)) => pick.task.is_none_or(|task| task == id),
         _ => false,
@@ -83,9 +83,9 @@ pub(crate) fn choices(run: &Run, ids: &[TokenId]) -> Result<Vec<Choice>, LoadErr
 }
 
 /// Completes the one user task or receive task that is meant.
-pub(crate) fn next(run: &mut Run, at: &Pick, variables: &Variables, by: &Actor) -> Result<(), Refused> {
+pub(crate) fn next(run: &mut Run, at: &Pick, variables: &Variables, by: &Actor) -> Result<(), CommandError> {
     let mut found = match open_tasks(run, at, by) {
-        Err(Refused::Rejected(Rejection::NotYours)) if at.task.is_none() && has_lost_race(run, by)? => {
+        Err(CommandError::Rejected(Rejection::NotYours)) if at.task.is_none() && has_lost_race(run, by)? => {
             return Err(Rejection::NotOpen("somebody else has completed your task".into()).into());
         }
         found => found?,
@@ -129,7 +129,7 @@ fn note_contest(run: &mut Run, candidate_users: Vec<String>, candidate_groups: V
 /// Among the iterations of one task, the one that is assigned to the sender.
 fn own_task(run: &Run, ids: &[TokenId], by: &Actor) -> Result<Option<TaskId>, LoadError> {
     let tokens = &run.state.tokens;
-    if by.user.is_none() || ids.iter().any(|&id| tokens[id].node != tokens[ids[0]].node) {
+    if by.user.is_none() || ids.iter().any(|&id| tokens[id].element != tokens[ids[0]].element) {
         return Ok(None);
     }
     run.state.parts.require(ids.iter().filter_map(|&id| tokens[id].task.as_ref()?.part()))?;
@@ -145,7 +145,7 @@ pub(crate) fn complete(
     task: TaskId,
     variables: &Variables,
     by: &Actor,
-) -> Result<(), Refused> {
+) -> Result<(), CommandError> {
     let (id, task) = open_task(run, task)?;
     permit(&task, by)?;
     if task.delegation == Some(Delegation::Pending) {

@@ -23,8 +23,8 @@ pub fn unreadable_variables(
     state.parts.require(open().filter_map(|(_, token)| token.task.as_ref()?.part()))?;
     let (mut elements, mut unreadable) = (BTreeSet::new(), BTreeSet::new());
     for (id, token) in open() {
-        if !elements.contains(&token.node) && is_own(&state, id, reader)? {
-            elements.insert(token.node);
+        if !elements.contains(&token.element) && is_own(&state, id, reader)? {
+            elements.insert(token.element);
             unreadable.extend(form_of(process, token).unreadable_variables());
         }
     }

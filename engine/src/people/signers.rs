@@ -10,12 +10,12 @@ use super::open::choices;
 use crate::elements::multi_instance::{model_of, progress, publish_counts};
 use crate::limits::{INLINE_BYTES, MAX_ITERATIONS};
 use crate::moves::plan;
-use crate::run::{Refused, Run, element_id, json};
+use crate::run::{CommandError, Run, element_id, json};
 use crate::state::{Repeat, Role, Stage, TokenId, Wait};
 use crate::text::check_name;
 use crate::{Actor, LoadError, MoveKind, Pick, Rejection};
 
-pub(crate) fn add(run: &mut Run, at: &Pick, signer: &Json) -> Result<(), Refused> {
+pub(crate) fn add(run: &mut Run, at: &Pick, signer: &Json) -> Result<(), CommandError> {
     let body = running_loop(run, at)?;
     let invalid = |reason: String| Err(Rejection::Invalid(reason).into());
     if signer.as_str().len() > INLINE_BYTES {
@@ -36,7 +36,7 @@ pub(crate) fn add(run: &mut Run, at: &Pick, signer: &Json) -> Result<(), Refused
     Ok(())
 }
 
-pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Result<(), Refused> {
+pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Result<(), CommandError> {
     let body = running_loop(run, at)?;
     let wanted = signer.parse::<Value>().ok();
     let is_meant = |other: &Json| other.parse::<Value>().ok() == wanted;
@@ -85,7 +85,7 @@ pub(crate) fn repeat(run: &mut Run, body: TokenId, signers: Vec<Json>) {
     queue(run, body, signers);
 }
 
-fn running_loop(run: &mut Run, at: &Pick) -> Result<TokenId, Refused> {
+fn running_loop(run: &mut Run, at: &Pick) -> Result<TokenId, CommandError> {
     run.state.load_all()?;
     let tokens = &run.state.tokens;
     let mut loops: Vec<TokenId> = match at.task {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::form_of;
 use crate::elements::SKIP_SWITCHES;
-use crate::run::{Refused, Run};
+use crate::run::{CommandError, Run};
 use crate::state::{TaskState, TokenId};
 use crate::text::abridge;
 use crate::{Actor, LoadError, Rejection};
@@ -43,7 +43,7 @@ impl<'r, 'a> Submission<'r, 'a> {
     }
 
     /// What is taken of the variables that were sent. The form may still be incomplete.
-    pub fn draft(&self, sent: &Variables) -> Result<Variables, Refused> {
+    pub fn draft(&self, sent: &Variables) -> Result<Variables, CommandError> {
         let accepted = match (&self.by.limited_to, &self.form.fields[..]) {
             (None, _) => self.form.with_types(sent),
             (Some(_), []) => self.without_form(sent)?,
@@ -54,7 +54,7 @@ impl<'r, 'a> Submission<'r, 'a> {
     }
 
     /// Completes a [draft](Self::draft). A task user's fields that have no value get their defaults.
-    pub fn complete(&self, mut accepted: Variables) -> Result<Variables, Refused> {
+    pub fn complete(&self, mut accepted: Variables) -> Result<Variables, CommandError> {
         if self.by.limited_to.is_none() {
             return Ok(accepted);
         }
@@ -78,7 +78,7 @@ impl<'r, 'a> Submission<'r, 'a> {
     }
 
     /// Clients may send back all that they were shown, so what is unchanged is passed over.
-    fn by_form(&self, sent: &Variables) -> Result<Variables, Refused> {
+    fn by_form(&self, sent: &Variables) -> Result<Variables, CommandError> {
         let (fields, unreadable) = (self.form.fields_by_name(), self.form.unreadable_variables());
         let is_writable = |name: &&str| fields.get(name).is_some_and(|field| field.is_writable());
         self.load(sent.keys().map(String::as_str).filter(|name| !is_writable(name)))?;
@@ -97,7 +97,7 @@ impl<'r, 'a> Submission<'r, 'a> {
         Ok(accepted)
     }
 
-    fn fit(&self, field: &FormField, value: &Json) -> Result<Json, Refused> {
+    fn fit(&self, field: &FormField, value: &Json) -> Result<Json, CommandError> {
         if value.within_transient().is_some() {
             return Err(misfit(field, "a value that is not transient").into());
         }
@@ -111,7 +111,7 @@ impl<'r, 'a> Submission<'r, 'a> {
         Ok(checked.map_err(|expected| misfit(field, &expected))?)
     }
 
-    fn without_form(&self, sent: &Variables) -> Result<Variables, Refused> {
+    fn without_form(&self, sent: &Variables) -> Result<Variables, CommandError> {
         let assigning = self.by.assigning.as_ref();
         let assigns = |name: &&str| assigning.is_none_or(|assigning| assigning.contains(name));
         self.load(sent.keys().map(String::as_str).filter(assigns))?;

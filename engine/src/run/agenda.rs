@@ -154,8 +154,8 @@ impl Run<'_> {
         let visit = self.state.head.last_visit;
         let Lineage { visits, circling_since } = &mut self.lineage;
         *visits += 1;
-        // A loop and its iteration are two visits of one node.
-        if *visits > 2 * self.process.nodes.len()
+        // A loop and its iteration are two visits of one element.
+        if *visits > 2 * self.process.elements.len()
             && visit - *circling_since.get_or_insert(visit) > MAX_VISITS_WITHOUT_WAIT
         {
             return Err(Stop::Incident(format!(

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use bpmn_defs::model::{JobPolicy, Setting};
 use bpmn_defs::time::RetryCycle;
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::{ElementIndex, Process};
 
 use crate::state::{JobState, Stage, Token};
 
@@ -13,10 +13,10 @@ use crate::state::{JobState, Stage, Token};
 static DEFAULT_CYCLE: LazyLock<RetryCycle> =
     LazyLock::new(|| RetryCycle::parse("PT1S,PT2S").expect("it is a list of durations"));
 
-/// A listener on a flow follows the node that the flow leaves.
-pub(super) fn job_policy<'a>(process: &'a Process, token: &Token) -> Option<(NodeIndex, &'a JobPolicy)> {
+/// A listener on a flow follows the element that the flow leaves.
+pub(super) fn job_policy<'a>(process: &'a Process, token: &Token) -> Option<(ElementIndex, &'a JobPolicy)> {
     let source = token.via.filter(|_| token.stage == Stage::Take).map(|flow| process[flow].source);
-    source.or(token.node).map(|node| (node, &process[node].jobs))
+    source.or(token.element).map(|element| (element, &process[element].jobs))
 }
 
 pub(crate) fn retry_cycle<'a>(process: &'a Process, token: &Token) -> Cow<'a, RetryCycle> {

@@ -13,18 +13,18 @@ use crate::text::abridge;
 use crate::{Command, LoadError, MoveKind, Rejection, Status, Verdict};
 
 /// Why a command was not applied.
-pub(crate) enum Refused {
+pub(crate) enum CommandError {
     Load(LoadError),
     Rejected(Rejection),
 }
 
-impl From<LoadError> for Refused {
+impl From<LoadError> for CommandError {
     fn from(error: LoadError) -> Self {
         Self::Load(error)
     }
 }
 
-impl From<Rejection> for Refused {
+impl From<Rejection> for CommandError {
     fn from(rejection: Rejection) -> Self {
         Self::Rejected(rejection)
     }
@@ -53,14 +53,14 @@ impl Run<'_> {
             self.left_over = self.state.head.agenda.stack.len();
             verdicts.push(match self.apply(command) {
                 Ok(()) => Ok(self.work()?),
-                Err(Refused::Rejected(rejection)) => Err(rejection),
-                Err(Refused::Load(error)) => return Err(error),
+                Err(CommandError::Rejected(rejection)) => Err(rejection),
+                Err(CommandError::Load(error)) => return Err(error),
             });
         }
         Ok(verdicts)
     }
 
-    fn apply(&mut self, command: &Command) -> Result<(), Refused> {
+    fn apply(&mut self, command: &Command) -> Result<(), CommandError> {
         if self.state.head.status != Status::Active {
             return Err(Rejection::Ended.into());
         }
@@ -152,7 +152,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, Refused> {
+    pub fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, CommandError> {
         match self.state.waiter(id)? {
             Some((token, wait)) if fits(wait) => Ok(token),
             _ => Err(Rejection::NotOpen(format!("{what} {id} is not open")).into()),

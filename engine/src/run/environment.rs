@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use bpmn_defs::expr::{Change, Environment, NotLoaded, Property, Scope};
-use bpmn_defs::model::Node;
+use bpmn_defs::model::Element;
 use bpmn_defs::{Json, Variables};
 use jiff::Timestamp;
 
@@ -69,11 +69,11 @@ impl Surroundings<'_, '_> {
     /// variables. One sees an earlier input only under a name that is not set there.
     fn visible(&self, name: &str) -> Result<Option<Json>, LoadError> {
         let (state, token) = (&self.run.state, &self.run.state.tokens[self.token]);
-        let is_input = |node: &Node| {
-            node.inputs.iter().any(|input| input.name == name) && item_variable(node) != Some(name)
+        let is_input = |element: &Element| {
+            element.inputs.iter().any(|input| input.name == name) && item_variable(element) != Some(name)
         };
         if matches!(token.stage, Stage::Inputs | Stage::Remap)
-            && self.run.node(self.token).is_some_and(is_input)
+            && self.run.element(self.token).is_some_and(is_input)
             && let Some(value) = state.variable(state.tokens.parent(self.token), name)?
         {
             return Ok(Some(value));

@@ -14,7 +14,7 @@ impl Run<'_> {
         id: TokenId,
         outcome: &JobOutcome,
     ) -> Result<Option<JobOutcome>, LoadError> {
-        let rules = self.node(id).map_or(&[][..], |node| &node.jobs.error_rules);
+        let rules = self.element(id).map_or(&[][..], |element| &element.jobs.error_rules);
         if rules.is_empty() || self.state.tokens[id].stage != Stage::Execute {
             return Ok(None);
         }

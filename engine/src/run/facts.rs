@@ -21,7 +21,7 @@ impl Facts<'_, '_> {
         let (process, head) = (self.process, &self.state.head);
         let token = &self.state.tokens[self.token];
         let flow = token.via.filter(|_| token.stage == Stage::Take).map(|flow| &process[flow]);
-        let node = flow.map(|flow| flow.source).or(token.node).map(|node| &process[node]);
+        let element = flow.map(|flow| flow.source).or(token.element).map(|element| &process[element]);
         match property {
             Property::ExecutionId => Some(json(self.state.execution_id(self.token))),
             Property::ProcessInstanceId => Some(json(head.id.to_string())),
@@ -31,8 +31,8 @@ impl Facts<'_, '_> {
             Property::ProcessDefinitionKey => Some(json(process.key.as_str())),
             Property::BusinessKey => head.business_key.as_deref().map(json),
             Property::TenantId => Some(json(head.tenant.as_str())),
-            Property::ActivityId => node.map(|node| json(&*node.id)),
-            Property::ActivityName => node?.name.as_deref().map(json),
+            Property::ActivityId => element.map(|element| json(&*element.id)),
+            Property::ActivityName => element?.name.as_deref().map(json),
             Property::TransitionId => flow.map(|flow| json(&*flow.id)),
             Property::EventName => event_name(token.stage).map(json),
             Property::AuthenticatedUser => self.user.map(json),

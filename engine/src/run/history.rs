@@ -51,7 +51,7 @@ pub(crate) fn shown_visit(process: &Process, token: &Token) -> Option<Visit> {
     let visit = token.visit.as_ref().filter(|_| token.role != Role::Loop)?;
     Some(Visit {
         id: visit.id,
-        element_id: process[token.node?].id.clone(),
+        element_id: process[token.element?].id.clone(),
         status: Status::Active,
         started_at: visit.at.into(),
         ended_at: None,

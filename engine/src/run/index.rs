@@ -29,8 +29,8 @@ impl Run<'_> {
             Wait::Events | Wait::Code { .. } | Wait::Attempt => true,
             other => other.is_outward(),
         };
-        if let Some(node) = self.node(id).filter(|_| counts && !self.state.tokens[id].is_auxiliary()) {
-            self.indexer.arrivals.push((node.id.clone(), by));
+        if let Some(element) = self.element(id).filter(|_| counts && !self.state.tokens[id].is_auxiliary()) {
+            self.indexer.arrivals.push((element.id.clone(), by));
         }
         if let (Wait::Task(task), Some(visit)) = (wait, &mut self.state.tokens[id].visit)
             && visit.task.replace(*task).is_none()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bpmn_defs::expr::Change;
 use bpmn_defs::model::{DEFAULT_JOB_PRIORITY, JobPolicy, Setting};
 use bpmn_defs::time::RetryCycle;
-use bpmn_defs::{Json, NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Json, Variables};
 
 use super::attempts::{job_policy, retry_cycle};
 use super::{Progress, Run, Stop, element_id};
@@ -29,7 +29,7 @@ pub(crate) struct JobRequest {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn policy(&self, id: TokenId) -> Option<(NodeIndex, &'a JobPolicy)> {
+    pub(super) fn policy(&self, id: TokenId) -> Option<(ElementIndex, &'a JobPolicy)> {
         job_policy(self.process, &self.state.tokens[id])
     }
 
@@ -79,9 +79,9 @@ impl<'a> Run<'a> {
         };
         match policy.filter(|(_, policy)| is_computed(policy) && self.state.tokens[id].role != Role::Ranking)
         {
-            Some((node, _)) => {
+            Some((element, _)) => {
                 self.wait(id, Wait::Ranking);
-                self.spawn(Token::new(id, node, Role::Ranking, Stage::Rank));
+                self.spawn(Token::new(id, element, Role::Ranking, Stage::Rank));
             }
             None => self.offer_job(id),
         }
@@ -90,7 +90,7 @@ impl<'a> Run<'a> {
     /// Has a token of its own, because the expressions may call beans while the parent's
     /// evaluation is under way.
     pub(super) fn rank_job(&mut self, id: TokenId) -> Progress {
-        let Some((_, policy)) = self.policy(id) else { unreachable!("a job is ranked by its node") };
+        let Some((_, policy)) = self.policy(id) else { unreachable!("a job is ranked by its element") };
         let (priority, retries) = self.evaluate(id, |it| {
             // As in Camunda 7, the default stands in for what needs a variable that is not set.
             let priority = policy.priority.as_ref();

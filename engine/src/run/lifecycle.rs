@@ -2,7 +2,7 @@
 //! mapping or one piece of the element's own work, so any of them can wait for a job or fail.
 
 use bpmn_defs::expr::Scope;
-use bpmn_defs::model::{Action, Listeners, Loop, Node, Parameter};
+use bpmn_defs::model::{Action, Element, Listeners, Loop, Parameter};
 
 use super::{Progress, Run};
 use crate::elements::{
@@ -13,16 +13,16 @@ use crate::state::{Flag, Role, Stage, TokenId};
 
 impl<'a> Run<'a> {
     pub(super) fn advance(&mut self, id: TokenId) -> Progress {
-        let node = self.node(id);
-        let inputs = node.map_or(&[][..], |node| &node.inputs);
+        let element = self.element(id);
+        let inputs = element.map_or(&[][..], |element| &element.inputs);
         match self.state.tokens[id].stage {
             Stage::Take => sequence_flow::take(self, id),
             Stage::Arrive => elements::arrive(self, id),
             Stage::Emerge => armed_event::emerge(self, id),
-            Stage::Begin => self.begin(id, node),
+            Stage::Begin => self.begin(id, element),
             Stage::Inputs => self.map_inputs(id, inputs, Stage::DataObjects),
             Stage::DataObjects => subprocess::create_data(self, id),
-            Stage::StartListeners => self.notify(id, &self.listeners(node).start, Stage::Arm),
+            Stage::StartListeners => self.notify(id, &self.listeners(element).start, Stage::Arm),
             Stage::Arm => armed_event::arm_boundary(self, id, Stage::Execute),
             Stage::Remap => self.map_inputs(id, inputs, Stage::Execute),
             Stage::Execute => elements::execute(self, id),
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
             Stage::Listen => catch_event::listen(self, id),
             Stage::Watch => conditional_event::watch(self, id),
             Stage::Inside => subprocess::await_content(self, id),
-            Stage::Iterate => match repeat_of(node) {
+            Stage::Iterate => match repeat_of(element) {
                 Some(Loop::Standard(repeat)) => standard_loop::iterate(self, id, repeat),
                 _ => multi_instance::iterate(self, id),
             },
@@ -50,20 +50,20 @@ impl<'a> Run<'a> {
                 let is_loop = self.state.tokens[id].role == Role::Loop;
                 self.goto(id, if is_loop { Stage::Leave } else { Stage::EndListeners })
             }
-            Stage::EndListeners => self.notify(id, &self.listeners(node).end, Stage::Outputs),
-            Stage::Outputs => self.map_outputs(id, node.map_or(&[], |node| &node.outputs)),
-            Stage::Leave => match (node, self.state.tokens[id].role) {
+            Stage::EndListeners => self.notify(id, &self.listeners(element).end, Stage::Outputs),
+            Stage::Outputs => self.map_outputs(id, element.map_or(&[], |element| &element.outputs)),
+            Stage::Leave => match (element, self.state.tokens[id].role) {
                 (None, _) => process::complete(self),
                 (Some(_), Role::Iteration) => multi_instance::end_iteration(self, id),
-                (Some(node), _) => sequence_flow::leave(self, id, node),
+                (Some(element), _) => sequence_flow::leave(self, id, element),
             },
             Stage::Tally => multi_instance::tally(self, id),
             Stage::Farewell => self.farewell(id),
         }
     }
 
-    fn begin(&mut self, id: TokenId, node: Option<&Node>) -> Progress {
-        let is_async = node.is_some_and(|node| node.jobs.is_async);
+    fn begin(&mut self, id: TokenId, element: Option<&Element>) -> Progress {
+        let is_async = element.is_some_and(|element| element.jobs.is_async);
         if (is_async || standard_loop::is_further_round(self, id)) && self.begin_event(id) {
             return Ok(());
         }
@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
         self.begin_visit(id);
         let token = &mut self.state.tokens[id];
         token.via = None;
-        if token.role == Role::Walker && repeat_of(node).is_some() {
+        if token.role == Role::Walker && repeat_of(element).is_some() {
             token.role = Role::Loop;
             return armed_event::arm_boundary(self, id, Stage::Iterate);
         }
@@ -98,8 +98,8 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub(super) fn listeners(&self, node: Option<&'a Node>) -> &'a Listeners {
-        node.map_or(&self.process.listeners, |node| &node.listeners)
+    pub(super) fn listeners(&self, element: Option<&'a Element>) -> &'a Listeners {
+        element.map_or(&self.process.listeners, |element| &element.listeners)
     }
 
     fn map_inputs(&mut self, id: TokenId, inputs: &[Parameter], next: Stage) -> Progress {
@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
                 return Ok(());
             }
             // What is mapped for code must include what earlier code has changed.
-            if run.node(id).and_then(Node::service).is_some_and(|service| service.action.is_code()) {
+            if run.element(id).and_then(Element::service).is_some_and(|service| service.action.is_code()) {
                 run.lock_code(id)?;
             }
             let value = run
@@ -130,13 +130,13 @@ impl<'a> Run<'a> {
 }
 
 /// The variable in which an iteration finds its item.
-pub(super) fn item_variable(node: &Node) -> Option<&str> {
-    match repeat_of(Some(node))? {
+pub(super) fn item_variable(element: &Element) -> Option<&str> {
+    match repeat_of(Some(element))? {
         Loop::MultiInstance(repeat) => repeat.element_variable.as_deref(),
         Loop::Standard(_) => None,
     }
 }
 
-fn repeat_of(node: Option<&Node>) -> Option<&Loop> {
-    node?.activity()?.repeat.as_ref()
+fn repeat_of(element: Option<&Element>) -> Option<&Loop> {
+    element?.activity()?.repeat.as_ref()
 }

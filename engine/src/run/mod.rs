@@ -24,12 +24,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpmn_defs::expr::EvalError;
-use bpmn_defs::model::Node;
+use bpmn_defs::model::Element;
 use bpmn_defs::time::TimeError;
 use bpmn_defs::{Json, Process};
 
 pub(crate) use self::attempts::retry_cycle;
-pub(crate) use self::commands::Refused;
+pub(crate) use self::commands::CommandError;
 pub(crate) use self::environment::Overlay;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::facts::{Facts, event_name};
@@ -219,17 +219,17 @@ impl<'a> Run<'a> {
     }
 
     /// `None` for the process's own token.
-    pub fn node(&self, id: TokenId) -> Option<&'a Node> {
+    pub fn element(&self, id: TokenId) -> Option<&'a Element> {
         let process = self.process;
-        self.state.tokens[id].node.map(|node| &process[node])
+        self.state.tokens[id].element.map(|element| &process[element])
     }
 }
 
-/// The flow, node or process that a token is at.
+/// The flow, element or process that a token is at.
 pub(crate) fn element_id(process: &Process, token: &Token) -> Arc<str> {
-    match (token.via.filter(|_| token.stage == Stage::Take), token.node) {
+    match (token.via.filter(|_| token.stage == Stage::Take), token.element) {
         (Some(flow), _) => process[flow].id.clone(),
-        (None, Some(node)) => process[node].id.clone(),
+        (None, Some(element)) => process[element].id.clone(),
         (None, None) => process.key.as_str().into(),
     }
 }

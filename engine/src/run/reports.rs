@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bpmn_defs::Variables;
 
-use super::{Refused, Run};
+use super::{CommandError, Run};
 use crate::state::{Answer, Flag, TokenId, Wait};
 use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Pause, Rejection, Report, Retry};
 
@@ -12,7 +12,7 @@ const UNEXPLAINED: &str = "the external task has no retries left";
 
 impl Run<'_> {
     /// The token that waits for the job, if the report's variables may be set.
-    pub(super) fn admit_report(&mut self, job: JobId, report: &Report) -> Result<TokenId, Refused> {
+    pub(super) fn admit_report(&mut self, job: JobId, report: &Report) -> Result<TokenId, CommandError> {
         let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
         self.admit(&report.variables)?;
         self.check_variables_in(id, &report.locals).map_err(Rejection::Invalid)?;
@@ -28,7 +28,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), Refused> {
+    pub(super) fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), CommandError> {
         let id = self.admit_report(job, report)?;
         self.resume_event(id);
         let outcome = self.outcome_of(id, report);
@@ -74,7 +74,7 @@ impl Run<'_> {
     }
 
     /// No retries make an incident, and any others end one.
-    pub(super) fn set_retries(&mut self, work: i64, retries: u32) -> Result<(), Refused> {
+    pub(super) fn set_retries(&mut self, work: i64, retries: u32) -> Result<(), CommandError> {
         let id = self.state.worker_of(work)?.ok_or_else(|| not_open(work))?;
         let token = &self.state.tokens[id];
         match (&token.wait, retries) {
@@ -94,7 +94,7 @@ impl Run<'_> {
     }
 
     /// The caller moves the job's row in its queue.
-    pub(super) fn set_priority(&mut self, job: JobId, priority: i32) -> Result<(), Refused> {
+    pub(super) fn set_priority(&mut self, job: JobId, priority: i32) -> Result<(), CommandError> {
         let id = self.state.worker_of(job.0)?.filter(|&id| self.state.tokens[id].job.is_some());
         let own = priority.saturating_sub(self.state.head.priority);
         self.job(id.ok_or_else(|| not_open(job.0))?).priority = own;

@@ -1,6 +1,6 @@
 //! Suspending an instance. What reaches it meanwhile is stored, and applied in order when it resumes.
 
-use super::{Refused, Run};
+use super::{CommandError, Run};
 use crate::elements::armed_event;
 use crate::state::{Flag, TokenId, Wait, encode};
 use crate::{Command, InstanceId, Job, LoadError, Message, Rejection, Sent, SubscriptionId};
@@ -65,7 +65,7 @@ impl Run<'_> {
     }
 
     /// Keeps a command for later, and removes the row that would send it again.
-    pub(super) fn defer(&mut self, command: &Command) -> Result<(), Refused> {
+    pub(super) fn defer(&mut self, command: &Command) -> Result<(), CommandError> {
         match command {
             Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
             Command::ReportJob { job, report } => {
@@ -76,7 +76,7 @@ impl Run<'_> {
             Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
                 command.variables().map_or(Ok(()), |variables| self.admit(variables))?;
-                if !self.node(id).is_some_and(armed_event::is_repeatable) {
+                if !self.element(id).is_some_and(armed_event::is_repeatable) {
                     self.reserve(id)?;
                     self.rows.subscriptions.remove(*subscription);
                 }

@@ -1,7 +1,7 @@
 //! How tokens end. A terminated token stops waiting at once, but stays while its `delete` and
 //! `end` listeners run, from the inside out.
 
-use bpmn_defs::model::{Action, Node};
+use bpmn_defs::model::{Action, Element};
 
 use super::{Progress, Run};
 use crate::elements::{compensation, inclusive_gateway, process, subprocess};
@@ -32,8 +32,8 @@ impl<'a> Run<'a> {
         spared: Option<TokenId>,
     ) -> Result<Vec<VisitId>, LoadError> {
         let boundary =
-            self.node(scope).and_then(Node::activity).map_or(&[][..], |host| &host.boundary_events);
-        let is_boundary = |token: &Token| token.node.is_some_and(|node| boundary.contains(&node));
+            self.element(scope).and_then(Element::activity).map_or(&[][..], |host| &host.boundary_events);
+        let is_boundary = |token: &Token| token.element.is_some_and(|element| boundary.contains(&element));
         let mut content = self.state.tokens.children_where(scope, |token| !is_boundary(token));
         content.retain(|&id| Some(id) != spared);
         self.cut_off(content)
@@ -85,7 +85,7 @@ impl<'a> Run<'a> {
     fn last_listeners(&self, id: TokenId) -> &'a [Action] {
         let token = &self.state.tokens[id];
         let has_begun = id == TokenId::ROOT || (token.visit.is_some() && token.role != Role::Loop);
-        if has_begun { &self.listeners(self.node(id)).end } else { &[] }
+        if has_begun { &self.listeners(self.element(id)).end } else { &[] }
     }
 
     pub(super) fn farewell(&mut self, id: TokenId) -> Progress {

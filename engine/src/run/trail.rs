@@ -29,12 +29,12 @@ impl Run<'_> {
     /// From then on the token comes from its visit.
     pub(super) fn record_passage(&mut self, id: TokenId) {
         let token = &self.state.tokens[id];
-        if let (Some(visit), Some(node)) = (token.visit.as_ref().map(|visit| visit.id), token.node)
+        if let (Some(visit), Some(element)) = (token.visit.as_ref().map(|visit| visit.id), token.element)
             && !token.is_terminating()
             && self.leaves_trail(id)
         {
             let after = std::mem::replace(&mut self.state.tokens[id].after, vec![visit]);
-            self.record(Entry::Passed(visit, node, self.within(id), after));
+            self.record(Entry::Passed(visit, element, self.within(id), after));
         }
     }
 
@@ -45,12 +45,12 @@ impl Run<'_> {
         if is_over || !self.leaves_trail(id) {
             return None;
         }
-        let (node, after, within) = (token.node?, token.after.clone(), self.within(id));
+        let (element, after, within) = (token.element?, token.after.clone(), self.within(id));
         let flow = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
         let visit = token.visit.as_ref().map(|visit| visit.id).unwrap_or_else(|| self.new_visit_id());
         self.record(match flow {
             Some(flow) => Entry::Parked(visit, flow, within, after),
-            None => Entry::Stopped(visit, node, within, after),
+            None => Entry::Stopped(visit, element, within, after),
         });
         self.record_locals(id);
         Some(visit)
@@ -61,7 +61,7 @@ impl Run<'_> {
         let token = &self.state.tokens[id];
         if !token.locals.is_empty()
             && token.role == Role::Walker
-            && self.node(id).is_some_and(|node| node.scope().is_some())
+            && self.element(id).is_some_and(|element| element.scope().is_some())
             && let [visit] = self.origin(id)[..]
         {
             let locals = self.state.tokens[id].locals.share();

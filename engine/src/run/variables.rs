@@ -1,7 +1,7 @@
 //! Writes variables to the scope that they belong to.
 
 use bpmn_defs::expr::{Change, Scope};
-use bpmn_defs::model::{ActivityKind, Node};
+use bpmn_defs::model::{ActivityKind, Element};
 use bpmn_defs::{Json, Process, Variables};
 
 use super::{Progress, Run};
@@ -26,12 +26,12 @@ pub(crate) enum VariableEvent {
 /// The token that holds the local variables of the one given. As in Camunda 7, an element that is
 /// not a scope shares those of the scope around it.
 pub(crate) fn local_scope(process: &Process, tokens: &Tokens, id: TokenId) -> TokenId {
-    let is_scope = |node: &Node| {
-        let has_own = node.activity().is_some_and(|activity| {
+    let is_scope = |element: &Element| {
+        let has_own = element.activity().is_some_and(|activity| {
             !activity.boundary_events.is_empty()
                 || matches!(activity.kind, ActivityKind::Call(_) | ActivityKind::Subprocess(_))
         });
-        has_own || !node.inputs.is_empty() || !node.outputs.is_empty()
+        has_own || !element.inputs.is_empty() || !element.outputs.is_empty()
     };
     let holds_locals = |token: &Token| match token.role {
         Role::Walker
@@ -42,7 +42,9 @@ pub(crate) fn local_scope(process: &Process, tokens: &Tokens, id: TokenId) -> To
         {
             true
         }
-        Role::Walker => token.visit.is_some() && token.node.is_some_and(|node| is_scope(&process[node])),
+        Role::Walker => {
+            token.visit.is_some() && token.element.is_some_and(|element| is_scope(&process[element]))
+        }
         Role::Loop | Role::Iteration | Role::Undoing => true,
         Role::Armed | Role::Ranking | Role::Announcing => false,
     };

@@ -126,11 +126,11 @@ impl Run<'_> {
 
     /// Inputs are copies, so a corrected variable reaches the element only if they are mapped anew.
     fn unmap_inputs(&mut self, id: TokenId) {
-        let Some(node) = self.node(id) else { return };
+        let Some(element) = self.element(id) else { return };
 
         // An input that has overwritten the iteration's item can't be computed again.
-        if node.inputs.iter().all(|input| Some(&*input.name) != item_variable(node)) {
-            node.inputs.iter().for_each(|input| self.remove_variable(id, Scope::Local, &input.name));
+        if element.inputs.iter().all(|input| Some(&*input.name) != item_variable(element)) {
+            element.inputs.iter().for_each(|input| self.remove_variable(id, Scope::Local, &input.name));
             self.set_stage(id, Stage::Remap);
         }
     }

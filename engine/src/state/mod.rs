@@ -17,7 +17,7 @@ mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
@@ -52,10 +52,10 @@ pub(crate) struct Head {
     pub caller: Option<Box<Caller>>,
     /// The start event, until the process's start listeners have run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub start: Option<NodeIndex>,
+    pub start: Option<ElementIndex>,
     /// The end event that a called instance reached last.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub end: Option<NodeIndex>,
+    pub end: Option<ElementIndex>,
     pub clock: Clock,
     pub open: Open,
     #[serde(skip_serializing_if = "Agenda::is_empty")]

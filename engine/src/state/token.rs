@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bpmn_defs::expr::Replay;
 use bpmn_defs::model::FlowIndex;
-use bpmn_defs::{Json, NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -20,15 +20,15 @@ pub(crate) struct Token {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<TokenId>,
     /// `None` for the process itself.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub node: Option<NodeIndex>,
+    #[serde(rename = "node", skip_serializing_if = "Option::is_none")]
+    pub element: Option<ElementIndex>,
     #[serde(skip_serializing_if = "is_default")]
     pub role: Role,
     pub stage: Stage,
     /// How many of the stage's listeners or mappings are done.
     #[serde(skip_serializing_if = "is_default")]
     pub cursor: usize,
-    /// The flow by which it comes to `node`, or by which it will leave an event-based gateway.
+    /// The flow by which it comes to `element`, or by which it will leave an event-based gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<FlowIndex>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,8 +76,8 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    pub fn new(parent: TokenId, node: NodeIndex, role: Role, stage: Stage) -> Self {
-        Self { parent: Some(parent), node: Some(node), role, stage, ..Self::default() }
+    pub fn new(parent: TokenId, element: ElementIndex, role: Role, stage: Stage) -> Self {
+        Self { parent: Some(parent), element: Some(element), role, stage, ..Self::default() }
     }
 
     /// It was terminated, and only runs its last listeners.
@@ -254,7 +254,8 @@ pub(crate) struct Repeat {
 /// A completed activity that can be compensated.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Undo {
-    pub node: NodeIndex,
+    #[serde(rename = "node")]
+    pub element: ElementIndex,
     /// By which a rollback finds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visit: Option<VisitId>,

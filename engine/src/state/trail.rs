@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bpmn_defs::model::FlowIndex;
-use bpmn_defs::{Json, NodeIndex, Variables};
+use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{Locals, Parts, is_default};
@@ -31,9 +31,9 @@ pub(crate) struct Trail {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Entry {
     /// The token went on.
-    Passed(VisitId, NodeIndex, Option<VisitId>, Vec<VisitId>),
+    Passed(VisitId, ElementIndex, Option<VisitId>, Vec<VisitId>),
     /// The token was terminated.
-    Stopped(VisitId, NodeIndex, Option<VisitId>, Vec<VisitId>),
+    Stopped(VisitId, ElementIndex, Option<VisitId>, Vec<VisitId>),
     /// The token was taken up by a join, or terminated, at the end of a flow.
     Parked(VisitId, FlowIndex, Option<VisitId>, Vec<VisitId>),
     Signed(VisitId, Signature),

@@ -180,12 +180,12 @@ fn start_events_are_listed_with_their_times_and_conditions() {
     let events = start_events(process, now).unwrap();
     assert_eq!(events[0].trigger, StartTrigger::Timer { due_at: hours(1) });
     assert_eq!(
-        [1, 2].map(|at| next_start_timer(process, events[0].node, now, hours(at), hours(at))),
+        [1, 2].map(|at| next_start_timer(process, events[0].element, now, hours(at), hours(at))),
         [Some(hours(2)), None]
     );
-    assert_eq!(started_by_condition(process, &variables(json!({"n": 2})), now), [events[1].node]);
+    assert_eq!(started_by_condition(process, &variables(json!({"n": 2})), now), [events[1].element]);
     assert_eq!(started_by_condition(process, &variables(json!({})), now), []);
-    world.start(0, &weir_engine::Start { at: Some(events[2].node), ..Default::default() }).unwrap();
+    world.start(0, &weir_engine::Start { at: Some(events[2].element), ..Default::default() }).unwrap();
     assert_eq!(world.tasks(), "b");
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use bpmn_defs::model::{FlowIndex, NodeKind};
-use bpmn_defs::{NodeIndex, Process};
+use bpmn_defs::model::{ElementKind, FlowIndex};
+use bpmn_defs::{ElementIndex, Process};
 use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -47,18 +47,18 @@ fn choices(world: &World, random: &mut SmallRng, is_late: bool) -> Vec<(usize, C
     choices
 }
 
-/// Whether the model itself can have several tokens at a node.
+/// Whether the model itself can have several tokens at an element.
 fn may_repeat(process: &Process, element_id: &str) -> bool {
-    let repeats = |index: NodeIndex| {
-        let node = &process[index];
-        let is_reminder = |&flow: &FlowIndex| matches!(&process[process[flow].source].kind, NodeKind::Boundary(it) if !it.interrupting);
-        node.activity().is_some_and(|it| it.repeat.is_some())
-            || node.is_event_subprocess()
-            || node.id.starts_with("un-")
-            || node.incoming.iter().any(is_reminder)
+    let repeats = |index: ElementIndex| {
+        let element = &process[index];
+        let is_reminder = |&flow: &FlowIndex| matches!(&process[process[flow].source].kind, ElementKind::Boundary(it) if !it.interrupting);
+        element.activity().is_some_and(|it| it.repeat.is_some())
+            || element.is_event_subprocess()
+            || element.id.starts_with("un-")
+            || element.incoming.iter().any(is_reminder)
     };
-    let node = process.node_by_id[element_id];
-    process.ancestors(node).chain([node]).any(repeats)
+    let element = process.element_by_id[element_id];
+    process.ancestors(element).chain([element]).any(repeats)
 }
 
 /// What the moves of all runs came to.
@@ -75,7 +75,7 @@ fn try_move(world: &mut World, random: &mut SmallRng, tally: &mut Tally) {
     let process = &world.processes[0];
     let active = world.view().active;
     let from = active.choose(random).map_or(String::new(), |name| name.to_string());
-    let to = process.nodes.choose(random).unwrap().id.clone();
+    let to = process.elements.choose(random).unwrap().id.clone();
     let (kind, steps, compensate) = (random.random_range(0..4), random.random_range(1..4), random.random());
     let targets = if matches!(kind, 1 | 2) { world.targets(&from) } else { Default::default() };
     let (command, is_listed) = match kind {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 /// The content of a process or subprocess.
 ///
 /// `paths` is `a > b > c; b > d`. `d ?x gt 1` puts a condition on the flow into `d`, and `d ?else`
-/// makes it the default. A node that `xml` doesn't declare gets its kind from the start of its id:
+/// makes it the default. An element that `xml` doesn't declare gets its kind from the start of its id:
 /// `start`, `end`, `and`, `xor`, `or`, `first` (an event-based gateway), `pass`, `job` (whose type
 /// is its id), or else a user task.
 pub fn graph(paths: &str, xml: &str) -> String {
@@ -29,7 +29,7 @@ pub fn graph(paths: &str, xml: &str) -> String {
             }
         }
     }
-    let mut nodes = xml.to_owned();
+    let mut elements = xml.to_owned();
     for id in ids.into_iter().filter(|id| !xml.contains(&format!(r#" id="{id}""#))) {
         let kinds = [
             ("start", "startEvent"),
@@ -40,16 +40,17 @@ pub fn graph(paths: &str, xml: &str) -> String {
             ("first", "eventBasedGateway"),
             ("pass", "task"),
         ];
-        nodes += &match kinds.iter().find(|(prefix, _)| id.starts_with(prefix)) {
+        elements += &match kinds.iter().find(|(prefix, _)| id.starts_with(prefix)) {
             Some((_, kind)) => format!(r#"<{kind} id="{id}"/>"#),
             None if id.starts_with("job") => job(id, ""),
             None => task(id, ""),
         };
     }
     for (source, flow) in defaults {
-        nodes = nodes.replace(&format!(r#" id="{source}""#), &format!(r#" id="{source}" default="{flow}""#));
+        elements =
+            elements.replace(&format!(r#" id="{source}""#), &format!(r#" id="{source}" default="{flow}""#));
     }
-    nodes + &flows
+    elements + &flows
 }
 
 /// Processes by key. Messages, signals, errors and escalations `a` and `b` are declared as

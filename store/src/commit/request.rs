@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use jiff::Timestamp;
 use weir_engine::{
     Command, InstanceId, JobId, JobOutcome, JobRun, Rejection, Report, Start, TimerId, Variables,
@@ -61,7 +61,7 @@ pub struct NewInstance {
 
 impl NewInstance {
     /// An instance that begins at one of its definition's start events.
-    pub fn at(definition: DefinitionId, event: NodeIndex, start: Start) -> Self {
+    pub fn at(definition: DefinitionId, event: ElementIndex, start: Start) -> Self {
         Self { definition: DefinitionRef::Id(definition), start: Start { at: Some(event), ..start } }
     }
 }
@@ -81,7 +81,7 @@ pub(crate) enum Fence {
     },
     StartTimer {
         definition: DefinitionId,
-        node: NodeIndex,
+        node: ElementIndex,
         due_at: Timestamp,
         next: Option<Timestamp>,
     },

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use diesel_async::{AsyncConnection, AsyncPgConnection};
 use futures_util::future::try_join3;
 use jiff::Timestamp;
-use weir_engine::{Command, Effort, Identity, InstanceId, Pick, Variables};
+use weir_engine::{Command, Identity, InstanceId, Pick, StepBudget, Variables};
 
 use super::tally::Tally;
 use super::writes::{Stepped, Writes};
@@ -97,10 +97,11 @@ impl<'a> Batch<'a> {
         let (states, definitions) = self.lock(store, connection, locked_elsewhere).await?;
         let (mut writes, new_ids) = self.fence(connection, &states).await?;
         let fenced = self.open();
-        let efforts = Efforts::of(definitions.values().chain(states.iter().map(|state| &state.definition)));
+        let budgets =
+            StepBudgets::of(definitions.values().chain(states.iter().map(|state| &state.definition)));
         let retrying = self.retry_parked(connection, &states, &mut writes).await?;
-        self.start_instances(connection, &definitions, new_ids, &efforts, &mut writes).await?;
-        self.step_instances(store, connection, states, &efforts, &mut writes).await?;
+        self.start_instances(connection, &definitions, new_ids, &budgets, &mut writes).await?;
+        self.step_instances(store, connection, states, &budgets, &mut writes).await?;
         if fenced.iter().any(|(index, _)| self.must_keep_row(*index)) {
             return Err(Abort::RowMustStay);
         }
@@ -296,7 +297,7 @@ impl<'a> Batch<'a> {
         connection: &AsyncPgConnection,
         definitions: &Resolved<'a>,
         new_ids: Vec<i64>,
-        efforts: &Efforts,
+        budgets: &StepBudgets,
         writes: &mut Writes<'a>,
     ) -> Result<(), StoreError> {
         let mut new_ids = new_ids.into_iter().map(InstanceId);
@@ -304,7 +305,7 @@ impl<'a> Batch<'a> {
         'requests: for (index, request, starts) in self.open_starts() {
             let mut started = Vec::with_capacity(starts.len());
             for (item, (new, id)) in starts.iter().zip(&mut new_ids).enumerate() {
-                match contain_panic(id, || start_one(definitions, efforts, item, new, id, writes.now))? {
+                match contain_panic(id, || start_one(definitions, budgets, item, new, id, writes.now))? {
                     Ok(stepped) => started.push(Stepped { origin: request.fence.origin(), ..stepped }),
                     Err(refusal) => {
                         writes.tell_caller(new, &refusal);
@@ -336,7 +337,7 @@ impl<'a> Batch<'a> {
         store: &Store,
         connection: &AsyncPgConnection,
         mut states: Vec<State>,
-        efforts: &Efforts,
+        budgets: &StepBudgets,
         writes: &mut Writes<'a>,
     ) -> Result<(), StoreError> {
         let end_stand_in =
@@ -360,7 +361,7 @@ impl<'a> Batch<'a> {
         states.retain(|state| asked.contains_key(&state.id));
         let now = writes.now;
         let step = |state: &State| {
-            efforts.0[&state.definition.id].step(
+            budgets.0[&state.definition.id].step(
                 &state.definition.process,
                 &state.saved,
                 &asked[&state.id].1,
@@ -396,12 +397,12 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// The instances of one definition share an effort, so those that spin slow down no others.
-struct Efforts(HashMap<DefinitionId, Effort>);
+/// The instances of one definition share a budget, so those that spin slow down no others.
+struct StepBudgets(HashMap<DefinitionId, StepBudget>);
 
-impl Efforts {
+impl StepBudgets {
     fn of<'d>(definitions: impl Iterator<Item = &'d Arc<Definition>>) -> Self {
-        Self(definitions.map(|definition| (definition.id, Effort::default())).collect())
+        Self(definitions.map(|definition| (definition.id, StepBudget::default())).collect())
     }
 }
 
@@ -413,7 +414,7 @@ impl Definition {
 
 fn start_one<'a>(
     definitions: &Resolved<'a>,
-    efforts: &Efforts,
+    budgets: &StepBudgets,
     item: usize,
     new: &'a NewInstance,
     id: InstanceId,
@@ -422,7 +423,7 @@ fn start_one<'a>(
     let definition = definitions
         .get(&new.definition)
         .ok_or_else(|| Refusal::UnknownDefinition { item, wanted: new.definition.clone() })?;
-    let step = efforts.0[&definition.id]
+    let step = budgets.0[&definition.id]
         .start(&definition.process, definition.identity_of(id), &new.start, now)
         .map_err(|rejection| Refusal::NotStarted { item, rejection })?;
     Ok(Stepped {

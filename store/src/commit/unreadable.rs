@@ -52,7 +52,7 @@ pub(super) async fn cancel(
     step.subscriptions.removed = subscriptions.into_iter().map(SubscriptionId).collect();
     step.listening = Listening::Ended;
     // More tokens leave each element than can have waited there.
-    step.index.waiting = process.nodes.iter().map(|node| (node.id.clone(), -i32::MAX)).collect();
+    step.index.waiting = process.elements.iter().map(|element| (element.id.clone(), -i32::MAX)).collect();
     if state.definition.fault.is_some() {
         unmark_steps(connection, state).await?;
     }

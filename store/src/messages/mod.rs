@@ -4,7 +4,7 @@ mod races;
 
 use std::time::Duration;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use diesel::prelude::*;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use futures_util::future::{try_join, try_join_all};
@@ -46,7 +46,7 @@ impl Address {
 #[derive(Clone, Debug)]
 pub enum Receiver {
     Waiting { instance: InstanceId, subscription: SubscriptionId, element_id: String },
-    StartEvent { definition: DefinitionId, node: NodeIndex },
+    StartEvent { definition: DefinitionId, node: ElementIndex },
 }
 
 impl Receiver {
@@ -91,7 +91,7 @@ impl Store {
             .await?;
         let receiver = |(definition, node): (i32, i32)| Receiver::StartEvent {
             definition: DefinitionId(definition),
-            node: NodeIndex(node.cast_unsigned()),
+            node: ElementIndex(node.cast_unsigned()),
         };
         Ok(starts.into_iter().map(receiver).collect())
     }
@@ -101,7 +101,7 @@ impl Store {
         &self,
         tenant: &Tenant,
         variables: &Variables,
-    ) -> Result<Vec<(DefinitionId, NodeIndex)>, StoreError> {
+    ) -> Result<Vec<(DefinitionId, ElementIndex)>, StoreError> {
         let mut connection = self.queries().await?;
         let candidates: Vec<i32> = start_events::table
             .filter(start_events::tenant.eq(tenant.as_str()).and(start_events::kind.eq("condition")))

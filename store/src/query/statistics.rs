@@ -100,7 +100,7 @@ impl Store {
 
 /// Waits don't name their definition, so those at elements of the same id share the bound.
 async fn waits(connection: &AsyncPgConnection, definition: &Definition) -> Result<Vec<Waits>, StoreError> {
-    let nodes = &definition.process.nodes;
+    let nodes = &definition.process.elements;
     let rows: Vec<(String, bool, Option<String>, i64, bool)> = sql("
         WITH seen AS (
             SELECT element, 'mark' AS source, NULL AS job_type, w.*

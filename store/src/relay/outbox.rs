@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use weir_engine::{Binding, CallEvent, CallId, Command, InstanceId, Sent, Start, SubscriptionId, Variables};
 
 use super::calls::{self, Called, ForCalled};
@@ -31,7 +31,7 @@ enum Effect {
     Sent { sender: i64, definition: DefinitionId, sent: Sent, is_urgent: bool },
     Command { sender: Option<i64>, instance: InstanceId, command: Command },
     Trigger { signal: i64, instance: InstanceId, subscription: SubscriptionId },
-    SignalStart { signal: i64, definition: DefinitionId, node: NodeIndex },
+    SignalStart { signal: i64, definition: DefinitionId, node: ElementIndex },
 }
 
 pub(super) async fn due(scan: &Scan<'_>, trees: &mut Trees) -> Result<Due, StoreError> {
@@ -179,7 +179,7 @@ fn decode(
             subscription: SubscriptionId(subscription),
         },
         (None, None, Some(definition), Some((signal, node))) => {
-            Effect::SignalStart { signal, definition, node: NodeIndex(node as u32) }
+            Effect::SignalStart { signal, definition, node: ElementIndex(node as u32) }
         }
         _ => return Err("its row names no receiver".to_owned()),
     })

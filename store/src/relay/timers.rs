@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bpmn_defs::NodeIndex;
+use bpmn_defs::ElementIndex;
 use jiff::Timestamp;
 use weir_engine::{Command, InstanceId, Start, TimerId};
 
@@ -69,7 +69,7 @@ pub(super) async fn due_starts(scan: &Scan<'_>) -> Result<Due, StoreError> {
         if scan.taken.contains(&row) {
             continue;
         }
-        let (definition, node) = (DefinitionId(definition), NodeIndex(node.cast_unsigned()));
+        let (definition, node) = (DefinitionId(definition), ElementIndex(node.cast_unsigned()));
         let source = Source {
             row,
             owner: Owner::StandIn(Subject::TimerStart(definition)),

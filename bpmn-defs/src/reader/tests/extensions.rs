@@ -1,8 +1,8 @@
 //! The vendors' extensions, and what they become in the model.
 
-use super::{activity, document, file, node, process};
+use super::{activity, document, element, file, process};
 use crate::model::{
-    Action, ActivityKind, BusinessKey, CallBinding, Collection, Formula, Job, Loop, NodeKind, Parameter,
+    Action, ActivityKind, BusinessKey, CallBinding, Collection, ElementKind, Formula, Job, Loop, Parameter,
     Setting, Throw, Transfer, Transferred,
 };
 use crate::{Process, read};
@@ -60,7 +60,7 @@ fn implementations_become_job_types() {
     ] {
         assert!(matches!(&job(&process, id).job_type, Setting::Fixed(found) if &**found == expected), "{id}");
     }
-    let class = node(&process, "class");
+    let class = element(&process, "class");
     assert!(matches!(class.jobs.retries, Some(Setting::Fixed(_))));
     assert_eq!((class.listeners.start.len(), class.listeners.end.len()), (0, 1));
 }
@@ -95,7 +95,7 @@ fn user_tasks_gather_people_forms_and_loops() {
         r#"[{"id":"size","type":"enum","values":[{"id":"s","name":"Small"}],"constraints":{"required":null},"properties":{}}]"#
     );
     assert_eq!(task.form.fields[0].label.as_ref().unwrap().source(), "Size");
-    let Some(Loop::MultiInstance(repeat)) = &node(&process, "user").activity().unwrap().repeat else {
+    let Some(Loop::MultiInstance(repeat)) = &element(&process, "user").activity().unwrap().repeat else {
         panic!()
     };
     assert!(repeat.sequential && matches!(repeat.cardinality, Some(Setting::Fixed(3))));
@@ -120,9 +120,10 @@ fn both_dialects_of_a_call_become_one() {
 fn throw_events_take_their_details_from_the_definitions() {
     let process = process(EVERYTHING);
     assert!(
-        matches!(&node(&process, "signal").kind, NodeKind::Throw(Throw::Signal(signal)) if signal.within_instance)
+        matches!(&element(&process, "signal").kind, ElementKind::Throw(Throw::Signal(signal)) if signal.within_instance)
     );
-    let NodeKind::End(Throw::Error { code: Setting::Fixed(code), message }) = &node(&process, "fail").kind
+    let ElementKind::End(Throw::Error { code: Setting::Fixed(code), message }) =
+        &element(&process, "fail").kind
     else {
         panic!()
     };
@@ -138,7 +139,7 @@ fn the_process_gives_its_settings_and_default_priorities() {
     assert_eq!((process.version_tag.as_deref(), process.history_time_to_live_days), (Some("v2"), Some(90)));
     for (id, expected) in [("external", 7), ("plain", 5), ("class", 3)] {
         assert!(
-            matches!(node(process, id).jobs.priority, Some(Setting::Fixed(found)) if found == expected),
+            matches!(element(process, id).jobs.priority, Some(Setting::Fixed(found)) if found == expected),
             "{id}"
         );
     }

@@ -2,12 +2,12 @@
 
 use encoding_rs::{GBK, WINDOWS_1252};
 
-use super::{activity, faults, file, node};
+use super::{activity, element, faults, file};
 use crate::model::{Action, ActivityKind, Formula};
 use crate::{Fault, MAX_FILE_BYTES, check_syntax, read};
 
 fn name_of_task(bytes: &[u8]) -> String {
-    node(&read(bytes).unwrap().processes[0], "t").name.clone().unwrap()
+    element(&read(bytes).unwrap().processes[0], "t").name.clone().unwrap()
 }
 
 fn declared(encoding: &str, name: &str) -> String {
@@ -91,7 +91,7 @@ fn what_is_not_well_formed_bpmn_is_named() {
 fn the_deepest_nesting_that_is_allowed_is_read() {
     let opening: String = (0..126).map(|level| format!("<subProcess id='s{level}'>")).collect();
     let text = file(&(opening + &"</subProcess>".repeat(126)));
-    assert_eq!(read(text.as_bytes()).unwrap().processes[0].nodes.len(), 127);
+    assert_eq!(read(text.as_bytes()).unwrap().processes[0].elements.len(), 127);
 }
 
 #[test]

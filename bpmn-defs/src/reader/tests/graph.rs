@@ -1,16 +1,16 @@
 //! Numbering, and the links that the engine relies on.
 
-use super::{document, file, flows, node, process};
-use crate::model::{FlowIndex, NodeIndex, NodeKind, Throw, Trigger};
+use super::{document, element, file, flows, process};
+use crate::model::{ElementIndex, ElementKind, FlowIndex, Throw, Trigger};
 use crate::{Document, Process, read};
 
-fn ids<'a>(process: &'a Process, nodes: &[NodeIndex]) -> Vec<&'a str> {
-    nodes.iter().map(|&node| &*process[node].id).collect()
+fn ids<'a>(process: &'a Process, elements: &[ElementIndex]) -> Vec<&'a str> {
+    elements.iter().map(|&element| &*process[element].id).collect()
 }
 
 /// Stored instances refer to these numbers: if this test has to change, they need a migration.
 #[test]
-fn nodes_and_flows_are_numbered_in_document_order() {
+fn elements_and_flows_are_numbered_in_document_order() {
     let process = process(&format!(
         r#"{}<dataObject id="data"/><textAnnotation id="note"/><endEvent id="end"/>
         <subProcess id="outer"><task id="z"/>{}<subProcess id="inner"><task id="y"/></subProcess></subProcess>
@@ -20,14 +20,14 @@ fn nodes_and_flows_are_numbered_in_document_order() {
         flows("z>inner"),
         flows("start>fork fork>outer"),
     ));
-    let nodes: Vec<_> = process.nodes.iter().map(|node| &*node.id).collect();
-    assert_eq!(nodes, ["start", "end", "outer", "z", "inner", "y", "edge", "fork"]);
+    let elements: Vec<_> = process.elements.iter().map(|element| &*element.id).collect();
+    assert_eq!(elements, ["start", "end", "outer", "z", "inner", "y", "edge", "fork"]);
     let flows: Vec<_> = process.flows.iter().map(|flow| &*flow.id).collect();
     assert_eq!(flows, ["outer-end", "z-inner", "start-fork", "fork-outer"]);
-    assert_eq!(process.ancestors(NodeIndex(5)).collect::<Vec<_>>(), [NodeIndex(4), NodeIndex(2)]);
-    assert_eq!(node(&process, "outer").incoming, [FlowIndex(3)]);
-    assert_eq!(node(&process, "outer").outgoing, [FlowIndex(0)]);
-    assert_eq!(ids(&process, &node(&process, "outer").scope().unwrap().entries), ["z"]);
+    assert_eq!(process.ancestors(ElementIndex(5)).collect::<Vec<_>>(), [ElementIndex(4), ElementIndex(2)]);
+    assert_eq!(element(&process, "outer").incoming, [FlowIndex(3)]);
+    assert_eq!(element(&process, "outer").outgoing, [FlowIndex(0)]);
+    assert_eq!(ids(&process, &element(&process, "outer").scope().unwrap().entries), ["z"]);
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn scopes_know_their_starts_and_event_subprocesses() {
     assert_eq!(ids(&process, &process.scope.start_events), ["start", "byMessage"]);
     assert_eq!(ids(&process, &process.scope.entries), ["start"]);
     assert_eq!(ids(&process, &process.scope.event_subprocesses), ["onError"]);
-    assert!(matches!(&node(&process, "caught").kind, NodeKind::Start(start) if start.interrupting));
+    assert!(matches!(&element(&process, "caught").kind, ElementKind::Start(start) if start.interrupting));
 }
 
 #[test]
@@ -57,11 +57,11 @@ fn links_and_compensation_handlers_are_resolved() {
     ));
     assert_eq!(document.warnings, []);
     let process = &document.processes[0];
-    let book = node(process, "book").activity().unwrap();
-    assert_eq!(book.compensation_handler, Some(process.node_by_id["undo"]));
+    let book = element(process, "book").activity().unwrap();
+    assert_eq!(book.compensation_handler, Some(process.element_by_id["undo"]));
     assert_eq!(ids(process, &book.boundary_events), ["fail"]);
-    let come = process.node_by_id["come"];
-    assert!(matches!(node(process, "go").kind, NodeKind::Throw(Throw::Link(target)) if target == come));
+    let come = process.element_by_id["come"];
+    assert!(matches!(element(process, "go").kind, ElementKind::Throw(Throw::Link(target)) if target == come));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_default_flow_loses_its_condition_with_a_warning() {
         flows("start>g"),
     ));
     let process = &document.processes[0];
-    assert_eq!(node(process, "g").default_flow, Some(FlowIndex(1)));
+    assert_eq!(element(process, "g").default_flow, Some(FlowIndex(1)));
     assert!(process[FlowIndex(1)].condition.is_none());
     assert_eq!(document.warnings[0].element_id.as_deref(), Some("else"));
 }
@@ -101,7 +101,7 @@ fn pools_that_are_not_executable_are_passed_over() {
 #[test]
 fn a_process_can_be_shared_between_threads() {
     let process = process("");
-    std::thread::scope(|threads| assert_eq!(threads.spawn(|| process.nodes.len()).join().unwrap(), 1));
+    std::thread::scope(|threads| assert_eq!(threads.spawn(|| process.elements.len()).join().unwrap(), 1));
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_receive_task_after_an_event_based_gateway_is_a_message_event() {
         "<eventBasedGateway id='g'/><receiveTask id='r' messageRef='paid'/>{}",
         flows("start>g g>r")
     ));
-    assert!(matches!(node(&process, "r").kind, NodeKind::Catch(Trigger::Message(_))));
+    assert!(matches!(element(&process, "r").kind, ElementKind::Catch(Trigger::Message(_))));
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod graph;
 mod origin;
 mod refusals;
 
-use crate::model::{ActivityKind, Node};
+use crate::model::{ActivityKind, Element};
 use crate::{Document, Fault, Process, read};
 
 /// `c:` is Camunda's prefix, `a:` Activiti's, `f:` Flowable's and `z:` Zeebe's. `body` is on line 3.
@@ -32,12 +32,12 @@ fn faults(body: &str) -> Vec<Fault> {
     read(file(body).as_bytes()).expect_err(body)
 }
 
-fn node<'a>(process: &'a Process, id: &str) -> &'a Node {
-    &process[process.node_by_id[id]]
+fn element<'a>(process: &'a Process, id: &str) -> &'a Element {
+    &process[process.element_by_id[id]]
 }
 
 fn activity<'a>(process: &'a Process, id: &str) -> &'a ActivityKind {
-    &node(process, id).activity().unwrap().kind
+    &element(process, id).activity().unwrap().kind
 }
 
 /// Sequence flows for pairs such as `a>b`, each with the id `a-b`.

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::node;
+use super::element;
 use crate::model::Trigger;
 use crate::{Document, Fault, read, read_stored};
 
@@ -38,7 +38,9 @@ fn first_day(read: Read, attributes: &str, cycle: &str, text: &str) -> String {
         Ok(document) => document,
         Err(faults) => return format!("refused: {}", faults[0].message),
     };
-    let Some(Trigger::Timer(timer)) = node(&document.processes[0], "t").trigger() else { panic!("no timer") };
+    let Some(Trigger::Timer(timer)) = element(&document.processes[0], "t").trigger() else {
+        panic!("no timer")
+    };
     let saturday_noon = "2030-03-30T12:00:00Z".parse().unwrap();
     match timer.schedule(text).map(|schedule| schedule.first(saturday_noon).unwrap()) {
         Ok(due) => format!("{:?}", due.to_zoned_datetime(TimeZone::UTC).weekday()),
@@ -104,7 +106,7 @@ fn character_references_in_a_namespace_are_resolved() {
         let task = format!(r#"<task id="t"><extensionElements>{listener}</extensionElements></task>"#);
         file(r#"xmlns:c="http&#58;//camunda.org/schema/1.0&#x2F;bpmn""#, &task)
     };
-    let listeners = |document: Document| node(&document.processes[0], "t").listeners.start.len();
+    let listeners = |document: Document| element(&document.processes[0], "t").listeners.start.len();
     let valid = listened(r#"<c:executionListener event="start" expression="${1}"/>"#);
     assert_eq!([read, read_stored].map(|read| listeners(read(&valid).unwrap())), [1, 1]);
 

@@ -154,8 +154,8 @@ impl Subscription {
     }
 
     fn show(&self, job: &FoundWork) -> WithVariables {
-        let node = job.work.node.filter(|_| self.include_extension_properties == Some(true));
-        let properties = node.map(|node| &job.definition.process[node].jobs.properties);
+        let element = job.work.element.filter(|_| self.include_extension_properties == Some(true));
+        let properties = element.map(|element| &job.definition.process[element].jobs.properties);
         let mut fields = describe(job);
         fields["extensionProperties"] = json!(properties.unwrap_or(&BTreeMap::new()));
         WithVariables {

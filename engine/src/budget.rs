@@ -12,11 +12,11 @@ use crate::{Command, Identity, LoadError, Rejection, Saved, Start, Step, Verdict
 /// Shared by the steps of a batch. Once one of them has left work for a later step, the others do only
 /// a little each, so a hundred instances that spin hold up the batch hardly longer than one does.
 #[derive(Debug, Default)]
-pub struct Effort {
+pub struct StepBudget {
     is_spent: AtomicBool,
 }
 
-impl Effort {
+impl StepBudget {
     /// As [`crate::start`].
     pub fn start(
         &self,

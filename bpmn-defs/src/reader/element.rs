@@ -1,8 +1,8 @@
-//! What all flow nodes share, and the choice of their kind.
+//! What all elements share, and the choice of their kind.
 
 use super::Reader;
 use super::outline::{Outline, Placed};
-use crate::model::{ErrorRule, Gateway, JobPolicy, Node, NodeKind, Setting};
+use crate::model::{Element, ElementKind, ErrorRule, Gateway, JobPolicy, Setting};
 use crate::xml::Item;
 
 /// Camunda ranks external tasks by `taskPriority` and all other jobs by `jobPriority`.
@@ -12,29 +12,34 @@ pub struct Priorities {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn node(&mut self, placed: Placed<'a>, outline: &Outline<'a>, inherited: &Priorities) -> Node {
-        let element = placed.element;
-        let kind = match element.name() {
-            "startEvent" => self.start_event(element),
-            "intermediateCatchEvent" => self.catch_event(element),
+    pub(super) fn element(
+        &mut self,
+        placed: Placed<'a>,
+        outline: &Outline<'a>,
+        inherited: &Priorities,
+    ) -> Element {
+        let xml = placed.xml;
+        let kind = match xml.name() {
+            "startEvent" => self.start_event(xml),
+            "intermediateCatchEvent" => self.catch_event(xml),
             "boundaryEvent" => self.boundary_event(placed, outline),
-            "intermediateThrowEvent" => NodeKind::Throw(self.throw(placed, outline)),
-            "endEvent" => NodeKind::End(self.throw(placed, outline)),
-            "exclusiveGateway" => NodeKind::Gateway(Gateway::Exclusive),
-            "parallelGateway" => NodeKind::Gateway(Gateway::Parallel),
-            "inclusiveGateway" => NodeKind::Gateway(Gateway::Inclusive),
-            "eventBasedGateway" => NodeKind::Gateway(Gateway::EventBased),
-            _ => NodeKind::Activity(Box::new(self.activity(element))),
+            "intermediateThrowEvent" => ElementKind::Throw(self.throw(placed, outline)),
+            "endEvent" => ElementKind::End(self.throw(placed, outline)),
+            "exclusiveGateway" => ElementKind::Gateway(Gateway::Exclusive),
+            "parallelGateway" => ElementKind::Gateway(Gateway::Parallel),
+            "inclusiveGateway" => ElementKind::Gateway(Gateway::Inclusive),
+            "eventBasedGateway" => ElementKind::Gateway(Gateway::EventBased),
+            _ => ElementKind::Activity(Box::new(self.activity(xml))),
         };
-        let (inputs, outputs) = self.mappings(element.extensions("inputOutput"));
-        Node {
-            id: self.id(element),
-            name: element.attribute("name").map(Item::to_text),
+        let (inputs, outputs) = self.mappings(xml.extensions("inputOutput"));
+        Element {
+            id: self.id(xml),
+            name: xml.attribute("name").map(Item::to_text),
             parent: placed.parent,
             incoming: Vec::new(),
             outgoing: Vec::new(),
             default_flow: None,
-            listeners: self.listeners(element),
+            listeners: self.listeners(xml),
             inputs,
             outputs,
             jobs: self.job_policy(placed, outline, inherited),
@@ -42,17 +47,17 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn priorities(&mut self, element: &Item) -> Priorities {
+    pub(super) fn priorities(&mut self, xml: &Item) -> Priorities {
         Priorities {
-            job: element.vendor("jobPriority").and_then(|priority| self.number(priority)),
-            external: element.vendor("taskPriority").and_then(|priority| self.number(priority)),
+            job: xml.vendor("jobPriority").and_then(|priority| self.number(priority)),
+            external: xml.vendor("taskPriority").and_then(|priority| self.number(priority)),
         }
     }
 
     fn job_policy(&mut self, placed: Placed<'a>, outline: &Outline<'a>, inherited: &Priorities) -> JobPolicy {
-        let element = placed.element;
-        let implementation = element.child("messageEventDefinition").unwrap_or(element);
-        let own = self.priorities(element);
+        let xml = placed.xml;
+        let implementation = xml.child("messageEventDefinition").unwrap_or(xml);
+        let own = self.priorities(xml);
         let external = self.priorities(implementation).external.or(own.external);
         let priority = if implementation.vendor("topic").is_some() {
             external.or_else(|| inherited.external.clone())
@@ -60,23 +65,24 @@ impl<'a> Reader<'a> {
             None
         };
         // In a loop, the inner cycle is that of the iterations, which are what Weir runs as jobs.
-        let cycles: Vec<_> = loop_and_element(element)
+        let cycles: Vec<_> = loop_and_element(xml)
             .flat_map(|holder| holder.extensions("failedJobRetryTimeCycle"))
             .filter_map(|cycle| self.retry_cycle(cycle.filled()?))
             .collect();
-        let mut around = std::iter::successors(Some(placed), |inner| inner.parent.map(|it| outline.node(it)));
+        let mut around =
+            std::iter::successors(Some(placed), |inner| inner.parent.map(|it| outline.element(it)));
         JobPolicy {
-            is_exclusive: around.find_map(|placed| hint(placed.element, "exclusive")).unwrap_or(true),
-            is_async: ["async", "asyncBefore"].iter().any(|name| hint(element, name) == Some(true)),
+            is_exclusive: around.find_map(|placed| hint(placed.xml, "exclusive")).unwrap_or(true),
+            is_async: ["async", "asyncBefore"].iter().any(|name| hint(xml, name) == Some(true)),
             priority: priority.or(own.job).or_else(|| inherited.job.clone()),
             retries: cycles.into_iter().next(),
             error_rules: match implementation.vendor("topic") {
                 Some(_) => {
-                    element.extensions("errorEventDefinition").filter_map(|it| self.error_rule(it)).collect()
+                    xml.extensions("errorEventDefinition").filter_map(|it| self.error_rule(it)).collect()
                 }
                 None => Vec::new(),
             },
-            properties: element.extensions("properties").flat_map(properties).collect(),
+            properties: xml.extensions("properties").flat_map(properties).collect(),
         }
     }
 
@@ -97,13 +103,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn loop_and_element(element: &Item) -> impl Iterator<Item = &Item> {
-    element.child("multiInstanceLoopCharacteristics").into_iter().chain([element])
+fn loop_and_element(xml: &Item) -> impl Iterator<Item = &Item> {
+    xml.child("multiInstanceLoopCharacteristics").into_iter().chain([xml])
 }
 
 /// The vendors' engines take any text but `true` for false, so no value is refused.
-fn hint(element: &Item, name: &str) -> Option<bool> {
-    let stated = loop_and_element(element).find_map(|holder| holder.vendor(name))?;
+fn hint(xml: &Item, name: &str) -> Option<bool> {
+    let stated = loop_and_element(xml).find_map(|holder| holder.vendor(name))?;
     Some(stated.text.eq_ignore_ascii_case("true"))
 }
 

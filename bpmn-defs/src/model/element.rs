@@ -1,22 +1,22 @@
-//! Flow nodes: what they all have, and their kinds.
+//! Elements: what they all have, and their kinds.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    Activity, ActivityKind, Boundary, FlowIndex, Listeners, NodeIndex, Parameter, Scope, Service, StartEvent,
-    Subprocess, SubprocessKind, Throw, Trigger, UserTask,
+    Activity, ActivityKind, Boundary, ElementIndex, FlowIndex, Listeners, Parameter, Scope, Service,
+    StartEvent, Subprocess, SubprocessKind, Throw, Trigger, UserTask,
 };
 use crate::expr::Expression;
 use crate::time::RetryCycle;
 
 /// An event, an activity or a gateway.
 #[derive(Debug)]
-pub struct Node {
+pub struct Element {
     pub id: Arc<str>,
     pub name: Option<String>,
     /// The subprocess around it, or `None` at the top of the process.
-    pub parent: Option<NodeIndex>,
+    pub parent: Option<ElementIndex>,
     pub incoming: Vec<FlowIndex>,
     /// In document order, the default flow among them.
     pub outgoing: Vec<FlowIndex>,
@@ -26,15 +26,15 @@ pub struct Node {
     pub inputs: Vec<Parameter>,
     /// Variables of the enclosing scopes, set in order after the end listeners.
     pub outputs: Vec<Parameter>,
-    /// For every job of this node, those of its listeners and expressions included.
+    /// For every job of this element, those of its listeners and expressions included.
     pub jobs: JobPolicy,
-    pub kind: NodeKind,
+    pub kind: ElementKind,
 }
 
-impl Node {
+impl Element {
     pub fn activity(&self) -> Option<&Activity> {
         match &self.kind {
-            NodeKind::Activity(activity) => Some(activity),
+            ElementKind::Activity(activity) => Some(activity),
             _ => None,
         }
     }
@@ -49,7 +49,7 @@ impl Node {
     /// The work of a task or a message throw event.
     pub fn service(&self) -> Option<&Service> {
         match (&self.kind, self.activity().map(|activity| &activity.kind)) {
-            (NodeKind::Throw(Throw::Message(service)) | NodeKind::End(Throw::Message(service)), _)
+            (ElementKind::Throw(Throw::Message(service)) | ElementKind::End(Throw::Message(service)), _)
             | (_, Some(ActivityKind::Service(service))) => Some(service),
             _ => None,
         }
@@ -78,16 +78,16 @@ impl Node {
     /// What a start, catch or boundary event waits for.
     pub fn trigger(&self) -> Option<&Trigger> {
         match &self.kind {
-            NodeKind::Start(start) => start.trigger.as_ref(),
-            NodeKind::Catch(trigger) => Some(trigger),
-            NodeKind::Boundary(boundary) => Some(&boundary.trigger),
+            ElementKind::Start(start) => start.trigger.as_ref(),
+            ElementKind::Catch(trigger) => Some(trigger),
+            ElementKind::Boundary(boundary) => Some(&boundary.trigger),
             _ => None,
         }
     }
 }
 
 #[derive(Debug)]
-pub enum NodeKind {
+pub enum ElementKind {
     Start(StartEvent),
     /// An intermediate catch event for a message, a signal, a timer or a condition.
     Catch(Trigger),
@@ -106,21 +106,21 @@ pub enum Gateway {
     Exclusive,
     Parallel,
     Inclusive,
-    /// Each outgoing flow leads to a [`NodeKind::Catch`].
+    /// Each outgoing flow leads to an [`ElementKind::Catch`].
     EventBased,
 }
 
-/// How a node's jobs are ranked, ordered and retried.
+/// How an element's jobs are ranked, ordered and retried.
 #[derive(Debug, Default)]
 pub struct JobPolicy {
-    /// The node's own priority, else the process's. `None` is [`DEFAULT_JOB_PRIORITY`].
+    /// The element's own priority, else the process's. `None` is [`DEFAULT_JOB_PRIORITY`].
     pub priority: Option<Setting<i32>>,
     pub retries: Option<Setting<RetryCycle>>,
     /// Its scripts, listeners, classes and beans run one at a time with the instance's others.
     pub is_exclusive: bool,
-    /// In the Activiti family, a new transaction begins at the node.
+    /// In the Activiti family, a new transaction begins at the element.
     pub is_async: bool,
-    /// For the job of the node's own work. The first that holds counts.
+    /// For the job of the element's own work. The first that holds counts.
     pub error_rules: Vec<ErrorRule>,
     /// The extension properties, which external workers may ask for.
     pub properties: BTreeMap<String, Option<String>>,
