@@ -1,7 +1,7 @@
 //! The dispatcher's flags for who may call it.
 
 use anyhow::{Context, bail};
-use weir_dispatcher::{AccessConfig, ClaimRules, OidcConfig, Role, RoleRule, TenantName};
+use weir_api::{AccessConfig, ClaimRules, OidcConfig, Role, RoleRule, TenantName};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::get;
 use tokio::net::{TcpListener, UdpSocket, lookup_host};
 use url::Url;
-use weir_dispatcher::Exporter;
+use weir_api::Exporter;
 
 use crate::terminal;
 

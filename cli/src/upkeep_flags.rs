@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use weir_dispatcher::{Limits, Retention};
+use weir_api::{Limits, Retention};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]

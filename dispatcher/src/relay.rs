@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use weir_runtime::NotificationHub;
 use weir_store::{Relay, Store, Tenant};
-
-use crate::hub::Hub;
 
 /// Errors that follow each other more closely than this are one outage, which is logged once.
 const SAME_OUTAGE: Duration = Duration::from_secs(15);
 
-pub async fn run(store: Store, hub: Hub) {
+pub async fn run(store: Store, hub: NotificationHub) {
     let mut relay = Relay::start(&store);
     let mut failed_at: Option<Instant> = None;
     loop {

@@ -1,4 +1,4 @@
-use weir_dispatcher::{Config, Dispatcher};
+use weir_api::{Config, Dispatcher};
 
 use crate::access_flags::AccessFlags;
 use crate::metrics::MetricsToken;

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use weir_dispatcher::Role;
+use weir_api::Role;
 
 use crate::client::flags::{Limit, Remote};
 use crate::table::cell;

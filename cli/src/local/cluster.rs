@@ -60,7 +60,7 @@ impl Cluster {
 
     /// A link that signs in as the admin, or why there is none. Browsers don't send a fragment to the server.
     pub fn console(&self) -> String {
-        if let Some(cause) = weir_dispatcher::CONSOLE_LEFT_OUT {
+        if let Some(cause) = weir_api::CONSOLE_LEFT_OUT {
             return format!("left out of this build ({cause})");
         }
         let token: String =

@@ -9,12 +9,12 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use weir_broker::TypePattern;
 use weir_engine::{InstanceId, JobId};
+use weir_runtime::NotificationHub;
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
 use super::fetch::Waiter;
 use super::round;
-use crate::hub::Hub;
 
 /// How soon it learns of locks that other dispatchers gave, and of nodes that came or went.
 const SURVEY_EVERY: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ impl NodeTypes {
 
 pub(super) struct Desk {
     store: Store,
-    hub: Hub,
+    hub: NotificationHub,
     /// In the order in which they came.
     waiters: Vec<Waiter>,
     served: NodeTypes,
@@ -52,7 +52,7 @@ pub(super) struct Desk {
 }
 
 impl Desk {
-    pub fn new(store: Store, hub: Hub) -> Self {
+    pub fn new(store: Store, hub: NotificationHub) -> Self {
         let (now, served) = (Instant::now(), NodeTypes::default());
         Self {
             store,
@@ -166,11 +166,11 @@ impl Desk {
 }
 
 /// Unlocks jobs that won't reach their worker. If that fails, their locks expire.
-pub fn give_back(store: &Store, hub: &Hub, jobs: Vec<FoundWork>) {
+pub fn give_back(store: &Store, hub: &NotificationHub, jobs: Vec<FoundWork>) {
     unlock_soon(store, hub, jobs.iter().map(|open| (open.instance, JobId(open.work.id))).collect());
 }
 
-pub(super) fn unlock_soon(store: &Store, hub: &Hub, jobs: Vec<(InstanceId, JobId)>) {
+pub(super) fn unlock_soon(store: &Store, hub: &NotificationHub, jobs: Vec<(InstanceId, JobId)>) {
     let (store, hub) = (store.clone(), hub.clone());
     tokio::spawn(async move {
         for (instance, job) in jobs {

@@ -11,19 +11,24 @@ mod round;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use weir_runtime::NotificationHub;
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
 pub use self::desk::{NodeTypes, give_back};
 use self::fetch::Waiter;
 pub use self::fetch::{DefinitionName, Fetch, Filter, Topic, is_same};
-use crate::hub::Hub;
 
 /// Admission bounds the fetches that wait, as it does all open requests.
 pub struct External(mpsc::UnboundedSender<Waiter>);
 
 impl External {
-    pub fn start(store: Store, hub: Hub, stopping: CancellationToken, services: &mut JoinSet<()>) -> Self {
+    pub fn start(
+        store: Store,
+        hub: NotificationHub,
+        stopping: CancellationToken,
+        services: &mut JoinSet<()>,
+    ) -> Self {
         let (arrivals, arrived) = mpsc::unbounded_channel();
         services.spawn(desk::Desk::new(store, hub).run(arrived, stopping));
         Self(arrivals)

@@ -4,12 +4,12 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use weir_engine::{InstanceId, Selection, Variables};
+use weir_runtime::NotificationHub;
 use weir_store::external::{Claim, Peek, Seen};
 use weir_store::{Store, StoreError};
 
 use super::desk::unlock_soon;
 use super::fetch::{Filter, Topic, Waiter};
-use crate::hub::Hub;
 
 const LARGEST_PAGE: usize = 1_000;
 /// A filter may pass over many jobs for each that it takes.
@@ -34,7 +34,11 @@ struct Pick<'a> {
 }
 
 /// Returns whether it locked nothing only because others were quicker.
-pub(super) async fn run(store: &Store, hub: &Hub, waiters: &mut [Waiter]) -> Result<bool, StoreError> {
+pub(super) async fn run(
+    store: &Store,
+    hub: &NotificationHub,
+    waiters: &mut [Waiter],
+) -> Result<bool, StoreError> {
     let pages = pages(waiters);
     let seen =
         store.peek_external(&pages.iter().map(|page| (&page.peek, page.limit)).collect::<Vec<_>>()).await?;
@@ -66,7 +70,7 @@ pub(super) async fn run(store: &Store, hub: &Hub, waiters: &mut [Waiter]) -> Res
 /// Returns the picks that it could lock.
 async fn hand_out<'p, 'a>(
     store: &Store,
-    hub: &Hub,
+    hub: &NotificationHub,
     waiters: &mut [Waiter],
     picks: Vec<&'p Pick<'a>>,
 ) -> Result<Vec<&'p Pick<'a>>, StoreError> {

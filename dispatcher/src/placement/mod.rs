@@ -17,11 +17,10 @@ use std::time::Instant;
 
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
-use weir_broker::{Address, Broker, Bulletin, Inbox, NodeId, Order, Outbox, Report};
+use weir_broker::{Address, Broker, BrokerError, Bulletin, Inbox, NodeId, Order, Outbox, Report};
+use weir_runtime::NotificationHub;
 use weir_store::{News, Store};
 
-use crate::StartError;
-use crate::hub::Hub;
 use placer::Placer;
 pub use roster::{NodeStatus, Standing, average_load};
 
@@ -40,12 +39,12 @@ pub struct Placement {
 
 impl Placement {
     /// Fails if RabbitMQ is out of reach now. Later outages are ridden out.
-    pub(crate) async fn start(
+    pub async fn start(
         store: Store,
         broker: &Broker,
-        hub: Hub,
+        hub: NotificationHub,
         services: &mut JoinSet<()>,
-    ) -> Result<Arc<Self>, StartError> {
+    ) -> Result<Arc<Self>, BrokerError> {
         let inbox = Inbox::open(broker, Address::Dispatchers).await?;
         let placement = Arc::new(Self {
             store,

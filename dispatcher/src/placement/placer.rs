@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, interval};
 use weir_broker::{Address, Bulletin, Inbox, LoadScale, NodeId, Order, Received, Report, TypePattern};
+use weir_runtime::NotificationHub;
 use weir_store::cluster::{NODE_TIMEOUT, Placing};
 use weir_store::{News, StoreError};
 
@@ -16,7 +17,6 @@ use super::echo::Echo;
 use super::fronts::Fronts;
 use super::policy::{Cluster, Member};
 use super::surveyor::Survey;
-use crate::hub::Hub;
 
 /// How often the nodes are read, and RabbitMQ is tested.
 const POLL: Duration = Duration::from_millis(500);
@@ -32,7 +32,7 @@ pub(super) struct Placer {
     pub was_contested: bool,
     inbox: Inbox<Bulletin<News>>,
     echo: Echo,
-    hub: Hub,
+    hub: NotificationHub,
     born: Instant,
     /// The nodes and settings need reading.
     is_stale: bool,
@@ -42,7 +42,7 @@ pub(super) struct Placer {
 }
 
 impl Placer {
-    pub fn new(shared: Arc<Placement>, inbox: Inbox<Bulletin<News>>, hub: Hub) -> Self {
+    pub fn new(shared: Arc<Placement>, inbox: Inbox<Bulletin<News>>, hub: NotificationHub) -> Self {
         Self {
             database: Placing::new(shared.store.clone()),
             cluster: Cluster::new(rand::random()),

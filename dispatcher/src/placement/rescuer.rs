@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use weir_runtime::NotificationHub;
 use weir_store::cluster::NODE_TIMEOUT;
 use weir_store::{Store, StoreError};
 
 use super::Placement;
-use crate::hub::Hub;
 
 const EVERY: Duration = Duration::from_millis(500);
 const FROZEN_EVERY: Duration = Duration::from_secs(2);
 /// A round that comes this late may have waited for the database, and heartbeats with it.
 const LATE: Duration = Duration::from_secs(3);
 
-pub(super) async fn run(placement: Arc<Placement>, hub: Hub) {
+pub(super) async fn run(placement: Arc<Placement>, hub: NotificationHub) {
     let mut watch = Watch { since: Instant::now(), last: Instant::now() };
     loop {
         if let Err(error) = run_once(&placement, &hub, &mut watch).await {
@@ -45,7 +45,7 @@ struct Watch {
     last: Instant,
 }
 
-async fn run_once(placement: &Placement, hub: &Hub, watch: &mut Watch) -> Result<(), StoreError> {
+async fn run_once(placement: &Placement, hub: &NotificationHub, watch: &mut Watch) -> Result<(), StoreError> {
     if let Some(released) = placement.store.vacate_ended_nodes().await? {
         metrics::counter!("weir_jobs_rescued_total").increment(released.jobs as u64);
         placement.announce_change();

@@ -11,7 +11,7 @@ async fn every_address_of_the_console_has_its_page_or_says_that_it_was_left_out(
     for path in ["/", "/console", "/console/instances/42", "/console/processes/a.b%2Fc"] {
         let reply = get(path).await;
         let text = reply.body.as_str().unwrap();
-        if let Some(cause) = weir_dispatcher::CONSOLE_LEFT_OUT {
+        if let Some(cause) = weir_api::CONSOLE_LEFT_OUT {
             assert!(text.contains("left out") && text.contains(cause), "{reply:#?}");
         } else {
             assert!(text.contains("/console/assets/"), "{reply:#?}");

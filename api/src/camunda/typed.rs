@@ -1,0 +1,249 @@
+//! Camunda's typed values. A variable is stored as the plain JSON that expressions and `/v1` should
+//! see. Where its type can't be told from that, the type and its `valueInfo` are the value's label.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use weir_engine::limits::MAX_VARIABLE_BYTES;
+use weir_engine::{Json, Variables};
+
+use super::wire::{Text, scalar_text, stored_time, time};
+use crate::bounded::FewVariables;
+use crate::values::null_as_default;
+
+const JSON_FORMAT: &str = "application/json";
+
+/// A variable as a request brings it, in its stored form.
+#[derive(Deserialize)]
+#[serde(try_from = "Incoming")]
+pub struct Typed(pub Json);
+
+/// A map of them, or null.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Option<FewVariables>")]
+pub struct TypedMap(pub Variables);
+
+impl TryFrom<Option<FewVariables>> for TypedMap {
+    type Error = String;
+
+    fn try_from(given: Option<FewVariables>) -> Result<Self, String> {
+        let mut variables = given.map(|given| given.0).unwrap_or_default();
+        for (name, value) in &mut variables {
+            let incoming = value.parse::<Incoming>().map_err(|error| error.to_string());
+            *value =
+                incoming.and_then(Typed::try_from).map_err(|cause| format!("variable `{name}`: {cause}"))?.0;
+        }
+        Ok(Self(variables))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a variable such as {\"value\": 1, \"type\": \"Integer\"}")]
+struct Incoming {
+    r#type: Option<Text>,
+    value: Option<Json>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    value_info: Info,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    transient: Option<bool>,
+    object_type_name: Option<String>,
+    serialization_data_format: Option<Text>,
+    filename: Option<Text>,
+    mime_type: Option<Text>,
+    /// So spelled by Camunda's documentation and its JavaScript client.
+    mimetype: Option<Text>,
+    encoding: Option<Text>,
+}
+
+/// The stored form of a File.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct File {
+    pub filename: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mime_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+    /// In base64.
+    #[serde(default)]
+    content: String,
+}
+
+impl TryFrom<Incoming> for Typed {
+    type Error = String;
+
+    fn try_from(Incoming { r#type, value, value_info }: Incoming) -> Result<Self, String> {
+        let (value, is_transient) = (value.unwrap_or_else(Json::null), value_info.transient == Some(true));
+        let stored = match r#type {
+            Some(Text(name)) => declared(&name.to_ascii_lowercase(), value, value_info)?,
+            None => value,
+        };
+        if stored.as_str().len() > MAX_VARIABLE_BYTES {
+            return Err(format!("a variable takes at most {} MiB as JSON", MAX_VARIABLE_BYTES >> 20));
+        }
+        Ok(Self(if is_transient { stored.transient() } else { stored }))
+    }
+}
+
+fn declared(kind: &str, value: Json, info: Info) -> Result<Json, String> {
+    let given = inferred(&value);
+    if matches!(kind, "json" | "object" | "xml") && !matches!(given, Some("String" | "Null")) {
+        return Err(format!("a value of type {kind} must be serialised as a string, or be null"));
+    }
+    let misfit = || format!("the value can't be converted to the type {kind}");
+    let text = if given == Some("Null") { None } else { Some(scalar_text(&value).ok_or_else(misfit)?) };
+    let plain = |convert: fn(&str) -> Option<Json>| text.as_deref().map_or(Some(Json::null()), convert);
+    let as_text = |text: &str| Some(json!(text).into());
+    let (label, stored) = match kind {
+        "null" => return Ok(Json::null()),
+        "string" => ("String", plain(as_text)),
+        "xml" => ("Xml", plain(as_text)),
+        "boolean" => ("Boolean", plain(|text| scalar::<bool>(&text.to_ascii_lowercase()))),
+        "short" => ("Short", plain(scalar::<i16>)),
+        "integer" => ("Integer", plain(scalar::<i32>)),
+        "long" => ("Long", plain(scalar::<i64>)),
+        "double" => ("Double", plain(|text| scalar::<f64>(text).filter(|finite| finite.as_str() != "null"))),
+        "date" => ("Date", plain(scalar::<Timestamp>)),
+        "json" => ("Json", plain(|text| serde_json::from_str(text).ok())),
+        "bytes" => ("Bytes", plain(|text| Some(json!(tidy_base64(text)?).into()))),
+        "file" => ("File", Some(file(text.as_deref(), info)?)),
+        "object" => return object(text.as_deref(), info),
+        _ => return Err(format!("unsupported value type {kind:?}")),
+    };
+    let stored = stored.ok_or_else(misfit)?;
+    Ok(if inferred(&stored) == Some(label) { stored } else { stored.labelled(label) })
+}
+
+fn scalar<T: std::str::FromStr + Serialize>(text: &str) -> Option<Json> {
+    Json::from_value(&text.trim().parse::<T>().ok()?).ok()
+}
+
+/// Only JSON can be looked into. Any other format, such as Java's own, is passed on as text.
+fn object(text: Option<&str>, info: Info) -> Result<Json, String> {
+    let format = info.serialization_data_format.map(|format| format.0);
+    if info.object_type_name.as_ref().is_some_and(|name| name.len() > 4_000) {
+        return Err("objectTypeName: expected at most 4000 bytes".into());
+    }
+    let stored = match text.filter(|_| format.as_deref() == Some(JSON_FORMAT)) {
+        Some(text) => {
+            serde_json::from_str(text).map_err(|error| format!("the value is not JSON: {error}"))?
+        }
+        None => Json::from(json!(text)),
+    };
+    let info = json!({ "objectTypeName": info.object_type_name, "serializationDataFormat": format });
+    Ok(stored.labelled(&format!("Object{info}")))
+}
+
+fn file(content: Option<&str>, info: Info) -> Result<Json, String> {
+    let file = File {
+        filename: info.filename.ok_or("a File needs a valueInfo.filename")?.0,
+        mime_type: Text::filled(info.mime_type.or(info.mimetype)),
+        encoding: Text::filled(info.encoding),
+        content: tidy_base64(content.unwrap_or_default()).ok_or("the value of a File is not base64")?,
+    };
+    Json::from_value(&file).map_err(|error| error.to_string())
+}
+
+/// Encoders differ in line breaks, padding and two letters.
+fn tidy_base64(text: &str) -> Option<String> {
+    let letters = text.bytes().filter(|letter| !letter.is_ascii_whitespace() && *letter != b'=');
+    let letters = letters.map(|letter| match letter {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    });
+    Some(STANDARD.encode(STANDARD_NO_PAD.decode(letters.collect::<Vec<u8>>()).ok()?))
+}
+
+/// `None` for a list or a map.
+fn inferred(value: &Json) -> Option<&'static str> {
+    let text = value.as_str();
+    Some(match text.as_bytes().first()? {
+        b'{' | b'[' => return None,
+        b'"' => "String",
+        b't' | b'f' => "Boolean",
+        b'n' => "Null",
+        _ if text.parse::<i32>().is_ok() => "Integer",
+        _ if text.parse::<i64>().is_ok() => "Long",
+        _ => "Double",
+    })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Shown {
+    r#type: String,
+    value: Json,
+    value_info: Value,
+}
+
+/// With `deserialize`, an Object is its structure instead of its text.
+pub fn show(stored: &Json, deserialize: bool) -> Shown {
+    let serialised = || if stored.as_str() == "null" { Json::null() } else { json!(stored.as_str()).into() };
+    let label = stored.label().or(inferred(stored));
+    let (kind, value, value_info) = match label.map(|it| it.split_at(it.find('{').unwrap_or(it.len()))) {
+        None if deserialize => {
+            let class = if stored.as_str().starts_with('[') { "ArrayList" } else { "LinkedHashMap" };
+            let info = json!({ "objectTypeName": format!("java.util.{class}"), "serializationDataFormat": JSON_FORMAT });
+            ("Object", stored.clone(), info)
+        }
+        None | Some(("Json", _)) => ("Json", serialised(), json!({})),
+        Some(("Object", info)) => {
+            let info: Value = serde_json::from_str(info).unwrap_or_default();
+            let is_text = info["serializationDataFormat"] == JSON_FORMAT && !deserialize;
+            ("Object", if is_text { serialised() } else { stored.clone() }, info)
+        }
+        Some(("Date", _)) => {
+            ("Date", json!(stored.parse().ok().and_then(stored_time).map(time)).into(), json!({}))
+        }
+        // Clients that go by the JSON would take `3` for an integer.
+        Some(("Double", _)) if stored.as_str().parse::<i64>().is_ok() => (
+            "Double",
+            stored.parse::<f64>().map_or_else(|_| stored.clone(), |it| json!(it).into()),
+            json!({}),
+        ),
+        Some(("File", _)) => {
+            let mut info: Value = stored.parse().unwrap_or_default();
+            info.as_object_mut().and_then(|info| info.remove("content"));
+            ("File", Json::null(), info)
+        }
+        Some((kind, _)) => (kind, stored.clone(), json!({})),
+    };
+    Shown { r#type: kind.into(), value, value_info }
+}
+
+pub fn show_all(variables: &Variables, deserialize: bool) -> BTreeMap<String, Shown> {
+    variables.iter().map(|(name, value)| (name.clone(), show(value, deserialize))).collect()
+}
+
+/// Variables never pass through a `Value`, which can't hold all JSON: half a surrogate pair, or deep nesting.
+#[derive(Serialize)]
+pub struct WithVariables {
+    #[serde(flatten)]
+    pub fields: Value,
+    /// Left out unless they are asked for: pycamunda can't take a null.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variables: Option<BTreeMap<String, Shown>>,
+}
+
+/// The content of a File with its description, or of Bytes.
+pub fn binary(stored: &Json) -> Option<(Vec<u8>, Option<File>)> {
+    match stored.label()? {
+        "File" => stored
+            .parse::<File>()
+            .ok()
+            .and_then(|file| Some((STANDARD.decode(&file.content).ok()?, Some(file)))),
+        "Bytes" => {
+            Some((STANDARD.decode(stored.parse::<Option<String>>().ok()?.unwrap_or_default()).ok()?, None))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,149 @@
+//! The workers of the cluster.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_dispatcher::placement::{NodeStatus, Standing, average_load};
+use weir_store::query::Page;
+use weir_store::{Action, IdempotencyKey, Request};
+
+use super::paging::{Listing, NoFields, PageParams};
+use super::{App, AppState, Body, Caller, List, Name, Problem, Routes, Time, Who};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .open_to(Who::CLUSTER_READERS, routes!(list_nodes))
+        .open_to(Who::CLUSTER_OPERATORS, routes!(drain_node))
+        .open_to(Who::CLUSTER_OPERATORS, routes!(resume_node))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Node {
+    name: String,
+    state: Standing,
+    /// Whether its reports arrive over RabbitMQ. It gets no jobs otherwise.
+    connected: bool,
+    /// `light`, `moderate` or `heavy`.
+    load_class: &'static str,
+    load: f64,
+    slots: u32,
+    weight: f64,
+    running: u32,
+    queued: i64,
+    /// Counts since the node started, as do `failed` and `pushedBack`.
+    completed: u64,
+    failed: u64,
+    pushed_back: u64,
+    /// A share from 0 to 1, as are `cpu` and `memory`.
+    start_load: f64,
+    cpu: f64,
+    memory: f64,
+    /// How long work waits on the node for a slot.
+    queue_wait_ms: f64,
+    /// The job types that it serves. `*` stands for any text.
+    serves: Vec<String>,
+    started_at: Time,
+}
+
+impl From<NodeStatus> for Node {
+    fn from(status: NodeStatus) -> Self {
+        let (state, queued) = (status.standing(), status.queued());
+        let NodeStatus { row, report, is_connected } = status;
+        Self {
+            name: row.name,
+            state,
+            connected: is_connected,
+            load_class: report.class.as_str(),
+            load: rounded(report.load),
+            slots: row.slots,
+            weight: row.weight,
+            running: report.running(),
+            queued,
+            completed: report.totals.completed,
+            failed: report.totals.failed,
+            pushed_back: report.totals.pushed_back,
+            start_load: rounded(report.reading.start),
+            cpu: rounded(report.reading.cpu),
+            memory: rounded(report.reading.memory),
+            queue_wait_ms: rounded(report.reading.wait * 1000.0),
+            serves: row.serves,
+            started_at: Time(row.started_at),
+        }
+    }
+}
+
+pub fn rounded(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Nodes {
+    #[serde(flatten)]
+    list: List<Node>,
+    /// Of all active nodes.
+    average_load: f64,
+}
+
+/// Lists the nodes by name. One that has ended stays for ten minutes.
+#[utoipa::path(get, path = "/nodes", params(PageParams), responses((status = OK, body = Nodes)))]
+async fn list_nodes(
+    State(app): AppState,
+    Listing(NoFields {}, paging): Listing<NoFields>,
+) -> Result<Json<Nodes>, Problem> {
+    let nodes = app.placement.nodes().await?;
+    let average_load = rounded(average_load(&nodes));
+    Ok(Json(Nodes { list: List::of(Page::of_all(nodes, paging)), average_load }))
+}
+
+/// Has a node give back the jobs that it has not started, and take no more. Its process stays up.
+#[utoipa::path(post, path = "/nodes/{name}/drain", params(("name" = String, Path)), responses((status = OK, body = Node)))]
+async fn drain_node(
+    State(app): AppState,
+    name: PathName,
+    caller: Caller,
+    body: Body<NoFields>,
+) -> Result<Json<Node>, Problem> {
+    set_draining(&app, name, true, caller, body.key).await
+}
+
+/// Lets a drained node take jobs again.
+#[utoipa::path(post, path = "/nodes/{name}/resume", params(("name" = String, Path)), responses((status = OK, body = Node)))]
+async fn resume_node(
+    State(app): AppState,
+    name: PathName,
+    caller: Caller,
+    body: Body<NoFields>,
+) -> Result<Json<Node>, Problem> {
+    set_draining(&app, name, false, caller, body.key).await
+}
+
+type PathName = Result<Path<Name>, axum::extract::rejection::PathRejection>;
+
+async fn set_draining(
+    app: &App,
+    name: PathName,
+    draining: bool,
+    caller: Caller,
+    key: Option<IdempotencyKey>,
+) -> Result<Json<Node>, Problem> {
+    let Path(Name(name)) =
+        name.map_err(|_| Problem::not_found("unknown_node", "no node can have that name"))?;
+    let unknown = || Problem::not_found("unknown_node", format!("no node named {name:?} is running"));
+    let repeat = match &key {
+        Some(key) => app.store.replay(key).await?.transpose()?,
+        None => None,
+    };
+    if repeat.is_none() {
+        let id = app.store.set_draining(&name, draining).await?.ok_or_else(unknown)?;
+        app.placement.announce_change();
+        app.placement.refresh_node(id);
+        // Starting nothing only records the key.
+        app.commits.commit(&caller.tenant, Request::new(Action::Start(Vec::new()), key)).await?;
+    }
+    let node = app.placement.nodes().await?.into_iter().find(|node| node.row.name == name);
+    Ok(Json(node.ok_or_else(unknown)?.into()))
+}
