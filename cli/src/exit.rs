@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::client::{NoAnswer, Refusal};
+use weir_client::{NoAnswer, Refusal};
 
 /// Clap exits with 2 for wrong arguments.
 const FAILED: u8 = 1;

@@ -1,24 +1,11 @@
 //! The `weir` command.
 
-mod access_flags;
-mod bench;
-pub mod client;
 mod commands;
-mod excerpt;
 mod exit;
-mod handler_flags;
+mod flags;
 mod help;
-pub mod local;
-mod logging;
-mod metrics;
-pub mod models;
-mod progress;
-pub mod servers;
+mod output;
 mod settings;
-mod table;
-pub mod terminal;
-mod timeline;
-mod upkeep_flags;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -26,9 +13,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::Targets;
-pub use weir_worker::{install_tls, shutdown};
+use weir_worker::install_tls;
 
-use crate::logging::LogFormat;
+use crate::output::logging::{self, LogFormat};
+use crate::output::terminal;
 
 /// A distributed BPMN 2.0 workflow engine.
 #[derive(Parser)]

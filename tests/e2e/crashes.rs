@@ -3,8 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-use weir::local::{DataDir, Postgres, RabbitMq, connect};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, Postgres, RabbitMq, Servers, connect};
 use weir_tests::{Cluster, Gate, Signal, assert_each_ran_once, models, until};
 
 /// Each of the chain's tasks has counted once, and stands once in the history.

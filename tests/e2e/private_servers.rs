@@ -3,7 +3,7 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
-use weir::local::{DataDir, GivenServers, PrivateServers, connect};
+use weir_devcluster::{DataDir, GivenServers, PrivateServers, connect};
 
 #[tokio::test]
 async fn killed_servers_recover_in_a_directory_that_only_its_owner_can_enter() {

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 use tempfile::TempDir;
-use weir::local::ScratchDatabase;
+use weir_devcluster::ScratchDatabase;
 use weir_tests::{Printed, Process, Signal, id, program, servers, until, weir};
 
 const NOBODY: u32 = 65_534;

@@ -3,7 +3,7 @@
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use weir::client::Client;
+use weir_client::Client;
 
 use crate::{scrape, until};
 

@@ -4,8 +4,7 @@ use std::ops::Deref;
 use std::process::Command;
 
 use tempfile::TempDir;
-use weir::local::{Launcher, Process, ScratchDatabase, secret, wait_for_worker};
-use weir::servers::Servers;
+use weir_devcluster::{Launcher, Process, ScratchDatabase, Servers, secret, wait_for_worker};
 
 use crate::{Api, program, servers, weir};
 

@@ -15,15 +15,16 @@ use std::fmt::Debug;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+pub use rustix::process::Signal;
+pub use weir_bench::models;
+pub use weir_devcluster::Process;
+
 pub use api::{Api, Reply, id};
 pub use cluster::{Cluster, Dispatcher};
 pub use command::{Printed, weir};
 pub use handler::Handler;
 pub use producer::Producer;
-pub use rustix::process::Signal;
 pub use standby::{Standby, alter_system};
-pub use weir::local::Process;
-pub use weir::models;
 pub use work::{Gate, assert_each_ran_once};
 
 /// The argument that makes [`own_program`] the example of a worker in Rust.

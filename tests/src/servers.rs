@@ -3,13 +3,12 @@
 //! A test binary has no hook at its end, so a keeper process owns the servers. It stops them and
 //! removes their data when the test binary is gone, however that ended.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
-use weir::local::{DataDir, GivenServers, PrivateServers, ScratchDatabase};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, GivenServers, PrivateServers, ScratchDatabase, Servers};
 
 /// The argument that makes the binary under test the keeper.
 pub const KEEPER: &str = "keep-test-servers";
@@ -41,7 +40,7 @@ pub async fn keep() -> anyhow::Result<()> {
         amqp_url: std::env::var("WEIR_TEST_AMQP_URL").ok(),
     };
     let mut servers = PrivateServers::start(&dir, &given).await?;
-    weir::terminal::print(format_args!("{}\n{}", servers.urls.database_url, servers.urls.amqp_url))?;
+    writeln!(std::io::stdout(), "{}\n{}", servers.urls.database_url, servers.urls.amqp_url)?;
     std::io::stdin().read_to_end(&mut Vec::new())?;
     servers.discard();
     Ok(())

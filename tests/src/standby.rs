@@ -4,7 +4,7 @@ use std::process::Command;
 
 use reqwest::Url;
 use tempfile::TempDir;
-use weir::local::{DataDir, Postgres, connect};
+use weir_devcluster::{DataDir, Postgres, connect};
 
 use crate::until;
 

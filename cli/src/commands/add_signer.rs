@@ -1,6 +1,6 @@
 //! `weir add-signer`.
 
-use crate::client::verbs::Signer;
+use crate::flags::verbs::Signer;
 
 /// Add a signer to a running multi-instance task
 #[derive(clap::Args)]

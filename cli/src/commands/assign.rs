@@ -1,6 +1,6 @@
 //! `weir assign`.
 
-use crate::client::verbs::Handover;
+use crate::flags::verbs::Handover;
 
 /// Give a task to somebody
 #[derive(clap::Args)]

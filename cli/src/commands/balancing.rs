@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::flags::Remote;
-use crate::table::{Table, cell};
+use crate::flags::remote::Remote;
+use crate::output::table::{Table, cell};
 
 /// Show or change how jobs are placed
 #[derive(clap::Args)]

@@ -1,15 +1,20 @@
 //! `weir bench`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use serde_json::json;
+use weir_bench::balancing::summary::{Spread, Summary};
+use weir_bench::balancing::{self, Case, Contender, description, name};
+use weir_bench::queries::{self, Timing};
+use weir_bench::testbed::Testbed;
+use weir_bench::throughput::{Mode, Report, Workload};
+use weir_worker::shutdown;
 
-use crate::bench::throughput::{Mode, Report, Workload};
-use crate::bench::{Rig, balancing, queries};
-use crate::local::GivenServers;
-use crate::table::Table;
-use crate::{shutdown, terminal};
+use crate::flags::servers::OptionalServers;
+use crate::output::table::Table;
+use crate::output::{progress, terminal};
 
 /// Measure throughput or searches, or compare the balancing strategies
 ///
@@ -54,10 +59,16 @@ enum Benchmark {
 #[derive(clap::Args)]
 struct Setting {
     #[command(flatten)]
-    servers: GivenServers,
+    servers: OptionalServers,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
+}
+
+impl Setting {
+    async fn testbed(&self) -> anyhow::Result<Testbed> {
+        progress::spin(progress::SERVERS, Testbed::start(&self.servers.given())).await
+    }
 }
 
 impl Args {
@@ -73,7 +84,7 @@ impl Benchmark {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Throughput { workload, peer, setting } => {
-                let report = workload.measure(&Rig::start(&setting.servers).await?, peer.as_deref()).await?;
+                let report = workload.measure(&setting.testbed().await?, peer.as_deref()).await?;
                 terminal::print(if setting.json {
                     terminal::json(&json!(report))
                 } else {
@@ -81,20 +92,23 @@ impl Benchmark {
                 })?;
             }
             Self::Queries { archive, setting } => {
-                let timings = archive.measure(&Rig::start(&setting.servers).await?).await?;
+                let timings = archive.measure(&setting.testbed().await?).await?;
                 terminal::print(match setting.json {
                     true => terminal::json(&json!({ "items": timings })),
-                    false => queries::table(&timings).to_string(),
+                    false => search_table(&timings).to_string(),
                 })?;
             }
             Self::Balancing { experiment, chart, setting } => {
-                let outcomes = experiment.run(&Rig::start(&setting.servers).await?).await?;
+                let outcomes = experiment.run(&setting.testbed().await?).await?;
                 terminal::print(match setting.json {
                     true => terminal::json(&json!({ "items": outcomes })),
-                    false => balancing::report::tables(&outcomes, experiment.instances.into()),
+                    false => {
+                        let cases = balancing::summary::by_case(&outcomes, experiment.instances.into());
+                        Vec::from_iter(cases.iter().map(case_table)).join("\n\n")
+                    }
                 })?;
                 if experiment.has_chart() {
-                    balancing::report::draw(&outcomes, &chart)?;
+                    balancing::chart::draw(&outcomes, &chart)?;
                     eprintln!("The chart is in {}", chart.display());
                 }
             }
@@ -136,4 +150,32 @@ fn summary(report: &Report) -> String {
         }
     }
     text
+}
+
+fn search_table(timings: &[Timing]) -> Table {
+    let mut table = Table::new(["SEARCH", "A TENTH ms", "ALL ms", "RATIO", "LAST PAGE ms"]);
+    for &Timing { search, small_first, large_first, large_last } in timings {
+        let figures =
+            [small_first, large_first, large_first / small_first, large_last].map(|it| format!("{it:.2}"));
+        table.row([search.trim_end_matches('?').to_owned()].into_iter().chain(figures));
+    }
+    table
+}
+
+fn case_table((case, strategies): (&Case, &BTreeMap<Contender, Summary>)) -> String {
+    let adaptive = strategies.get(&Contender::Adaptive);
+    let mut table = Table::new(["STRATEGY", "MEAN ms", "× ADAPTIVE", "P99 ms", "× ADAPTIVE", "PUSHED BACK"]);
+    for (strategy, summary) in strategies {
+        let cells = |figure: fn(&Summary) -> Spread| {
+            let Spread { mean, deviation } = figure(summary);
+            let deviation = deviation.map(|deviation| format!(" ± {deviation:.0}")).unwrap_or_default();
+            let ratio =
+                adaptive.map_or("-".into(), |adaptive| format!("{:.2}", mean / figure(adaptive).mean));
+            [format!("{mean:.0}{deviation}"), ratio]
+        };
+        let delays = [cells(|it| it.mean_ms), cells(|it| it.p99_ms)].concat();
+        let pushed_back = format!("{:.1}%", summary.pushed_back * 100.0);
+        table.row([name(strategy)].into_iter().chain(delays).chain([pushed_back]));
+    }
+    format!("({}) {}\n{table}", name(case), description(*case))
 }

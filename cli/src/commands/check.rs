@@ -9,8 +9,8 @@ use anyhow::ensure;
 use bpmn_defs::{Fault, MAX_FILE_BYTES};
 use serde::Serialize;
 
-use crate::excerpt;
-use crate::terminal::{self, Closed};
+use crate::output::excerpt;
+use crate::output::terminal::{self, Closed};
 
 /// Validate BPMN files, with no server
 ///

@@ -1,6 +1,6 @@
 //! `weir claim`.
 
-use crate::client::verbs::Claim;
+use crate::flags::verbs::Claim;
 
 /// Become the assignee of a task
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Remote, segment};
-use crate::client::views;
+use crate::flags::remote::{Remote, segment};
+use crate::output::views;
 
 /// Comment on an open task
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! `weir comments`.
 
-use crate::client::flags::{Limit, Remote, segment};
+use crate::flags::remote::{Limit, Remote, segment};
 
 /// List what people have said about an instance and its tasks
 #[derive(clap::Args)]

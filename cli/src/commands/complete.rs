@@ -3,9 +3,9 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Actor, Remote, Wait, segment};
-use crate::client::variables::Variables;
-use crate::client::views;
+use crate::flags::remote::{Actor, Remote, Wait, segment};
+use crate::flags::variables::Variables;
+use crate::output::views;
 
 /// Complete a user task
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use crate::terminal;
+use crate::output::terminal;
 
 /// Print the script with which a shell completes weir's commands and flags
 #[derive(clap::Args)]

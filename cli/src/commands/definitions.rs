@@ -1,7 +1,7 @@
 //! `weir definitions`.
 
-use crate::client::flags::{Limit, Remote};
-use crate::client::views;
+use crate::flags::remote::{Limit, Remote};
+use crate::output::views;
 
 /// List the deployed versions of processes
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! `weir delegate`.
 
-use crate::client::verbs::Handover;
+use crate::flags::verbs::Handover;
 
 /// Lend a task to somebody, who resolves it to hand it back
 #[derive(clap::Args)]

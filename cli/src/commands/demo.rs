@@ -13,12 +13,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use weir_bench::measure::{Latency, lifetime};
+use weir_client::Client;
+use weir_devcluster::{Cluster, DataDir, GivenServers, Plan, PrivateServers};
+use weir_worker::shutdown;
 
-use crate::bench::{Latency, lifetime};
-use crate::client::Client;
-use crate::local::{Cluster, DataDir, Plan};
-use crate::table::Table;
-use crate::{shutdown, terminal};
+use crate::output::table::Table;
+use crate::output::{progress, terminal, views};
 
 const MODEL: &str = include_str!("../../../examples/cloud-order/cloud-order.bpmn");
 const ORDERS: usize = 300;
@@ -51,14 +52,19 @@ async fn demonstrate() -> anyhow::Result<()> {
         variables: vec![("WEIR_LOG".into(), "warn".into())],
         ..Plan::default()
     };
-    let mut cluster = Cluster::start(&dir, plan).await?;
+    let servers =
+        progress::spin(progress::SERVERS, PrivateServers::start(&dir, &GivenServers::default())).await?;
+    let mut cluster = Cluster::start(&dir, servers, plan).await?;
     eprintln!(
         "Placing and approving {ORDERS} cloud orders. No cloud is called: stand-ins sleep in its place"
     );
     run_orders(cluster.client()).await?;
     if std::io::stdout().is_terminal() {
         terminal::print(suggestions(cluster.client(), &std::env::current_exe()?, dir.path()))?;
-        terminal::print(format_args!("\nConsole: {}", cluster.console()))?;
+        terminal::print(format_args!(
+            "\nConsole: {}",
+            views::console_link(cluster.client().url(), cluster.admin_token())
+        ))?;
         cluster.supervise().await?;
     }
     Ok(())

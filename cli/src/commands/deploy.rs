@@ -9,11 +9,11 @@ use bpmn_defs::MAX_FILE_BYTES;
 use reqwest::Method;
 use reqwest::multipart::{Form, Part};
 use serde_json::Value;
+use weir_client::Refusal;
 
-use crate::client::flags::Remote;
-use crate::client::{Refusal, views};
-use crate::table::{Table, cell};
-use crate::terminal;
+use crate::flags::remote::Remote;
+use crate::output::table::{Table, cell};
+use crate::output::{terminal, views};
 
 /// Deploy BPMN files: all of them, or none if one has a fault
 #[derive(clap::Args)]

@@ -1,10 +1,11 @@
 use weir_api::{Config, Dispatcher};
+use weir_worker::shutdown;
 
-use crate::access_flags::AccessFlags;
-use crate::metrics::MetricsToken;
-use crate::servers::Servers;
-use crate::upkeep_flags::{LimitFlags, RetentionFlags};
-use crate::{shutdown, terminal};
+use crate::flags::access::AccessFlags;
+use crate::flags::limits::{LimitFlags, RetentionFlags};
+use crate::flags::metrics::MetricsToken;
+use crate::flags::servers::Servers;
+use crate::output::terminal;
 
 /// Apply migrations, serve the REST API and place jobs. Any number may run
 #[derive(clap::Args)]

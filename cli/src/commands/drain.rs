@@ -2,8 +2,8 @@
 
 use reqwest::Method;
 
-use crate::client::flags::{Remote, segment};
-use crate::client::views;
+use crate::flags::remote::{Remote, segment};
+use crate::output::views;
 
 /// Give a worker no more jobs, and move those that it has not started
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::flags::Remote;
-use crate::table::Table;
+use crate::flags::remote::Remote;
+use crate::output::table::Table;
 
 /// Show or set whether instance and task events are published to RabbitMQ
 #[derive(clap::Args)]

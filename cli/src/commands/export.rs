@@ -4,9 +4,9 @@ use std::io::Write;
 
 use reqwest::Method;
 
-use crate::client::flags::Remote;
 use crate::exit::Lacking;
-use crate::terminal::Closed;
+use crate::flags::remote::Remote;
+use crate::output::terminal::Closed;
 
 /// Print the file that a process was deployed from, byte for byte
 #[derive(clap::Args)]

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use crate::client::flags::DEFAULT_URL;
-use crate::client::{Client, NoAnswer};
-use crate::local::DataFlag;
-use crate::terminal;
+use weir_client::{Client, NoAnswer};
+
+use crate::flags::remote::DEFAULT_URL;
+use crate::flags::servers::DataFlag;
+use crate::output::terminal;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 

@@ -1,6 +1,6 @@
 //! `weir history`.
 
-use crate::client::flags::{Limit, Remote, segment};
+use crate::flags::remote::{Limit, Remote, segment};
 
 /// List the elements that an instance has visited
 #[derive(clap::Args)]

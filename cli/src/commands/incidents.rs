@@ -1,7 +1,7 @@
 //! `weir incidents`.
 
-use crate::client::flags::{Limit, Remote};
-use crate::client::search::Criteria;
+use crate::flags::remote::{Limit, Remote};
+use crate::flags::search::Criteria;
 
 /// Search open incidents
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! `weir instances`.
 
-use crate::client::flags::{Limit, Remote};
-use crate::client::search::Criteria;
+use crate::flags::remote::{Limit, Remote};
+use crate::flags::search::Criteria;
 
 /// Search running and ended instances
 #[derive(clap::Args)]

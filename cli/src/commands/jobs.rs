@@ -1,6 +1,6 @@
 //! `weir jobs`.
 
-use crate::client::flags::{Limit, Remote};
+use crate::flags::remote::{Limit, Remote};
 
 /// List the jobs that wait for a worker or for their next attempt, or are on a worker
 #[derive(clap::Args)]

@@ -3,9 +3,9 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::flags::{Once, Remote};
-use crate::client::variables::{Assignment, Variables, object};
-use crate::terminal;
+use crate::flags::remote::{Once, Remote};
+use crate::flags::variables::{Assignment, Variables, object};
+use crate::output::terminal;
 
 /// Send a message to the instance that waits for it, or to its start event
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@
 
 use reqwest::Method;
 
-use crate::client::flags::Remote;
-use crate::client::views;
+use crate::flags::remote::Remote;
+use crate::output::views;
 
 /// List the workers with their load
 #[derive(clap::Args)]

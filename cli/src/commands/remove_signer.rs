@@ -1,6 +1,6 @@
 //! `weir remove-signer`.
 
-use crate::client::verbs::Signer;
+use crate::flags::verbs::Signer;
 
 /// Remove a signer who has not signed yet
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Remote, Wait, segment};
-use crate::client::views;
+use crate::flags::remote::{Remote, Wait, segment};
+use crate::output::views;
 
 /// Let a suspended instance go on
 #[derive(clap::Args)]

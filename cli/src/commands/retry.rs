@@ -2,8 +2,8 @@
 
 use reqwest::Method;
 
-use crate::client::flags::{Remote, Wait, segment};
-use crate::client::views;
+use crate::flags::remote::{Remote, Wait, segment};
+use crate::output::views;
 
 /// Close an incident and try again what failed
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Actor, Pick, Remote, Wait, segment};
-use crate::client::views;
+use crate::flags::remote::{Actor, Pick, Remote, Wait, segment};
+use crate::output::views;
 
 /// Go back over the user tasks that an instance has visited
 #[derive(clap::Args)]

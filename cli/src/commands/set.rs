@@ -2,9 +2,9 @@
 
 use reqwest::Method;
 
-use crate::client::flags::{Remote, Wait, segment};
-use crate::client::variables::Variables;
-use crate::client::views;
+use crate::flags::remote::{Remote, Wait, segment};
+use crate::flags::variables::Variables;
+use crate::output::views;
 
 /// Set variables of an instance, and leave its others
 #[derive(clap::Args)]

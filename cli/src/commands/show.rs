@@ -4,11 +4,9 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::client::flags::{Remote, Wait, segment};
-use crate::client::views;
-
-use crate::timeline::Timeline;
-use crate::{progress, terminal};
+use crate::flags::remote::{Remote, Wait, segment};
+use crate::output::timeline::Timeline;
+use crate::output::{progress, terminal, views};
 
 /// An instance that loops may have millions.
 const MOST_VISITS: usize = 20_000;

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Once, Remote};
-use crate::client::variables::Variables;
+use crate::flags::remote::{Once, Remote};
+use crate::flags::variables::Variables;
 
 /// Send a signal to everything that waits for it
 #[derive(clap::Args)]

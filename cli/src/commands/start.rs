@@ -3,9 +3,9 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Once, Remote, Wait};
-use crate::client::variables::Variables;
-use crate::client::views;
+use crate::flags::remote::{Once, Remote, Wait};
+use crate::flags::variables::Variables;
+use crate::output::views;
 
 /// Start an instance of a process
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::client::flags::{Pick, Remote, segment};
-use crate::table::Table;
+use crate::flags::remote::{Pick, Remote, segment};
+use crate::output::table::Table;
 
 /// List where an instance can be rolled back to, and where it can jump
 #[derive(clap::Args)]

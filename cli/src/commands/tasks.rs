@@ -1,7 +1,7 @@
 //! `weir tasks`.
 
-use crate::client::flags::{Limit, Remote};
-use crate::client::search::Criteria;
+use crate::flags::remote::{Limit, Remote};
+use crate::flags::search::Criteria;
 
 /// Search open user tasks
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use weir_api::Role;
 
-use crate::client::flags::{Limit, Remote};
-use crate::table::cell;
-use crate::terminal;
+use crate::flags::remote::{Limit, Remote};
+use crate::output::table::cell;
+use crate::output::terminal;
 
 /// Make, list and revoke API tokens
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! `weir unclaim`.
 
-use crate::client::verbs::Claim;
+use crate::flags::verbs::Claim;
 
 /// Give a task back to its candidates
 #[derive(clap::Args)]

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use tracing_subscriber::filter::Targets;
+use weir_devcluster::{Cluster, DataDir, Plan, PrivateServers};
+use weir_worker::shutdown;
 
-use crate::handler_flags::HandlerFlags;
-use crate::local::{Cluster, DataDir, DataFlag, GivenServers, Plan};
-use crate::logging::LogFormat;
-use crate::{shutdown, terminal};
+use crate::flags::handlers::HandlerFlags;
+use crate::flags::servers::{DataFlag, OptionalServers};
+use crate::output::logging::LogFormat;
+use crate::output::{progress, terminal, views};
 
 /// Run Postgres, RabbitMQ, a dispatcher and workers on this machine until Ctrl-C
 #[derive(clap::Args)]
@@ -34,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
     metrics_listen: String,
     #[command(flatten)]
-    servers: GivenServers,
+    servers: OptionalServers,
     #[command(flatten)]
     handlers: HandlerFlags,
     #[arg(from_global)]
@@ -59,11 +61,13 @@ impl Args {
         eprintln!("Starting a cluster in {}", dir.path().display());
         let workers = self.workers;
         let metrics_token = dir.token("metrics-token", self.metrics_token.clone())?;
-        let mut cluster = Cluster::start(&dir, self.plan(metrics_token)).await?;
+        let servers =
+            progress::spin(progress::SERVERS, PrivateServers::start(&dir, &self.servers.given())).await?;
+        let mut cluster = Cluster::start(&dir, servers, self.plan(metrics_token)).await?;
         terminal::print(format_args!(
             "Weir is ready at {}\nConsole: {}\nWorkers: {workers}\nAdmin token: in {}\nCtrl-C stops it.",
             cluster.client().url(),
-            cluster.console(),
+            views::console_link(cluster.client().url(), cluster.admin_token()),
             dir.path().join("admin-token").display(),
         ))?;
         cluster.supervise().await
@@ -84,7 +88,6 @@ impl Args {
             ]);
         let handlers = self.handlers.to_arguments().into_iter();
         Plan {
-            servers: self.servers,
             listen: self.listen,
             admin_token: self.admin_token,
             workers: self.workers,

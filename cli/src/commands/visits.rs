@@ -1,7 +1,7 @@
 //! `weir visits`.
 
-use crate::client::flags::{Limit, Remote};
-use crate::client::search::Criteria;
+use crate::flags::remote::{Limit, Remote};
+use crate::flags::search::Criteria;
 
 /// Search the history of all instances for visits that have ended
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::flags::{Actor, Remote, Wait, segment};
-use crate::client::views;
+use crate::flags::remote::{Actor, Remote, Wait, segment};
+use crate::output::views;
 
 /// Take back an approval while nobody has acted on the next task
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
-use weir_worker::{Config, DEFAULT_SLOTS, Worker};
+use weir_worker::{Config, DEFAULT_SLOTS, Worker, shutdown};
 
-use crate::handler_flags::HandlerFlags;
-use crate::metrics::WorkerMetrics;
-use crate::servers::Servers;
-use crate::{shutdown, terminal};
+use crate::flags::handlers::HandlerFlags;
+use crate::flags::metrics::WorkerMetrics;
+use crate::flags::servers::Servers;
+use crate::output::terminal;
 
 /// Run one node, which serves jobs until Ctrl-C or SIGTERM
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 use futures_util::{StreamExt, TryStreamExt};
 use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
 use lapin::{Connection, ConnectionProperties, Consumer};
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Cluster, until};
 
 use super::*;

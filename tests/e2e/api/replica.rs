@@ -1,5 +1,4 @@
-use weir::local::{DataDir, Postgres, connect};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, Postgres, Servers, connect};
 use weir_tests::{Cluster, Standby, servers, until};
 
 use super::*;

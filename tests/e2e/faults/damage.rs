@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Cluster, until};
 
 use super::check::{Breach, check};

@@ -2,8 +2,7 @@
 
 use reqwest::Url;
 use serde_json::json;
-use weir::local::{DataDir, Postgres, Process};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, Postgres, Process, Servers};
 use weir_tests::{Cluster, Standby, alter_system, id, servers, until};
 
 use super::frame::Server;

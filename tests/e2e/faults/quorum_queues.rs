@@ -2,7 +2,7 @@
 
 use lapin::options::BasicNackOptions;
 use serde_json::json;
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Cluster, Producer, models, until};
 
 use super::servers::OwnServers;

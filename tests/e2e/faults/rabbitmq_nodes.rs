@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use weir::local::{DataDir, NameService, RabbitMq, secret};
+use weir_devcluster::{DataDir, NameService, RabbitMq, secret};
 
 pub const NODES: usize = 3;
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 use tokio::task::JoinSet;
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Api, PATIENCE, id};
 
 use super::clients::Clients;

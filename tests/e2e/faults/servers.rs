@@ -6,8 +6,7 @@ use std::process::Stdio;
 use lapin::{Channel, Connection, ConnectionProperties};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
-use weir::local::{DataDir, GivenServers, Postgres, PrivateServers, RabbitMq};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, GivenServers, Postgres, PrivateServers, RabbitMq, Servers};
 use weir_tests::Standby;
 
 use super::rabbitmq_nodes::RabbitMqNodes;

@@ -8,8 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use weir::local::{Launcher, connect, secret, wait_for_worker};
-use weir::servers::Servers;
+use weir_devcluster::{Launcher, Servers, connect, secret, wait_for_worker};
 use weir_tests::{Api, Handler, PATIENCE, Process, Producer, Signal, program, until};
 
 use super::clients::Clients;

@@ -7,7 +7,7 @@ use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Channel, Consumer};
 use serde_json::{Value, json};
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Api, Cluster, Gate, PATIENCE, assert_each_ran_once, models, until};
 
 use super::servers::{OwnServers, channel};

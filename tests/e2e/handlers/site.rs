@@ -37,7 +37,7 @@ impl Seen {
     /// Sends it on to a server of the test's, and returns the answer.
     pub async fn forward(self, url: &str) -> (axum::http::StatusCode, HeaderMap, Bytes) {
         assert!(url.starts_with("http://127.0.0.1:"), "{url}");
-        weir::install_tls();
+        weir_worker::install_tls();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let mut answer =
             client.request(self.method, url).headers(self.headers).body(self.body).send().await.unwrap();

@@ -8,7 +8,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use weir_broker::{NodeId, Report, Ticket, TypePattern};
 use weir_dispatcher::policy::{Candidate, Cluster, Member, Recall, Strategy};
-use weir_worker::table::{Ending, LOOK_EVERY, NodeTable, has_drifted};
+use weir_worker::scheduler::{Ending, LOOK_EVERY, Scheduler, has_drifted};
 
 const TASKS: i64 = 5;
 const SLOTS: u32 = 4;
@@ -69,7 +69,7 @@ enum NodeEvent {
 }
 
 struct Node {
-    table: NodeTable,
+    table: Scheduler,
     sent: Report,
     received: i64,
     first_order: Option<f64>,
@@ -120,7 +120,7 @@ impl<'a> World<'a> {
             |id| Member { id: NodeId(id), slots: SLOTS, weight: 1.0, serves: serves.clone(), placed: 0 };
         cluster.set_members(ids.clone().map(member));
         let node = |_| {
-            let table = NodeTable::new(SLOTS as usize, 1.0);
+            let table = Scheduler::new(SLOTS as usize, 1.0);
             Node {
                 table,
                 sent: Report::default(),

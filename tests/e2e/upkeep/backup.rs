@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use weir::local::programs;
+use weir_devcluster::programs;
 use weir_tests::{Gate, Printed, assert_each_ran_once};
 
 use super::*;

@@ -15,7 +15,7 @@ mod waiting_jobs;
 
 use reqwest::Method;
 use serde_json::json;
-use weir::local::{ScratchDatabase, connect};
+use weir_devcluster::{ScratchDatabase, connect};
 use weir_tests::{Api, Cluster, Reply, id, models, servers, until};
 
 use crate::api::{assert_problem, post_once};

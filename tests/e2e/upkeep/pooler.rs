@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use reqwest::Url;
-use weir::local::Process;
+use weir_devcluster::Process;
 
 use super::*;
 
@@ -13,7 +13,7 @@ const MODES: [&str; 3] = ["session", "transaction", "statement"];
 /// Returns the process, and its URL but for the database.
 async fn pgbouncer(cluster: &Cluster, folder: &std::path::Path, round_robin: u8) -> (Process, Url) {
     let mut url = Url::parse(&cluster.launcher.servers.database_url).unwrap();
-    let port = weir::local::DataDir::open(folder).unwrap().port("port").unwrap();
+    let port = weir_devcluster::DataDir::open(folder).unwrap().port("port").unwrap();
     let (host, database) = (url.host_str().unwrap(), &url.path()[1..]);
     let server = format!("host={host} port={} dbname={database}", url.port().unwrap_or(5432));
     let databases = MODES.map(|mode| format!("{mode} = {server} pool_mode={mode}\n")).concat();
@@ -70,7 +70,9 @@ async fn weir_works_behind_pgbouncer_in_session_mode_and_refuses_to_start_in_the
 async fn refusal(cluster: &Cluster, role: &str) -> String {
     let started = match role {
         "dispatcher" => cluster.launcher.dispatcher("127.0.0.1:0").await.map(drop),
-        _ => weir::local::wait_for_worker(&mut cluster.launcher.worker("doomed", &[""; 0]).unwrap()).await,
+        _ => {
+            weir_devcluster::wait_for_worker(&mut cluster.launcher.worker("doomed", &[""; 0]).unwrap()).await
+        }
     };
     format!("{:#}", started.expect_err("it refuses to start"))
 }

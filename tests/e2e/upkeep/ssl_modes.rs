@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use weir::local::{DataDir, Postgres};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, Postgres, Servers};
 use weir_tests::{Printed, alter_system};
 
 use super::tls::{install_certificate, make_certificates};
@@ -14,7 +13,7 @@ use super::*;
 type Outcome = Option<bool>;
 
 async fn weir_connects(cluster: &mut Cluster, direct: &str, url: &str) -> Outcome {
-    let name = weir::local::secret();
+    let name = weir_devcluster::secret();
     cluster.launcher.servers.database_url = format!("{url}&application_name={name}");
     let _dispatcher = cluster.launcher.dispatcher("127.0.0.1:0").await.ok()?.process.disposable();
     let sessions = format!(

@@ -4,8 +4,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 use std::process::Command;
 
-use weir::local::{DataDir, GivenServers, PrivateServers};
-use weir::servers::Servers;
+use weir_devcluster::{DataDir, GivenServers, PrivateServers, Servers};
 use weir_tests::Printed;
 
 use super::*;

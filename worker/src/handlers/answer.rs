@@ -10,8 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use weir_engine::{JobOutcome, Json};
 
-use super::excerpt;
-use crate::net::MAX_ANSWER;
+use crate::outbound::{MAX_ANSWER, excerpt};
 
 /// An empty answer completes the job with no variables.
 pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {

@@ -7,7 +7,8 @@ use rustix::time::{ClockId, clock_gettime};
 use tokio_util::sync::CancellationToken;
 use weir_engine::{JobOutcome, Reads, SCRIPT_JOB_TYPE};
 
-use super::{Handler, Job, completed, hopeless, script};
+use super::script;
+use crate::handler_api::{Handler, Job, completed, non_retryable};
 
 const LONGEST_MS: f64 = 7.0 * 24.0 * 3600.0 * 1000.0;
 
@@ -37,7 +38,7 @@ fn duration(job: &Job) -> Result<Duration, JobOutcome> {
     // A constant in a model is text.
     match given.and_then(|text| text.trim_matches('"').trim().parse::<f64>().ok()) {
         Some(ms) if (0.0..=LONGEST_MS).contains(&ms) => Ok(Duration::from_secs_f64(ms.abs() / 1000.0)),
-        _ => Err(hopeless(format_args!(
+        _ => Err(non_retryable(format_args!(
             "{} expects the input `ms`, a number of milliseconds up to a week; found {:.40}",
             job.job_type,
             given.unwrap_or("none")

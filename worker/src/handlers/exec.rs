@@ -10,9 +10,9 @@ use tokio::process::Command;
 use weir_engine::JobOutcome;
 
 use super::process_group::ProcessGroup;
-use super::{Handler, Job, answer, protocol};
-use crate::net::MAX_ANSWER;
-use crate::secrets::Secrets;
+use super::{answer, protocol};
+use crate::handler_api::{Handler, Job};
+use crate::outbound::{MAX_ANSWER, Secrets, excerpt};
 
 /// How much of the end of standard error is kept: that is where a stack trace names its cause.
 const LAST_WORDS: usize = 400;
@@ -66,7 +66,7 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
         return answer::outcome(&secrets.hide_in(answer));
     }
     let last_words = secrets.hide_in(last_words);
-    let last_words = protocol::excerpt(&last_words[last_words.len().saturating_sub(LAST_WORDS)..]);
+    let last_words = excerpt(&last_words[last_words.len().saturating_sub(LAST_WORDS)..]);
     Err(format!("{} ended with {status}: {last_words}", program.display()))
 }
 

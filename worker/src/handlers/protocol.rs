@@ -3,10 +3,7 @@
 use serde::Serialize;
 use weir_engine::{Json, Variables};
 
-use super::Job;
-
-/// How much of a handler's own words goes into a failure's message, in characters.
-const EXCERPT: usize = 500;
+use crate::handler_api::Job;
 
 /// All but the variables.
 #[derive(Serialize)]
@@ -75,8 +72,4 @@ fn with_variables(question: &Question, variables: &Variables) -> serde_json::Res
     }
     json.extend(b"}}");
     Ok(json)
-}
-
-pub(crate) fn excerpt(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.trim_ascii()).chars().take(EXCERPT).collect()
 }

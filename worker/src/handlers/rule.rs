@@ -8,8 +8,8 @@ use rustix::fs::{Access, access};
 use url::Url;
 use weir_engine::SCRIPT_JOB_TYPE;
 
-use super::{Handler, Handlers, built_in, exec};
-use crate::services::is_service;
+use super::{Handlers, built_in, exec};
+use crate::handler_api::Handler;
 
 #[derive(Clone)]
 pub struct HandlerRule {
@@ -20,6 +20,7 @@ pub struct HandlerRule {
 #[derive(Clone)]
 enum Target {
     BuiltIn(Handler),
+    /// A name that must be among the services of the `Handlers` that get the rule.
     Service(String),
     Url(Url),
     Program(PathBuf),
@@ -62,10 +63,9 @@ impl FromStr for HandlerRule {
                 .find(|(name, _)| *name == handler && *name != SCRIPT_JOB_TYPE)
             {
                 Some((_, handler)) => Target::BuiltIn(handler),
-                None if is_service(handler) => Target::Service(handler.into()),
                 // A URL with no type before it, cut at the `=` of its query.
                 None if pattern.contains("://") => return Err(RuleError::Shape),
-                None => return Err(RuleError::Unknown(pattern)),
+                None => Target::Service(handler.into()),
             },
         };
         Ok(Self { pattern, target })
@@ -90,8 +90,8 @@ impl Handlers {
             Target::Service(name) => {
                 self.service(&name).ok_or(RuleError::Unknown(rule.pattern.clone()))?.clone()
             }
-            Target::Url(url) => Handler { timeout: Some(timeout), ..super::url::handler(url)? },
-            Target::Program(path) => Handler { timeout: Some(timeout), ..exec::handler(path.into()) },
+            Target::Url(url) => super::url::handler(url)?.with_timeout(timeout),
+            Target::Program(path) => exec::handler(path.into()).with_timeout(timeout),
         };
         Ok(self.serve(&rule.pattern, handler))
     }

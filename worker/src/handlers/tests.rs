@@ -4,6 +4,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::{Job, JobInput, JobOutcome};
 
 fn job(variables: Value) -> Job {
     let input = JobInput {
@@ -55,7 +56,8 @@ fn a_bad_rule_is_refused_without_its_secrets() {
         ("mail=exec:./no-such-program", "not a program"),
         ("mail=exec:sh -c true", "no arguments"),
     ] {
-        let error = rule.parse::<HandlerRule>().err().expect(rule).to_string();
+        let error = rule.parse().and_then(|rule| Handlers::default().with_rule(rule, Duration::MAX));
+        let error = error.err().expect(rule).to_string();
         assert!(error.contains(expected) && !error.contains("hunter2"), "{rule}: {error}");
     }
 }
@@ -82,9 +84,11 @@ async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
 #[test]
 fn an_operators_pattern_wins_over_a_service_and_a_types_timeout_over_the_general_one() {
     let (minute, hour) = (Duration::from_secs(60), Duration::from_secs(3600));
+    let services = ["http-connector", "weir.http", "weir.openstack.createServer"]
+        .map(|name| (name, Handler::typed(async |_: Value, _| Ok(()))));
     let handlers = ["*=weir.noop", "slow.*=http://127.0.0.1/", "vm=weir.openstack.createServer"]
         .iter()
-        .try_fold(Handlers::default().with_services(Services::default()), |handlers, rule| {
+        .try_fold(Handlers::default().with_services(services), |handlers, rule| {
             handlers.with_rule(rule.parse()?, minute)
         })
         .unwrap()

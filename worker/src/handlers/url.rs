@@ -5,8 +5,9 @@ use reqwest::{Client, StatusCode};
 use url::Url;
 use weir_engine::JobOutcome;
 
-use super::{Failure, Handler, Job, answer, protocol};
-use crate::net::{Clients, exchange};
+use super::{answer, protocol};
+use crate::handler_api::{Failure, Handler, Job};
+use crate::outbound::{Clients, excerpt, exchange};
 
 pub(super) fn handler(url: Url) -> reqwest::Result<Handler> {
     let client = Clients::default().to(&url)?.clone();
@@ -20,7 +21,7 @@ async fn post(client: Client, url: Url, job: Job) -> Result<JobOutcome, Failure>
     if answer.status == StatusCode::OK {
         return answer::outcome(&answer.body).map_err(Failure::attempt);
     }
-    let (origin, status, said) = (&answer.origin, answer.status, protocol::excerpt(&answer.body));
+    let (origin, status, said) = (&answer.origin, answer.status, excerpt(&answer.body));
     let message = format!("the handler at {origin} answered {status}, not 200: {said}");
     Err(Failure::with_retry(message, answer.retry()))
 }

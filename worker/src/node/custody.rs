@@ -10,7 +10,7 @@ use weir_broker::{Receipt, Ticket};
 use weir_engine::{InstanceId, JobId};
 use weir_store::{LeasedJob, NodeId};
 
-use crate::table::Leases;
+use crate::scheduler::Leases;
 
 /// How long an order may take from its record in the database to the node.
 const TRANSIT: Duration = Duration::from_millis(1500);

@@ -23,7 +23,7 @@ use weir_store::{News, StoreError};
 
 use crate::WorkerError;
 use crate::machine::Machine;
-use crate::table::{self, NodeTable};
+use crate::scheduler::{self, Scheduler};
 use crate::worker::Site;
 use custody::Custody;
 use heartbeat::Pulse;
@@ -52,7 +52,7 @@ pub struct Node {
     site: Arc<Site>,
     id: weir_store::NodeId,
     born: Instant,
-    table: NodeTable,
+    table: Scheduler,
     custody: Custody,
     reporter: Reporter,
     meters: Meters,
@@ -97,7 +97,7 @@ impl Node {
         services.spawn(heartbeat::sense(machine, tell.clone()));
         services.spawn(results::commit(store.clone(), name.clone(), to_commit, tell));
         services.spawn(loading);
-        let mut table = NodeTable::new(*slots as usize, *weight);
+        let mut table = Scheduler::new(*slots as usize, *weight);
         table.limits = site.handlers.limits.clone();
         Ok(Self {
             inbox: Inbox::open(&site.broker, Address::Node(weir_broker::NodeId(id.0))).await?,
@@ -197,7 +197,7 @@ impl Node {
         self.custody.keep(receipt);
     }
 
-    fn give_back(&mut self, jobs: &[table::Job], hop: bool) {
+    fn give_back(&mut self, jobs: &[scheduler::Job], hop: bool) {
         if !jobs.is_empty() {
             let jobs: Vec<_> = jobs.iter().map(|job| self.custody.leased(&job.ticket)).collect();
             jobs.iter().for_each(|job| self.custody.let_go(job.lease));

@@ -7,7 +7,7 @@ use weir_broker::{Address, Bulletin, NodeId, Outbox, Report, encode};
 use weir_store::News;
 
 use super::Node;
-use crate::table::{LOOK_EVERY, has_drifted};
+use crate::scheduler::{LOOK_EVERY, has_drifted};
 
 /// A change waits this long for the commit that usually follows it, so that one report tells both.
 const LINGER: Duration = Duration::from_millis(10);

@@ -11,7 +11,7 @@ use weir_engine::{JobOutcome, JobRun};
 use weir_store::{CommitError, Committer, LeasedJob, OnOutage, Request, Store};
 
 use super::Event;
-use crate::handlers::hopeless;
+use crate::handler_api::non_retryable;
 
 const PAUSE_FOR_UNSTORABLE: Duration = Duration::from_secs(10);
 
@@ -95,7 +95,7 @@ pub async fn commit(
         let mut fates = Vec::with_capacity(round.replies.len());
         for (Tag { attempt, fate, content }, reply) in round.replies {
             if let Err(CommitError::Store(error)) = &reply {
-                let incident = hopeless(format_args!("the job's result can't be stored: {error}"));
+                let incident = non_retryable(format_args!("the job's result can't be stored: {error}"));
                 if content == Content::Result {
                     push(&mut committer, attempt, incident, Content::Incident);
                     continue;

@@ -11,8 +11,8 @@ use weir_store::{LeasedJob, Store, StoreError};
 
 use super::cancellations::Cancellations;
 use super::results::Attempt;
-use crate::handlers::hopeless;
-use crate::{Handler, Job, table};
+use crate::handler_api::non_retryable;
+use crate::{Handler, Job, scheduler};
 
 /// What a suspect is charged before it starts, in case the node doesn't live to say more.
 const CHARGE: i16 = 4;
@@ -53,24 +53,24 @@ impl Runner {
     pub async fn run(
         self: Arc<Self>,
         handler: Option<Handler>,
-        job: table::Job,
+        job: scheduler::Job,
         leased: LeasedJob,
     ) -> (Attempt, Option<JobOutcome>) {
         let (number, rescues) = (job.ticket.attempt, job.ticket.rescues);
         let unrun = |outcome| (Attempt::new(leased, number), outcome);
         let Some(handler) = handler else {
-            return unrun(Some(hopeless(format_args!("this node has no handler for {}", job.job_type))));
+            return unrun(Some(non_retryable(format_args!("this node has no handler for {}", job.job_type))));
         };
         if rescues >= MOST_RESCUES {
             let message = "at least 5 workers died while they had this job, which may be the cause";
-            return unrun(Some(hopeless(message)));
+            return unrun(Some(non_retryable(message)));
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
         let asked = Instant::now();
         let input = match self.input((leased, handler.needs.clone())).await {
             Ok(Some(input)) => input,
             Ok(None) => return unrun(None),
-            Err(error) => return unrun(Some(hopeless(error))),
+            Err(error) => return unrun(Some(non_retryable(error))),
         };
         if turn.is_some() {
             self.blame(leased, CHARGE).await;
@@ -118,7 +118,7 @@ impl Runner {
         }
         match self.input((leased, Needs { reads: Reads::All, ..handler.needs.clone() })).await {
             Ok(input) => handler.call(Job { input: input?, ..spare? }).await,
-            Err(error) => Some(hopeless(error)),
+            Err(error) => Some(non_retryable(error)),
         }
     }
 

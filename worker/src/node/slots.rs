@@ -5,8 +5,8 @@ use weir_store::News;
 
 use super::Node;
 use super::results::{Attempt, Fate};
-use crate::handlers::completed;
-use crate::table::Ending;
+use crate::handler_api::completed;
+use crate::scheduler::Ending;
 
 impl Node {
     /// Starts what there is room for, and passes on what has finished.

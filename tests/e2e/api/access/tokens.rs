@@ -40,7 +40,7 @@ async fn no_secret_is_stored_and_a_known_token_is_not_read_again() {
     assert_eq!((&again["id"], &again["token"]), (&token["id"], &Value::Null));
 
     let (shop, database) = (holder(&cluster.url, &token), &cluster.launcher.servers.database_url);
-    let database = weir::local::connect(database).await.unwrap();
+    let database = weir_devcluster::connect(database).await.unwrap();
     let stored = "SELECT t::text, digest = sha256(convert_to($1, 'UTF8')) FROM tokens t";
     let row = database.query_one(stored, &[&shop.token]).await.unwrap();
     assert!(!row.get::<_, &str>(0).contains(&shop.token) && row.get::<_, bool>(1));

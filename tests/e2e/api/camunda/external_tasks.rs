@@ -297,7 +297,7 @@ async fn a_fetch_ends_early_once_its_variables_are_large() {
 async fn a_fetch_that_fails_gives_its_jobs_back() {
     let (cluster, engine) = cluster_with(&[&work("")]).await;
     engine.start("order", json!({})).await;
-    let database = weir::local::connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = weir_devcluster::connect(&cluster.launcher.servers.database_url).await.unwrap();
     database.batch_execute("ALTER TABLE instance_states RENAME TO hidden").await.unwrap();
     let fetch = json!({ "workerId": "w", "maxTasks": 1, "topics": [{ "topicName": "work", "lockDuration": 3_600_000 }] });
     assert_eq!(engine.try_post("/external-task/fetchAndLock", fetch).await.status, 500);

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::until;
 
 use super::*;

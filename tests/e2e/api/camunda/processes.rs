@@ -183,7 +183,7 @@ async fn a_message_is_repeated_safely_and_says_how_far_it_got() {
     assert_error(&engine.try_post("/message", to_all).await, 400, "is stored");
 
     cluster.post("/messages", json!({ "name": "first", "businessKey": "late" })).await;
-    let database = weir::local::connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = weir_devcluster::connect(&cluster.launcher.servers.database_url).await.unwrap();
     database.batch_execute("BEGIN; SELECT FROM held_messages FOR UPDATE").await.unwrap();
     engine.start("order", json!({ "businessKey": "late" })).await;
     let behind = json!({ "messageName": "first", "businessKey": "late" });

@@ -6,7 +6,7 @@ mod parked;
 mod runaways;
 mod turns;
 
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Cluster, until};
 
 use super::*;

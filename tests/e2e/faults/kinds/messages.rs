@@ -2,7 +2,7 @@
 
 use lapin::options::ConfirmSelectOptions;
 use rand::RngExt;
-use weir::local::connect;
+use weir_devcluster::connect;
 
 use crate::faults::frame::Frame;
 use crate::faults::stage::{Stage, WORKERS};

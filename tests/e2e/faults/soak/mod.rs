@@ -7,7 +7,7 @@ mod memory;
 use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, sleep_until};
-use weir::local::connect;
+use weir_devcluster::connect;
 use weir_tests::{Cluster, scrape, until};
 
 use super::servers::OwnServers;

@@ -58,7 +58,7 @@ impl Account {
             variables["OS_AUTH_URL"].starts_with("http://127.0.0.1:"),
             "these tests delete all that they find"
         );
-        weir::install_tls();
+        weir_worker::install_tls();
         let (client, domain) = (Client::builder().no_proxy().build().unwrap(), json!({ "name": "Default" }));
         let user = json!({ "name": variables["OS_USERNAME"], "domain": domain, "password": variables["OS_PASSWORD"] });
         let auth = json!({ "auth": { "identity": { "methods": ["password"], "password": { "user": user } },

@@ -18,7 +18,7 @@ use tokio::process::{Child, Command};
 
 use super::sandbox::{self, MAX_CPU_TIME};
 use super::{Reply, Request};
-use crate::handlers::failed;
+use crate::handler_api::failed;
 
 /// The kernel counts whole seconds, and the sandbox should get the chance to stop a script first.
 const GRACE_SECONDS: u64 = 2;

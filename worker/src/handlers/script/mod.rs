@@ -19,7 +19,7 @@ use weir_engine::{JobOutcome, Json, Reads, Script, Variables};
 
 pub use isolation::serve_scripts;
 
-use super::{Handler, Job, failed, hopeless};
+use crate::handler_api::{Handler, Job, failed, non_retryable};
 use isolation::Runners;
 
 /// More than one, so that a few scripts that spin until their limit don't stall the others.
@@ -74,7 +74,7 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
         let shared = shared.clone();
         async move {
             let Some(Script { source, properties, locals, withheld }) = input.script else {
-                return Some(hopeless("this job has no script to run"));
+                return Some(non_retryable("this job has no script to run"));
             };
             let _turn = shared.1.acquire().await;
             let reply =

@@ -11,7 +11,7 @@ use weir_engine::JobOutcome;
 
 use super::host::Host;
 use super::{Reply, Request, prelude};
-use crate::handlers::{failed, hopeless};
+use crate::handler_api::{failed, non_retryable};
 
 /// Not wall time, so a busy machine fails no script.
 pub(super) const MAX_CPU_TIME: Duration = Duration::from_secs(5);
@@ -36,7 +36,7 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
         let outcome = Context::full(&runtime)?.with(|context| {
             execute(&context, &source, &host).unwrap_or_else(|error| failure(&context, &error, &source))
         });
-        Ok(if runtime.is_job_pending() { hopeless("scripts can't wait for promises") } else { outcome })
+        Ok(if runtime.is_job_pending() { non_retryable("scripts can't wait for promises") } else { outcome })
     });
     let outcome = if is_overdue() { too_slow() } else { outcome.unwrap_or_else(failed) };
     let mut host = host.borrow_mut();
@@ -48,7 +48,7 @@ pub(super) fn used(clock: ClockId) -> Duration {
 }
 
 pub(super) fn too_slow() -> JobOutcome {
-    hopeless(format!("the script used more than its time limit of {MAX_CPU_TIME:?} of CPU time"))
+    non_retryable(format!("the script used more than its time limit of {MAX_CPU_TIME:?} of CPU time"))
 }
 
 fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::Result<JobOutcome> {
@@ -69,19 +69,19 @@ fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::R
         return Ok(JobOutcome::Scripted { changes, result });
     }
     let error = |(code, message)| JobOutcome::ScriptThrew { changes, code, message };
-    Ok(result.parse().map_or_else(hopeless, error))
+    Ok(result.parse().map_or_else(non_retryable, error))
 }
 
 fn failure(context: &Ctx, error: &rquickjs::Error, source: &str) -> JobOutcome {
     if !error.is_exception() {
-        return hopeless(format!("the script failed: {error}"));
+        return non_retryable(format!("the script failed: {error}"));
     }
     let thrown = context.catch();
     // With no memory left for an error, QuickJS throws null.
     let text =
         thrown.get::<Coerced<String>>().map_or_else(|_| "a value that has no text".into(), |text| text.0);
     if thrown.is_null() || text == "InternalError: out of memory" {
-        return hopeless(format!(
+        return non_retryable(format!(
             "the script used more than its memory limit of {} MiB",
             MAX_MEMORY_BYTES >> 20
         ));
@@ -90,7 +90,7 @@ fn failure(context: &Ctx, error: &rquickjs::Error, source: &str) -> JobOutcome {
     let place = place(&stack, source).unwrap_or_default();
     let message = format!("the script failed{place}: {text:.MAX_MESSAGE_CHARACTERS$}");
     // A `throw new Error()` follows the model's retry cycle. A slip in the script would only recur.
-    if text.starts_with("Error") { failed(message) } else { hopeless(message) }
+    if text.starts_with("Error") { failed(message) } else { non_retryable(message) }
 }
 
 /// The innermost line of the script in a stack trace. It is quoted, because QuickJS's messages,

@@ -1,0 +1,155 @@
+//! One strategy in one case, on a cluster that has seen nothing else.
+
+use std::process::Command;
+
+use anyhow::ensure;
+use futures_util::future::try_join_all;
+use rustix::process::Signal;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep_until};
+use weir_devcluster::Process;
+
+use super::case::{Case, Contender, Event};
+use super::pinning::on_core;
+use super::service::Service;
+use super::workload::{self, Arrival, TASKS};
+use crate::measure::{Latency, lifetime};
+use crate::models::{chain, service_task};
+use crate::testbed::{Cluster, Testbed};
+
+const SLOTS: usize = 4;
+/// One to run and one ready to take the core.
+const BURN_SLOTS: usize = 2;
+/// A node of case (f) has one core where the others have four slots, and shares it with the servers.
+const BURN_SCALE: f64 = 0.1;
+const WARM_UP_INSTANCES: usize = 12;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub case: Case,
+    pub strategy: Contender,
+    pub instances: usize,
+    pub seed: u64,
+    pub mean_task_ms: f64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub run: Run,
+    pub delay_ms: Latency,
+    /// How many jobs nodes gave back.
+    pub pushed_back: u64,
+    /// `GET /nodes` at the end.
+    nodes: Vec<Value>,
+}
+
+impl Run {
+    pub async fn execute(self, testbed: &Testbed) -> anyhow::Result<Outcome> {
+        let service = Service::start(self.case.speeds()).await?;
+        let mut cluster = testbed.cluster().await?;
+        self.prepare(&mut cluster, &service).await?;
+        let hog = self.burns().then(start_hog).transpose()?;
+        self.offer_load(&mut cluster, &service).await?;
+        cluster.all_ended().await?;
+        drop(hog);
+
+        let instances = cluster.client.list("/instances", &[("key", "work")], usize::MAX).await?.items;
+        ensure!(
+            instances.len() == self.instances,
+            "{} of {} instances exist",
+            instances.len(),
+            self.instances
+        );
+        let (calls, jobs) = (service.calls(), self.instances * TASKS);
+        ensure!(self.burns() || calls == jobs, "handlers ran {calls} times for {jobs} jobs");
+        let delay_ms = Latency::of(instances.iter().map(lifetime).collect::<anyhow::Result<Vec<_>>>()?)?;
+        let nodes = cluster.client.nodes().await?;
+        let pushed_back = nodes.iter().filter_map(|node| node["pushedBack"].as_u64()).sum();
+        // Other runs keep their schedules on this thread.
+        tokio::task::spawn_blocking(|| drop(cluster)).await?;
+        Ok(Outcome { run: self, delay_ms, pushed_back, nodes })
+    }
+
+    /// About how many jobs the cluster does in a second.
+    pub fn jobs_per_second(&self) -> f64 {
+        let speeds = self.case.speeds();
+        let mut used = speeds.iter().sum::<f64>() * self.case.load().min(1.0);
+        if self.strategy.is_blind() {
+            used = used.min(self.case.slowest() * speeds.len() as f64);
+        }
+        used * SLOTS as f64 * 1e3 / self.mean_task_ms
+    }
+
+    pub fn burns(&self) -> bool {
+        self.case == Case::F
+    }
+
+    async fn prepare(&self, cluster: &mut Cluster, service: &Service) -> anyhow::Result<()> {
+        cluster.client.put("/balancing", &self.strategy.settings()).await?;
+        for _ in self.case.speeds() {
+            self.spawn_worker(cluster, service)?;
+        }
+        cluster.wait_for_workers().await?;
+        let job_type = if self.burns() { "weir.burn" } else { "work" };
+        let task =
+            |index| service_task(&format!("task{index}"), job_type, &[("ms", &format!("${{ms{index}}}"))]);
+        cluster.client.deploy(chain("work", &(0..TASKS).map(task).collect::<Vec<_>>())).await?;
+
+        // This opens connections and prepares statements, and shows nothing of any node's speed.
+        cluster.client.deploy(chain("warm-up", &[service_task("task", "weir.noop", &[])])).await?;
+        for _ in 0..WARM_UP_INSTANCES {
+            lifetime(&cluster.client.post("/instances?wait=5m", &json!({ "key": "warm-up" })).await?)?;
+        }
+        Ok(())
+    }
+
+    fn spawn_worker(&self, cluster: &mut Cluster, service: &Service) -> anyhow::Result<()> {
+        let node = cluster.workers.len();
+        if self.burns() {
+            return on_core(node, || cluster.spawn_worker(&[format!("--slots={BURN_SLOTS}")]));
+        }
+        cluster.spawn_worker(&[format!("--slots={SLOTS}"), format!("--handler=work={}", service.url(node))])
+    }
+
+    /// Each start is sent at its own time, whether or not earlier ones have been answered.
+    async fn offer_load(&self, cluster: &mut Cluster, service: &Service) -> anyhow::Result<()> {
+        let (scale, slots) = if self.burns() { (BURN_SCALE, 1) } else { (1.0, SLOTS) };
+        let busy_slots = self.case.speeds().iter().sum::<f64>() * slots as f64 * self.case.load();
+        let arrivals = workload::generate(self.seed, self.instances, self.mean_task_ms * scale, busy_slots);
+        let (client, origin) = (&cluster.client.clone(), Instant::now());
+        let moments = arrivals.chunk_by(|first, second| first.at == second.at).map(|together| async move {
+            sleep_until(origin + together[0].at).await;
+            client
+                .post("/instances/batch", &json!({ "items": together.iter().map(start).collect::<Vec<_>>() }))
+                .await
+        });
+        let events = async {
+            for (index, arrival) in arrivals.iter().enumerate() {
+                let Some(event) = self.case.event(index, self.instances) else { continue };
+                sleep_until(origin + arrival.at).await;
+                match event {
+                    Event::SlowDown => service.slow_down_first_node(),
+                    Event::Join => self.spawn_worker(cluster, service)?,
+                    Event::Leave => cluster.workers[0].signal(Signal::TERM),
+                }
+            }
+            Ok(())
+        };
+        tokio::try_join!(try_join_all(moments), events).map(drop)
+    }
+}
+
+fn start(arrival: &Arrival) -> Value {
+    let times = arrival.task_ms.iter().enumerate().map(|(index, &ms)| (format!("ms{index}"), ms.into()));
+    json!({ "key": "work", "variables": times.collect::<Map<_, _>>() })
+}
+
+fn start_hog() -> anyhow::Result<Process> {
+    on_core(0, || {
+        Process::spawn("the hog", Command::new("/bin/sh").args(["-c", "while :; do :; done"]), None)
+    })
+}

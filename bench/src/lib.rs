@@ -1,0 +1,10 @@
+//! The benchmarks behind `weir bench`, which run real processes. docs/benchmarks.md gives their method.
+//!
+//! Each benchmark is a struct of parameters, with their defaults and ranges, that returns its results as data.
+
+pub mod balancing;
+pub mod measure;
+pub mod models;
+pub mod queries;
+pub mod testbed;
+pub mod throughput;

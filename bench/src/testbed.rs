@@ -1,0 +1,95 @@
+//! The servers of one benchmark run, and the fresh clusters that it puts on them.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+use weir_client::Client;
+use weir_devcluster::{
+    DataDir, GivenServers, Launcher, PrivateServers, Process, ScratchDatabase, Servers, secret,
+    wait_for_worker,
+};
+
+/// How long one instance may stay the oldest that is active.
+const STALL: Duration = Duration::from_secs(300);
+
+pub struct Testbed {
+    servers: PrivateServers,
+    folder: TempDir,
+}
+
+impl Testbed {
+    pub async fn start(given: &GivenServers) -> anyhow::Result<Self> {
+        // Many systems keep /tmp in memory, where fsync costs nothing.
+        let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
+        let folder = tempfile::Builder::new().prefix("weir-bench-").tempdir_in(parent)?;
+        let servers = PrivateServers::start(&DataDir::open(folder.path())?, given).await?;
+        Ok(Self { servers, folder })
+    }
+
+    pub async fn database(&self) -> anyhow::Result<ScratchDatabase> {
+        ScratchDatabase::create(&self.servers.urls.database_url).await
+    }
+
+    /// A dispatcher on a database of its own, with no workers yet.
+    pub async fn cluster(&self) -> anyhow::Result<Cluster> {
+        let database = self.database().await?;
+        let launcher = Launcher {
+            program: std::env::current_exe()?,
+            servers: Servers { database_url: database.url.clone(), ..self.servers.urls.clone() },
+            admin_token: secret(),
+            logs: Some(tempfile::tempdir_in(self.folder.path())?.keep()),
+            variables: Vec::new(),
+        };
+        let started = launcher.dispatcher("127.0.0.1:0").await?;
+        let (client, dispatcher) = (started.client, started.process.disposable());
+        Ok(Cluster { client, launcher, workers: Vec::new(), dispatcher, _database: database })
+    }
+}
+
+impl Drop for Testbed {
+    fn drop(&mut self) {
+        self.servers.discard();
+    }
+}
+
+pub struct Cluster {
+    pub client: Client,
+    pub launcher: Launcher,
+    pub workers: Vec<Process>,
+    pub dispatcher: Process,
+    _database: ScratchDatabase,
+}
+
+impl Cluster {
+    pub fn spawn_worker(&mut self, flags: &[String]) -> anyhow::Result<()> {
+        let name = format!("worker-{}", self.workers.len() + 1);
+        self.workers.push(self.launcher.worker(&name, flags)?.disposable());
+        Ok(())
+    }
+
+    pub async fn wait_for_workers(&mut self) -> anyhow::Result<()> {
+        for worker in &mut self.workers {
+            wait_for_worker(worker).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until no instance is active.
+    pub async fn all_ended(&self) -> anyhow::Result<()> {
+        let (mut oldest, mut since) = (Value::Null, Instant::now());
+        while let Some(first) = self.client.list("/instances", &[("state", "active")], 1).await?.items.pop() {
+            if first["id"] != oldest {
+                (oldest, since) = (first["id"].clone(), Instant::now());
+            }
+            ensure!(since.elapsed() < STALL, "an instance is stuck: {first}");
+            let id = oldest.as_str().context("an instance has no id")?;
+            let instance = self.client.get(&format!("/instances/{id}?wait=5s")).await?;
+            if let Some(incident) = instance["incidents"].get(0) {
+                bail!("an instance has an incident: {incident}");
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! Deletes a server or a volume, and waits until it is gone.
+
+use weir_worker::{Failure, Job, completed};
+
+use super::OpenStack;
+use super::resource::Kind;
+use crate::inputs::Inputs;
+use crate::progress::Progress;
+use crate::services::Outcome;
+
+pub async fn server(openstack: &OpenStack, job: &Job) -> Outcome {
+    delete(openstack, job, Kind::Server).await
+}
+
+pub async fn volume(openstack: &OpenStack, job: &Job) -> Outcome {
+    delete(openstack, job, Kind::Volume).await
+}
+
+async fn delete(openstack: &OpenStack, job: &Job, kind: Kind) -> Outcome {
+    let (id, patience) = (Inputs(job).id(kind.id_name())?, Inputs(job).patience()?);
+    let (session, progress) = (openstack.cloud_of(job)?, Progress::or_new(job, ())?);
+    let look = async {
+        let Some(resource) = session.get(kind, &id).await? else { return Ok(Some(completed())) };
+        let obstacle = session.delete(kind, &resource).await?;
+        match progress.waited() > patience {
+            true => Err(Failure::incident(format_args!("it is not deleted after {patience:?}: {obstacle}"))),
+            false => Ok(None),
+        }
+    };
+    let look = look.await;
+    progress.conclude(look, job, None)
+}

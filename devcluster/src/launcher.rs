@@ -1,0 +1,85 @@
+//! Dispatchers and workers as child processes.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use weir_client::Client;
+
+use crate::Process;
+use crate::data_dir::private_file;
+use crate::servers::Servers;
+
+/// Starts the processes of one cluster.
+#[derive(Clone)]
+pub struct Launcher {
+    /// The `weir` binary.
+    pub program: PathBuf,
+    pub servers: Servers,
+    pub admin_token: String,
+    /// A folder with a log for each process. Without one they write to our standard error.
+    pub logs: Option<PathBuf>,
+    /// The `WEIR_*` variables of every process. It inherits none.
+    pub variables: Vec<(String, String)>,
+}
+
+pub struct Dispatcher {
+    pub process: Process,
+    pub client: Client,
+}
+
+impl Launcher {
+    /// Returns once the dispatcher is ready.
+    pub async fn dispatcher(&self, listen: &str) -> anyhow::Result<Dispatcher> {
+        let mut command = Command::new(&self.program);
+        command.args(["dispatcher", "--listen", listen]);
+        let mut process = self.spawn("dispatcher", &mut command, Some(&self.admin_token))?;
+        let address =
+            process.announcement(|line| line.strip_prefix("listening on http://")?.parse().ok()).await?;
+        let client = Client::new(&format!("http://{}", reachable(address)), &self.admin_token)?;
+        process.ready(|| client.check_ready()).await?;
+        Ok(Dispatcher { process, client })
+    }
+
+    /// Returns at once; see `wait_for_worker`.
+    pub fn worker(&self, name: &str, flags: &[impl AsRef<str>]) -> anyhow::Result<Process> {
+        let mut command = Command::new(&self.program);
+        command.args(["worker", "--name", name]).args(flags.iter().map(AsRef::as_ref));
+        self.spawn(name, &mut command, None)
+    }
+
+    fn spawn(&self, name: &str, command: &mut Command, admin_token: Option<&str>) -> anyhow::Result<Process> {
+        let inherited = std::env::vars_os().map(|(variable, _)| variable);
+        for variable in inherited.filter(|variable| variable.as_encoded_bytes().starts_with(b"WEIR_")) {
+            command.env_remove(variable);
+        }
+        // Secrets go in the environment, because anyone can list a process's arguments.
+        command
+            .envs(self.variables.iter().cloned())
+            .envs(admin_token.map(|token| ("WEIR_ADMIN_TOKEN", token)));
+        command
+            .env("WEIR_DATABASE_URL", &self.servers.database_url)
+            .env("WEIR_AMQP_URL", &self.servers.amqp_url);
+        let log = self.logs.as_ref().map(|folder| folder.join(format!("{name}.log")));
+        if let Some(log) = &log {
+            command.stderr(private_file(log)?);
+        }
+        Process::spawn(name, command.stdin(Stdio::null()).stdout(Stdio::piped()), log)
+    }
+}
+
+/// Waits until a worker has joined its cluster.
+pub async fn wait_for_worker(worker: &mut Process) -> anyhow::Result<()> {
+    worker.announcement(|line| line.ends_with("is ready").then_some(())).await
+}
+
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
+}

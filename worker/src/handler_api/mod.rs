@@ -1,0 +1,108 @@
+//! What a handler is: it gets a [`Job`], and ends with an outcome or a [`Failure`].
+
+mod failure;
+mod typed;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use weir_engine::{JobInput, JobOutcome, Needs, Reads, Variables};
+
+pub use failure::Failure;
+pub use typed::completed_with;
+
+/// One attempt at a job.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    /// The same for every attempt, so it serves as an idempotency key.
+    pub id: String,
+    pub job_type: Arc<str>,
+    /// Counts from 1.
+    pub attempt: u32,
+    /// A node that held this attempt was lost, and may have begun it.
+    pub is_rescued: bool,
+    /// Job ids are unique only within one cluster, which this identifies.
+    pub cluster_id: Arc<str>,
+    pub instance_id: String,
+    pub input: JobInput,
+}
+
+/// Returns `None` if it needs variables that were not loaded. The node then loads them and calls again.
+type Call = dyn Fn(Job) -> BoxFuture<'static, Option<JobOutcome>> + Send + Sync;
+
+/// Runs jobs. An attempt whose time is up, or whose job is cancelled, is dropped at an `await`.
+#[derive(Clone)]
+pub struct Handler {
+    /// `None` completes each job without loading its input.
+    pub(crate) call: Option<Arc<Call>>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) needs: Needs,
+}
+
+impl Handler {
+    pub(crate) const NOOP: Self =
+        Self { call: None, timeout: None, needs: Needs { reads: Reads::All, omitted: Vec::new() } };
+
+    /// An error or a panic is a failed attempt. The function must not block its thread.
+    pub fn new<F, E>(function: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<JobOutcome, E>> + Send + 'static,
+        E: std::fmt::Display,
+    {
+        Self::fallible(move |job| function(job).map(|result| result.map_err(Failure::attempt)))
+    }
+
+    /// Like [`Self::new`], but the [`Failure`] says whether and when the job is tried again.
+    pub fn fallible<F>(function: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<JobOutcome, Failure>> + Send + 'static,
+    {
+        let call =
+            move |job| function(job).map(|result| Some(result.unwrap_or_else(JobOutcome::from))).boxed();
+        Self { call: Some(Arc::new(call)), ..Self::NOOP }
+    }
+
+    /// Declares which variables the handler reads, so that the others are not loaded.
+    pub fn reading(mut self, reads: Reads) -> Self {
+        self.needs.reads = reads;
+        self
+    }
+
+    pub(crate) fn with_timeout(self, limit: Duration) -> Self {
+        Self { timeout: Some(limit), ..self }
+    }
+
+    pub(crate) fn does_nothing(&self) -> bool {
+        self.call.is_none()
+    }
+
+    pub(crate) async fn call(&self, job: Job) -> Option<JobOutcome> {
+        let Some(call) = &self.call else { return Some(completed()) };
+        let outcome = AssertUnwindSafe(async { call(job).await }).catch_unwind().map(|outcome| {
+            outcome.unwrap_or_else(|_| Some(failed("the handler panicked; see the worker's log")))
+        });
+        let Some(limit) = self.timeout else { return outcome.await };
+        tokio::time::timeout(limit, outcome).await.unwrap_or_else(|_| {
+            Some(failed(format_args!(
+                "the handler gave no answer within {limit:?}, the worker's --handler-timeout"
+            )))
+        })
+    }
+}
+
+/// A success that sets no variables.
+pub fn completed() -> JobOutcome {
+    JobOutcome::Completed { variables: Variables::new(), result: None }
+}
+
+pub(crate) fn failed(message: impl std::fmt::Display) -> JobOutcome {
+    Failure::attempt(message).into()
+}
+
+/// A failure that another attempt would only repeat.
+pub(crate) fn non_retryable(message: impl std::fmt::Display) -> JobOutcome {
+    Failure::incident(message).into()
+}
