@@ -1,10 +1,12 @@
 //! The figures that all benchmarks report, and their progress bar.
 
-use anyhow::{Context, ensure};
+use std::fmt::Debug;
+
+use anyhow::Context;
 use hdrhistogram::Histogram;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use serde_json::Value;
+use weir_client::instances::{Instance, State};
 
 /// A summary of lengths of time, in milliseconds.
 #[derive(Clone, Copy, Serialize)]
@@ -28,12 +30,10 @@ impl Latency {
 }
 
 /// The milliseconds from an instance's start to its end. Fails unless it has completed.
-pub fn lifetime(instance: &Value) -> anyhow::Result<f64> {
-    ensure!(instance["state"] == "completed", "an instance did not complete: {instance}");
-    let time = |field| -> anyhow::Result<jiff::Timestamp> {
-        Ok(instance[field].as_str().with_context(|| format!("an instance has no {field}"))?.parse()?)
-    };
-    Ok(time("endedAt")?.duration_since(time("startedAt")?).as_secs_f64() * 1e3)
+pub fn lifetime<V: Debug>(instance: &Instance<V>) -> anyhow::Result<f64> {
+    let ended = instance.ended_at.filter(|_| instance.state == State::Completed);
+    let ended = ended.with_context(|| format!("an instance did not complete: {instance:?}"))?;
+    Ok(ended.0.duration_since(instance.started_at.0).as_secs_f64() * 1e3)
 }
 
 pub fn cores() -> usize {

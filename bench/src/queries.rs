@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
+use axum::http::Method;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
-use weir_client::Client;
+use weir_client::instances::{self, Start};
+use weir_client::{Call, Client, Page};
 use weir_devcluster::connect;
 
 use crate::measure::{Latency, progress_bar};
@@ -54,7 +56,7 @@ const SEARCHES: [&str; 27] = [
 ];
 
 #[derive(clap::Args)]
-pub struct Archive {
+pub struct Dataset {
     /// Finished instances in the large run. It has a tenth as many open tasks
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(100_000..))]
     instances: u32,
@@ -70,7 +72,7 @@ pub struct Timing {
     pub large_last: f64,
 }
 
-impl Archive {
+impl Dataset {
     pub async fn measure(&self, testbed: &Testbed) -> anyhow::Result<Vec<Timing>> {
         let batches = self.instances as usize / BATCH;
         let (small, large) =
@@ -115,7 +117,7 @@ impl Filled {
         for (key, element) in
             [("sale", r#"<task id="file"/>"#.into()), ("order", task("approve")), ("audit", task("inspect"))]
         {
-            cluster.client.deploy(chain(key, &[element])).await?;
+            cluster.deploy(chain(key, &[element])).await?;
         }
         let late_batch = batches - batches / 20;
         let bar = progress_bar("batches", batches);
@@ -133,8 +135,8 @@ impl Filled {
 
     async fn last_page(&self, search: &str) -> anyhow::Result<String> {
         let first = self.first_page(search);
-        let from_the_end = self.cluster.client.get(&format!("{first}&order=newest&limit=101")).await?;
-        Ok(format!("{first}&cursor={}", from_the_end["next"].as_str().unwrap_or_default()))
+        let from_the_end = self.cluster.client.send(page(&format!("{first}&order=newest&limit=101"))).await?;
+        Ok(format!("{first}&cursor={}", from_the_end.next.unwrap_or_default()))
     }
 }
 
@@ -142,25 +144,27 @@ async fn fill(client: &Client, batches: Range<usize>, bar: &ProgressBar) -> anyh
     let start = async |batch: usize| {
         let finished = (batch * BATCH..(batch + 1) * BATCH).map(|number| instance("sale", "S", number));
         let open = (batch * BATCH / 10..(batch + 1) * BATCH / 10).flat_map(open_instances);
-        client.post("/instances/batch", &json!({ "items": Vec::from_iter(finished) })).await?;
-        client.post("/instances/batch", &json!({ "items": Vec::from_iter(open) })).await.map(|_| bar.inc(1))
+        client.send(instances::start_batch(finished)).await?;
+        anyhow::Ok(client.send(instances::start_batch(open)).await.map(|_| bar.inc(1))?)
     };
     stream::iter(batches).map(start).buffer_unordered(2).try_collect().await
 }
 
-fn instance(key: &str, prefix: &str, number: usize) -> Value {
-    json!({
-        "key": key,
-        "businessKey": format!("{prefix}-{number}"),
-        "user": format!("clerk{}", number % 50),
-        "variables": { "goods": GOODS[number % GOODS.len()], "amount": number },
-    })
+/// The searches are written as paths, because the report shows them so.
+fn page(path: &str) -> Call<Page<Value>> {
+    Call::raw(Method::GET, path)
+}
+
+fn instance(key: &str, prefix: &str, number: usize) -> Start<Value> {
+    let variables = json!({ "goods": GOODS[number % GOODS.len()], "amount": number });
+    let (business_key, user) = (Some(format!("{prefix}-{number}")), Some(format!("clerk{}", number % 50)));
+    Start { business_key, user, ..Start::new(key, variables) }
 }
 
 /// One with a task, assigned or offered in turn. Every fiftieth brings another with an incident.
-fn open_instances(number: usize) -> Vec<Value> {
+fn open_instances(number: usize) -> Vec<Start<Value>> {
     let mut open = instance(if number < RARE { "audit" } else { "order" }, "O", number);
-    let variables = &mut open["variables"];
+    let variables = &mut open.variables;
     variables["owner"] = json!(number.is_multiple_of(2).then(|| format!("clerk{}", number % 50)));
     variables["team"] = format!("team{}", number % 20).into();
     if number < RARE {
@@ -171,8 +175,8 @@ fn open_instances(number: usize) -> Vec<Value> {
 
 async fn time(client: &Client, path: &str) -> anyhow::Result<f64> {
     let asked = Instant::now();
-    let page = client.get(path).await?;
+    let page = client.send(page(path)).await?;
     let milliseconds = asked.elapsed().as_secs_f64() * 1e3;
-    ensure!(!page["items"].as_array().context("a page has no items")?.is_empty(), "{path} found nothing");
+    ensure!(!page.items.is_empty(), "{path} found nothing");
     Ok(milliseconds)
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
-use serde_json::Value;
+use anyhow::ensure;
 use tempfile::TempDir;
-use weir_client::Client;
+use weir_client::instances::{self, Filter, Instance};
+use weir_client::{Client, Search, definitions};
 use weir_devcluster::{
     DataDir, GivenServers, Launcher, PrivateServers, Process, ScratchDatabase, Servers, secret,
     wait_for_worker,
@@ -76,19 +76,28 @@ impl Cluster {
         Ok(())
     }
 
+    pub async fn deploy(&self, model: String) -> anyhow::Result<()> {
+        Ok(self.client.send(definitions::deploy_xml(model)).await.map(drop)?)
+    }
+
+    pub async fn instances_of(&self, key: &str) -> anyhow::Result<Vec<Instance>> {
+        let search = Search { key: Some(key.into()), ..Search::default() };
+        Ok(self.client.all(instances::search(&search, &Filter::default())).await?)
+    }
+
     /// Waits until no instance is active.
     pub async fn all_ended(&self) -> anyhow::Result<()> {
-        let (mut oldest, mut since) = (Value::Null, Instant::now());
-        while let Some(first) = self.client.list("/instances", &[("state", "active")], 1).await?.items.pop() {
-            if first["id"] != oldest {
-                (oldest, since) = (first["id"].clone(), Instant::now());
+        let active = || {
+            instances::search(&Search::default(), &Filter { state: Some("active".into()), parent_id: None })
+        };
+        let (mut oldest, mut since) = (None, Instant::now());
+        while let Some(first) = self.client.list(active(), 1).await?.items.pop() {
+            if oldest.as_ref() != Some(&first.id) {
+                (oldest, since) = (Some(first.id.clone()), Instant::now());
             }
-            ensure!(since.elapsed() < STALL, "an instance is stuck: {first}");
-            let id = oldest.as_str().context("an instance has no id")?;
-            let instance = self.client.get(&format!("/instances/{id}?wait=5s")).await?;
-            if let Some(incident) = instance["incidents"].get(0) {
-                bail!("an instance has an incident: {incident}");
-            }
+            ensure!(since.elapsed() < STALL, "an instance is stuck: {first:?}");
+            let incidents = self.client.send(instances::get(&first.id).wait("5s")).await?.incidents;
+            ensure!(incidents.is_empty(), "an instance has an incident: {incidents:?}");
         }
         Ok(())
     }

@@ -1,4 +1,6 @@
-//! The `weir` command.
+//! The `weir` command: its arguments and its output. The work is done by the other crates.
+//!
+//! `commands/` has the commands, `flags/` the flags that several share, and `output/` the tables and the log.
 
 mod commands;
 mod exit;
@@ -8,44 +10,13 @@ mod output;
 mod settings;
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use tracing_subscriber::filter::Targets;
 use weir_worker::install_tls;
 
-use crate::output::logging::{self, LogFormat};
-use crate::output::terminal;
-
-/// A distributed BPMN 2.0 workflow engine.
-#[derive(Parser)]
-#[command(name = "weir", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-    /// A TOML file with a key for any flag
-    #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
-    config: Option<PathBuf>,
-    /// What to log: a level, or a list such as `warn,weir_worker=debug`
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILTER",
-        default_value = "warn,weir=info",
-        value_parser = logging::filter,
-        help_heading = "General"
-    )]
-    log: Targets,
-    /// Whether each line of the log is text or a JSON object
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "General")]
-    log_format: LogFormat,
-}
-
-/// Every command with its flags and its help.
-pub fn command() -> clap::Command {
-    help::with_examples(Cli::command())
-}
+use crate::commands::Cli;
+pub use crate::commands::command;
+use crate::output::{logging, terminal};
 
 pub fn main() -> ExitCode {
     let cli = settings::parse::<Cli>(command);
@@ -59,13 +30,13 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            log_format.report(&error);
+            log_format.report(&exit::message(&error));
             exit::code(&error)
         }
     }
 }
 
-/// The allocator does this by itself only while it is in use, so an idle process would stay at its peak.
+/// The allocator returns memory to the system only while it is in use, so an idle process would stay at its peak.
 async fn return_freed_memory() {
     loop {
         tokio::time::sleep(std::time::Duration::from_secs(4)).await;

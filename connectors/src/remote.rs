@@ -2,10 +2,13 @@
 
 use std::time::Instant;
 
-use reqwest::{Method, RequestBuilder, StatusCode};
+use reqwest::StatusCode;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use weir_client::instances::{self, Filter, Start, State};
+use weir_client::{Call, InstanceId, Page, Search};
 use weir_engine::{Json, Variables};
-use weir_worker::outbound::{Answer, below, exchange};
+use weir_worker::outbound::{Answer, exchange};
 use weir_worker::{Failure, Job, completed, completed_with};
 
 use super::credentials::Credential;
@@ -18,32 +21,19 @@ pub(super) const CLEANUP: &str = "weir.remote.cleanUp";
 const TAG_VARIABLE: &str = "weirCaller";
 
 #[derive(Serialize, Deserialize)]
-struct Call {
+struct Checkpoint {
     credential: String,
     tag: String,
-    instance: Option<String>,
+    instance: Option<InstanceId>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Start {
-    key: String,
-    version: Option<u32>,
-    business_key: Option<String>,
-    variables: Variables,
-}
-
-#[derive(Deserialize)]
-struct Instance {
-    id: String,
-    state: String,
-    variables: Variables,
-}
+/// Its variables stay as the other cluster wrote them.
+type Instance = instances::Instance<Variables>;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Outputs {
-    remote_id: String,
+    remote_id: InstanceId,
     remote_variables: Variables,
 }
 
@@ -54,11 +44,13 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
         version: inputs.parsed("version", "a whole number", |text| text.parse().ok())?,
         business_key: inputs.text("businessKey"),
         variables: inputs.map("variables")?,
+        priority: None,
+        user: None,
     };
-    let Some(mut progress) = Progress::<Call>::of(job)? else {
+    let Some(mut progress) = Progress::<Checkpoint>::of(job)? else {
         let credential = inputs.required("credential")?;
         services.credential(&credential, job)?;
-        return Progress::new(job, Call { credential, tag: new_tag(), instance: None }).save(CLEANUP);
+        return Progress::new(job, Checkpoint { credential, tag: new_tag(), instance: None }).save(CLEANUP);
     };
     let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
     let look = remote.follow(&mut progress.state, start).await;
@@ -67,7 +59,7 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
 
 /// Finishes the remote instance of a job that was cancelled, as a call activity does its own.
 pub(super) async fn clean_up(services: &Services, job: &Job) -> Outcome {
-    let progress = Progress::<Call>::of_cleanup(job)?;
+    let progress = Progress::<Checkpoint>::of_cleanup(job)?;
     let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
     let look = remote.finish(&progress).await;
     progress.conclude(look, job, None)
@@ -79,45 +71,42 @@ struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    async fn follow(&self, call: &mut Call, mut start: Start) -> Look {
+    async fn follow(&self, saved: &mut Checkpoint, mut start: Start<Variables>) -> Look {
         let began = Instant::now();
-        let mut instance = match self.find(call).await? {
+        let mut instance = match self.find(saved).await? {
             Some(instance) => instance,
             // After so long the job may have been cancelled, and its cleanup be over.
             None if began.elapsed() > SETTLING => {
                 return Err(Failure::attempt("the other cluster is too slow"));
             }
             None => {
-                start.variables.insert(TAG_VARIABLE.into(), Json::from_value(&call.tag)?);
-                let request =
-                    self.request(Method::POST, &["instances"])?.header("Idempotency-Key", &call.tag);
-                self.accepted(exchange(request.json(&start)).await?)?.json()?
+                start.variables.insert(TAG_VARIABLE.into(), Json::from_value(&saved.tag)?);
+                self.send(instances::start(&start).idempotency_key(Some(saved.tag.clone()))).await?
             }
         };
-        call.instance = Some(instance.id.clone());
+        saved.instance = Some(instance.id.clone());
         instance.variables.remove(TAG_VARIABLE);
-        match instance.state.as_str() {
-            "completed" => {
+        match instance.state {
+            State::Completed => {
                 completed_with(&Outputs { remote_id: instance.id, remote_variables: instance.variables })
                     .map(Some)
             }
-            "cancelled" => {
-                let message = format!("instance {} of `{}` was cancelled", instance.id, call.credential);
+            State::Cancelled => {
+                let message = format!("instance {} of `{}` was cancelled", instance.id.0, saved.credential);
                 Err(Failure::bpmn_error("REMOTE_CANCELLED", message))
             }
             _ => Ok(None),
         }
     }
 
-    async fn finish(&self, progress: &Progress<Call>) -> Look {
+    async fn finish(&self, progress: &Progress<Checkpoint>) -> Look {
         let id = match &progress.state.instance {
             Some(id) => Some(id.clone()),
             None => self.find(&progress.state).await?.map(|instance| instance.id),
         };
         let Some(id) = id else { return Ok((progress.waited() > AFTERMATH).then(completed)) };
-        let request = self.request(Method::POST, &["instances", &id, "finish"])?;
-        let reason = serde_json::json!({ "reason": "The task that started it was cancelled" });
-        let answer = exchange(request.json(&reason)).await?;
+        let answer =
+            self.exchange(instances::finish(&id, Some("The task that started it was cancelled"))).await?;
         // It may have ended, and even have been deleted.
         if !matches!(answer.status, StatusCode::CONFLICT | StatusCode::NOT_FOUND) {
             self.accepted(answer)?;
@@ -125,27 +114,29 @@ impl Remote<'_> {
         Ok(Some(completed()))
     }
 
-    async fn find(&self, call: &Call) -> Result<Option<Instance>, Failure> {
-        #[derive(Deserialize)]
-        struct List {
-            items: Vec<Instance>,
-        }
-        if let Some(id) = &call.instance {
-            let request = self.request(Method::GET, &["instances", id])?;
-            return self.accepted(exchange(request).await?)?.json().map(Some);
-        } else if !is_tag(&call.tag) {
+    async fn find(&self, saved: &Checkpoint) -> Result<Option<Instance>, Failure> {
+        if let Some(id) = &saved.instance {
+            return self.send(instances::get(id).answered_as()).await.map(Some);
+        } else if !is_tag(&saved.tag) {
             return Err(Failure::incident("the checkpoint has no tag"));
         }
-        let request = self.request(Method::GET, &["instances"])?.query(&[("q", &call.tag)]);
-        let List { items } = self.accepted(exchange(request).await?)?.json()?;
+        let search = Search { q: Some(saved.tag.clone()), ..Search::default() };
+        let Page::<Instance> { items, .. } =
+            self.send(instances::search(&search, &Filter::default()).answered_as()).await?;
         // The oldest, since instances that it calls may be given the variable too.
-        let tag = Json::from_value(&call.tag)?;
+        let tag = Json::from_value(&saved.tag)?;
         Ok(items.into_iter().find(|instance| instance.variables.get(TAG_VARIABLE) == Some(&tag)))
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Failure> {
-        let url = below(&below(&self.credential.url, &["v1"]), path);
-        Ok(self.credential.sign(self.services.clients.request(method, url)?).timeout(REQUEST_TIMEOUT))
+    async fn send<T: DeserializeOwned>(&self, call: Call<T>) -> Result<T, Failure> {
+        self.accepted(self.exchange(call).await?)?.json()
+    }
+
+    /// Goes through the worker's own HTTP client, which limits the answer's size and keeps secrets out of messages.
+    async fn exchange<T>(&self, call: Call<T>) -> Result<Answer, Failure> {
+        let url = &self.credential.url;
+        let request = call.into_request(self.services.clients.to(url)?, url);
+        exchange(self.credential.sign(request).timeout(REQUEST_TIMEOUT)).await
     }
 
     fn accepted(&self, answer: Answer) -> Result<Answer, Failure> {

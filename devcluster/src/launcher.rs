@@ -37,7 +37,7 @@ impl Launcher {
         let address =
             process.announcement(|line| line.strip_prefix("listening on http://")?.parse().ok()).await?;
         let client = Client::new(&format!("http://{}", reachable(address)), &self.admin_token)?;
-        process.ready(|| client.check_ready()).await?;
+        process.ready(|| async { Ok(client.check_ready().await?) }).await?;
         Ok(Dispatcher { process, client })
     }
 

@@ -3,7 +3,8 @@
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use weir_client::Client;
+use weir_client::instances::{self, Start};
+use weir_client::{Call, Client, Error, definitions};
 
 use crate::{scrape, until};
 
@@ -38,6 +39,10 @@ pub fn id(thing: &Value) -> String {
     thing["id"].as_str().unwrap_or_else(|| panic!("{thing} has no id")).into()
 }
 
+fn expect_success<T>(subject: &str, answer: Result<T, Error>) -> T {
+    answer.unwrap_or_else(|error| panic!("{subject}: {error:?}"))
+}
+
 impl Api {
     pub fn new(url: &str, token: &str) -> Self {
         Self {
@@ -62,24 +67,20 @@ impl Api {
     }
 
     pub async fn get(&self, path: &str) -> Value {
-        self.client.get(path).await.unwrap_or_else(|error| panic!("GET {path}: {error:#}"))
+        expect_success(path, self.client.send(Call::raw(Method::GET, path)).await)
     }
 
     pub async fn post(&self, path: &str, body: Value) -> Value {
-        self.client.post(path, &body).await.unwrap_or_else(|error| panic!("POST {path}: {error:#}"))
+        expect_success(path, self.client.send(Call::raw(Method::POST, path).json(body)).await)
     }
 
     pub async fn put(&self, path: &str, body: Value) -> Value {
-        self.client.put(path, &body).await.unwrap_or_else(|error| panic!("PUT {path}: {error:#}"))
+        expect_success(path, self.client.send(Call::raw(Method::PUT, path).json(body)).await)
     }
 
     /// The items of all pages. The path may have a query.
     pub async fn list(&self, path: &str) -> Vec<Value> {
-        self.client
-            .list(path, &[], usize::MAX)
-            .await
-            .unwrap_or_else(|error| panic!("GET {path}: {error:#}"))
-            .items
+        expect_success(path, self.client.all(Call::raw(Method::GET, path)).await)
     }
 
     /// The value of one of this dispatcher's metrics that has no labels.
@@ -90,20 +91,22 @@ impl Api {
     }
 
     pub async fn deploy(&self, model: &str) -> Value {
-        self.client.deploy(model.to_owned()).await.expect("the model deploys")
+        self.client.send(definitions::deploy_xml(model).answered_as()).await.expect("the model deploys")
     }
 
     /// Returns the instance's id.
     pub async fn start_instance(&self, key: &str, variables: Value) -> String {
-        id(&self.post("/instances", json!({ "key": key, "variables": variables })).await)
+        expect_success(key, self.client.send(instances::start(&Start::new(key, variables))).await).id.0
     }
 
     /// Starts an instance for each of up to 1,000 sets of variables.
     pub async fn start_batch(&self, key: &str, variables: impl IntoIterator<Item = Value>) -> Vec<String> {
-        let items: Vec<_> =
-            variables.into_iter().map(|each| json!({ "key": key, "variables": each })).collect();
-        let started = self.post("/instances/batch", json!({ "items": items })).await;
-        started["items"].as_array().into_iter().flatten().map(id).collect()
+        let call = instances::start_batch(variables.into_iter().map(|each| Start::new(key, each)));
+        expect_success(key, self.client.send(call).await)
+            .items
+            .into_iter()
+            .map(|started| started.id.0)
+            .collect()
     }
 
     pub async fn history(&self, instance: &str) -> Vec<Value> {

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use serde::Serialize;
-use serde_json::{Value, json};
+use weir_client::cluster::BalancingChange;
 
 use crate::measure::cores;
 
@@ -91,16 +91,16 @@ pub enum Contender {
 
 impl Contender {
     /// Whether it gives every node an equal share, so that the slowest sets the pace of all.
-    pub fn is_blind(self) -> bool {
+    pub fn ignores_load(self) -> bool {
         matches!(self, Self::RoundRobin | Self::WeightedRoundRobin | Self::Random | Self::Hash)
     }
 
-    /// The body of `PUT /balancing`.
-    pub fn settings(self) -> Value {
-        match self {
-            Self::AdaptiveUnordered => json!({ "strategy": "adaptive", "oldestFirst": false }),
-            strategy => json!({ "strategy": strategy }),
-        }
+    pub fn settings(self) -> BalancingChange {
+        let (strategy, oldest_first) = match self {
+            Self::AdaptiveUnordered => (Self::Adaptive, Some(false)),
+            strategy => (strategy, None),
+        };
+        BalancingChange { strategy: name(&strategy), oldest_first, ..BalancingChange::default() }
     }
 }
 

@@ -6,8 +6,11 @@ use anyhow::ensure;
 use futures_util::future::try_join_all;
 use rustix::process::Signal;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
+use weir_client::Variables;
+use weir_client::cluster::{nodes, set_balancing};
+use weir_client::instances::{self, Start};
 use weir_devcluster::Process;
 
 use super::case::{Case, Contender, Event};
@@ -19,7 +22,7 @@ use crate::models::{chain, service_task};
 use crate::testbed::{Cluster, Testbed};
 
 const SLOTS: usize = 4;
-/// One to run and one ready to take the core.
+/// For CPU-bound jobs: one runs, and one is ready to take the core.
 const BURN_SLOTS: usize = 2;
 /// A node of case (f) has one core where the others have four slots, and shares it with the servers.
 const BURN_SCALE: f64 = 0.1;
@@ -57,7 +60,7 @@ impl Run {
         cluster.all_ended().await?;
         drop(hog);
 
-        let instances = cluster.client.list("/instances", &[("key", "work")], usize::MAX).await?.items;
+        let instances = cluster.instances_of("work").await?;
         ensure!(
             instances.len() == self.instances,
             "{} of {} instances exist",
@@ -67,8 +70,8 @@ impl Run {
         let (calls, jobs) = (service.calls(), self.instances * TASKS);
         ensure!(self.burns() || calls == jobs, "handlers ran {calls} times for {jobs} jobs");
         let delay_ms = Latency::of(instances.iter().map(lifetime).collect::<anyhow::Result<Vec<_>>>()?)?;
-        let nodes = cluster.client.nodes().await?;
-        let pushed_back = nodes.iter().filter_map(|node| node["pushedBack"].as_u64()).sum();
+        let pushed_back = cluster.client.send(nodes()).await?.items.iter().map(|node| node.pushed_back).sum();
+        let nodes = cluster.client.send(nodes().answered_as::<weir_client::Page<Value>>()).await?.items;
         // Other runs keep their schedules on this thread.
         tokio::task::spawn_blocking(|| drop(cluster)).await?;
         Ok(Outcome { run: self, delay_ms, pushed_back, nodes })
@@ -78,7 +81,7 @@ impl Run {
     pub fn jobs_per_second(&self) -> f64 {
         let speeds = self.case.speeds();
         let mut used = speeds.iter().sum::<f64>() * self.case.load().min(1.0);
-        if self.strategy.is_blind() {
+        if self.strategy.ignores_load() {
             used = used.min(self.case.slowest() * speeds.len() as f64);
         }
         used * SLOTS as f64 * 1e3 / self.mean_task_ms
@@ -89,7 +92,7 @@ impl Run {
     }
 
     async fn prepare(&self, cluster: &mut Cluster, service: &Service) -> anyhow::Result<()> {
-        cluster.client.put("/balancing", &self.strategy.settings()).await?;
+        cluster.client.send(set_balancing(&self.strategy.settings())).await?;
         for _ in self.case.speeds() {
             self.spawn_worker(cluster, service)?;
         }
@@ -97,12 +100,13 @@ impl Run {
         let job_type = if self.burns() { "weir.burn" } else { "work" };
         let task =
             |index| service_task(&format!("task{index}"), job_type, &[("ms", &format!("${{ms{index}}}"))]);
-        cluster.client.deploy(chain("work", &(0..TASKS).map(task).collect::<Vec<_>>())).await?;
+        cluster.deploy(chain("work", &(0..TASKS).map(task).collect::<Vec<_>>())).await?;
 
         // This opens connections and prepares statements, and shows nothing of any node's speed.
-        cluster.client.deploy(chain("warm-up", &[service_task("task", "weir.noop", &[])])).await?;
+        cluster.deploy(chain("warm-up", &[service_task("task", "weir.noop", &[])])).await?;
         for _ in 0..WARM_UP_INSTANCES {
-            lifetime(&cluster.client.post("/instances?wait=5m", &json!({ "key": "warm-up" })).await?)?;
+            let start = instances::start(&Start::new("warm-up", Variables::new()));
+            lifetime(&cluster.client.send(start.wait("5m")).await?)?;
         }
         Ok(())
     }
@@ -123,9 +127,7 @@ impl Run {
         let (client, origin) = (&cluster.client.clone(), Instant::now());
         let moments = arrivals.chunk_by(|first, second| first.at == second.at).map(|together| async move {
             sleep_until(origin + together[0].at).await;
-            client
-                .post("/instances/batch", &json!({ "items": together.iter().map(start).collect::<Vec<_>>() }))
-                .await
+            anyhow::Ok(client.send(instances::start_batch(together.iter().map(start))).await?)
         });
         let events = async {
             for (index, arrival) in arrivals.iter().enumerate() {
@@ -143,9 +145,9 @@ impl Run {
     }
 }
 
-fn start(arrival: &Arrival) -> Value {
+fn start(arrival: &Arrival) -> Start {
     let times = arrival.task_ms.iter().enumerate().map(|(index, &ms)| (format!("ms{index}"), ms.into()));
-    json!({ "key": "work", "variables": times.collect::<Map<_, _>>() })
+    Start::new("work", times.collect())
 }
 
 fn start_hog() -> anyhow::Result<Process> {

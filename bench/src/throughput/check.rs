@@ -1,20 +1,20 @@
 //! Proof that the instances which were counted really ran.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
-use weir_client::Client;
+use weir_client::instances::{self, Instance, State, Visit};
 
 use super::task_ids;
 use crate::measure::{lifetime, progress_bar};
+use crate::testbed::Cluster;
 
 const READERS: usize = 8;
 
 /// Checks each instance's state, variable and history. Returns their lifetimes in milliseconds, in the
 /// order of their numbers.
-pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result<Vec<f64>> {
-    let mut instances = client.list("/instances", &[("key", key)], usize::MAX).await?.items;
-    let number = |instance: &Value| instance["variables"]["number"].as_u64();
+pub async fn results(cluster: &Cluster, key: &str, count: usize) -> anyhow::Result<Vec<f64>> {
+    let mut instances = cluster.instances_of(key).await?;
+    let number = |instance: &Instance| instance.variables.get("number")?.as_u64();
     instances.sort_by_cached_key(number);
     ensure!(
         instances.iter().map(number).eq((0..count as u64).map(Some)),
@@ -22,10 +22,9 @@ pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result
         instances.len()
     );
     let bar = &progress_bar("histories", count);
-    let check = |instance: Value| async move {
-        let id = instance["id"].as_str().context("an instance has no id")?;
-        let history = client.list(&format!("/instances/{id}/history"), &[], usize::MAX).await?.items;
-        ensure!(is_whole(&history), "instance {id} has the wrong history: {}", Value::from(history));
+    let check = |instance: Instance| async move {
+        let history = cluster.client.all(instances::history(&instance.id)).await?;
+        ensure!(is_whole(&history), "instance {} has the wrong history: {history:?}", instance.id.0);
         bar.inc(1);
         lifetime(&instance)
     };
@@ -33,24 +32,29 @@ pub async fn results(client: &Client, key: &str, count: usize) -> anyhow::Result
 }
 
 /// Whether a worker completed each task once, in order.
-fn is_whole(history: &[Value]) -> bool {
+fn is_whole(history: &[Visit]) -> bool {
     let [_start, tasks @ .., _end] = history else { return false };
-    history.iter().all(|visit| visit["state"] == "completed")
-        && tasks.iter().all(|visit| visit["node"].is_string())
-        && task_ids().eq(tasks.iter().filter_map(|visit| visit["elementId"].as_str()))
+    history.iter().all(|visit| visit.state == State::Completed)
+        && tasks.iter().all(|visit| visit.node.is_some())
+        && task_ids().eq(tasks.iter().map(|visit| visit.element_id.as_str()))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
     #[test]
     fn a_missing_repeated_or_unplaced_task_is_noticed() {
         let ids = ["start".into()].into_iter().chain(task_ids()).chain(["end".into()]);
-        let whole: Vec<_> =
-            ids.map(|id| json!({ "elementId": id, "state": "completed", "node": "a" })).collect();
+        let whole: Vec<_> = ids
+            .map(|id| {
+                json!({ "elementId": id, "state": "completed", "node": "a",
+"startedAt": "2026-01-01T00:00:00Z", "rolledBack": false })
+            })
+            .collect();
+        let is_whole = |visits: &[Value]| is_whole(&serde_json::from_value::<Vec<_>>(visits.into()).unwrap());
         assert!(is_whole(&whole));
         assert!(!is_whole(&[&whole[..3], &whole[4..]].concat()));
         assert!(!is_whole(&[&whole[..4], &whole[3..]].concat()));

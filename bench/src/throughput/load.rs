@@ -7,6 +7,8 @@ use anyhow::Context;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
+use weir_client::InstanceId;
+use weir_client::instances::{self, Start};
 
 use crate::measure::{lifetime, progress_bar};
 use crate::testbed::Cluster;
@@ -19,7 +21,7 @@ pub async fn in_batches(cluster: &Cluster, key: &str, count: usize, size: usize)
     let bar = &progress_bar("batches", count.div_ceil(size));
     let run_batch = |numbers| async move {
         let last = start_batch(cluster, key, numbers).await?;
-        cluster.client.get(&format!("/instances/{last}?wait=5m")).await.map(|_| bar.inc(1))
+        anyhow::Ok(cluster.client.send(instances::get(&last).wait("5m")).await.map(|_| bar.inc(1))?)
     };
     let batches = stream::iter(batches(count, size)).map(run_batch);
     batches.buffer_unordered(BATCHES_IN_FLIGHT).try_collect::<()>().await?;
@@ -31,7 +33,7 @@ pub async fn singly(cluster: &Cluster, key: &str, count: usize, clients: usize) 
     let bar = &progress_bar("instances", count);
     let run = |number| async move {
         let sent = Instant::now();
-        lifetime(&cluster.client.post("/instances?wait=5m", &start(key, number)).await?)?;
+        lifetime(&cluster.client.send(instances::start(&start(key, number)).wait("5m")).await?)?;
         let waited = sent.elapsed();
         bar.inc(1);
         Ok(waited.as_secs_f64() * 1e3)
@@ -59,12 +61,13 @@ fn batches(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Returns the id of the last instance.
-async fn start_batch(cluster: &Cluster, key: &str, numbers: Range<usize>) -> anyhow::Result<String> {
-    let items: Vec<_> = numbers.map(|number| start(key, number)).collect();
-    let started = cluster.client.post("/instances/batch", &json!({ "items": items })).await?;
-    Ok(started["items"][items.len() - 1]["id"].as_str().context("a batch came back short")?.into())
+async fn start_batch(cluster: &Cluster, key: &str, numbers: Range<usize>) -> anyhow::Result<InstanceId> {
+    let last = numbers.len() - 1;
+    let started =
+        cluster.client.send(instances::start_batch(numbers.map(|number| start(key, number)))).await?;
+    Ok(started.items.into_iter().nth(last).context("a batch came back short")?.id)
 }
 
-fn start(key: &str, number: usize) -> Value {
-    json!({ "key": key, "variables": { "number": number } })
+fn start(key: &str, number: usize) -> Start<Value> {
+    Start::new(key, json!({ "number": number }))
 }

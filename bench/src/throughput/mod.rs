@@ -9,7 +9,6 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use serde::Serialize;
-use serde_json::Value;
 use weir_devcluster::{Process, connect};
 
 use crate::measure::{Latency, cores};
@@ -149,7 +148,7 @@ impl Workload {
         let seconds = started.elapsed().as_secs_f64();
 
         eprintln!("{mode}: checking their results");
-        let lifetimes = check::results(&cluster.client, key, count).await?;
+        let lifetimes = check::results(cluster, key, count).await?;
         let latencies = match mode {
             Mode::Batch => lifetimes,
             Mode::Single | Mode::Alone => client_times,
@@ -167,9 +166,9 @@ impl Workload {
     }
 }
 
-async fn deploy(cluster: &Cluster, key: &str) -> anyhow::Result<Value> {
+async fn deploy(cluster: &Cluster, key: &str) -> anyhow::Result<()> {
     let tasks: Vec<_> = task_ids().map(|id| service_task(&id, "weir.noop", &[])).collect();
-    cluster.client.deploy(chain(key, &tasks)).await
+    cluster.deploy(chain(key, &tasks)).await
 }
 
 fn task_ids() -> impl Iterator<Item = String> {

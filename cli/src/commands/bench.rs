@@ -40,7 +40,7 @@ enum Benchmark {
     /// Time a page of each search, with all of the data and with a tenth of it
     Queries {
         #[command(flatten)]
-        archive: queries::Archive,
+        dataset: queries::Dataset,
         #[command(flatten)]
         setting: Setting,
     },
@@ -91,8 +91,8 @@ impl Benchmark {
                     summary(&report)
                 })?;
             }
-            Self::Queries { archive, setting } => {
-                let timings = archive.measure(&setting.testbed().await?).await?;
+            Self::Queries { dataset, setting } => {
+                let timings = dataset.measure(&setting.testbed().await?).await?;
                 terminal::print(match setting.json {
                     true => terminal::json(&json!({ "items": timings })),
                     false => search_table(&timings).to_string(),

@@ -14,7 +14,7 @@ impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         // The generator panics if it can't write, as it couldn't to a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::command(), "weir", &mut script);
+        clap_complete::generate(self.shell, &mut super::command(), "weir", &mut script);
         Ok(terminal::print(String::from_utf8(script)?.trim_end())?)
     }
 }

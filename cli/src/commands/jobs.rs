@@ -1,13 +1,20 @@
-//! `weir jobs`.
+//! The commands for jobs and incidents.
+
+use weir_client::jobs::{self, Filter, Incident, Job};
+use weir_client::{IncidentId, InstanceId};
 
 use crate::flags::remote::{Limit, Remote};
+use crate::flags::request::Wait;
+use crate::flags::search::Criteria;
+use crate::output::table::{Columns, cell};
+use crate::output::views;
 
 /// List the jobs that wait for a worker or for their next attempt, or are on a worker
 #[derive(clap::Args)]
-pub struct Args {
+pub struct List {
     /// Only those of this instance
     #[arg(long, value_name = "ID")]
-    instance: Option<String>,
+    instance: Option<InstanceId>,
     /// Only those of this job type
     #[arg(long)]
     r#type: Option<String>,
@@ -16,24 +23,64 @@ pub struct Args {
     state: Option<String>,
     #[command(flatten)]
     limit: Limit,
-
     #[command(flatten)]
     remote: Remote,
 }
 
-impl Args {
+impl List {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filters = [("instanceId", &self.instance), ("type", &self.r#type), ("state", &self.state)];
-        let columns = [
-            ("ID", "/id"),
-            ("TYPE", "/type"),
-            ("STATE", "/state"),
-            ("WORKER", "/worker"),
-            ("ATTEMPT", "/attempt"),
-            ("LEFT", "/attemptsLeft"),
-            ("READY", "/readyAt"),
-            ("ERROR", "/error"),
+        let filter = Filter { instance_id: self.instance, r#type: self.r#type, state: self.state };
+        let columns: Columns<Job> = &[
+            ("ID", |it| cell(&it.id)),
+            ("TYPE", |it| cell(&it.r#type)),
+            ("STATE", |it| cell(&it.state)),
+            ("WORKER", |it| cell(&it.worker)),
+            ("ATTEMPT", |it| cell(&it.attempt)),
+            ("LEFT", |it| cell(&it.attempts_left)),
+            ("READY", |it| cell(&it.ready_at)),
+            ("ERROR", |it| cell(&it.error)),
         ];
-        self.remote.list("/jobs", &filters, self.limit, &columns).await
+        self.remote.list(jobs::list(&filter), self.limit, columns).await
+    }
+}
+
+/// Search open incidents
+#[derive(clap::Args)]
+pub struct Incidents {
+    #[command(flatten)]
+    criteria: Criteria,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Incidents {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let columns: Columns<Incident> = &[
+            ("ID", |it| cell(&it.id)),
+            ("KEY", |it| cell(&it.key)),
+            ("ELEMENT", |it| cell(&it.element_id)),
+            ("RAISED", |it| cell(&it.created_at)),
+            ("MESSAGE", |it| cell(&it.message)),
+        ];
+        self.remote.list(jobs::incidents(&self.criteria.into()), self.limit, columns).await
+    }
+}
+
+/// Close an incident and try again what failed
+#[derive(clap::Args)]
+pub struct Retry {
+    /// The incident's id, as `weir incidents` lists it
+    incident: IncidentId,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Retry {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.remote.show(self.wait.on(jobs::retry(&self.incident)), views::instance).await
     }
 }

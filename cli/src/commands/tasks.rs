@@ -1,11 +1,19 @@
-//! `weir tasks`.
+//! The commands for user tasks.
+
+use weir_client::instances::Instance;
+use weir_client::tasks::{self, Completion, Filter, Task};
+use weir_client::{Call, InstanceId, TaskId};
 
 use crate::flags::remote::{Limit, Remote};
+use crate::flags::request::{Actor, Place, Wait};
 use crate::flags::search::Criteria;
+use crate::flags::variables::{Variables, value};
+use crate::output::table::{Columns, Table, cell};
+use crate::output::views;
 
 /// Search open user tasks
 #[derive(clap::Args)]
-pub struct Args {
+pub struct List {
     #[command(flatten)]
     criteria: Criteria,
     /// The groups of --person, separated by commas
@@ -25,30 +33,157 @@ pub struct Args {
     candidate_group: Option<String>,
     #[command(flatten)]
     limit: Limit,
-
     #[command(flatten)]
     remote: Remote,
 }
 
-impl Args {
+impl List {
     pub async fn run(self) -> anyhow::Result<()> {
-        let own = [
-            ("groups", &self.groups),
-            ("dueBefore", &self.due_before),
-            ("assignee", &self.assignee),
-            ("candidateUser", &self.candidate_user),
-            ("candidateGroup", &self.candidate_group),
+        let Self { groups, due_before, assignee, candidate_user, candidate_group, .. } = self;
+        let filter = Filter { groups, due_before, assignee, candidate_user, candidate_group };
+        let columns: Columns<Task> = &[
+            ("ID", |it| cell(&it.id)),
+            ("KEY", |it| cell(&it.key)),
+            ("ELEMENT", |it| cell(&it.element_id)),
+            ("NAME", |it| cell(&it.name)),
+            ("ASSIGNEE", |it| cell(&it.assignee)),
+            ("GROUPS", |it| cell(&it.candidate_groups)),
+            ("DUE", |it| cell(&it.due_at)),
         ];
-        let filters = self.criteria.with(["createdAfter", "createdBefore"], &own);
-        let columns = [
-            ("ID", "/id"),
-            ("KEY", "/key"),
-            ("ELEMENT", "/elementId"),
-            ("NAME", "/name"),
-            ("ASSIGNEE", "/assignee"),
-            ("GROUPS", "/candidateGroups"),
-            ("DUE", "/dueAt"),
-        ];
-        self.remote.list("/tasks", &filters, self.limit, &columns).await
+        self.remote.list(tasks::search(&self.criteria.into(), &filter), self.limit, columns).await
     }
+}
+
+/// Complete a user task
+#[derive(clap::Args)]
+pub struct Complete {
+    /// The task's id, as `weir tasks` lists it
+    task: TaskId,
+    #[command(flatten)]
+    variables: Variables,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Complete {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let completion = Completion { variables: self.variables.read()?, actor: self.actor.get() };
+        let call = tasks::complete(&self.task, &completion);
+        self.remote.show(self.actor.once.on(self.wait.on(call)), views::instance).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Claim {
+    /// The task's id, as `weir tasks` lists it
+    task: TaskId,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Claim {
+    pub async fn run(self, verb: fn(&TaskId, &weir_client::Actor) -> Call<Task>) -> anyhow::Result<()> {
+        let call = verb(&self.task, &self.actor.get());
+        self.remote.show(self.actor.once.on(call), view).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Handover {
+    /// The task's id, as `weir tasks` lists it
+    task: TaskId,
+    /// Who gets it
+    assignee: String,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Handover {
+    pub async fn run(self, verb: fn(&TaskId, &tasks::Handover) -> Call<Task>) -> anyhow::Result<()> {
+        let call = verb(&self.task, &tasks::Handover { assignee: self.assignee, actor: self.actor.get() });
+        self.remote.show(self.actor.once.on(call), view).await
+    }
+}
+
+/// Hand a delegated task back to its owner
+#[derive(clap::Args)]
+pub struct Resolve {
+    /// The task's id, as `weir tasks` lists it
+    task: TaskId,
+    #[command(flatten)]
+    variables: Variables,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Resolve {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let completion = Completion { variables: self.variables.read()?, actor: self.actor.get() };
+        let call = tasks::resolve(&self.task, &completion);
+        self.remote.show(self.actor.once.on(call), view).await
+    }
+}
+
+/// Comment on an open task
+#[derive(clap::Args)]
+pub struct Comment {
+    /// The task's id, as `weir tasks` lists it
+    task: TaskId,
+    text: String,
+    /// The person to act for
+    #[arg(long)]
+    user: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Comment {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let actor = weir_client::Actor { user: self.user, comment: Some(self.text) };
+        self.remote.show(tasks::comment(&self.task, &actor), view).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Signer {
+    /// The instance's id
+    instance: InstanceId,
+    /// An item of the loop's collection: JSON if it reads as JSON, and text otherwise
+    signer: String,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Signer {
+    pub async fn run(self, verb: fn(&InstanceId, &tasks::Signer) -> Call<Instance>) -> anyhow::Result<()> {
+        let signer =
+            tasks::Signer { signer: value(&self.signer), place: self.place.into(), actor: self.actor.get() };
+        let call = verb(&self.instance, &signer);
+        self.remote.show(self.actor.once.on(call), views::instance).await
+    }
+}
+
+fn view(task: &Task) -> Table {
+    let columns: Columns<Task> = &[
+        ("ID", |it| cell(&it.id)),
+        ("ELEMENT", |it| cell(&it.element_id)),
+        ("ASSIGNEE", |it| cell(&it.assignee)),
+        ("OWNER", |it| cell(&it.owner)),
+        ("DELEGATION", |it| cell(&it.delegation)),
+    ];
+    Table::of([task], columns)
 }

@@ -1,11 +1,11 @@
 //! `weir token`.
 
-use reqwest::Method;
-use serde_json::{Value, json};
 use weir_api::Role;
+use weir_client::TokenId;
+use weir_client::tokens::{self, NewToken, Token};
 
 use crate::flags::remote::{Limit, Remote};
-use crate::output::table::cell;
+use crate::output::table::{Columns, cell};
 use crate::output::terminal;
 
 /// Make, list and revoke API tokens
@@ -59,42 +59,41 @@ enum Action {
     },
 }
 
-const COLUMNS: [(&str, &str); 7] = [
-    ("ID", "/id"),
-    ("TENANT", "/tenant"),
-    ("USER", "/user"),
-    ("ROLE", "/role"),
-    ("GROUPS", "/groups"),
-    ("CREATED", "/createdAt"),
-    ("EXPIRES", "/expiresAt"),
+const COLUMNS: Columns<Token> = &[
+    ("ID", |it| cell(&it.id)),
+    ("TENANT", |it| cell(&it.tenant)),
+    ("USER", |it| cell(&it.user)),
+    ("ROLE", |it| cell(&it.role)),
+    ("GROUPS", |it| cell(&it.groups)),
+    ("CREATED", |it| cell(&it.created_at)),
+    ("EXPIRES", |it| cell(&it.expires_at)),
 ];
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         match self.action {
             Action::Create { user, role, group, tenant, ttl, remote } => {
-                let groups: Vec<_> = group.iter().map(|name| name.trim()).collect();
-                let body =
-                    json!({ "user": user, "role": role, "groups": groups, "tenant": tenant, "ttl": ttl });
+                let groups = group.iter().map(|name| name.trim().into()).collect();
                 // The secret stands alone on standard output, for `WEIR_TOKEN=$(weir token create ...)`.
-                let secret = |token: &Value| {
+                let secret = |token: &Token| {
                     eprintln!("Made {}. Its secret is shown only this once:", describe(token));
-                    terminal::line(&cell(&token["token"]))
+                    terminal::line(&cell(&token.secret))
                 };
-                remote.call(Method::POST, "/tokens", |request| request.json(&body), secret).await
+                remote
+                    .show(tokens::create(&NewToken { user, role: cell(&role), groups, tenant, ttl }), secret)
+                    .await
             }
             Action::List { tenant, user, limit, remote } => {
-                remote.list("/tokens", &[("tenant", &tenant), ("user", &user)], limit, &COLUMNS).await
+                remote.list(tokens::list(tenant.as_deref(), user.as_deref()), limit, COLUMNS).await
             }
             Action::Revoke { id, remote } => {
-                let revoked = |token: &Value| format!("Revoked {}.", describe(token));
-                remote.call(Method::DELETE, &format!("/tokens/{id}"), |request| request, revoked).await
+                let revoked = |token: &Token| format!("Revoked {}.", describe(token));
+                remote.show(tokens::revoke(&TokenId(id.to_string())), revoked).await
             }
         }
     }
 }
 
-fn describe(token: &Value) -> String {
-    let [id, user, role, tenant] = ["id", "user", "role", "tenant"].map(|field| cell(&token[field]));
+fn describe(Token { id: TokenId(id), user, role, tenant, .. }: &Token) -> String {
     terminal::line(&format!("token {id} for {user}, {role} in tenant {tenant}"))
 }

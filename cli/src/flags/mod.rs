@@ -5,7 +5,7 @@ pub mod handlers;
 pub mod limits;
 pub mod metrics;
 pub mod remote;
+pub mod request;
 pub mod search;
 pub mod servers;
 pub mod variables;
-pub mod verbs;

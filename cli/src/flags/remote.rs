@@ -3,17 +3,16 @@
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 
-use reqwest::{Method, RequestBuilder};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use weir_client::{Client, Refusal};
+use weir_client::{Call, Client, Error, Page};
 
-use crate::exit::Lacking;
-use crate::flags::servers::DataFlag;
-use crate::output::table::Table;
+use super::servers::DataFlag;
+use crate::exit::Missing;
+use crate::output::table::{Columns, Table};
 use crate::output::{progress, terminal};
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8080";
-const WAITING: &str = "Waiting for the dispatcher";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Client")]
@@ -46,117 +45,55 @@ impl Remote {
             own == &url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:")
         };
         let token = self.token.as_ref().or(local.as_ref().filter(is_local).map(|(_, token)| token));
-        Client::new(url, token.ok_or(Lacking::Token)?)
+        Ok(Client::new(url, token.ok_or(Missing::Token)?)?)
     }
 
-    /// Sends one request and prints its answer: as it is for scripts, or through `view` for people.
-    pub async fn call<V: Display>(
+    /// Sends a call and prints its answer: the server's whole JSON for `--json`, and otherwise through `view`.
+    pub async fn show<T: DeserializeOwned, V: Display>(
         &self,
-        method: Method,
-        path: &str,
-        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
-        view: impl FnOnce(&Value) -> V,
+        call: Call<T>,
+        view: impl FnOnce(&T) -> V,
     ) -> anyhow::Result<()> {
         let client = self.client()?;
-        self.print(progress::spin(WAITING, client.send(fill(client.request(method, path)))).await, view)
+        if self.json {
+            return Ok(terminal::print(terminal::json(
+                &self.answer(client.send(call.answered_as())).await?,
+            ))?);
+        }
+        Ok(terminal::print(view(&self.answer(client.send(call)).await?))?)
     }
 
-    /// Prints a list as a table with these columns. Filters without a value are left out.
-    pub async fn list(
+    /// The same for a list of several pages, which people get as a table.
+    pub async fn list<T: DeserializeOwned + 'static>(
         &self,
-        path: &str,
-        filters: &[(&str, &Option<String>)],
+        call: Call<Page<T>>,
         Limit { limit }: Limit,
-        columns: &[(&str, &str)],
+        columns: Columns<T>,
     ) -> anyhow::Result<()> {
-        let filters: Vec<_> =
-            filters.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))).collect();
-        let answer = progress::spin(WAITING, self.client()?.list(path, &filters, limit.get())).await;
-        let is_cut = answer.as_ref().is_ok_and(|list| list.next.is_some());
-        self.print(answer.map(|list| json!(list)), |list| Table::of(&list["items"], columns))?;
-        if is_cut {
+        let client = self.client()?;
+        let (text, next) = if self.json {
+            let list: Page<Value> = self.answer(client.list(call.answered_as(), limit.get())).await?;
+            (terminal::json(&json!(list)), list.next)
+        } else {
+            let list = self.answer(client.list(call, limit.get())).await?;
+            (Table::of(&list.items, columns).to_string(), list.next)
+        };
+        terminal::print(text)?;
+        if next.is_some() {
             eprintln!("There are more; raise --limit to see them.");
         }
         Ok(())
     }
 
-    fn print<V: Display>(
-        &self,
-        answer: anyhow::Result<Value>,
-        view: impl FnOnce(&Value) -> V,
-    ) -> anyhow::Result<()> {
-        match answer {
-            Ok(answer) if self.json => Ok(terminal::print(terminal::json(&answer))?),
-            Ok(answer) => Ok(terminal::print(view(&answer))?),
-            Err(error) => {
-                if let Some(Refusal { problem, .. }) = error.downcast_ref().filter(|_| self.json) {
-                    // The exit code must say that the request failed, whoever reads the output.
-                    let _ = terminal::print(terminal::json(problem));
-                }
-                Err(error)
-            }
+    /// Waits for an answer. With `--json` it prints the problem of one that is an error.
+    async fn answer<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let answer = progress::spin("Waiting for the dispatcher", call).await;
+        if self.json
+            && let Err(Error::Problem(problem)) = &answer
+        {
+            // The exit code must report the problem, even if the output is closed.
+            let _ = terminal::print(terminal::json(&problem.json));
         }
-    }
-}
-
-/// A user's text as one segment of a path.
-pub fn segment(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.trim().as_bytes()).collect::<String>().replace('+', "%20")
-}
-
-/// Who acts, and why.
-#[derive(clap::Args)]
-pub struct Actor {
-    /// A remark to keep with the instance
-    #[arg(long, value_name = "TEXT")]
-    comment: Option<String>,
-    /// The person to act for
-    #[arg(long)]
-    user: Option<String>,
-    #[command(flatten)]
-    once: Once,
-}
-
-impl Actor {
-    pub fn on(&self, request: RequestBuilder, mut body: Value) -> RequestBuilder {
-        (body["comment"], body["user"]) = (json!(self.comment), json!(self.user));
-        self.once.on(request).json(&body)
-    }
-}
-
-/// Where an instance that is at several places is meant.
-#[derive(clap::Args)]
-pub struct Pick {
-    /// The element, if the instance is at several
-    #[arg(long, visible_alias = "from", value_name = "ID")]
-    pub element: Option<String>,
-    /// The task, if the element has several
-    #[arg(long, value_name = "ID")]
-    pub task: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub struct Wait {
-    /// Answer only once the instance ends, has an incident or waits for a person or a message, or after this long
-    #[arg(long, value_name = "DURATION")]
-    wait: Option<String>,
-}
-
-impl Wait {
-    pub fn on(&self, request: RequestBuilder) -> RequestBuilder {
-        request.query(&[("wait", &self.wait)])
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Once {
-    /// Repeating the command with the same key has no further effect
-    #[arg(long, value_name = "KEY")]
-    idempotency_key: Option<String>,
-}
-
-impl Once {
-    pub fn on(&self, request: RequestBuilder) -> RequestBuilder {
-        self.idempotency_key.iter().fold(request, |request, key| request.header("idempotency-key", key))
+        answer
     }
 }

@@ -1,12 +1,12 @@
 //! The flags that all searches take.
 
-type Filter<'a> = (&'a str, &'a Option<String>);
+use weir_client::{InstanceId, Search};
 
 #[derive(clap::Args)]
 pub struct Criteria {
     /// Only those of this instance
     #[arg(long, value_name = "ID")]
-    instance: Option<String>,
+    instance: Option<InstanceId>,
     /// Only those of this process
     #[arg(long)]
     key: Option<String>,
@@ -33,20 +33,11 @@ pub struct Criteria {
     order: Option<String>,
 }
 
-impl Criteria {
-    /// Takes the route's names for the two ends of a time range, and its own filters.
-    pub fn with<'a>(&'a self, [after, before]: [&'a str; 2], own: &[Filter<'a>]) -> Vec<Filter<'a>> {
-        let shared = [
-            ("instanceId", &self.instance),
-            ("key", &self.key),
-            ("businessKey", &self.business_key),
-            ("elementId", &self.element),
-            ("user", &self.person),
-            ("q", &self.search),
-            (after, &self.after),
-            (before, &self.before),
-            ("order", &self.order),
-        ];
-        [&shared, own].concat()
+impl From<Criteria> for Search {
+    fn from(criteria: Criteria) -> Self {
+        let Criteria { instance, key, business_key, element, person, search, after, before, order } =
+            criteria;
+        let (instance_id, element_id) = (instance, element);
+        Self { instance_id, key, business_key, element_id, user: person, q: search, order, after, before }
     }
 }

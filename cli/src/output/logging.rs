@@ -3,9 +3,7 @@
 use clap::ValueEnum;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
-use weir_client::Refusal;
 
-use crate::output::table::Table;
 use crate::output::terminal;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -24,16 +22,9 @@ impl LogFormat {
     }
 
     /// Says why the command failed, whatever the log's level.
-    pub fn report(self, error: &anyhow::Error) {
-        let mut message = format!("{error:#}");
-        if let Some(Refusal { problem, .. }) = error.downcast_ref()
-            && problem["code"] == "ambiguous_task"
-        {
-            let columns = [("ELEMENT", "/elementId"), ("TASK", "/taskId"), ("ASSIGNEE", "/assignee")];
-            message += &format!("\n{}", Table::of(&problem["choices"], &columns));
-        }
+    pub fn report(self, message: &str) {
         match self {
-            Self::Text => eprintln!("error: {}", terminal::lines(&message)),
+            Self::Text => eprintln!("error: {}", terminal::lines(message)),
             Self::Json => {
                 let now = jiff::Timestamp::now();
                 let line = serde_json::json!({ "timestamp": now, "level": "ERROR", "message": message, "target": "weir" });
@@ -65,7 +56,7 @@ pub fn start(filter: Targets, format: LogFormat) {
             lines.json().flatten_event(true).boxed()
         }
     };
-    // It calls each attempt to reconnect an error, and its traces hold messages, with their tokens.
+    // lapin logs each attempt to reconnect as an error, and its traces hold messages with their tokens.
     let filter = filter.with_target("lapin", LevelFilter::OFF);
     tracing_subscriber::registry().with(lines).with(filter).init();
 }

@@ -2,13 +2,17 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::terminal;
 
 /// One long value must not push every row's later columns off the screen.
 const WIDEST_PADDING: usize = 48;
+
+/// The heading of each column, and how to get its cell from an item.
+pub type Columns<T> = &'static [(&'static str, fn(&T) -> String)];
 
 #[derive(Default)]
 pub struct Table {
@@ -22,11 +26,11 @@ impl Table {
         table
     }
 
-    /// A row for each item of an array. A column is a heading and the JSON pointer of its values.
-    pub fn of(items: &Value, columns: &[(&str, &str)]) -> Self {
+    /// A row for each item.
+    pub fn of<'a, T: 'static>(items: impl IntoIterator<Item = &'a T>, columns: Columns<T>) -> Self {
         let mut table = Self::new(columns.iter().map(|(heading, _)| heading));
-        for item in items.as_array().into_iter().flatten() {
-            table.row(columns.iter().map(|(_, pointer)| cell(item.pointer(pointer).unwrap_or_default())));
+        for item in items {
+            table.row(columns.iter().map(|(_, cell)| cell(item)));
         }
         table
     }
@@ -36,11 +40,11 @@ impl Table {
     }
 }
 
-/// A value without JSON's punctuation.
-pub fn cell(value: &Value) -> String {
-    match value {
+/// A value as the API spells it, without JSON's punctuation.
+pub fn cell(value: &impl Serialize) -> String {
+    match json!(value) {
         Value::Null => "-".into(),
-        Value::String(text) => text.clone(),
+        Value::String(text) => text,
         Value::Array(items) if items.is_empty() => "-".into(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         Value::Number(number) if number.is_f64() => format!("{:.2}", number.as_f64().unwrap_or_default()),
@@ -66,14 +70,12 @@ impl fmt::Display for Table {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn columns_line_up_under_wide_characters_and_missing_values() {
-        let items = json!([{ "name": "审批\n", "groups": ["a", "b"] }, { "name": 0.256 }]);
-        let table = Table::of(&items, &[("NAME", "/name"), ("GROUPS", "/groups")]);
+        let items = [(json!("审批\n"), Some(["a", "b"])), (json!(0.256), None)];
+        let table = Table::of(&items, &[("NAME", |it| cell(&it.0)), ("GROUPS", |it| cell(&it.1))]);
         assert_eq!(table.to_string(), "NAME    GROUPS\n审批\\n  a, b\n0.26    -");
     }
 }

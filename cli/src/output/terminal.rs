@@ -1,4 +1,4 @@
-//! Writing to a terminal, which must never take users' text for commands.
+//! Writing to a terminal, so that text from users can never act as a command to it.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -10,6 +10,12 @@ pub struct Closed(pub ErrorKind);
 /// Like `println!`, but a closed pipe is an error instead of a panic.
 pub fn print(text: impl Display) -> Result<(), Closed> {
     writeln!(std::io::stdout(), "{text}").map_err(|error| Closed(error.kind()))
+}
+
+/// Writes the bytes as they are.
+pub fn write(bytes: &[u8]) -> Result<(), Closed> {
+    let mut output = std::io::stdout();
+    output.write_all(bytes).and_then(|()| output.flush()).map_err(|error| Closed(error.kind()))
 }
 
 /// Whether a character can move the cursor, start an escape sequence or reorder the line.

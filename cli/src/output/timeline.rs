@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::Value;
+use weir_client::instances::{Move, State, Visit};
 
 use crate::output::table::Table;
 
@@ -13,27 +12,6 @@ const CELLS: usize = 30;
 /// A longer history gets one row for each element instead of each visit.
 const MOST_ROWS: usize = 50;
 const MOST_NAMES: usize = 3;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Visit {
-    element_id: String,
-    state: String,
-    started_at: Timestamp,
-    ended_at: Option<Timestamp>,
-    node: Option<String>,
-    user: Option<String>,
-    rolled_back: bool,
-    #[serde(rename = "move")]
-    moved: Option<Move>,
-}
-
-#[derive(Deserialize)]
-struct Move {
-    r#type: String,
-    user: Option<String>,
-    comment: Option<String>,
-}
 
 /// Where visits share a cell, the last of these shows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,36 +31,32 @@ impl Shade {
             Self::Open => '▒',
         }
     }
-}
 
-impl Visit {
-    fn shade(&self) -> Shade {
-        match self.state.as_str() {
-            "active" => Shade::Open,
-            "completed" if !self.rolled_back => Shade::Completed,
-            _ => Shade::Undone,
+    fn of(visit: &Visit) -> Self {
+        match visit.state {
+            State::Active => Self::Open,
+            State::Completed if !visit.rolled_back => Self::Completed,
+            _ => Self::Undone,
         }
     }
 }
 
 pub struct Timeline {
     visits: Vec<Visit>,
-    /// The ids of the elements that have one.
+    /// The ids of the elements that have an incident.
     incidents: BTreeSet<String>,
     start: Timestamp,
     end: Timestamp,
 }
 
 impl Timeline {
-    /// Takes an instance and its history as the API gives them. Open visits reach until `now`.
-    pub fn new(instance: &Value, history: Vec<Value>, now: Timestamp) -> serde_json::Result<Self> {
-        let visits: Vec<Visit> = serde_json::from_value(history.into())?;
-        let start = visits.iter().map(|visit| visit.started_at).min().unwrap_or(now);
-        // This machine's clock may be behind the database's.
-        let end = visits.iter().map(|visit| visit.ended_at.unwrap_or(now).max(visit.started_at)).max();
-        let incidents = instance["incidents"].as_array().into_iter().flatten();
-        let incidents = incidents.filter_map(|incident| Some(incident["elementId"].as_str()?.to_owned()));
-        Ok(Self { visits, incidents: incidents.collect(), start, end: end.unwrap_or(now) })
+    /// Open visits reach until `now`.
+    pub fn new(visits: Vec<Visit>, incidents: BTreeSet<String>, now: Timestamp) -> Self {
+        let start = visits.iter().map(|visit| visit.started_at.0).min().unwrap_or(now);
+        // The client's clock may be behind the database's.
+        let end =
+            visits.iter().map(|visit| visit.ended_at.map_or(now, |end| end.0).max(visit.started_at.0)).max();
+        Self { visits, incidents, start, end: end.unwrap_or(now) }
     }
 
     fn rows(&self) -> Vec<Vec<&Visit>> {
@@ -104,7 +78,7 @@ impl Timeline {
     }
 
     fn span(&self, visit: &Visit) -> (f64, f64) {
-        (self.seconds_to(visit.started_at), self.seconds_to(visit.ended_at.unwrap_or(self.end)))
+        (self.seconds_to(visit.started_at.0), self.seconds_to(visit.ended_at.map_or(self.end, |end| end.0)))
     }
 
     /// Even a visit that took no time fills a cell.
@@ -115,7 +89,7 @@ impl Timeline {
             let (from, to) = self.span(visit);
             let first = ((from * cells_per_second).round() as usize).min(CELLS - 1);
             let after = ((to * cells_per_second).round() as usize).clamp(first + 1, CELLS);
-            cells[first..after].iter_mut().for_each(|cell| *cell = visit.shade().max(*cell));
+            cells[first..after].iter_mut().for_each(|cell| *cell = Shade::of(visit).max(*cell));
         }
         cells.into_iter().map(Shade::glyph).collect()
     }
@@ -125,11 +99,11 @@ impl Timeline {
         let workers = Vec::from_iter(BTreeSet::from_iter(workers));
         let mut parts = Vec::from_iter(workers.iter().take(MOST_NAMES).map(|name| name.to_string()));
         parts.extend((workers.len() > MOST_NAMES).then(|| format!("{} more", workers.len() - MOST_NAMES)));
-        if let Some(open) = visits.iter().find(|visit| visit.shade() == Shade::Open) {
+        if let Some(open) = visits.iter().find(|visit| Shade::of(visit) == Shade::Open) {
             parts.push(if self.incidents.contains(&open.element_id) { "incident" } else { "open" }.into());
         } else if let [visit] = visits {
             parts.extend(visit.rolled_back.then(|| "rolled back".into()));
-            parts.extend((visit.state == "cancelled" && !visit.rolled_back).then(|| "cancelled".into()));
+            parts.extend((visit.state == State::Cancelled && !visit.rolled_back).then(|| "cancelled".into()));
             parts.extend(visit.moved.iter().map(|Move { r#type, user, comment }| {
                 let by = user.as_ref().map(|user| format!(" by {user}")).unwrap_or_default();
                 let why = comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
@@ -167,7 +141,7 @@ fn duration(seconds: f64) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -181,8 +155,8 @@ mod tests {
     }
 
     fn rows(history: Vec<Value>, now: i64) -> Vec<String> {
-        let instance = json!({ "incidents": [{ "elementId": "bill" }] });
-        let drawn = Timeline::new(&instance, history, at(now)).unwrap().to_string();
+        let visits = serde_json::from_value(history.into()).unwrap();
+        let drawn = Timeline::new(visits, ["bill".into()].into(), at(now)).to_string();
         drawn.lines().take_while(|line| !line.is_empty()).map(str::to_owned).collect()
     }
 

@@ -1,0 +1,143 @@
+//! The commands that show and steer a running cluster.
+
+use std::time::Duration;
+
+use weir_client::cluster::{self, BalancingChange, Node};
+use weir_client::{Client, Error};
+
+use crate::flags::remote::{DEFAULT_URL, Remote};
+use crate::flags::servers::DataFlag;
+use crate::output::table::{Columns, Table, cell};
+use crate::output::terminal;
+
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
+const NODE_COLUMNS: Columns<Node> = &[
+    ("NAME", |it| cell(&it.name)),
+    ("STATE", |it| cell(&it.state)),
+    ("CLASS", |it| cell(&it.load_class)),
+    ("LOAD", |it| cell(&it.load)),
+    ("SLOTS", |it| cell(&it.slots)),
+    ("RUNNING", |it| cell(&it.running)),
+    ("QUEUED", |it| cell(&it.queued)),
+    ("COMPLETED", |it| cell(&it.completed)),
+    ("FAILED", |it| cell(&it.failed)),
+    ("PUSHED BACK", |it| cell(&it.pushed_back)),
+];
+
+/// List the workers with their load
+#[derive(clap::Args)]
+pub struct Nodes {
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Nodes {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.remote.show(cluster::nodes(), |nodes| Table::of(&nodes.items, NODE_COLUMNS)).await
+    }
+}
+
+/// Give a worker no more jobs, and move those that it has not started
+#[derive(clap::Args)]
+pub struct Drain {
+    /// The worker's name
+    node: String,
+    /// Give it jobs again
+    #[arg(long)]
+    undo: bool,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Drain {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let call = cluster::set_draining(&self.node, !self.undo);
+        self.remote.show(call, |node| Table::of([node], NODE_COLUMNS)).await
+    }
+}
+
+/// Show or change how jobs are placed
+#[derive(clap::Args)]
+pub struct Balancing {
+    /// adaptive, round-robin, weighted-round-robin, random, least-connections, fastest-response, hash or shared-queue
+    strategy: Option<String>,
+    /// A node is light at or below this load
+    #[arg(long, value_name = "LOAD", requires = "strategy")]
+    low_load: Option<serde_json::Number>,
+    /// A node is heavy at or above this load
+    #[arg(long, value_name = "LOAD", requires = "strategy")]
+    heavy_load: Option<serde_json::Number>,
+    /// How much the dynamic load counts
+    #[arg(long, value_name = "K", requires = "strategy")]
+    coefficient: Option<serde_json::Number>,
+    /// Whether the oldest instance is served first [default: only under adaptive]
+    #[arg(long, value_name = "BOOL", requires = "strategy")]
+    oldest_first: Option<bool>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Balancing {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { strategy, low_load, heavy_load, coefficient, oldest_first, remote } = self;
+        let call = strategy.map_or_else(cluster::balancing, |strategy| {
+            cluster::set_balancing(&BalancingChange {
+                strategy,
+                low_load,
+                heavy_load,
+                coefficient,
+                oldest_first,
+            })
+        });
+        let view = |settings: &cluster::Balancing| {
+            let mut table = Table::new(["Strategy", &settings.strategy]);
+            table.row(["Low load", &cell(&settings.low_load)]);
+            table.row(["Heavy load", &cell(&settings.heavy_load)]);
+            table.row(["Coefficient", &cell(&settings.coefficient)]);
+            table.row(["Oldest first", &cell(&settings.oldest_first)]);
+            table
+        };
+        remote.show(call, view).await
+    }
+}
+
+/// Show or set whether instance and task events are published to RabbitMQ
+#[derive(clap::Args)]
+pub struct Events {
+    #[arg(value_parser = ["on", "off"])]
+    switch: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Events {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let call = self.switch.map_or_else(cluster::events, |switch| cluster::set_events(switch == "on"));
+        let columns: Columns<cluster::Events> =
+            &[("ENABLED", |it| cell(&it.enabled)), ("EXCHANGE", |it| cell(&it.exchange))];
+        self.remote.show(call, |events| Table::of([events], columns)).await
+    }
+}
+
+/// Exit with 0 if a dispatcher or a worker is ready, and with 3 if not. It needs no token
+#[derive(clap::Args)]
+pub struct Health {
+    /// A dispatcher, or a worker's metrics port [default: that of `weir up`, or else http://127.0.0.1:8080]
+    #[arg(long)]
+    url: Option<String>,
+    #[command(flatten)]
+    data: DataFlag,
+}
+
+impl Health {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let url = self.url.or_else(|| Some(self.data.credentials()?.0));
+        let client = Client::new(url.as_deref().unwrap_or(DEFAULT_URL), "")?;
+        let silent = |_| Error::NoAnswer {
+            url: client.url().into(),
+            cause: format!("nothing came within {HEALTH_TIMEOUT:?}"),
+        };
+        tokio::time::timeout(HEALTH_TIMEOUT, client.check_ready()).await.map_err(silent)??;
+        Ok(terminal::print("ready")?)
+    }
+}

@@ -1,0 +1,165 @@
+//! The commands that show instances and their history.
+
+use jiff::Timestamp;
+use weir_client::InstanceId;
+use weir_client::instances::{self, Comment, Filter, Instance, Visit};
+
+use crate::flags::remote::{Limit, Remote};
+use crate::flags::request::Wait;
+use crate::flags::search::Criteria;
+use crate::output::table::{Columns, cell};
+use crate::output::timeline::Timeline;
+use crate::output::{progress, terminal, views};
+
+/// The most that a timeline shows. An instance that loops may have millions.
+const MOST_VISITS: usize = 20_000;
+
+/// Search running and ended instances
+#[derive(clap::Args)]
+pub struct Instances {
+    #[command(flatten)]
+    criteria: Criteria,
+    /// Only those that are active, suspended, completed or cancelled
+    #[arg(long)]
+    state: Option<String>,
+    /// Only those that this instance called
+    #[arg(long, value_name = "ID")]
+    parent: Option<InstanceId>,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Instances {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let filter = Filter { state: self.state, parent_id: self.parent };
+        let columns: Columns<Instance> = &[
+            ("ID", |it| cell(&it.id)),
+            ("KEY", |it| cell(&it.key)),
+            ("VERSION", |it| cell(&it.version)),
+            ("BUSINESS KEY", |it| cell(&it.business_key)),
+            ("STATE", |it| cell(&it.state)),
+            ("STARTED", |it| cell(&it.started_at)),
+            ("WAITS AT", |it| cell(&it.active)),
+        ];
+        self.remote.list(instances::search(&self.criteria.into(), &filter), self.limit, columns).await
+    }
+}
+
+/// Show an instance: its state, where it waits, its incidents, its variables and its timeline
+#[derive(clap::Args)]
+pub struct Show {
+    /// The instance's id
+    instance: InstanceId,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Show {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let call = self.wait.on(instances::get(&self.instance));
+        if self.remote.json {
+            return self.remote.show(call, views::instance).await;
+        }
+        let client = self.remote.client()?;
+        let reading = async {
+            anyhow::Ok((
+                client.send(call).await?,
+                client.list(instances::history(&self.instance), MOST_VISITS).await?,
+            ))
+        };
+        let (instance, history) = progress::spin("Waiting for the instance", reading).await?;
+        let incidents = instance.incidents.iter().map(|incident| incident.element_id.clone());
+        let timeline = Timeline::new(history.items, incidents.collect(), Timestamp::now());
+        terminal::print(format_args!("{}\n\n{timeline}", views::instance(&instance)))?;
+        if history.next.is_some() {
+            eprintln!("The timeline ends after {MOST_VISITS} visits; `weir history` lists them all.");
+        }
+        Ok(())
+    }
+}
+
+/// List the elements that an instance has visited
+#[derive(clap::Args)]
+pub struct History {
+    /// The instance's id
+    instance: InstanceId,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl History {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let columns: Columns<Visit> = &[
+            ("ELEMENT", |it| cell(&it.element_id)),
+            ("STATE", |it| cell(&it.state)),
+            ("STARTED", |it| cell(&it.started_at)),
+            ("ENDED", |it| cell(&it.ended_at)),
+            ("NODE", |it| cell(&it.node)),
+            ("USER", |it| cell(&it.user)),
+            ("ROLLED BACK", |it| cell(&it.rolled_back)),
+            ("MOVE", |it| cell(&it.moved.as_ref().map(|moved| &moved.r#type))),
+            ("BY", |it| cell(&it.moved.as_ref().map(|moved| &moved.user))),
+            ("WHY", |it| cell(&it.moved.as_ref().map(|moved| &moved.comment))),
+        ];
+        self.remote.list(instances::history(&self.instance), self.limit, columns).await
+    }
+}
+
+/// Search the history of all instances for visits that have ended
+#[derive(clap::Args)]
+pub struct Visits {
+    #[command(flatten)]
+    criteria: Criteria,
+    /// Only those of user tasks
+    #[arg(long)]
+    tasks: bool,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Visits {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let columns: Columns<Visit> = &[
+            ("INSTANCE", |it| cell(&it.instance_id)),
+            ("KEY", |it| cell(&it.key)),
+            ("ELEMENT", |it| cell(&it.element_id)),
+            ("STATE", |it| cell(&it.state)),
+            ("ENDED", |it| cell(&it.ended_at)),
+            ("USER", |it| cell(&it.user)),
+        ];
+        self.remote
+            .list(instances::search_history(&self.criteria.into(), self.tasks), self.limit, columns)
+            .await
+    }
+}
+
+/// List what people have said about an instance and its tasks
+#[derive(clap::Args)]
+pub struct Comments {
+    /// The instance's id
+    instance: InstanceId,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Comments {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let columns: Columns<Comment> = &[
+            ("TIME", |it| cell(&it.created_at)),
+            ("USER", |it| cell(&it.user)),
+            ("TASK", |it| cell(&it.task_id)),
+            ("TEXT", |it| cell(&it.text)),
+        ];
+        self.remote.list(instances::comments(&self.instance), self.limit, columns).await
+    }
+}

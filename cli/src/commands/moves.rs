@@ -1,0 +1,184 @@
+//! The commands that move an instance: on, back, or to any element.
+
+use weir_client::InstanceId;
+use weir_client::instances::Instance;
+use weir_client::moves::{self, JumpTarget, RollbackTarget};
+
+use crate::flags::remote::Remote;
+use crate::flags::request::{Actor, Place, Wait};
+use crate::flags::variables::Variables;
+use crate::output::table::{Columns, Table, cell};
+use crate::output::views;
+
+/// Complete an instance's open user task or receive task
+#[derive(clap::Args)]
+pub struct Next {
+    /// The instance's id
+    instance: InstanceId,
+    #[command(flatten)]
+    variables: Variables,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Next {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let next = moves::Next {
+            place: self.place.into(),
+            variables: self.variables.read()?,
+            actor: self.actor.get(),
+        };
+        let call = moves::next(&self.instance, &next);
+        self.remote.show(self.actor.once.on(self.wait.on(call)), views::instance).await
+    }
+}
+
+/// Go back over the user tasks that an instance has visited
+#[derive(clap::Args)]
+pub struct Rollback {
+    /// The instance's id
+    instance: InstanceId,
+    /// How many user tasks to go back
+    #[arg(long, value_name = "N", default_value = "1")]
+    steps: u32,
+    /// Run the compensation handlers of what is rolled back
+    #[arg(long)]
+    compensate: bool,
+    /// Only show what would be cancelled and opened
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Rollback {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { steps, compensate, dry_run, .. } = self;
+        let rollback =
+            moves::Rollback { steps, place: self.place.into(), compensate, dry_run, actor: self.actor.get() };
+        let call = moves::rollback(&self.instance, &rollback);
+        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    }
+}
+
+/// Take back an approval while nobody has acted on the next task
+#[derive(clap::Args)]
+pub struct Withdraw {
+    /// The instance's id
+    instance: InstanceId,
+    /// The completed task, if not the user's latest
+    #[arg(long, value_name = "ID")]
+    element: Option<String>,
+    /// Run the compensation handlers of what is rolled back
+    #[arg(long)]
+    compensate: bool,
+    /// Only show what would be cancelled and opened
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Withdraw {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { compensate, dry_run, .. } = self;
+        let withdrawal =
+            moves::Withdrawal { element_id: self.element, compensate, dry_run, actor: self.actor.get() };
+        let call = moves::withdraw(&self.instance, &withdrawal);
+        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    }
+}
+
+/// Move an instance to any activity or gateway
+#[derive(clap::Args)]
+pub struct Jump {
+    /// The instance's id
+    instance: InstanceId,
+    /// The id of the activity or gateway
+    to: String,
+    #[command(flatten)]
+    variables: Variables,
+    /// Only show what would be cancelled and opened
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Jump {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let jump = moves::Jump {
+            to: self.to,
+            from: self.place.element,
+            task_id: self.place.task,
+            variables: self.variables.read()?,
+            dry_run: self.dry_run,
+            actor: self.actor.get(),
+        };
+        let call = moves::jump(&self.instance, &jump);
+        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    }
+}
+
+/// The instance after a move, or what a dry run says of the move.
+fn moved(instance: &Instance) -> Table {
+    let Some(dry_run) = &instance.dry_run else { return views::instance(instance) };
+    let mut table = Table::new(["Would cancel", &cell(&dry_run.cancels)]);
+    table.row(["Would open", &cell(&dry_run.opens)]);
+    table
+}
+
+/// List where an instance can be rolled back to, and where it can jump
+#[derive(clap::Args)]
+pub struct Targets {
+    /// The instance's id
+    instance: InstanceId,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Targets {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let rollback: Columns<RollbackTarget> = &[
+            ("ROLL BACK FROM", |it| cell(&it.from)),
+            ("TASK", |it| cell(&it.task_id)),
+            ("STEPS", |it| cell(&it.steps)),
+            ("OPENS", |it| cell(&it.opens)),
+            ("CANCELS", |it| cell(&it.cancels)),
+        ];
+        let jump: Columns<JumpTarget> = &[
+            ("JUMP FROM", |it| cell(&it.from)),
+            ("TASK", |it| cell(&it.task_id)),
+            ("TO", |it| cell(&it.to)),
+            ("CANCELS", |it| cell(&it.cancels)),
+        ];
+        let view = |targets: &moves::Targets| {
+            format!("{}\n\n{}", Table::of(&targets.rollback, rollback), Table::of(&targets.jump, jump))
+        };
+        self.remote.show(moves::targets(&self.instance, &self.place.into()), view).await
+    }
+}
