@@ -1,5 +1,5 @@
 //! The benchmarks behind `weir bench`, and the workload of `weir demo`. They run real processes, and
-//! docs/benchmarks.md gives their method.
+//! docs/reference/benchmarks.md gives their method.
 //!
 //! Each benchmark is a struct of parameters, with their defaults and ranges, that returns its results as data.
 
