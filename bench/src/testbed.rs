@@ -21,15 +21,13 @@ pub struct Testbed {
 
 impl Testbed {
     pub async fn start(given: &GivenServers) -> anyhow::Result<Self> {
-        // Many systems keep /tmp in memory, where fsync costs nothing.
-        let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
-        let folder = tempfile::Builder::new().prefix("weir-bench-").tempdir_in(parent)?;
+        let folder = weir_devcluster::folder_on_disk("weir-bench-")?;
         let servers = PrivateServers::start(&DataDir::open(folder.path())?, given).await?;
         Ok(Self { servers, folder })
     }
 
     pub async fn database(&self) -> anyhow::Result<ScratchDatabase> {
-        ScratchDatabase::create(&self.servers.urls.database_url).await
+        Ok(ScratchDatabase::create(&self.servers.urls.database_url).await?)
     }
 
     /// A dispatcher on a database of its own, with no workers yet.

@@ -8,7 +8,7 @@ mod hosts;
 mod http;
 mod inputs;
 mod openstack;
-mod progress;
+mod polling;
 mod remote;
 mod services;
 
@@ -27,7 +27,7 @@ macro_rules! connector {
             let context = context.clone();
             async move { $function(&context, &job).await }
         };
-        Handler::fallible(call).reading(Reads::InputsAnd(progress::CHECKPOINT_VARIABLE))
+        Handler::fallible(call).reading(Reads::InputsAnd(polling::CHECKPOINT_VARIABLE))
     }};
 }
 

@@ -11,9 +11,9 @@ use weir_engine::{Json, Variables};
 use weir_worker::outbound::{Answer, exchange};
 use weir_worker::{Failure, Job, completed, completed_with};
 
-use super::credentials::Credential;
-use super::inputs::Inputs;
-use super::progress::{AFTERMATH, Look, Progress, REQUEST_TIMEOUT, SETTLING, is_tag, new_tag};
+use crate::credentials::Credential;
+use crate::inputs::Inputs;
+use crate::polling::{CLEANUP_WINDOW, Polled, Progress, REQUEST_LIFETIME, REQUEST_TIMEOUT, is_tag, new_tag};
 use crate::services::{Outcome, Services};
 
 pub(super) const CLEANUP: &str = "weir.remote.cleanUp";
@@ -53,16 +53,16 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
         return Progress::new(job, Checkpoint { credential, tag: new_tag(), instance: None }).save(CLEANUP);
     };
     let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
-    let look = remote.follow(&mut progress.state, start).await;
-    progress.conclude(look, job, Some(CLEANUP))
+    let polled = remote.follow(&mut progress.state, start).await;
+    progress.into_outcome(polled, job, Some(CLEANUP))
 }
 
-/// Finishes the remote instance of a job that was cancelled, as a call activity does its own.
+/// Cancels the remote instance of a job that was cancelled, as a call activity cancels its child.
 pub(super) async fn clean_up(services: &Services, job: &Job) -> Outcome {
     let progress = Progress::<Checkpoint>::of_cleanup(job)?;
     let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
-    let look = remote.finish(&progress).await;
-    progress.conclude(look, job, None)
+    let polled = remote.finish(&progress).await;
+    progress.into_outcome(polled, job, None)
 }
 
 struct Remote<'a> {
@@ -71,12 +71,12 @@ struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    async fn follow(&self, saved: &mut Checkpoint, mut start: Start<Variables>) -> Look {
+    async fn follow(&self, saved: &mut Checkpoint, mut start: Start<Variables>) -> Polled {
         let began = Instant::now();
         let mut instance = match self.find(saved).await? {
             Some(instance) => instance,
-            // After so long the job may have been cancelled, and its cleanup be over.
-            None if began.elapsed() > SETTLING => {
+            // The job may have been cancelled and cleaned up by now. Nothing would then cancel a new instance.
+            None if began.elapsed() > REQUEST_LIFETIME => {
                 return Err(Failure::attempt("the other cluster is too slow"));
             }
             None => {
@@ -99,12 +99,12 @@ impl Remote<'_> {
         }
     }
 
-    async fn finish(&self, progress: &Progress<Checkpoint>) -> Look {
+    async fn finish(&self, progress: &Progress<Checkpoint>) -> Polled {
         let id = match &progress.state.instance {
             Some(id) => Some(id.clone()),
             None => self.find(&progress.state).await?.map(|instance| instance.id),
         };
-        let Some(id) = id else { return Ok((progress.waited() > AFTERMATH).then(completed)) };
+        let Some(id) = id else { return Ok((progress.waited() > CLEANUP_WINDOW).then(completed)) };
         let answer =
             self.exchange(instances::finish(&id, Some("The task that started it was cancelled"))).await?;
         // It may have ended, and even have been deleted.
@@ -123,7 +123,7 @@ impl Remote<'_> {
         let search = Search { q: Some(saved.tag.clone()), ..Search::default() };
         let Page::<Instance> { items, .. } =
             self.send(instances::search(&search, &Filter::default()).answered_as()).await?;
-        // The oldest, since instances that it calls may be given the variable too.
+        // Take the oldest match, since the instances that it calls may get the variable too.
         let tag = Json::from_value(&saved.tag)?;
         Ok(items.into_iter().find(|instance| instance.variables.get(TAG_VARIABLE) == Some(&tag)))
     }

@@ -10,7 +10,7 @@ use weir_worker::{Failure, Job};
 use crate::credentials::{self, Credential, Credentials};
 use crate::hosts::HostRule;
 
-/// May use every credential and cloud.
+/// This tenant may use every credential and cloud.
 const DEFAULT_TENANT: &str = "default";
 
 pub(crate) type Outcome = Result<JobOutcome, Failure>;
@@ -62,7 +62,7 @@ impl Services {
         self
     }
 
-    /// Any tenant can deploy a model that names anything.
+    /// Any tenant can name any credential in its models, so using one takes a grant.
     pub(crate) fn check_grant(&self, name: &str, job: &Job) -> Result<(), Failure> {
         let tenant = &job.input.tenant;
         if tenant == DEFAULT_TENANT

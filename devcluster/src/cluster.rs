@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use weir_client::Client;
 
+use crate::error::Result;
 use crate::{DataDir, Dispatcher, Launcher, PrivateServers, Process, wait_for_worker};
 
-/// Also the pause before a crashed worker starts again.
+/// How often processes are checked, and so the longest pause before a crashed worker starts again.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct Plan {
     pub variables: Vec<(String, String)>,
 }
 
-/// Dropping it stops the fields in the order in which they stand.
+/// Dropping it stops the workers, the dispatcher and the servers, in the order of these fields.
 pub struct Cluster {
     workers: Vec<Process>,
     dispatcher: Dispatcher,
@@ -30,7 +31,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Returns once every worker has joined.
-    pub async fn start(dir: &DataDir, servers: PrivateServers, plan: Plan) -> anyhow::Result<Self> {
+    pub async fn start(dir: &DataDir, servers: PrivateServers, plan: Plan) -> Result<Self> {
         let launcher = Launcher {
             program: std::env::current_exe()?,
             servers: servers.urls.clone(),
@@ -62,7 +63,7 @@ impl Cluster {
     }
 
     /// Replaces workers that crash. Returns only when a server or the dispatcher has ended.
-    pub async fn supervise(&mut self) -> anyhow::Result<()> {
+    pub async fn supervise(&mut self) -> Result<()> {
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
             self.servers.processes().try_for_each(Process::check_running)?;

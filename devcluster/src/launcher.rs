@@ -8,6 +8,7 @@ use weir_client::Client;
 
 use crate::Process;
 use crate::data_dir::private_file;
+use crate::error::Result;
 use crate::servers::Servers;
 
 /// Starts the processes of one cluster.
@@ -30,25 +31,25 @@ pub struct Dispatcher {
 
 impl Launcher {
     /// Returns once the dispatcher is ready.
-    pub async fn dispatcher(&self, listen: &str) -> anyhow::Result<Dispatcher> {
+    pub async fn dispatcher(&self, listen: &str) -> Result<Dispatcher> {
         let mut command = Command::new(&self.program);
         command.args(["dispatcher", "--listen", listen]);
         let mut process = self.spawn("dispatcher", &mut command, Some(&self.admin_token))?;
         let address =
-            process.announcement(|line| line.strip_prefix("listening on http://")?.parse().ok()).await?;
+            process.wait_for_line(|line| line.strip_prefix("listening on http://")?.parse().ok()).await?;
         let client = Client::new(&format!("http://{}", reachable(address)), &self.admin_token)?;
-        process.ready(|| async { Ok(client.check_ready().await?) }).await?;
+        process.ready(|| client.check_ready()).await?;
         Ok(Dispatcher { process, client })
     }
 
     /// Returns at once; see `wait_for_worker`.
-    pub fn worker(&self, name: &str, flags: &[impl AsRef<str>]) -> anyhow::Result<Process> {
+    pub fn worker(&self, name: &str, flags: &[impl AsRef<str>]) -> Result<Process> {
         let mut command = Command::new(&self.program);
         command.args(["worker", "--name", name]).args(flags.iter().map(AsRef::as_ref));
         self.spawn(name, &mut command, None)
     }
 
-    fn spawn(&self, name: &str, command: &mut Command, admin_token: Option<&str>) -> anyhow::Result<Process> {
+    fn spawn(&self, name: &str, command: &mut Command, admin_token: Option<&str>) -> Result<Process> {
         let inherited = std::env::vars_os().map(|(variable, _)| variable);
         for variable in inherited.filter(|variable| variable.as_encoded_bytes().starts_with(b"WEIR_")) {
             command.env_remove(variable);
@@ -69,8 +70,8 @@ impl Launcher {
 }
 
 /// Waits until a worker has joined its cluster.
-pub async fn wait_for_worker(worker: &mut Process) -> anyhow::Result<()> {
-    worker.announcement(|line| line.ends_with("is ready").then_some(())).await
+pub async fn wait_for_worker(worker: &mut Process) -> Result<()> {
+    worker.wait_for_line(|line| line.ends_with("is ready").then_some(())).await
 }
 
 fn reachable(mut address: SocketAddr) -> SocketAddr {

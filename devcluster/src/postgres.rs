@@ -6,10 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, ensure};
 use rustix::process::{Signal, geteuid};
 
-use crate::process::vacant_log;
+use crate::error::{Error, Result, cannot};
+use crate::process::lock_log;
 use crate::{DataDir, Process, connect, programs};
 
 /// Durability is left at Postgres's defaults: a commit waits for the disk.
@@ -32,19 +32,19 @@ pub struct Postgres {
 
 impl Postgres {
     /// Returns the URL to use: the given one, or else that of a private server, which stops when it is dropped.
-    pub async fn unless_given(dir: &DataDir, url: Option<String>) -> anyhow::Result<(String, Option<Self>)> {
+    pub async fn unless_given(dir: &DataDir, url: Option<String>) -> Result<(String, Option<Self>)> {
         match url {
             Some(url) => Ok((url, None)),
             None => Self::start(dir).await.map(|server| (server.url.clone(), Some(server))),
         }
     }
 
-    pub async fn start(dir: &DataDir) -> anyhow::Result<Self> {
+    pub async fn start(dir: &DataDir) -> Result<Self> {
         let version = dir.read("postgres/PG_VERSION")?;
         let programs = programs::postgres(version.as_deref())?;
         let (data, log) = (dir.path().join("postgres"), dir.log("postgres")?);
         let password = dir.secret("postgres-password")?;
-        drop(vacant_log(&log).await?);
+        drop(lock_log(&log).await?);
         if version.is_none() {
             initialise(dir, &programs, &password, &data).await?;
         }
@@ -66,7 +66,7 @@ impl Postgres {
 }
 
 /// Works in a folder of its own, so that an interrupted attempt leaves nothing that looks usable.
-async fn initialise(dir: &DataDir, programs: &Path, password: &str, data: &Path) -> anyhow::Result<()> {
+async fn initialise(dir: &DataDir, programs: &Path, password: &str, data: &Path) -> Result<()> {
     let _ = std::fs::remove_dir_all(dir.path().join("postgres.new"));
     let new = dir.folder("postgres.new")?;
     let mut command = in_folder(&new, r#"echo "$PASSWORD" | "$@""#, &programs.join("initdb"))?;
@@ -81,15 +81,16 @@ async fn initialise(dir: &DataDir, programs: &Path, password: &str, data: &Path)
     if !process.exited().await.success() {
         return Err(process.failure().await);
     }
-    std::fs::rename(new, data).with_context(|| format!("can't create {}", data.display()))
+    std::fs::rename(new, data).map_err(cannot("create", data))
 }
 
-/// A command that runs `program` on a data folder, by way of a shell `script`.
-fn in_folder(folder: &Path, script: &str, program: &Path) -> anyhow::Result<Command> {
+/// A command that runs `program` on a data folder, by way of a shell `script`. The folder is open
+/// there as file descriptor 9.
+fn in_folder(folder: &Path, script: &str, program: &Path) -> Result<Command> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", &format!("exec 9<&0 </dev/null; {script}"), "sh"]).arg(program);
     command.env_clear().env("LC_ALL", "C").env("PGDATA", folder).current_dir("/");
-    command.stdin(File::open(folder).with_context(|| format!("can't open {}", folder.display()))?);
+    command.stdin(File::open(folder).map_err(cannot("open", folder))?);
     // Postgres refuses to run as root.
     if geteuid().is_root() {
         let (user, group) = (account_id("-u")?, account_id("-g")?);
@@ -97,23 +98,21 @@ fn in_folder(folder: &Path, script: &str, program: &Path) -> anyhow::Result<Comm
             // All of it, because root may have copied it here from a backup.
             let chown =
                 Command::new("chown").arg("-R").arg(format!("{user}:{group}")).arg(folder).status()?;
-            ensure!(chown.success(), "can't give {} to Postgres's account", folder.display());
+            if !chown.success() {
+                return Err(Error::Chown(folder.into()));
+            }
         }
         command.uid(user).gid(group);
         if cfg!(target_os = "linux") {
-            // Its account can't walk the path to its folder, so it gets the folder already open.
+            // The parent folders are closed to that account, so it reaches the data through the open descriptor.
             command.env("PGDATA", "/proc/self/fd/9");
         }
     }
     Ok(command)
 }
 
-fn account_id(flag: &str) -> anyhow::Result<u32> {
+fn account_id(flag: &str) -> Result<u32> {
     let id =
         Command::new("/bin/sh").args(["-c", &format!("id {flag} postgres || id {flag} nobody")]).output()?;
-    ensure!(
-        id.status.success(),
-        "Postgres can't run as root, and there is no account `postgres` or `nobody`"
-    );
-    Ok(String::from_utf8_lossy(&id.stdout).trim().parse()?)
+    String::from_utf8_lossy(&id.stdout).trim().parse().or(Err(Error::NoAccount))
 }

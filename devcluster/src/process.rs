@@ -7,19 +7,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::data_dir::private_file;
+use crate::error::{Error, Result, cannot};
 
 const POLL: Duration = Duration::from_millis(25);
 /// Generous, because a server may have a crash to recover from on a busy machine.
 const START_LIMIT: Duration = Duration::from_secs(300);
-/// A job that takes longer is cut short, and runs again after the next start.
+/// How long a worker or dispatcher gets to stop. A job that takes longer runs again after the next start.
 const STOP_LIMIT: Duration = Duration::from_secs(12);
 const SERVER_STOP_LIMIT: Duration = Duration::from_secs(60);
 /// Erlang drops a signal that comes while it boots, so a request to stop is repeated.
-const REMINDER: Duration = Duration::from_secs(2);
+const SIGNAL_INTERVAL: Duration = Duration::from_secs(2);
 const LOG_LINES_SHOWN: usize = 15;
 
 /// Dropping it stops the process and waits for that.
@@ -29,7 +29,7 @@ pub struct Process {
     stop_signal: Signal,
     stop_limit: Duration,
     asked_to_stop: Option<Instant>,
-    /// Signals the child once its input closes, which is how it learns that we were killed.
+    /// A shell that signals the child if this process is killed. It notices that by its input closing.
     guard: Child,
     log: Option<PathBuf>,
     ended: Option<ExitStatus>,
@@ -37,7 +37,7 @@ pub struct Process {
 
 impl Process {
     /// Starts a program that stops on SIGTERM and that is safe to kill.
-    pub fn spawn(name: &str, command: &mut Command, log: Option<PathBuf>) -> anyhow::Result<Self> {
+    pub fn spawn(name: &str, command: &mut Command, log: Option<PathBuf>) -> Result<Self> {
         Self::guarded(name, command, log, Signal::TERM, Signal::KILL, STOP_LIMIT)
     }
 
@@ -47,8 +47,8 @@ impl Process {
         command: &mut Command,
         log: PathBuf,
         stop_signal: Signal,
-    ) -> anyhow::Result<Self> {
-        let output = vacant_log(&log).await?;
+    ) -> Result<Self> {
+        let output = lock_log(&log).await?;
         command.stdout(output.try_clone()?).stderr(output);
         Self::guarded(name, command, Some(log), stop_signal, stop_signal, SERVER_STOP_LIMIT)
     }
@@ -60,11 +60,11 @@ impl Process {
         stop_signal: Signal,
         orphan_signal: Signal,
         stop_limit: Duration,
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self> {
         // In groups of their own they miss the terminal's Ctrl-C, so we can stop them in order.
-        let child = command.process_group(0).spawn().with_context(|| format!("can't start {name}"))?;
+        let child = command.process_group(0).spawn().map_err(cannot("start", name))?;
         let kill = format!("kill -{} {}", orphan_signal.as_raw(), child.id());
-        let (pause, times) = (REMINDER.as_secs(), stop_limit.as_secs() / REMINDER.as_secs());
+        let (pause, times) = (SIGNAL_INTERVAL.as_secs(), stop_limit.as_secs() / SIGNAL_INTERVAL.as_secs());
         let guard = Command::new("/bin/sh")
             .args([
                 "-c",
@@ -75,7 +75,7 @@ impl Process {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()
-            .with_context(|| format!("can't watch over {name}"))?;
+            .map_err(cannot("watch over", name))?;
         Ok(Self {
             name: name.into(),
             child,
@@ -144,7 +144,7 @@ impl Process {
         }
     }
 
-    pub fn check_running(&mut self) -> anyhow::Result<()> {
+    pub fn check_running(&mut self) -> Result<()> {
         match self.status() {
             Some(status) => Err(self.ended_with(status)),
             None => Ok(()),
@@ -152,54 +152,55 @@ impl Process {
     }
 
     /// Repeats `probe` until it succeeds. Fails as soon as the process ends.
-    pub async fn ready<T, F: Future<Output = anyhow::Result<T>>>(
+    pub async fn ready<
+        T,
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+        F: Future<Output = Result<T, E>>,
+    >(
         &mut self,
         probe: impl Fn() -> F,
-    ) -> anyhow::Result<T> {
+    ) -> Result<T> {
         let deadline = Instant::now() + START_LIMIT;
         loop {
             self.check_running()?;
             match probe().await {
                 Err(_) if Instant::now() < deadline => tokio::time::sleep(POLL * 2).await,
                 result => {
-                    return result
-                        .with_context(|| format!("{} is not ready after {START_LIMIT:?}", self.name));
+                    let (name, waited) = (self.name.clone(), START_LIMIT);
+                    return result.map_err(|error| Error::NotReady { name, waited, source: error.into() });
                 }
             }
         }
     }
 
-    /// Waits for the first line of its piped output that `read` accepts.
-    pub async fn announcement<T: Send + 'static>(
-        &mut self,
-        read: fn(&str) -> Option<T>,
-    ) -> anyhow::Result<T> {
-        let output = BufReader::new(self.child.stdout.take().context("its output is not piped")?);
+    /// Waits for the first line of its output that `read` accepts. The output must be piped, and is read only once.
+    pub async fn wait_for_line<T: Send + 'static>(&mut self, read: fn(&str) -> Option<T>) -> Result<T> {
+        let output = BufReader::new(self.child.stdout.take().expect("its output is piped and unread"));
         let (sender, receiver) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {
             let mut lines = output.lines().map_while(Result::ok);
-            if let Some(announced) = lines.find_map(|line| read(&line)) {
-                let _ = sender.send(announced);
+            if let Some(found) = lines.find_map(|line| read(&line)) {
+                let _ = sender.send(found);
                 lines.for_each(drop);
             }
         });
         match receiver.await {
-            Ok(announced) => Ok(announced),
+            Ok(found) => Ok(found),
             Err(_) => Err(self.failure().await),
         }
     }
 
-    /// Waits for its end and describes that.
-    pub async fn failure(&mut self) -> anyhow::Error {
+    /// Waits until it has ended, and returns that as an error with the end of its log.
+    pub async fn failure(&mut self) -> Error {
         let status = self.exited().await;
         self.ended_with(status)
     }
 
-    fn ended_with(&self, status: ExitStatus) -> anyhow::Error {
-        anyhow::anyhow!("{} ended ({status}){}", self.name, self.last_words())
+    fn ended_with(&self, status: ExitStatus) -> Error {
+        Error::Ended { name: self.name.clone(), status, log_tail: self.log_tail() }
     }
 
-    fn last_words(&self) -> String {
+    fn log_tail(&self) -> String {
         let Some(log) = &self.log else { return String::new() };
         let bytes = std::fs::read(log).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
@@ -212,11 +213,11 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.ask_to_stop();
-        let mut reminded = Instant::now();
+        let mut signalled = Instant::now();
         while self.status().is_none() {
-            if reminded.elapsed() > REMINDER {
+            if signalled.elapsed() > SIGNAL_INTERVAL {
                 self.signal(self.stop_signal);
-                reminded = Instant::now();
+                signalled = Instant::now();
             }
             if self.asked_to_stop.is_some_and(|asked| asked.elapsed() > self.stop_limit) {
                 tracing::warn!("{} did not stop within {:?} and is killed", self.name, self.stop_limit);
@@ -229,12 +230,12 @@ impl Drop for Process {
 
 /// Opens a log and locks it. Every process that inherits it holds the lock, so a free log proves
 /// that a server and all its children are gone, which a process id in a file can't.
-pub async fn vacant_log(path: &Path) -> anyhow::Result<File> {
+pub async fn lock_log(path: &Path) -> Result<File> {
     let log = private_file(path)?;
     let deadline = Instant::now() + SERVER_STOP_LIMIT;
     while log.try_lock().is_err() {
         if Instant::now() > deadline {
-            bail!("a server from an earlier run still has {} open; stop it first", path.display());
+            return Err(Error::StillRunning(path.into()));
         }
         tokio::time::sleep(POLL).await;
     }
@@ -252,7 +253,7 @@ mod tests {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]).current_dir(folder.path()).stdout(Stdio::piped());
         let mut process = Process::spawn("script", &mut command, None).unwrap();
-        process.announcement(|_| Some(())).await.unwrap();
+        process.wait_for_line(|_| Some(())).await.unwrap();
         drop(process);
         assert!(folder.path().join("stopped").exists());
     }

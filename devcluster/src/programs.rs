@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use crate::error::{Error, Result};
 
 const HOMEBREW: [&str; 2] = ["/opt/homebrew/opt", "/usr/local/opt"];
 
 /// The folder of `initdb` and `postgres`: of this major version if one is named, or else the newest.
-pub fn postgres(version: Option<&str>) -> anyhow::Result<PathBuf> {
+pub fn postgres(version: Option<&str>) -> Result<PathBuf> {
     let places = [("/usr/lib/postgresql", ""), ("/usr", "pgsql-")].into_iter();
     let places = places.chain(HOMEBREW.map(|parent| (parent, "postgresql@")));
     let installed = places.flat_map(|(parent, prefix)| versions(parent, prefix));
@@ -17,7 +17,7 @@ pub fn postgres(version: Option<&str>) -> anyhow::Result<PathBuf> {
         .chain(suitable.map(|(_, folder)| folder))
         .chain(search_path())
         .find(|folder| folder.join("initdb").is_file());
-    folder.with_context(|| match version {
+    folder.ok_or_else(|| match version {
         Some(version) => missing(
             &format!("Postgres {version}, which wrote this data directory,"),
             &format!("postgresql-{version}"),
@@ -27,20 +27,20 @@ pub fn postgres(version: Option<&str>) -> anyhow::Result<PathBuf> {
     })
 }
 
-pub fn rabbitmq() -> anyhow::Result<PathBuf> {
+pub fn rabbitmq() -> Result<PathBuf> {
     // The `rabbitmq-server` on Debian's PATH is a wrapper that runs the system-wide node.
     let packaged = ["/usr/lib/rabbitmq/bin".into()].into_iter();
     let brewed = HOMEBREW.map(|parent| PathBuf::from(parent).join("rabbitmq/sbin"));
     find("rabbitmq-server", packaged.chain(brewed).chain(search_path()))
-        .with_context(|| missing("RabbitMQ", "rabbitmq-server", "rabbitmq"))
+        .ok_or_else(|| missing("RabbitMQ", "rabbitmq-server", "rabbitmq"))
 }
 
 /// Erlang's name service, through which a RabbitMQ node must register.
-pub fn epmd() -> anyhow::Result<PathBuf> {
+pub fn epmd() -> Result<PathBuf> {
     let current = HOMEBREW.map(|parent| PathBuf::from(parent).join("erlang/bin"));
     let older = HOMEBREW.into_iter().flat_map(|parent| versions(parent, "erlang@")).map(|(_, folder)| folder);
     find("epmd", search_path().chain(current).chain(older))
-        .with_context(|| missing("Erlang's epmd", "rabbitmq-server", "rabbitmq"))
+        .ok_or_else(|| missing("Erlang's epmd", "rabbitmq-server", "rabbitmq"))
 }
 
 fn find(program: &str, folders: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
@@ -68,11 +68,11 @@ fn versions(parent: &str, prefix: &str) -> Vec<(u32, PathBuf)> {
     found
 }
 
-fn missing(what: &str, debian: &str, homebrew: &str) -> String {
-    let install = if cfg!(target_os = "macos") {
+fn missing(what: &str, debian: &str, homebrew: &str) -> Error {
+    let command = if cfg!(target_os = "macos") {
         format!("brew install {homebrew}")
     } else {
         format!("sudo apt-get install {debian}")
     };
-    format!("{what} is not installed; install it with `{install}`")
+    Error::NotInstalled { program: what.into(), command }
 }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use rustix::process::Signal;
 use tokio::net::TcpStream;
 
-use crate::process::vacant_log;
+use crate::error::Result;
+use crate::process::lock_log;
 use crate::{DataDir, Process, programs};
 
 /// Written once the first start has created the user, which RabbitMQ does on no later start.
@@ -47,11 +48,12 @@ impl Erlang {
 }
 
 impl NameService {
-    pub async fn start(dir: &DataDir) -> anyhow::Result<Arc<Self>> {
+    pub async fn start(dir: &DataDir) -> Result<Arc<Self>> {
         let (epmd, home, log) = (programs::epmd()?, dir.folder("rabbitmq")?, dir.log("epmd")?);
-        drop(vacant_log(&log).await?);
+        drop(lock_log(&log).await?);
         let own_folder = epmd.parent().map(Into::into).into_iter();
-        let search_path = std::env::join_paths(own_folder.chain(["/usr/bin", "/bin"].map(PathBuf::from)))?;
+        let search_path = std::env::join_paths(own_folder.chain(["/usr/bin", "/bin"].map(PathBuf::from)))
+            .map_err(std::io::Error::other)?;
         let erlang = Erlang { epmd, epmd_port: dir.port("rabbitmq/epmd-port")?, search_path };
         let mut command = erlang.command(&erlang.epmd, &home);
         let mut process = Process::spawn_server("epmd", &mut command, log, Signal::TERM).await?;
@@ -61,14 +63,14 @@ impl NameService {
 }
 
 impl RabbitMq {
-    pub async fn start(dir: &DataDir) -> anyhow::Result<Self> {
+    pub async fn start(dir: &DataDir) -> Result<Self> {
         Self::start_node(dir, "weir", NameService::start(dir).await?).await
     }
 
     /// Nodes can form a cluster if they share a name service and have the same `rabbitmq/.erlang.cookie`.
-    pub async fn start_node(dir: &DataDir, name: &str, names: Arc<NameService>) -> anyhow::Result<Self> {
+    pub async fn start_node(dir: &DataDir, name: &str, names: Arc<NameService>) -> Result<Self> {
         let (server, home, log) = (programs::rabbitmq()?, dir.folder("rabbitmq")?, dir.log("rabbitmq")?);
-        drop(vacant_log(&log).await?);
+        drop(lock_log(&log).await?);
         if dir.read(SEEDED)?.is_none() {
             let _ = std::fs::remove_dir_all(home.join("data"));
         }
@@ -101,9 +103,9 @@ impl RabbitMq {
         let mut process = Process::spawn_server("RabbitMQ", &mut command, log, Signal::TERM).await?;
         process.ready(|| accepts(port)).await?;
         dir.write(SEEDED, "")?;
-        // Not every package links both of them into its `bin`.
+        // `erl_call` lies beside the real `epmd`, but not every package links it into its `bin`.
         let erl_call = erlang.epmd.canonicalize()?.with_file_name("erl_call");
-        // It starts at once, where `rabbitmqctl` takes seconds.
+        // `erl_call` starts at once, where `rabbitmqctl` takes seconds.
         let evaluator = Box::new(move || {
             let mut command = erlang.command(&erl_call, &home);
             command.args(["-sname", &node, "-e"]).stdin(Stdio::piped());
@@ -127,6 +129,6 @@ fn configuration(port: u16, password: &str) -> String {
     )
 }
 
-async fn accepts(port: u16) -> anyhow::Result<()> {
-    Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.map(drop)?)
+async fn accepts(port: u16) -> std::io::Result<()> {
+    TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.map(drop)
 }

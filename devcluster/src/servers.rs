@@ -3,6 +3,7 @@
 use futures_util::future::try_join;
 use rustix::process::Signal;
 
+use crate::error::Result;
 use crate::{DataDir, Postgres, Process, RabbitMq};
 
 /// The URLs of a cluster's servers.
@@ -26,7 +27,7 @@ pub struct PrivateServers {
 }
 
 impl PrivateServers {
-    pub async fn start(dir: &DataDir, given: &GivenServers) -> anyhow::Result<Self> {
+    pub async fn start(dir: &DataDir, given: &GivenServers) -> Result<Self> {
         let postgres = Postgres::unless_given(dir, given.database_url.clone());
         let rabbitmq = async {
             match &given.amqp_url {

@@ -52,7 +52,7 @@ impl Home {
 
     async fn up(&self, flags: &[&str]) -> Process {
         let mut up = Process::spawn("weir up", self.command(flags).stdout(Stdio::piped()), None).unwrap();
-        up.announcement(|line| line.starts_with("Weir is ready").then_some(())).await.unwrap();
+        up.wait_for_line(|line| line.starts_with("Weir is ready").then_some(())).await.unwrap();
         up
     }
 }

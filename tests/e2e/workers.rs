@@ -124,7 +124,7 @@ async fn a_slow_job_is_not_run_again_and_one_cancelled_in_the_queue_is_not_run_a
 async fn a_worker_serves_its_own_metrics() {
     let cluster = Cluster::start().await;
     let mut worker = cluster.launcher.worker("only", &["--metrics-listen=127.0.0.1:0"]).unwrap().disposable();
-    let url = worker.announcement(|line| line.strip_prefix("metrics on ").map(str::to_owned)).await.unwrap();
+    let url = worker.wait_for_line(|line| line.strip_prefix("metrics on ").map(str::to_owned)).await.unwrap();
     cluster.deploy(&models::chain("one", &[models::service_task("task", "weir.noop", &[])])).await;
     cluster.start_instance("one", json!({})).await;
 

@@ -49,10 +49,8 @@ pub async fn until<T: Debug>(mut look: impl AsyncFnMut() -> T, holds: impl Fn(&T
     }
 }
 
-/// A temporary folder for a server's data. Many systems keep /tmp in memory, where fsync costs nothing.
 pub fn folder_on_disk(prefix: &str) -> tempfile::TempDir {
-    let parent = std::env::var_os("TMPDIR").unwrap_or_else(|| "/var/tmp".into());
-    tempfile::Builder::new().prefix(prefix).tempdir_in(parent).expect("a folder is created")
+    weir_devcluster::folder_on_disk(prefix).expect("a folder is created")
 }
 
 /// A dispatcher's answer to Prometheus's service discovery.

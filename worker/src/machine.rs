@@ -41,7 +41,7 @@ impl Machine {
         let (used, limits) =
             process.map_or((0, None), |own| (own.accumulated_cpu_time(), own.cgroup_limits()));
 
-        // The count of processors allows for the cgroup's quota, which an idle host says nothing of.
+        // This count follows the cgroup's quota. A process can use up its quota while the host is idle.
         let allowed = std::thread::available_parallelism().map_or(1, NonZero::get) as f64;
         let (before, since) = std::mem::replace(&mut self.used, (used, Instant::now()));
         let of_quota = used.saturating_sub(before) as f64 / 1000.0 / since.elapsed().as_secs_f64() / allowed;

@@ -152,6 +152,6 @@ fn start(arrival: &Arrival) -> Start {
 
 fn start_hog() -> anyhow::Result<Process> {
     on_core(0, || {
-        Process::spawn("the hog", Command::new("/bin/sh").args(["-c", "while :; do :; done"]), None)
+        Ok(Process::spawn("the hog", Command::new("/bin/sh").args(["-c", "while :; do :; done"]), None)?)
     })
 }

@@ -70,7 +70,7 @@ impl Args {
             views::console_link(cluster.client().url(), cluster.admin_token()),
             dir.path().join("admin-token").display(),
         ))?;
-        cluster.supervise().await
+        Ok(cluster.supervise().await?)
     }
 
     fn plan(self, metrics_token: String) -> Plan {

@@ -43,7 +43,7 @@ pub async fn call(services: &Services, job: &Job) -> Outcome {
     let mut saved = Saved::new(inputs);
 
     let timeout = timeout(inputs, inputs.text("requestTimeout").as_deref())?;
-    let judged = services.send(request, timeout).await.and_then(|reply| {
+    let checked = services.send(request, timeout).await.and_then(|reply| {
         let is_in = |statuses: &Statuses| reply.status() >= least_notable && statuses.has(reply.status());
         let is_readable = saved.add_response(&reply);
         if is_in(&handled) {
@@ -54,10 +54,10 @@ pub async fn call(services: &Services, job: &Job) -> Outcome {
         reply.wait_if_busy(job)?;
         is_readable.map(|()| None)
     });
-    match judged {
+    match checked {
         Ok(Some(reply)) => return Ok(reply.bpmn_error(saved.variables)),
         Ok(None) => {}
-        // What the operator must mend is never ignored.
+        // `ignoreException` covers failed attempts. An incident needs the operator, and is never ignored.
         Err(Failure(JobOutcome::Failed { message, retry: Retry::ByPolicy | Retry::NotBefore(_) }))
             if inputs.flag("ignoreException") =>
         {
@@ -79,7 +79,7 @@ fn request<'a>(services: &'a Services, inputs: Inputs) -> Result<Request<'a>, Fa
     Ok(request)
 }
 
-/// One a line. A value can't add a line, unless one expression is the whole field.
+/// The field has one header on each line. A variable can't add a line, unless it is the whole field.
 fn headers(inputs: Inputs) -> Result<Vec<(String, String)>, Failure> {
     const NAME: &str = "requestHeaders";
     let text = inputs.text(NAME).unwrap_or_default();

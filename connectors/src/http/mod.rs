@@ -21,7 +21,7 @@ use crate::services::Services;
 use request::Request;
 
 const MOST_REDIRECTS: usize = 10;
-/// Of a task that would otherwise go on with the status.
+/// How many attempts a busy server gets before the task goes on with its status.
 const ATTEMPTS_WHILE_BUSY: u32 = 3;
 
 /// An answer without the credential's secrets.
@@ -34,7 +34,7 @@ struct Reply {
 }
 
 impl Services {
-    /// A host that is not allowed is an incident, and all else that goes wrong a failed attempt.
+    /// A host that is not allowed is an incident. Any other trouble is a failed attempt.
     async fn send(&self, request: Request<'_>, timeout: Duration) -> Result<Reply, Failure> {
         let is_signed = request.credential.is_some();
         let secrets = request.credential.map(|credential| credential.secrets.clone()).unwrap_or_default();
@@ -42,7 +42,7 @@ impl Services {
         let late = |_| Failure::attempt(format_args!("{origin} gave no answer within {timeout:?}"));
         let mut answer = tokio::time::timeout(timeout, self.follow(request)).await.map_err(late)??;
         if is_signed {
-            // A session is as good as the secret that opened it.
+            // A session cookie gives the same access as the credential, so it must not become a variable.
             answer.headers.remove(SET_COOKIE);
         }
         Ok(Reply::new(answer, &secrets))

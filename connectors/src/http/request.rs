@@ -1,4 +1,4 @@
-//! Builds a request from a task's inputs, so that no value becomes more than the model made it.
+//! Builds a request from a task's inputs, so that no variable can change the host or route that the model names.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::services::Services;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-/// They describe the connection, which is the client's business.
+/// A task can't set these headers: they describe the connection, which the HTTP client manages.
 const LEFT_OUT: [HeaderName; 5] = [
     header::CONNECTION,
     header::CONTENT_LENGTH,
@@ -22,7 +22,7 @@ const LEFT_OUT: [HeaderName; 5] = [
     header::UPGRADE,
     header::ACCEPT_ENCODING,
 ];
-/// Any other may be a key for the first host.
+/// The headers that follow a redirect to another host. Any other may hold a secret of the first host.
 const KEPT_FOR_ANOTHER_HOST: [HeaderName; 4] =
     [header::ACCEPT, header::ACCEPT_LANGUAGE, header::CONTENT_TYPE, IDEMPOTENCY_KEY];
 

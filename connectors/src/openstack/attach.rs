@@ -11,43 +11,43 @@ use super::resource::{Kind, Resource};
 use super::session::{Call, Reply, Session};
 use super::{FAILED, OpenStack, REFUSED};
 use crate::inputs::Inputs;
-use crate::progress::{Look, Progress};
+use crate::polling::{Polled, Progress};
 use crate::services::Outcome;
 
 const ATTACHMENTS: &str = "os-volume_attachments";
 
-struct Pair {
+struct Attachment {
     session: Arc<Session>,
     server: String,
     volume: String,
-    patience: Duration,
+    timeout: Duration,
 }
 
 pub async fn attach(openstack: &OpenStack, job: &Job) -> Outcome {
     // The state is whether Nova has accepted the request.
     let mut progress = Progress::or_new(job, false)?;
-    let look = Pair::of(openstack, job)?.attach(&mut progress).await;
-    progress.conclude(look, job, None)
+    let polled = Attachment::of(openstack, job)?.attach(&mut progress).await;
+    progress.into_outcome(polled, job, None)
 }
 
 pub async fn detach(openstack: &OpenStack, job: &Job) -> Outcome {
     let progress = Progress::or_new(job, ())?;
-    let look = Pair::of(openstack, job)?.detach(&progress).await;
-    progress.conclude(look, job, None)
+    let polled = Attachment::of(openstack, job)?.detach(&progress).await;
+    progress.into_outcome(polled, job, None)
 }
 
-impl Pair {
+impl Attachment {
     fn of(openstack: &OpenStack, job: &Job) -> Result<Self, Failure> {
         let inputs = Inputs(job);
         let (server, volume) = (inputs.id(Kind::Server.id_name())?, inputs.id(Kind::Volume.id_name())?);
-        Ok(Self { session: openstack.cloud_of(job)?, server, volume, patience: inputs.patience()? })
+        Ok(Self { session: openstack.cloud_of(job)?, server, volume, timeout: inputs.timeout()? })
     }
 
     async fn read(&self) -> Result<Option<Resource>, Failure> {
         self.session.get(Kind::Volume, &self.volume).await
     }
 
-    async fn attach(&self, progress: &mut Progress<bool>) -> Look {
+    async fn attach(&self, progress: &mut Progress<bool>) -> Polled {
         let error =
             |code, what: &str| Failure::bpmn_error(code, format_args!("volume {} {what}", self.volume));
         let volume = self.read().await?.ok_or_else(|| error(REFUSED, "does not exist"))?;
@@ -74,14 +74,14 @@ impl Pair {
                         progress.state = true;
                         return Ok(None);
                     }
-                    _ if self.may_pass(&reply, &volume).await? => obstacle = reply.message,
+                    _ if self.is_transient(&reply, &volume).await? => obstacle = reply.message,
                     400 | 404 => return Err(error(REFUSED, &format!("was not attached: {}", reply.message))),
                     _ => return Err(reply.failure()),
                 }
             }
         }
-        match progress.waited() > self.patience {
-            true => Err(error(FAILED, &format!("was not attached within {:?}: {obstacle}", self.patience))),
+        match progress.waited() > self.timeout {
+            true => Err(error(FAILED, &format!("was not attached within {:?}: {obstacle}", self.timeout))),
             false => Ok(None),
         }
     }
@@ -97,7 +97,7 @@ impl Pair {
         if reply.status() == 404 { Ok(false) } else { reply.accepted().map(|_| true) }
     }
 
-    async fn detach(&self, progress: &Progress<()>) -> Look {
+    async fn detach(&self, progress: &Progress<()>) -> Polled {
         let Some(volume) = self.read().await? else { return Ok(Some(completed())) };
         let mut obstacle = format!("it is {}", volume.status);
         match volume.attachment_to(&self.server) {
@@ -108,22 +108,22 @@ impl Pair {
                 let reply = self.session.send(Call::new(Kind::Server, Method::DELETE, &path)).await?;
                 match reply.status() {
                     200..300 | 404 => {}
-                    _ if self.may_pass(&reply, &volume).await? => obstacle = reply.message,
+                    _ if self.is_transient(&reply, &volume).await? => obstacle = reply.message,
                     _ => return Err(reply.failure()),
                 }
             }
         }
-        let (volume, patience) = (&self.volume, self.patience);
-        match progress.waited() > patience {
+        let (volume, timeout) = (&self.volume, self.timeout);
+        match progress.waited() > timeout {
             true => Err(Failure::incident(format_args!(
-                "volume {volume} is not detached after {patience:?}: {obstacle}"
+                "volume {volume} is not detached after {timeout:?}: {obstacle}"
             ))),
             false => Ok(None),
         }
     }
 
     /// Whether a refusal came from the server's state, or from another request that is taking effect.
-    async fn may_pass(&self, reply: &Reply, before: &Resource) -> Result<bool, Failure> {
+    async fn is_transient(&self, reply: &Reply, before: &Resource) -> Result<bool, Failure> {
         Ok(match reply.status() {
             409 => true,
             400 => self.read().await?.is_none_or(|now| {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 /// What those tools call the cloud of the `OS_*` variables.
 const FROM_VARIABLES: &str = "envvars";
 
-/// By the names that `clouds.yaml` uses. A variable's is the same in upper case, after `OS_`.
+/// Settings by their names in `clouds.yaml`. The variable for `auth_url` is `OS_AUTH_URL`, and so on.
 type Settings = BTreeMap<String, String>;
 
 #[derive(Clone, PartialEq, Eq)]

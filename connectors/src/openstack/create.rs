@@ -17,7 +17,7 @@ use super::session::{Call, Reply, Session};
 use super::specification::Boot;
 use super::{DEFAULT_TIMEOUT, FAILED, OpenStack, QUOTA, REFUSED, specification};
 use crate::inputs::Inputs;
-use crate::progress::{AFTERMATH, Look, Progress, SETTLING, is_tag, new_tag, time_since};
+use crate::polling::{CLEANUP_WINDOW, Polled, Progress, REQUEST_LIFETIME, is_tag, new_tag, time_since};
 use crate::services::Outcome;
 
 pub const CLEANUP: &str = "weir.openstack.cleanUp";
@@ -93,17 +93,17 @@ pub async fn volume(openstack: &OpenStack, job: &Job) -> Outcome {
 
 async fn create(openstack: &OpenStack, job: &Job, kind: Kind) -> Outcome {
     let (began, inputs) = (Instant::now(), Inputs(job));
-    let patience = inputs.patience()?;
+    let timeout = inputs.timeout()?;
     let Some(mut progress) = Progress::<Creation>::of(job)? else {
         let cloud = openstack.cloud_of(job)?.cloud.name.clone();
         return Progress::new(job, Creation::begin(cloud, kind, inputs)?).save(CLEANUP);
     };
-    if progress.has_gap && progress.state.id.is_none() {
+    if progress.lost_an_attempt && progress.state.id.is_none() {
         progress.state.unanswered = Some(Timestamp::now());
     }
     let session = openstack.cloud(Some(&progress.state.cloud), job)?;
-    let look = Creating { session: &session, progress: &mut progress, inputs, patience, began }.look().await;
-    progress.conclude(look, job, Some(CLEANUP))
+    let polled = Creating { session: &session, progress: &mut progress, inputs, timeout, began }.poll().await;
+    progress.into_outcome(polled, job, Some(CLEANUP))
 }
 
 pub async fn clean_up(openstack: &OpenStack, job: &Job) -> Outcome {
@@ -112,21 +112,21 @@ pub async fn clean_up(openstack: &OpenStack, job: &Job) -> Outcome {
         return Err(Failure::incident("the checkpoint has no tag"));
     }
     let session = openstack.cloud(Some(&progress.state.cloud), job)?;
-    // Unless its one request was answered, one may still be on its way.
+    // If a create request went unanswered, it may still take effect, so keep looking for a while.
     let Creation { id, unanswered, .. } = &progress.state;
-    let is_over = (id.is_some() && unanswered.is_none()) || progress.waited() > AFTERMATH;
-    let look = sweep(&session, &progress, None, DEFAULT_TIMEOUT).await;
-    let look = look.map(|is_clean| (is_clean && is_over).then(completed));
-    progress.conclude(look, job, None)
+    let is_over = (id.is_some() && unanswered.is_none()) || progress.waited() > CLEANUP_WINDOW;
+    let polled = delete_tagged(&session, &progress, None, DEFAULT_TIMEOUT).await;
+    let polled = polled.map(|is_clean| (is_clean && is_over).then(completed));
+    progress.into_outcome(polled, job, None)
 }
 
-/// Asks to delete all with the tag but `spared`, and returns whether there were none. A boot volume
+/// Deletes everything with the tag except `spared`, and returns whether there was nothing. A boot volume
 /// is in use until its server is gone, so it comes second.
-async fn sweep(
+async fn delete_tagged(
     session: &Session,
     progress: &Progress<Creation>,
     spared: Option<&str>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<bool, Failure> {
     let state = &progress.state;
     let boot_volume = state.made_volume().map(|id| (Kind::Volume, Some(id), spared.and(Some(id))));
@@ -142,7 +142,7 @@ async fn sweep(
                 session.release(resource).await?;
             }
             let obstacle = session.delete(kind, resource).await?;
-            if progress.waited() > patience.max(DEFAULT_TIMEOUT) {
+            if progress.waited() > timeout.max(DEFAULT_TIMEOUT) {
                 return Err(Failure::incident(format_args!("it can't be deleted: {obstacle}")));
             }
         }
@@ -157,15 +157,15 @@ struct Creating<'a> {
     session: &'a Session,
     progress: &'a mut Progress<Creation>,
     inputs: Inputs<'a>,
-    patience: Duration,
+    timeout: Duration,
     began: Instant,
 }
 
 impl Creating<'_> {
-    async fn look(&mut self) -> Look {
+    async fn poll(&mut self) -> Polled {
         let Creation { kind, tag, id, error, .. } = &self.progress.state;
         if let Some((code, message)) = error {
-            let is_clean = sweep(self.session, self.progress, None, self.patience).await?;
+            let is_clean = delete_tagged(self.session, self.progress, None, self.timeout).await?;
             return if is_clean { Err(Failure::bpmn_error(code, message)) } else { Ok(None) };
         }
         let found = match id {
@@ -173,15 +173,15 @@ impl Creating<'_> {
             None => self.session.find(*kind, tag).await?.into_iter().next(),
         };
         match (found, id.is_some()) {
-            (Some(resource), _) => self.judge(resource).await,
+            (Some(resource), _) => self.check_status(resource).await,
             (None, true) => self.give_up(FAILED, "was deleted before it was ready"),
-            (None, false) => self.ask().await,
+            (None, false) => self.request_creation().await,
         }
     }
 
-    async fn ask(&mut self) -> Look {
+    async fn request_creation(&mut self) -> Polled {
         let Creation { kind, unanswered, .. } = self.progress.state;
-        if unanswered.is_some_and(|when| time_since(when) < SETTLING) {
+        if unanswered.is_some_and(|when| time_since(when) < REQUEST_LIFETIME) {
             return Ok(None);
         }
         let mut body = self.progress.state.request(self.inputs)?;
@@ -192,7 +192,7 @@ impl Creating<'_> {
         };
         let microversion = boot_volume.map_or(kind.microversion(), |volume| volume.microversion_to_attach());
         // After so long another node may have the job, or it may be cancelled and its cleanup over.
-        if self.began.elapsed() > SETTLING {
+        if self.began.elapsed() > REQUEST_LIFETIME {
             return Err(Failure::attempt("the cloud is too slow to answer"));
         }
         let path = [kind.collection()];
@@ -227,11 +227,12 @@ impl Creating<'_> {
         }
     }
 
-    async fn judge(&mut self, resource: Resource) -> Look {
+    async fn check_status(&mut self, resource: Resource) -> Polled {
         self.adopt(Some(&resource.id));
         let status = &resource.status;
         if matches!(&**status, "ACTIVE" | "available") {
-            let is_alone = sweep(self.session, self.progress, Some(&resource.id), self.patience).await?;
+            let is_alone =
+                delete_tagged(self.session, self.progress, Some(&resource.id), self.timeout).await?;
             return if is_alone { self.go_on_from(&resource) } else { Ok(None) };
         }
         match &resource.fault {
@@ -241,15 +242,15 @@ impl Creating<'_> {
                 self.give_up(code, format_args!("failed: {:.500}", fault.message))
             }
             _ if resource.has_failed() => self.give_up(FAILED, format_args!("ended in the state {status}")),
-            _ if self.progress.waited() > self.patience => {
-                self.give_up(FAILED, format!("was still {status} after {:?}", self.patience))
+            _ if self.progress.waited() > self.timeout => {
+                self.give_up(FAILED, format!("was still {status} after {:?}", self.timeout))
             }
             _ => Ok(None),
         }
     }
 
     /// Completes the job, or turns from a boot volume that is ready to its server.
-    fn go_on_from(&mut self, ready: &Resource) -> Look {
+    fn go_on_from(&mut self, ready: &Resource) -> Polled {
         let state = &mut self.progress.state;
         if !matches!(state.boot_volume, Some(BootVolume::Wanted)) {
             return completed_with(&state.outputs(ready)).map(Some);
@@ -260,8 +261,8 @@ impl Creating<'_> {
         Ok(None)
     }
 
-    /// The model hears of it only once nothing with the tag is left.
-    fn give_up(&mut self, code: &str, what: impl std::fmt::Display) -> Look {
+    /// Notes a BPMN error. It is thrown once everything with the tag is deleted.
+    fn give_up(&mut self, code: &str, what: impl std::fmt::Display) -> Polled {
         let state = &mut self.progress.state;
         state.error = Some((code.into(), format!("the {} {what}", state.kind.name())));
         self.progress.begin_to_wait();

@@ -57,7 +57,7 @@ impl Inputs<'_> {
     }
 
     /// How long the task waits for the cloud.
-    fn patience(self) -> Result<Duration, Failure> {
+    fn timeout(self) -> Result<Duration, Failure> {
         Ok(self.duration("timeout")?.unwrap_or(DEFAULT_TIMEOUT))
     }
 }

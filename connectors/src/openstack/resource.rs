@@ -10,7 +10,7 @@ use weir_worker::Failure;
 
 use super::session::{Call, Session};
 
-/// Volumes have no tags, so theirs is an entry of their metadata.
+/// Volumes have no tags, so the tag goes in their metadata under this key.
 pub(super) const TAG_KEY: &str = "weir-tag";
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ impl Kind {
         self.choose("servers", "volumes")
     }
 
-    /// The input and the output that name one.
+    /// The name of the task's input and output that hold the resource's id.
     pub fn id_name(self) -> &'static str {
         self.choose("serverId", "volumeId")
     }
@@ -47,7 +47,7 @@ impl Kind {
     }
 }
 
-/// The fields of both kinds.
+/// A server or a volume, with the fields of both.
 #[derive(Deserialize)]
 pub(super) struct Resource {
     pub id: String,
@@ -141,7 +141,7 @@ impl Session {
         Ok(Some(resource).filter(|resource| !resource.is_gone()))
     }
 
-    /// All with the tag, oldest first.
+    /// The resources that have the tag, oldest first.
     pub async fn find(&self, kind: Kind, tag: &str) -> Result<Vec<Resource>, Failure> {
         let filter = kind.choose(("tags", tag.to_owned()), ("metadata", json!({ TAG_KEY: tag }).to_string()));
         let (mut query, mut found) = (vec![filter], Vec::new());
@@ -151,7 +151,7 @@ impl Session {
             let parts = self.send(call).await?.accepted()?.json()?;
             let page: Vec<Resource> = part(&parts, kind.collection())?;
             let links: Vec<Value> = part(&parts, &format!("{}_links", kind.collection())).unwrap_or_default();
-            // The link itself may name a host behind the cloud's proxy.
+            // Only the marker is taken from the link, whose host may lie behind the cloud's proxy.
             let marker = page
                 .last()
                 .filter(|_| links.iter().any(|link| link["rel"] == "next"))

@@ -10,17 +10,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 use weir_worker::Failure;
-use weir_worker::outbound::{Answer, Clients, Secrets, Trust, below, exchange};
+use weir_worker::outbound::{Answer, Clients, Secrets, Trust, exchange, with_segments};
 
 use super::clouds::Cloud;
 use super::resource::Kind;
-use crate::progress::REQUEST_TIMEOUT;
+use crate::polling::REQUEST_TIMEOUT;
 
 const RENEWED_BEFORE: SignedDuration = SignedDuration::from_mins(2);
-/// A job that waits longer for the login of another gives up its slot.
+/// How long a job waits for another job's login before it gives up its slot.
 const WAIT_FOR_LOGIN: Duration = Duration::from_secs(1);
 
-/// By the cloud's name.
+/// The session of each cloud, by its name.
 #[derive(Default)]
 pub struct Sessions(Mutex<HashMap<String, Arc<Session>>>);
 
@@ -114,7 +114,7 @@ fn trust(cloud: &Cloud) -> Result<Trust, Failure> {
 }
 
 impl Session {
-    /// Takes any status. A token that is refused is replaced once.
+    /// Returns the answer whatever its status. If the token is refused, it logs in again once.
     pub async fn send(&self, call: Call<'_>) -> Result<Reply, Failure> {
         let token = self.token(None).await?;
         let reply = self.send_with(&token, &call).await?;
@@ -125,7 +125,7 @@ impl Session {
     }
 
     async fn send_with(&self, token: &Token, call: &Call<'_>) -> Result<Reply, Failure> {
-        let url = below(&self.endpoint(token, call.kind)?, call.path);
+        let url = with_segments(&self.endpoint(token, call.kind)?, call.path);
         let mut request = (self.clients.request(call.method.clone(), url)?.query(call.query))
             .header("X-Auth-Token", &token.id)
             .header("OpenStack-API-Version", call.microversion);
@@ -197,7 +197,7 @@ impl Session {
             .and_then(|url| url.parse().ok())
             .ok_or_else(|| lacks("an auth_url of its own; a `profile` is not read"))?;
         let auth = authentication(&self.cloud).map_err(lacks)?;
-        let request = self.clients.request(Method::POST, below(&base, &["v3", "auth", "tokens"]))?;
+        let request = self.clients.request(Method::POST, with_segments(&base, &["v3", "auth", "tokens"]))?;
         let answer = exchange(request.json(&json!({ "auth": auth })).timeout(REQUEST_TIMEOUT)).await?;
         let answer = self.reply(answer, "").accepted()?;
         let id = answer.header("X-Subject-Token").ok_or_else(|| lacks("an auth_url that is Keystone's"))?;
@@ -231,7 +231,7 @@ fn authentication(cloud: &Cloud) -> Result<Value, &'static str> {
             (None, Some(name), Some(user)) => json!({ "name": name, "user": user, "secret": secret }),
             _ => return Err("an application_credential_id"),
         };
-        // It is bound to its project, and Keystone refuses a scope beside it.
+        // An application credential is bound to its project, and Keystone refuses a scope beside it.
         return Ok(
             json!({ "identity": { "methods": ["application_credential"], "application_credential": credential } }),
         );

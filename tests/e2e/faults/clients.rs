@@ -32,7 +32,7 @@ pub struct Load {
 
 #[derive(Default)]
 pub struct Clients {
-    /// Those that are running, by their place on the stage.
+    /// Those that are running, by their place on the testbed.
     pub dispatchers: Mutex<BTreeMap<usize, Api>>,
     told: Mutex<BTreeMap<String, Told>>,
     /// Answers that a client had no reason to expect.

@@ -8,9 +8,9 @@ use weir_tests::{Cluster, until};
 
 use super::check::{Breach, check};
 use super::clients::{Clients, Load};
-use super::desk::Desk;
 use super::models::Model;
 use super::record::{Call, Crash, Record, Told, settle};
+use super::service::JobService;
 
 /// What it does, the breach that it must be found to be, and the damage to a record and its order.
 type Damage = (&'static str, Breach, fn(&mut Record, &str));
@@ -114,10 +114,10 @@ fn assert_found(record: &Record, breach: Breach, damage: &str) {
 
 #[tokio::test]
 async fn the_checker_passes_a_sound_record_and_fails_on_each_kind_of_damage() {
-    let (cluster, desk, clients) =
-        (Cluster::start().await, Arc::<Desk>::default(), Arc::<Clients>::default());
-    let window = desk.window("only").await;
-    let _worker = cluster.worker("only", &[&window.flag("work")]).await;
+    let (cluster, service, clients) =
+        (Cluster::start().await, Arc::<JobService>::default(), Arc::<Clients>::default());
+    let handler = service.handler("only").await;
+    let _worker = cluster.worker("only", &[&handler.flag("work")]).await;
     for model in Model::ALL {
         cluster.deploy(&model.xml()).await;
     }
@@ -129,7 +129,7 @@ async fn the_checker_passes_a_sound_record_and_fails_on_each_kind_of_damage() {
     let url = &cluster.launcher.servers.database_url;
     settle(&clients, running, url).await;
 
-    let read = async || Record::read(&cluster, url, &clients, &desk, Vec::new()).await;
+    let read = async || Record::read(&cluster, url, &clients, &service, Vec::new()).await;
     let sound = read().await;
     assert_eq!(check(&sound), []);
     for (name, breach, damage) in OF_THE_RECORD {

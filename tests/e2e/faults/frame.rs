@@ -12,8 +12,8 @@ pub enum Server {
 
 /// One direction of one connection.
 #[derive(Clone, Copy)]
-pub struct Lane {
-    /// The process's place on the stage.
+pub struct Direction {
+    /// The process's index in the testbed.
     pub member: usize,
     pub server: Server,
     pub connection: usize,
@@ -21,11 +21,11 @@ pub struct Lane {
 }
 
 pub struct Frame {
-    pub lane: Lane,
+    pub direction: Direction,
     pub bytes: Vec<u8>,
 }
 
-impl Lane {
+impl Direction {
     /// The length of the frame that `bytes` begin with, if it is all there.
     pub fn frame_length(self, bytes: &[u8], is_first: bool) -> Option<usize> {
         let number_at = |at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
@@ -42,7 +42,7 @@ impl Lane {
 impl Frame {
     /// The content of an AMQP message.
     pub fn body(&self) -> Option<&[u8]> {
-        (self.lane.server == Server::RabbitMq && self.bytes[0] == 3)
+        (self.direction.server == Server::RabbitMq && self.bytes[0] == 3)
             .then(|| &self.bytes[7..self.bytes.len() - 1])
     }
 
@@ -69,7 +69,8 @@ impl Frame {
     }
 
     fn is_postgres(&self, is_inbound: bool, kind: u8, text: &str) -> bool {
-        (self.lane.server, self.lane.is_inbound, self.bytes[0]) == (Server::Postgres, is_inbound, kind)
+        (self.direction.server, self.direction.is_inbound, self.bytes[0])
+            == (Server::Postgres, is_inbound, kind)
             && self.bytes[5..].starts_with(text.as_bytes())
     }
 }
@@ -78,7 +79,8 @@ impl Frame {
 pub fn after(verb: &'static str, wanted: impl Fn(&Frame) -> bool) -> impl FnMut(&Frame) -> bool {
     let mut changing = HashSet::new();
     move |frame| {
-        let connection = (frame.lane.member, frame.lane.server == Server::Postgres, frame.lane.connection);
+        let connection =
+            (frame.direction.member, frame.direction.server == Server::Postgres, frame.direction.connection);
         let is_wanted = changing.contains(&connection) && wanted(frame);
         if frame.reports_change(verb) {
             changing.insert(connection);

@@ -7,9 +7,9 @@
 mod check;
 mod clients;
 mod damage;
-mod desk;
 mod failover;
 mod frame;
+mod interceptor;
 mod kinds;
 mod models;
 mod proxy;
@@ -17,11 +17,11 @@ mod quorum_queues;
 mod rabbitmq_nodes;
 mod record;
 mod servers;
+mod service;
 mod soak;
-mod stage;
 mod stress;
 mod takeover;
-mod trap;
+mod testbed;
 
 use std::str::FromStr;
 use std::time::Instant;
@@ -29,7 +29,7 @@ use std::time::Instant;
 use clients::Load;
 use record::Record;
 use servers::OwnServers;
-use stage::Stage;
+use testbed::Testbed;
 
 const FINDINGS_SHOWN: usize = 30;
 const LIGHT: Load = Load { orders: 3, batch: 1 };
@@ -37,25 +37,25 @@ const LIGHT: Load = Load { orders: 3, batch: 1 };
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_kind_of_fault_once_leaves_nothing_lost_doubled_or_stuck() {
     let seed = setting("WEIR_TEST_SEED").unwrap_or(1);
-    let stage = Stage::set_up(OwnServers::start().await, seed).await;
-    run(stage, seed, kinds::series(seed), LIGHT, kinds::KINDS, 0).await;
+    let testbed = Testbed::set_up(OwnServers::start().await, seed).await;
+    run(testbed, seed, kinds::series(seed), LIGHT, kinds::KINDS, 0).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "takes a quarter of an hour: ./dev faults"]
 async fn long_run() {
     let seed = setting("WEIR_TEST_SEED").unwrap_or_else(rand::random);
-    let stage = Stage::set_up(OwnServers::start().await, seed).await;
-    run(stage, seed, kinds::series(seed), Load { orders: 12, batch: 20 }, 200, 1_000_000).await;
+    let testbed = Testbed::set_up(OwnServers::start().await, seed).await;
+    run(testbed, seed, kinds::series(seed), Load { orders: 12, batch: 20 }, 200, 1_000_000).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "starts RabbitMQ six times: ./dev faults"]
 async fn three_rabbitmq_nodes() {
     let seed = setting("WEIR_TEST_SEED").unwrap_or_else(rand::random);
-    let mut stage = Stage::set_up(OwnServers::start_clustered().await, seed).await;
-    stage.use_all_rabbitmq_nodes().await;
-    run(stage, seed, kinds::CLUSTERED.iter().copied(), LIGHT, kinds::CLUSTERED.len(), 0).await;
+    let mut testbed = Testbed::set_up(OwnServers::start_clustered().await, seed).await;
+    testbed.use_all_rabbitmq_nodes().await;
+    run(testbed, seed, kinds::CLUSTERED.iter().copied(), LIGHT, kinds::CLUSTERED.len(), 0).await;
 }
 
 fn setting<T: FromStr>(name: &str) -> Option<T> {
@@ -64,7 +64,7 @@ fn setting<T: FromStr>(name: &str) -> Option<T> {
 
 /// Plays faults until there have been enough of them, and enough activities.
 async fn run(
-    mut stage: Stage,
+    mut testbed: Testbed,
     seed: u64,
     series: impl Iterator<Item = kinds::Fault>,
     load: Load,
@@ -72,26 +72,32 @@ async fn run(
     least_activities: usize,
 ) {
     println!("seed {seed}");
-    let running = stage.clients.begin(load, seed);
+    let running = testbed.clients.begin(load, seed);
     let (began, mut faults) = (Instant::now(), 0);
     let activities =
-        |stage: &Stage| stage.clients.told().values().map(|told| told.model.tasks()).sum::<usize>();
-    stage.recover().await;
+        |testbed: &Testbed| testbed.clients.told().values().map(|told| told.model.tasks()).sum::<usize>();
+    testbed.recover().await;
     for (name, fault) in series {
-        let (seconds, started) = (began.elapsed().as_secs_f64(), activities(&stage));
+        let (seconds, started) = (began.elapsed().as_secs_f64(), activities(&testbed));
         if faults >= least_faults && started >= least_activities {
             break;
         }
         faults += 1;
         println!("{seconds:7.1} s {started:9} activities started  fault {faults}: {name}");
-        fault(&mut stage).await;
-        stage.recover().await;
+        fault(&mut testbed).await;
+        testbed.recover().await;
     }
-    record::settle(&stage.clients, running, stage.database_url()).await;
-    stage.note_losses().await;
+    record::settle(&testbed.clients, running, testbed.database_url()).await;
+    testbed.note_losses().await;
 
-    let record =
-        Record::read(&stage.api(), stage.database_url(), &stage.clients, &stage.desk, stage.crashes()).await;
+    let record = Record::read(
+        &testbed.api(),
+        testbed.database_url(),
+        &testbed.clients,
+        &testbed.service,
+        testbed.crashes(),
+    )
+    .await;
     let findings = check::check(&record);
     println!(
         "{faults} faults in {:.0} s: {record}, {} findings",

@@ -2,7 +2,7 @@
 
 use weir_tests::models::{chain, process, service_task};
 
-use super::stage::{NAMES, WORKERS};
+use super::testbed::{NAMES, WORKERS};
 
 /// They make up the bulk of the activities, which a handler in a debug build couldn't keep up with.
 const NOOPS: usize = 30;

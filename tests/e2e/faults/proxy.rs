@@ -1,4 +1,4 @@
-//! The cable between one process and one server, which a fault can cut, block or tap.
+//! A TCP proxy between one process and one server. A fault can cut it, block it or intercept a frame.
 
 use std::io::ErrorKind;
 use std::net::Ipv4Addr;
@@ -12,8 +12,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::frame::{Frame, Lane, Server};
-use super::trap::Trap;
+use super::frame::{Direction, Frame, Server};
+use super::interceptor::Interceptor;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
@@ -32,7 +32,7 @@ pub struct Proxy {
 
 struct Shared {
     port: AtomicU16,
-    trap: Arc<Trap<Frame>>,
+    interceptor: Arc<Interceptor<Frame>>,
     flow: watch::Sender<Flow>,
     connections: Mutex<JoinSet<std::io::Result<()>>>,
     attempts: AtomicUsize,
@@ -40,12 +40,17 @@ struct Shared {
 
 impl Proxy {
     /// `url` is that of a server on loopback.
-    pub async fn start(member: usize, server: Server, url: &str, trap: Arc<Trap<Frame>>) -> Self {
+    pub async fn start(
+        member: usize,
+        server: Server,
+        url: &str,
+        interceptor: Arc<Interceptor<Frame>>,
+    ) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let mut url = Url::parse(url).unwrap();
         let shared = Arc::new(Shared {
             port: url.port().unwrap().into(),
-            trap,
+            interceptor,
             flow: watch::Sender::new(Flow::Open),
             connections: Mutex::default(),
             attempts: AtomicUsize::new(0),
@@ -94,24 +99,29 @@ impl Shared {
             while connections.try_join_next().is_some() {}
             if *self.flow.borrow() != Flow::Refusing {
                 connections.spawn(
-                    self.clone().relay(client, Lane { member, server, connection, is_inbound: false }),
+                    self.clone().relay(client, Direction { member, server, connection, is_inbound: false }),
                 );
             }
         }
     }
 
-    async fn relay(self: Arc<Self>, mut client: TcpStream, outbound: Lane) -> std::io::Result<()> {
+    async fn relay(self: Arc<Self>, mut client: TcpStream, outbound: Direction) -> std::io::Result<()> {
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port.load(Ordering::Relaxed))).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
         let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
         tokio::select! {
             ended = self.pump(outbound, from_client, to_server) => ended,
-            ended = self.pump(Lane { is_inbound: true, ..outbound }, from_server, to_client) => ended,
+            ended = self.pump(Direction { is_inbound: true, ..outbound }, from_server, to_client) => ended,
         }
     }
 
     /// Passes on whole frames. One that is caught holds up those behind it.
-    async fn pump(&self, lane: Lane, mut from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> std::io::Result<()> {
+    async fn pump(
+        &self,
+        direction: Direction,
+        mut from: ReadHalf<'_>,
+        mut to: WriteHalf<'_>,
+    ) -> std::io::Result<()> {
         let (mut buffer, mut is_first) = (Vec::with_capacity(64 << 10), true);
         let mut flow = self.flow.subscribe();
         loop {
@@ -121,9 +131,9 @@ impl Shared {
                 return Ok(());
             }
             let (mut sent, mut seen) = (0, 0);
-            while let Some(length) = lane.frame_length(&buffer[seen..], is_first) {
+            while let Some(length) = direction.frame_length(&buffer[seen..], is_first) {
                 if let Some(released) =
-                    self.trap.offer(|| Frame { lane, bytes: buffer[seen..][..length].to_vec() })
+                    self.interceptor.offer(|| Frame { direction, bytes: buffer[seen..][..length].to_vec() })
                 {
                     to.write_all(&buffer[sent..seen]).await?;
                     sent = seen;

@@ -10,8 +10,8 @@ use weir_devcluster::connect;
 use weir_tests::{Api, PATIENCE, id};
 
 use super::clients::Clients;
-use super::desk::Desk;
 use super::models::Model;
+use super::service::JobService;
 
 /// The tables that are empty once all has ended.
 const QUEUES: [&str; 8] =
@@ -82,7 +82,7 @@ impl Record {
         api: &Api,
         database_url: &str,
         clients: &Clients,
-        desk: &Desk,
+        service: &JobService,
         crashes: Vec<Crash>,
     ) -> Self {
         let stored = |instance| (id(&instance), Stored { instance, visits: Vec::new() });
@@ -102,7 +102,7 @@ impl Record {
             stored.entry(row.get(0)).and_modify(|it| it.visits = texts.zip(flags).map(visit).collect());
         }
         let leftovers = leftovers(database_url).await;
-        let (told, calls) = (clients.told().clone(), desk.calls().clone());
+        let (told, calls) = (clients.told().clone(), service.calls().clone());
         Self { told, refusals: clients.refusals.lock().unwrap().clone(), calls, crashes, stored, leftovers }
     }
 

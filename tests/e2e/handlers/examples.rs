@@ -35,7 +35,7 @@ async fn the_web_service_greets() {
     let mut service =
         Process::spawn("service", command.arg("0").stdout(Stdio::piped()), None).unwrap().disposable();
     let url =
-        service.announcement(|line| Some(line.strip_prefix("listening on ")?.to_owned())).await.unwrap();
+        service.wait_for_line(|line| Some(line.strip_prefix("listening on ")?.to_owned())).await.unwrap();
     let _worker = cluster.worker("urls", &[&format!("--handler=greet={url}")]).await;
     assert_greets(&cluster).await;
 }

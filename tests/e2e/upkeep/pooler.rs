@@ -32,7 +32,7 @@ async fn pgbouncer(cluster: &Cluster, folder: &std::path::Path, round_robin: u8)
     let log = folder.join("log");
     let started = Process::spawn_server("PgBouncer", &mut command, log, weir_tests::Signal::KILL);
     let mut process = started.await.unwrap();
-    process.ready(|| async { Ok(tokio::net::TcpStream::connect(("127.0.0.1", port)).await?) }).await.unwrap();
+    process.ready(|| tokio::net::TcpStream::connect(("127.0.0.1", port))).await.unwrap();
     url.set_host(Some("127.0.0.1")).and(Ok(url.set_port(Some(port)))).unwrap().unwrap();
     (process, url)
 }

@@ -14,13 +14,13 @@ use super::{answer, protocol};
 use crate::handler_api::{Handler, Job};
 use crate::outbound::{MAX_ANSWER, Secrets, excerpt};
 
-/// How much of the end of standard error is kept: that is where a stack trace names its cause.
-const LAST_WORDS: usize = 400;
-/// Read beyond that, so that a secret is hidden before the cut.
-const KEPT_WORDS: usize = 4096;
-/// A process that the program leaves behind may hold its pipes open for ever.
-const DRAINING: Duration = Duration::from_secs(1);
-/// A program may need them, for the `openstack` command, but they must not come back from it.
+/// How much of the end of standard error goes into a failure: that is where a stack trace names its cause.
+const SHOWN_ERROR_BYTES: usize = 400;
+/// More is kept than shown, so that a secret is hidden whole before the text is cut.
+const KEPT_ERROR_BYTES: usize = 4096;
+/// How long the pipes are read after the program has ended. A child that it leaves may hold them open for ever.
+const PIPE_GRACE: Duration = Duration::from_secs(1);
+/// A program inherits these, for the `openstack` command, so their values are hidden in its output.
 const SECRET_VARIABLES: [&str; 3] = ["OS_PASSWORD", "OS_APPLICATION_CREDENTIAL_SECRET", "OS_TOKEN"];
 
 pub(super) fn handler(program: Arc<Path>) -> Handler {
@@ -28,7 +28,7 @@ pub(super) fn handler(program: Arc<Path>) -> Handler {
 }
 
 async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
-    let question = protocol::question(&job)?;
+    let request = protocol::encode(&job)?;
     let cant_run = |error| format!("can't run {}: {error}", program.display());
     let mut command = Command::new(&*program);
     // The worker's own settings hold the servers' passwords.
@@ -43,19 +43,19 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
         unreachable!("all three are piped")
     };
 
-    let (mut answer, mut last_words) = (Vec::new(), Vec::new());
+    let (mut answer, mut error_tail) = (Vec::new(), Vec::new());
     // A program need not read its input.
-    let ask = async move { input.write_all(&question).await.or(Ok(())) };
-    let listen = async { output.take(MAX_ANSWER as u64 + 1).read_to_end(&mut answer).await };
-    let talk = async { tokio::try_join!(ask, listen, keep_end(errors, &mut last_words)) };
-    let outlast = async {
+    let write = async move { input.write_all(&request).await.or(Ok(())) };
+    let read = async { output.take(MAX_ANSWER as u64 + 1).read_to_end(&mut answer).await };
+    let exchange = async { tokio::try_join!(write, read, keep_end(errors, &mut error_tail)) };
+    let grace_over = async {
         let _ = child.wait().await;
-        tokio::time::sleep(DRAINING).await;
+        tokio::time::sleep(PIPE_GRACE).await;
     };
     tokio::select! {
         biased;
-        talked = talk => talked.map(drop).map_err(cant_run)?,
-        () = outlast => {}
+        result = exchange => result.map(drop).map_err(cant_run)?,
+        () = grace_over => {}
     }
     let status = child.wait().await.map_err(cant_run)?;
     group.release();
@@ -65,15 +65,15 @@ async fn run(program: Arc<Path>, job: Job) -> Result<JobOutcome, String> {
     if status.success() || answer.len() > MAX_ANSWER {
         return answer::outcome(&secrets.hide_in(answer));
     }
-    let last_words = secrets.hide_in(last_words);
-    let last_words = excerpt(&last_words[last_words.len().saturating_sub(LAST_WORDS)..]);
-    Err(format!("{} ended with {status}: {last_words}", program.display()))
+    let error_tail = secrets.hide_in(error_tail);
+    let error_tail = excerpt(&error_tail[error_tail.len().saturating_sub(SHOWN_ERROR_BYTES)..]);
+    Err(format!("{} ended with {status}: {error_tail}", program.display()))
 }
 
 async fn keep_end(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) -> io::Result<()> {
-    kept.reserve(2 * KEPT_WORDS);
+    kept.reserve(2 * KEPT_ERROR_BYTES);
     while stream.read_buf(kept).await? > 0 {
-        kept.drain(..kept.len().saturating_sub(KEPT_WORDS));
+        kept.drain(..kept.len().saturating_sub(KEPT_ERROR_BYTES));
     }
     Ok(())
 }

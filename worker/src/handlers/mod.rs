@@ -23,7 +23,7 @@ pub use script::serve_scripts;
 #[derive(Clone)]
 pub struct Handlers {
     served: Vec<(TypePattern, Handler)>,
-    /// They serve what no pattern of `served` matches.
+    /// The connectors. They serve only the types that no pattern of `served` matches.
     services: Vec<(&'static str, Handler)>,
     timeouts: Vec<(TypePattern, Duration)>,
     omissions: Vec<(TypePattern, String)>,
@@ -49,7 +49,7 @@ impl Handlers {
         Self { services: services.into(), ..self }
     }
 
-    /// Leaves those of the services' types that match to other nodes.
+    /// Removes the connectors whose types match, and so leaves their jobs to other nodes.
     pub fn without_services(mut self, pattern: &str) -> Self {
         let pattern = TypePattern::new(pattern);
         self.services.retain(|(name, _)| !pattern.matches(name));

@@ -1,14 +1,16 @@
-//! The job as URL and `exec:` handlers are given it.
+//! The JSON that URL and `exec:` handlers get for a job. `answer.rs` reads what they send back.
 
-use serde::Serialize;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::ser::Formatter;
 use weir_engine::{Json, Variables};
 
 use crate::handler_api::Job;
 
-/// All but the variables.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Question<'a> {
+struct Request<'a> {
     id: &'a str,
     r#type: &'a str,
     attempt: u32,
@@ -20,13 +22,15 @@ struct Question<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    task: Option<ShownTask<'a>>,
+    task: Option<Task<'a>>,
+    #[serde(serialize_with = "verbatim")]
+    variables: &'a Variables,
 }
 
 /// What a task listener is told of its task.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ShownTask<'a> {
+struct Task<'a> {
     id: String,
     name: Option<&'a str>,
     assignee: Option<&'a str>,
@@ -34,8 +38,8 @@ struct ShownTask<'a> {
     candidate_groups: &'a [String],
 }
 
-pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
-    let question = Question {
+pub(super) fn encode(job: &Job) -> Result<Vec<u8>, String> {
+    let request = Request {
         id: &job.id,
         r#type: &job.job_type,
         attempt: job.attempt,
@@ -45,31 +49,42 @@ pub(super) fn question(job: &Job) -> Result<Vec<u8>, String> {
         business_key: job.input.business_key.as_deref(),
         arguments: &job.input.arguments,
         event: job.input.event,
-        task: job.input.task.as_ref().map(|task| ShownTask {
+        task: job.input.task.as_ref().map(|task| Task {
             id: format!("{}-{}", job.instance_id, task.id),
             name: task.name.as_deref(),
             assignee: task.assignee.as_deref(),
             candidate_users: &task.candidate_users,
             candidate_groups: &task.candidate_groups,
         }),
+        variables: &job.input.variables,
     };
-    with_variables(&question, &job.input.variables)
-        .map_err(|error| format!("the job can't be written as JSON: {error}"))
+    let size: usize =
+        job.input.variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
+    let mut serializer = serde_json::Serializer::with_formatter(Vec::with_capacity(size + 512), BytesAreJson);
+    request
+        .serialize(&mut serializer)
+        .map_err(|error| format!("the job can't be written as JSON: {error}"))?;
+    Ok(serializer.into_inner())
 }
 
-/// Values are JSON text already. Serde would parse each again, which costs far more than sending it.
-fn with_variables(question: &Question, variables: &Variables) -> serde_json::Result<Vec<u8>> {
-    let size: usize = variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
-    let mut json = serde_json::to_vec(question)?;
-    json.pop();
-    json.reserve(size + 16);
-    json.extend(br#","variables":{"#);
-    for (place, (name, value)) in variables.iter().enumerate() {
-        json.extend((place > 0).then_some(b','));
-        serde_json::to_writer(&mut json, name)?;
-        json.push(b':');
-        json.extend(value.as_str().as_bytes());
+fn verbatim<S: Serializer>(variables: &Variables, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(variables.iter().map(|(name, value)| (name, Verbatim(value))))
+}
+
+/// A stored value, which is JSON text already. Making a `RawValue` of it would parse it again, which costs
+/// far more than sending it. So it goes to the serializer as bytes, and [`BytesAreJson`] copies those.
+struct Verbatim<'a>(&'a Json);
+
+impl Serialize for Verbatim<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0.as_str().as_bytes())
     }
-    json.extend(b"}}");
-    Ok(json)
+}
+
+struct BytesAreJson;
+
+impl Formatter for BytesAreJson {
+    fn write_byte_array<W: Write + ?Sized>(&mut self, writer: &mut W, json: &[u8]) -> io::Result<()> {
+        writer.write_all(json)
+    }
 }

@@ -17,7 +17,7 @@ pub(super) fn handler(url: Url) -> reqwest::Result<Handler> {
 async fn post(client: Client, url: Url, job: Job) -> Result<JobOutcome, Failure> {
     let request =
         client.post(url).header(CONTENT_TYPE, "application/json").header("Idempotency-Key", &job.id);
-    let answer = exchange(request.body(protocol::question(&job).map_err(Failure::attempt)?)).await?;
+    let answer = exchange(request.body(protocol::encode(&job).map_err(Failure::attempt)?)).await?;
     if answer.status == StatusCode::OK {
         return answer::outcome(&answer.body).map_err(Failure::attempt);
     }

@@ -26,7 +26,7 @@ pub fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// Which servers' certificates count.
+/// Which servers' certificates are trusted.
 #[derive(Default)]
 pub enum Trust {
     #[default]
@@ -35,7 +35,8 @@ pub enum Trust {
     Any,
 }
 
-/// Made on first use. None follows a redirect, which could lead a request and its secrets anywhere.
+/// One HTTP client for plain URLs and one for TLS, each made on first use. Neither follows a redirect,
+/// which could lead a request and its secrets anywhere.
 #[derive(Default)]
 pub struct Clients {
     trust: Trust,
@@ -84,7 +85,7 @@ pub struct Answer {
     pub body: Vec<u8>,
 }
 
-/// Sends a request and takes any status.
+/// Sends a request and reads the whole answer. An error status is an answer too, not a failure.
 pub async fn exchange(request: RequestBuilder) -> Result<Answer, Failure> {
     let (client, request) = request.build_split();
     let request = request.map_err(reqwest::Error::without_url)?;
@@ -111,7 +112,7 @@ impl Answer {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// It comes as seconds or as a date.
+    /// The `Retry-After` header, which comes as seconds or as a date.
     pub fn retry_after(&self) -> Option<Duration> {
         let text = self.header(RETRY_AFTER)?.trim();
         let pause = match text.parse() {
@@ -130,13 +131,13 @@ impl Answer {
     }
 
     /// Whether the same request may succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.status.is_server_error() || matches!(self.status.as_u16(), 408 | 425 | 429)
     }
 
-    /// A failed attempt if the trouble may pass, and otherwise an incident.
+    /// A failed attempt if the error is transient, and otherwise an incident.
     pub fn failure(&self, detail: impl std::fmt::Display) -> Failure {
-        let retry = if self.is_passing() { self.retry() } else { Retry::Never };
+        let retry = if self.is_transient() { self.retry() } else { Retry::Never };
         Failure::with_retry(format_args!("{} answered {}: {detail}", self.origin, self.status), retry)
     }
 
@@ -152,7 +153,7 @@ impl Answer {
 }
 
 /// `base` with further segments, each taken as text.
-pub fn below(base: &Url, segments: &[&str]) -> Url {
+pub fn with_segments(base: &Url, segments: &[&str]) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);

@@ -3,5 +3,5 @@
 mod http;
 mod secrets;
 
-pub use http::{Answer, Clients, MAX_ANSWER, Trust, below, exchange, install_tls};
+pub use http::{Answer, Clients, MAX_ANSWER, Trust, exchange, install_tls, with_segments};
 pub use secrets::{Secrets, excerpt};

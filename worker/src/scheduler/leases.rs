@@ -1,4 +1,4 @@
-//! Which of its numbered placements a node has seen.
+//! Which leases a node has received. Each placement of a job on a node has the next lease number.
 
 use std::collections::BTreeSet;
 

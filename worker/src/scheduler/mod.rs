@@ -1,4 +1,4 @@
-//! A node's own table: the jobs that it holds, how fast it runs them, and its load.
+//! A node's scheduler: it queues the jobs that the node holds, gives them slots, and computes the node's load.
 //!
 //! It does no I/O and reads no clock, so simulations drive it as the worker does. Times are seconds.
 
@@ -13,18 +13,18 @@ use weir_broker::{HOP_LIMIT, Limit, LoadClass, LoadReading, LoadScale, Report, T
 pub use leases::Leases;
 use run_times::RunTimes;
 
-/// How often a node with jobs looks whether its table [`has_drifted`].
+/// How often a node with jobs checks whether its load [`has_drifted`] from its last report.
 pub const LOOK_EVERY: f64 = 0.02;
 
-/// Whether time alone has changed a table enough to report it. A node that hangs finishes nothing,
-/// and so has no other occasion to.
+/// Whether time alone has changed the load enough to report it. Reports otherwise follow finished jobs,
+/// and a node that hangs finishes none.
 pub fn has_drifted(report: &Report, sent: &Report) -> bool {
     report.class != sent.class
         || report.drag > 1.25 * sent.drag
         || report.stalled > 1.5 * sent.stalled + LOOK_EVERY
 }
 
-/// A job in the node's hands.
+/// A job that the node holds.
 #[derive(Clone, Debug)]
 pub struct Job {
     pub job_type: Arc<str>,
@@ -52,7 +52,7 @@ struct Counts {
 
 pub struct Scheduler {
     pub scale: LoadScale,
-    /// The machine's figures. The table fills in slots and wait.
+    /// The machine's figures. The scheduler fills in slots and wait.
     pub machine: LoadReading,
     pub totals: Totals,
     pub limits: Vec<Limit>,
@@ -138,7 +138,8 @@ impl Scheduler {
         Some(job_type)
     }
 
-    /// Takes out the waiting jobs of a type that may still move, most urgent first, but for `keep`.
+    /// Takes out the waiting jobs of a type, most urgent first, until `keep` are left that may move.
+    /// A job that has reached the hop limit stays.
     pub fn push_back(&mut self, job_type: &str, keep: u32) -> Vec<Job> {
         let movable = self.counts.get(job_type).map_or(0, |counts| counts.movable);
         let on_offer = |job: &Job| &*job.job_type == job_type && job.ticket.hops < HOP_LIMIT;
@@ -166,7 +167,7 @@ impl Scheduler {
         counts
     }
 
-    /// The table as of `now`. The caller adds what only it knows: who it is, its leases and commits.
+    /// The load report as of `now`. The caller adds what only it knows: who it is, its leases and commits.
     pub fn report(&mut self, now: f64) -> Report {
         self.run_times.forget_unused(now);
         let run_times = &self.run_times;
@@ -183,7 +184,7 @@ impl Scheduler {
 
         let drag =
             run_times.drag(self.running.values().map(|(job_type, started)| (&**job_type, *started)), now);
-        // Not the age of the oldest job: one that urgent jobs overtake says nothing about the node.
+        // The oldest job's age would not do: urgent jobs may overtake it on a healthy node.
         let stalled = if self.queue.is_empty() { 0.0 } else { now - self.queue_moved };
         let work: f64 = types.iter().map(|row| f64::from(row.queued) * row.pace.mean).sum();
         let reading = LoadReading {
@@ -213,55 +214,55 @@ mod tests {
 
     /// One slot, and a job for each (rank, hops), with leases from 1.
     fn holding(jobs: &[(i64, u16)]) -> Scheduler {
-        let mut table = Scheduler::new(1, 1.0);
+        let mut scheduler = Scheduler::new(1, 1.0);
         for (lease, &(rank, hops)) in (1..).zip(jobs) {
-            table.enqueue(&"mail".into(), Ticket { lease, rank, hops, ..Ticket::default() }, 0.0);
+            scheduler.enqueue(&"mail".into(), Ticket { lease, rank, hops, ..Ticket::default() }, 0.0);
         }
-        table
+        scheduler
     }
 
     #[test]
     fn a_free_slot_goes_to_the_lowest_rank() {
-        let mut table = holding(&[(30, 0), (10, 0), (20, 0)]);
-        assert_eq!(table.start_next(0.0).unwrap().ticket.rank, 10);
-        assert!(table.start_next(0.0).is_none());
-        table.finish(2, Ending::Failed, 0.0);
-        assert_eq!(table.start_next(0.0).unwrap().ticket.rank, 20);
+        let mut scheduler = holding(&[(30, 0), (10, 0), (20, 0)]);
+        assert_eq!(scheduler.start_next(0.0).unwrap().ticket.rank, 10);
+        assert!(scheduler.start_next(0.0).is_none());
+        scheduler.finish(2, Ending::Failed, 0.0);
+        assert_eq!(scheduler.start_next(0.0).unwrap().ticket.rank, 20);
     }
 
     #[test]
     fn jobs_at_their_limit_wait_and_let_others_pass() {
-        let mut table = Scheduler::new(8, 1.0);
-        table.limits = vec![Limit { types: weir_broker::TypePattern::new("mail.*"), jobs: 2 }];
+        let mut scheduler = Scheduler::new(8, 1.0);
+        scheduler.limits = vec![Limit { types: weir_broker::TypePattern::new("mail.*"), jobs: 2 }];
         for (lease, job_type) in (1..).zip(["mail.send", "mail.fetch", "mail.send", "fax"]) {
-            table.enqueue(&job_type.into(), Ticket { lease, ..Ticket::default() }, 0.0);
+            scheduler.enqueue(&job_type.into(), Ticket { lease, ..Ticket::default() }, 0.0);
         }
-        let started = |table: &mut Scheduler| -> Vec<i64> {
-            std::iter::from_fn(|| table.start_next(0.0)).map(|job| job.ticket.lease).collect()
+        let started = |scheduler: &mut Scheduler| -> Vec<i64> {
+            std::iter::from_fn(|| scheduler.start_next(0.0)).map(|job| job.ticket.lease).collect()
         };
-        assert_eq!(started(&mut table), [1, 2, 4]);
-        table.finish(2, Ending::Failed, 0.0);
-        assert_eq!(started(&mut table), [3]);
+        assert_eq!(started(&mut scheduler), [1, 2, 4]);
+        scheduler.finish(2, Ending::Failed, 0.0);
+        assert_eq!(started(&mut scheduler), [3]);
     }
 
     #[test]
     fn a_queue_that_stands_still_makes_the_node_heavy() {
-        let mut table = holding(&[(1, 0), (2, 0)]);
-        table.start_next(0.0);
-        assert_eq!(table.report(0.01).class, LoadClass::Moderate);
-        assert_eq!(table.report(0.5).class, LoadClass::Heavy);
-        table.clear_queue();
-        assert_eq!(table.report(60.0).class, LoadClass::Moderate);
+        let mut scheduler = holding(&[(1, 0), (2, 0)]);
+        scheduler.start_next(0.0);
+        assert_eq!(scheduler.report(0.01).class, LoadClass::Moderate);
+        assert_eq!(scheduler.report(0.5).class, LoadClass::Heavy);
+        scheduler.clear_queue();
+        assert_eq!(scheduler.report(60.0).class, LoadClass::Moderate);
     }
 
     #[test]
     fn push_back_leaves_started_jobs_and_those_at_the_hop_limit() {
-        let mut table = holding(&[(1, 0), (2, HOP_LIMIT), (3, 0), (4, 1), (5, 0)]);
-        table.start_next(0.0);
-        let ranks: Vec<i64> = table.push_back("mail", 1).iter().map(|job| job.ticket.rank).collect();
+        let mut scheduler = holding(&[(1, 0), (2, HOP_LIMIT), (3, 0), (4, 1), (5, 0)]);
+        scheduler.start_next(0.0);
+        let ranks: Vec<i64> = scheduler.push_back("mail", 1).iter().map(|job| job.ticket.rank).collect();
         assert_eq!(ranks, [3, 4]);
-        assert!(table.push_back("mail", 1).is_empty());
-        let report = table.report(0.0);
+        assert!(scheduler.push_back("mail", 1).is_empty());
+        let report = scheduler.report(0.0);
         assert_eq!((report.running(), report.queued(), report.types[0].movable), (1, 2, 1));
     }
 }

@@ -1,8 +1,8 @@
 //! How fast a node runs each job type, and whether that has just changed.
 //!
 //! Long averages keep equal nodes from looking different, but would take dozens of jobs to show a
-//! node that turned slow. So two quicker signs stand beside them: a run of timings that all lie to
-//! one side, and running jobs that are overdue.
+//! node that turned slow. So two quicker signs are used too: a series of timings that all lie to
+//! one side of the average, and running jobs that are overdue.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -33,7 +33,7 @@ const MAX_DRAG: f64 = 10.0;
 const MANY_TYPES: usize = 256;
 
 /// How far one timing lay from its type's average.
-struct Surprise {
+struct Deviation {
     job_type: Arc<str>,
     log_ratio: f64,
     variance: f64,
@@ -41,10 +41,10 @@ struct Surprise {
 
 #[derive(Default)]
 pub(super) struct RunTimes {
-    /// With the time of the last use.
+    /// Each type's averages, and when it last ran.
     types: HashMap<Arc<str>, (Pace, f64)>,
-    recent: VecDeque<Surprise>,
-    /// When the latest job that ended in good time had started.
+    recent: VecDeque<Deviation>,
+    /// The latest start of a job that then took no longer than its average.
     last_normal_start: f64,
 }
 
@@ -79,14 +79,14 @@ impl RunTimes {
         average_in(pace, took, log_ratio);
         pace.improving = before.failure_rate > 0.25 || (before.samples > 0.0 && log_ratio < -3f64.ln());
 
-        // Instant jobs are instant on a sick node too, and would only dilute the evidence.
+        // Instant jobs are instant on a slow node too, and would only dilute the evidence.
         if before.samples >= 3.0 && took.max(before.mean) > NOISE {
             if took <= before.mean {
                 self.last_normal_start = self.last_normal_start.max(started);
             }
             let variance = before.log_variance.max(LEAST_VARIANCE) * (1.0 + 1.0 / before.samples);
             self.recent.truncate(RECENT - 1);
-            self.recent.push_front(Surprise { job_type: job_type.clone(), log_ratio, variance });
+            self.recent.push_front(Deviation { job_type: job_type.clone(), log_ratio, variance });
             if let Some((count, shift)) = self.find_change() {
                 self.shift(count, shift);
             }
@@ -96,10 +96,10 @@ impl RunTimes {
     /// The run of latest timings that most clearly lies to one side: its length and mean log ratio.
     fn find_change(&self) -> Option<(usize, f64)> {
         let (mut sum, mut score) = (0.0, 0.0);
-        let runs = (1..).zip(&self.recent).map(|(count, surprise)| {
-            sum += surprise.log_ratio;
-            // Capped, so that it takes three timings and one freak can't do it.
-            score += (surprise.log_ratio / surprise.variance.sqrt()).clamp(-2.75, 2.75);
+        let runs = (1..).zip(&self.recent).map(|(count, deviation)| {
+            sum += deviation.log_ratio;
+            // Capped, so that it takes three timings and one outlier can't do it.
+            score += (deviation.log_ratio / deviation.variance.sqrt()).clamp(-2.75, 2.75);
             (score.abs() / (count as f64).sqrt(), count, sum / count as f64)
         });
         runs.filter(|&(evidence, _, shift)| evidence >= CHANGE_EVIDENCE && shift.abs() >= 2f64.ln())
@@ -109,10 +109,10 @@ impl RunTimes {
 
     /// Restarts averages at the new speed: one type's, or all if the run spans several.
     fn shift(&mut self, count: usize, shift: f64) {
-        let run: Vec<Surprise> = self.recent.drain(..).take(count).collect();
+        let run: Vec<Deviation> = self.recent.drain(..).take(count).collect();
         let whole_node = run.windows(2).any(|pair| pair[0].job_type != pair[1].job_type);
         for (job_type, (pace, _)) in &mut self.types {
-            let in_run = run.iter().filter(|surprise| surprise.job_type == *job_type).count() as f64;
+            let in_run = run.iter().filter(|deviation| deviation.job_type == *job_type).count() as f64;
             if in_run > 0.0 || (whole_node && pace.mean > NOISE) {
                 // The run is in the averages already, with this share.
                 let absorbed = (in_run / pace.samples).min(1.0);
@@ -126,7 +126,7 @@ impl RunTimes {
 
     /// How many times slower than measured the node seems from its running jobs' types and start times.
     pub fn drag<'a>(&self, running: impl Iterator<Item = (&'a str, f64)>, now: f64) -> f64 {
-        // A job that a later one has overtaken in good time is long by its own nature.
+        // If a later job has ended in its usual time, the node is well, and an earlier job is just a long one.
         let mut ages: Vec<f64> = running
             .filter(|&(_, started)| started > self.last_normal_start)
             .filter_map(|(job_type, started)| {
@@ -181,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn one_freak_timing_is_no_change() {
+    fn one_outlier_is_no_change() {
         let mut run_times = RunTimes::default();
         run(&mut run_times, &["a"], 0.05, 200);
         run(&mut run_times, &["a"], 3.0, 1);

@@ -1,4 +1,4 @@
-//! Every kind of fault. Each makes sure that it has struck, and leaves dead processes for the stage to replace.
+//! Every kind of fault. Each makes sure that it has struck, and leaves dead processes for the testbed to replace.
 
 mod failovers;
 mod messages;
@@ -12,13 +12,13 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 
-use super::stage::Stage;
+use super::testbed::Testbed;
 
-pub type Fault = (&'static str, for<'a> fn(&'a mut Stage) -> LocalBoxFuture<'a, ()>);
+pub type Fault = (&'static str, for<'a> fn(&'a mut Testbed) -> LocalBoxFuture<'a, ()>);
 
 macro_rules! faults {
     ($($module:ident::$name:ident),* $(,)?) => {
-        &[$((stringify!($name), |stage| $module::$name(stage).boxed_local())),*]
+        &[$((stringify!($name), |testbed| $module::$name(testbed).boxed_local())),*]
     };
 }
 
@@ -34,7 +34,7 @@ pub fn series(seed: u64) -> impl Iterator<Item = Fault> {
     })
 }
 
-/// For a stage with three nodes, of which any may be the one that leads the start queue.
+/// For a testbed with three nodes, of which any may be the one that leads the start queue.
 pub const CLUSTERED: &[Fault] = faults![
     failovers::first_rabbitmq_node_lost,
     failovers::second_rabbitmq_node_lost,

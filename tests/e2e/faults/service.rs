@@ -9,24 +9,24 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 use weir_tests::Handler;
 
+use super::interceptor::Interceptor;
 use super::models::Model;
 use super::record::Call;
-use super::trap::Trap;
 
 /// One first attempt in so many fails.
 const FAILING: usize = 50;
 
 #[derive(Default)]
-pub struct Desk {
+pub struct JobService {
     calls: Mutex<Vec<Call>>,
-    pub trap: Trap<Call>,
+    pub interceptor: Interceptor<Call>,
 }
 
-impl Desk {
+impl JobService {
     /// The handler for one worker.
-    pub async fn window(self: &Arc<Self>, node: &'static str) -> Handler {
-        let desk = self.clone();
-        Handler::start(move |job| desk.clone().serve(node, job)).await
+    pub async fn handler(self: &Arc<Self>, node: &'static str) -> Handler {
+        let service = self.clone();
+        Handler::start(move |job| service.clone().serve(node, job)).await
     }
 
     pub fn calls(&self) -> MutexGuard<'_, Vec<Call>> {
@@ -41,7 +41,7 @@ impl Desk {
         if call.has_failed {
             return Err(StatusCode::INTERNAL_SERVER_ERROR);
         }
-        if let Some(released) = self.trap.offer(|| call.clone()) {
+        if let Some(released) = self.interceptor.offer(|| call.clone()) {
             let _ = released.await;
         }
         Ok(Json(json!({ "variables": { call.element: call.receipt } })))

@@ -1,5 +1,5 @@
-//! The cluster on which faults are played: two dispatchers and three workers, each with a proxy
-//! before each server.
+//! The cluster that suffers the faults: two dispatchers and three workers, each with a proxy
+//! in front of each server.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,26 +12,26 @@ use weir_devcluster::{Launcher, Servers, connect, secret, wait_for_worker};
 use weir_tests::{Api, Handler, PATIENCE, Process, Producer, Signal, program, until};
 
 use super::clients::Clients;
-use super::desk::Desk;
 use super::frame::{Frame, Server};
+use super::interceptor::Interceptor;
 use super::models::Model;
 use super::proxy::Proxy;
 use super::record::Crash;
 use super::servers::OwnServers;
-use super::trap::Trap;
+use super::service::JobService;
 
 pub static NAMES: [&str; 5] = ["dispatcher-1", "dispatcher-2", "worker-1", "worker-2", "worker-3"];
 pub const DISPATCHERS: Range<usize> = 0..2;
 pub const WORKERS: Range<usize> = 2..5;
-/// How late the desk may get to a call that a node made before it died.
+/// How late the service may get to a call that a node made before it died.
 const CALL_DELAY: Duration = Duration::from_secs(3);
 const LOG_LINES_SHOWN: usize = 40;
 
-pub struct Stage {
+pub struct Testbed {
     members: Vec<Member>,
     pub servers: OwnServers,
-    pub frames: Arc<Trap<Frame>>,
-    pub desk: Arc<Desk>,
+    pub frames: Arc<Interceptor<Frame>>,
+    pub service: Arc<JobService>,
     pub clients: Arc<Clients>,
     pub random: SmallRng,
     outages: Vec<Crash>,
@@ -46,28 +46,29 @@ struct Member {
     launcher: Launcher,
     postgres: Proxy,
     rabbitmq: Proxy,
-    window: Handler,
+    handler: Handler,
 }
 
-impl Stage {
+impl Testbed {
     pub async fn set_up(servers: OwnServers, seed: u64) -> Self {
-        let mut stage = Self {
+        let mut testbed = Self {
             members: Vec::new(),
             servers,
             frames: Arc::default(),
-            desk: Arc::default(),
+            service: Arc::default(),
             clients: Arc::default(),
             random: SmallRng::seed_from_u64(seed),
             outages: Vec::new(),
             strikes: Vec::new(),
             losses: BTreeMap::new(),
         };
-        let (admin_token, urls) = (secret(), stage.servers.urls().clone());
+        let (admin_token, urls) = (secret(), testbed.servers.urls().clone());
         for (member, name) in NAMES.into_iter().enumerate() {
             let postgres =
-                Proxy::start(member, Server::Postgres, &urls.database_url, stage.frames.clone()).await;
-            let rabbitmq = Proxy::start(member, Server::RabbitMq, &urls.amqp_url, stage.frames.clone()).await;
-            let logs = stage.servers.folder().join(name);
+                Proxy::start(member, Server::Postgres, &urls.database_url, testbed.frames.clone()).await;
+            let rabbitmq =
+                Proxy::start(member, Server::RabbitMq, &urls.amqp_url, testbed.frames.clone()).await;
+            let logs = testbed.servers.folder().join(name);
             std::fs::create_dir(&logs).unwrap();
             let database_url = format!("{}?sslmode=disable", postgres.url);
             let launcher = Launcher {
@@ -77,15 +78,15 @@ impl Stage {
                 logs: Some(logs),
                 variables: Vec::new(),
             };
-            let window = stage.desk.window(name).await;
-            stage.members.push(Member { process: None, launcher, postgres, rabbitmq, window });
+            let handler = testbed.service.handler(name).await;
+            testbed.members.push(Member { process: None, launcher, postgres, rabbitmq, handler });
         }
-        stage.revive().await;
+        testbed.revive().await;
         for model in Model::ALL {
-            stage.api().deploy(&model.xml()).await;
+            testbed.api().deploy(&model.xml()).await;
         }
-        stage.api().put("/events", serde_json::json!({ "enabled": true })).await;
-        stage
+        testbed.api().put("/events", serde_json::json!({ "enabled": true })).await;
+        testbed
     }
 
     /// Has the start queue replicated, and the processes connect to different nodes.
@@ -245,7 +246,7 @@ impl Member {
             clients.dispatchers.lock().unwrap().insert(index, api);
             started.process.disposable()
         } else {
-            let flags = ["work", NAMES[index]].map(|job_type| self.window.flag(job_type));
+            let flags = ["work", NAMES[index]].map(|job_type| self.handler.flag(job_type));
             let mut worker = self.launcher.worker(NAMES[index], &flags)?.disposable();
             wait_for_worker(&mut worker).await?;
             worker
@@ -254,7 +255,7 @@ impl Member {
     }
 }
 
-impl Drop for Stage {
+impl Drop for Testbed {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let folders = NAMES.iter().chain(&["logs"]).map(|name| self.servers.folder().join(name));

@@ -1,4 +1,5 @@
-//! Work that goes on elsewhere: each attempt takes one look, and leaves a checkpoint for the next.
+//! Jobs that wait for another system. Each attempt polls it once and leaves a checkpoint for the next,
+//! so the job holds no slot while it waits.
 
 use std::time::Duration;
 
@@ -12,21 +13,22 @@ use crate::services::Outcome;
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a request that got no answer may still take effect.
-pub(super) const SETTLING: Duration = Duration::from_secs(20);
-/// How long after a cancellation a request may still take effect: one from a node that was frozen too.
-pub(super) const AFTERMATH: Duration = Duration::from_secs(60);
+pub(super) const REQUEST_LIFETIME: Duration = Duration::from_secs(20);
+/// How long a cleanup keeps looking for what its cancelled job made. A node that was frozen may send its
+/// request that late.
+pub(super) const CLEANUP_WINDOW: Duration = Duration::from_secs(60);
 /// Where a cleanup finds the checkpoint of the job that was cancelled.
 pub(super) const CHECKPOINT_VARIABLE: &str = "checkpoint";
 /// An outage of the other side becomes an incident after this long.
-const PATIENCE: Duration = Duration::from_mins(10);
-/// The same if it has never answered, which is more likely a mistake in the settings.
-const FIRST_PATIENCE: Duration = Duration::from_mins(1);
+const OUTAGE_LIMIT: Duration = Duration::from_mins(10);
+/// The same limit if the other side has never answered, which is more likely a mistake in the settings.
+const FIRST_OUTAGE_LIMIT: Duration = Duration::from_mins(1);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(30));
 
-/// What a look has found: the job's outcome, or `None` to look again.
-pub(super) type Look = Result<Option<JobOutcome>, Failure>;
+/// The result of one poll: the job's outcome, or `None` to poll again.
+pub(super) type Polled = Result<Option<JobOutcome>, Failure>;
 
-/// It is stored with instances, so its form is part of the storage format.
+/// A job's checkpoint, around the connector's own `state`. It is stored, so its fields must keep their names.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Progress<S> {
     /// When the present wait began.
@@ -37,22 +39,22 @@ pub(super) struct Progress<S> {
     attempt: u32,
     /// An attempt since then has ended without a checkpoint, so what it did is not known.
     #[serde(skip)]
-    pub has_gap: bool,
+    pub lost_an_attempt: bool,
     pub state: S,
 }
 
 impl<S: Serialize + DeserializeOwned> Progress<S> {
     pub fn new(job: &Job, state: S) -> Self {
         let (since, attempt) = (Timestamp::now(), job.attempt);
-        Self { since, failing_since: None, has_answered: false, attempt, has_gap: false, state }
+        Self { since, failing_since: None, has_answered: false, attempt, lost_an_attempt: false, state }
     }
 
     /// `None` in a first attempt. After a failed attempt or an incident, the clocks start again.
     pub fn of(job: &Job) -> Result<Option<Self>, Failure> {
         let saved: Option<Self> = job.input.checkpoint.as_ref().map(read).transpose()?;
         Ok(saved.map(|saved| match job.attempt > saved.attempt + 1 {
-            true => Self { has_gap: true, ..Self::new(job, saved.state) },
-            false => Self { attempt: job.attempt, has_gap: job.is_rescued, ..saved },
+            true => Self { lost_an_attempt: true, ..Self::new(job, saved.state) },
+            false => Self { attempt: job.attempt, lost_an_attempt: job.is_rescued, ..saved },
         }))
     }
 
@@ -61,7 +63,7 @@ impl<S: Serialize + DeserializeOwned> Progress<S> {
         Ok(Self::of(job)?.unwrap_or_else(|| Self::new(job, state)))
     }
 
-    /// That of a cleanup job, which begins with the state of the job that was cancelled.
+    /// The progress of a cleanup job, which begins with the state of the job that was cancelled.
     pub fn of_cleanup(job: &Job) -> Result<Self, Failure> {
         match (Self::of(job)?, job.input.variables.get(CHECKPOINT_VARIABLE)) {
             (Some(own), _) => Ok(own),
@@ -80,24 +82,25 @@ impl<S: Serialize + DeserializeOwned> Progress<S> {
         self.since = Timestamp::now();
     }
 
-    /// For a failure that recurs between looks that go well.
+    /// Counts the whole wait as an outage, for a request that keeps failing while the polls between succeed.
     pub fn count_wait_as_failing(&mut self) {
         self.failing_since = Some(self.since);
     }
 
-    /// Commits the state before anything is done that it must remember.
+    /// Ends the attempt only to commit the state, before a request whose effect a crash must not lose.
     pub fn save(self, cleanup: &str) -> Outcome {
         self.pending(Duration::ZERO, Some(cleanup))
     }
 
-    pub fn conclude(mut self, look: Look, job: &Job, cleanup: Option<&str>) -> Outcome {
+    /// Ends the attempt: with the job's outcome, or with a checkpoint and a pause that grows with the wait.
+    pub fn into_outcome(mut self, polled: Polled, job: &Job, cleanup: Option<&str>) -> Outcome {
         let mut pause = (self.waited() / 8).clamp(PAUSES.0, PAUSES.1);
-        match look {
+        match polled {
             Ok(Some(outcome)) => return Ok(outcome),
             Ok(None) => (self.failing_since, self.has_answered) = (None, true),
             Err(Failure(JobOutcome::Failed { message, retry })) if retry != Retry::Never => {
                 let failing = time_since(*self.failing_since.get_or_insert_with(Timestamp::now));
-                if failing > if self.has_answered { PATIENCE } else { FIRST_PATIENCE } {
+                if failing > if self.has_answered { OUTAGE_LIMIT } else { FIRST_OUTAGE_LIMIT } {
                     return Err(Failure::incident(format_args!(
                         "for {} min: {message}",
                         failing.as_secs() / 60
