@@ -1,39 +1,39 @@
 //! Variable values, kept as the JSON text that they arrived in.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use crate::ValueType;
+
 /// Variables by name.
 pub type Variables = BTreeMap<String, Json>;
 
-/// They open a label. No JSON text holds them, so a value without one costs a look at its first byte.
-const LABEL: char = '\u{1}';
-const TRANSIENT: char = '\u{2}';
-
 /// The text of one JSON value. It is parsed only where an expression reads it, so numbers come
 /// back digit for digit and a step pays nothing for values that it only carries.
-///
-/// A value may have a label, which says what type its sender declared. The label is stored and copied
-/// with the value, and is no part of its JSON.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Json(Arc<str>);
+pub struct Json {
+    text: Arc<str>,
+    value_type: ValueType,
+    is_transient: bool,
+}
 
 impl Json {
     pub fn null() -> Self {
-        Self("null".into())
+        Self::from_valid("null")
     }
 
     /// Fails for values that JSON can't hold, such as a map whose keys aren't text.
     pub fn from_value(value: &impl Serialize) -> serde_json::Result<Self> {
-        serde_json::to_string(value).map(|text| Self(text.into()))
+        serde_json::to_string(value).map(|text| Self::from_valid(&text))
     }
 
     /// The caller knows that `text` is one JSON value with no white space around it.
     pub(crate) fn from_valid(text: &str) -> Self {
-        Self(text.into())
+        Self { text: text.into(), value_type: ValueType::Plain, is_transient: false }
     }
 
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
@@ -41,41 +41,43 @@ impl Json {
     }
 
     pub fn as_str(&self) -> &str {
-        self.label_and_text().1
+        &self.text
     }
 
-    pub fn label(&self) -> Option<&str> {
-        Some(self.label_and_text().0).filter(|label| !label.is_empty())
+    /// The type is stored and copied with the value, but is no part of its JSON.
+    pub fn value_type(&self) -> &ValueType {
+        &self.value_type
     }
 
-    /// The label must hold no control characters. An empty one is none.
-    pub fn labelled(&self, label: &str) -> Self {
-        if label.is_empty() {
-            return if self.0.starts_with([LABEL, TRANSIENT]) {
-                Self::from_valid(self.as_str())
-            } else {
-                self.clone()
-            };
+    pub fn with_type(&self, value_type: ValueType) -> Self {
+        Self { text: self.text.clone(), value_type, is_transient: false }
+    }
+
+    /// A variable that is set to a transient value lasts only until its instance next waits.
+    pub fn is_transient(&self) -> bool {
+        self.is_transient
+    }
+
+    pub fn with_transient(self, is_transient: bool) -> Self {
+        Self { is_transient, ..self }
+    }
+
+    /// The stored form of a plain value is its JSON. Any other is U+0001 (U+0002 if it is transient),
+    /// its type, U+0001 and its JSON. JSON text never holds those characters.
+    fn to_stored(&self) -> Cow<'_, str> {
+        match (self.is_transient, &self.value_type) {
+            (false, ValueType::Plain) => self.as_str().into(),
+            (false, value_type) => format!("\u{1}{value_type}\u{1}{}", self.text).into(),
+            (true, value_type) => format!("\u{2}{value_type}\u{1}{}", self.text).into(),
         }
-        Self(format!("{LABEL}{label}{LABEL}{}", self.as_str()).into())
     }
 
-    /// The value for a variable that lasts only until its instance next waits.
-    pub fn transient(&self) -> Self {
-        let (label, text) = self.label_and_text();
-        Self(format!("{TRANSIENT}{label}{LABEL}{text}").into())
-    }
-
-    /// The value that [`Self::transient`] was given, if this is its result.
-    pub fn within_transient(&self) -> Option<Self> {
-        self.0.starts_with(TRANSIENT).then(|| self.labelled(self.label_and_text().0))
-    }
-
-    fn label_and_text(&self) -> (&str, &str) {
-        match self.0.as_bytes().first() {
-            Some(&first) if first <= TRANSIENT as u8 => self.0[1..].split_once(LABEL).unwrap_or_default(),
-            _ => ("", &self.0),
-        }
+    /// A type that only a later release knows is read as plain JSON.
+    fn from_stored(stored: &str) -> Self {
+        let typed = stored.strip_prefix(['\u{1}', '\u{2}']).and_then(|rest| rest.split_once('\u{1}'));
+        let Some((name, text)) = typed else { return Self::from_valid(stored) };
+        let value_type = ValueType::parse(name).unwrap_or_default();
+        Self { text: text.into(), value_type, is_transient: stored.starts_with('\u{2}') }
     }
 }
 
@@ -87,7 +89,7 @@ impl AsRef<str> for Json {
 
 impl From<serde_json::Value> for Json {
     fn from(value: serde_json::Value) -> Self {
-        Self(value.to_string().into())
+        Self::from_valid(&value.to_string())
     }
 }
 
@@ -98,7 +100,7 @@ impl Serialize for Json {
             let raw: &RawValue = self.parse().map_err(serde::ser::Error::custom)?;
             raw.serialize(serializer)
         } else {
-            serializer.serialize_str(&self.0)
+            serializer.serialize_str(&self.to_stored())
         }
     }
 }
@@ -106,9 +108,9 @@ impl Serialize for Json {
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            Box::<RawValue>::deserialize(deserializer).map(|raw| Self(raw.get().into()))
+            Box::<RawValue>::deserialize(deserializer).map(|raw| Self::from_valid(raw.get()))
         } else {
-            Arc::<str>::deserialize(deserializer).map(Self)
+            String::deserialize(deserializer).map(|stored| Self::from_stored(&stored))
         }
     }
 }

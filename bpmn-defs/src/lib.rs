@@ -8,10 +8,12 @@ mod json;
 pub mod model;
 mod reader;
 pub mod time;
+mod value_type;
 mod xml;
 
 pub use fault::Fault;
 pub use json::{Json, Variables};
 pub use model::{ElementIndex, Process};
 pub use reader::{Document, check_syntax, read, read_stored};
+pub use value_type::{ObjectType, ValueType};
 pub use xml::{MAX_FILE_BYTES, decode};

@@ -28,7 +28,7 @@ mod view;
 use std::collections::BTreeMap;
 
 use bpmn_defs::Process;
-pub use bpmn_defs::{Json, Variables};
+pub use bpmn_defs::{Json, ObjectType, ValueType, Variables};
 use jiff::Timestamp;
 
 pub use actor::*;

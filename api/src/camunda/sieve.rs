@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use std::mem::{Discriminant, discriminant};
 
 use axum::Json;
-use bpmn_defs::expr::label;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -70,7 +69,7 @@ pub const VARIABLES: &str = "_variables";
 pub fn comparable(variable: &weir_engine::Json) -> Value {
     match variable.parse().unwrap_or_default() {
         Value::Array(_) | Value::Object(_) => json!({}),
-        Value::String(date) if variable.label().is_some_and(label::is_date) => json!({ "date": date }),
+        Value::String(date) if variable.value_type().is_date() => json!({ "date": date }),
         scalar => scalar,
     }
 }

@@ -1,5 +1,5 @@
 //! Camunda's typed values. A variable is stored as the plain JSON that expressions and `/v1` should
-//! see. Where its type can't be told from that, the type and its `valueInfo` are the value's label.
+//! see. Where its type can't be told from that, the value also keeps its [`ValueType`].
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use weir_engine::limits::MAX_VARIABLE_BYTES;
-use weir_engine::{Json, Variables};
+use weir_engine::{Json, ObjectType, ValueType, Variables};
 
 use super::wire::{Text, scalar_text, stored_time, time};
 use crate::bounded::FewVariables;
@@ -89,37 +89,39 @@ impl TryFrom<Incoming> for Typed {
         if stored.as_str().len() > MAX_VARIABLE_BYTES {
             return Err(format!("a variable takes at most {} MiB as JSON", MAX_VARIABLE_BYTES >> 20));
         }
-        Ok(Self(if is_transient { stored.transient() } else { stored }))
+        Ok(Self(stored.with_transient(is_transient)))
     }
 }
 
 fn declared(kind: &str, value: Json, info: Info) -> Result<Json, String> {
-    let given = inferred(&value);
-    if matches!(kind, "json" | "object" | "xml") && !matches!(given, Some("String" | "Null")) {
+    let (given, is_null) = (inferred(&value), value.as_str() == "null");
+    if matches!(kind, "json" | "object" | "xml") && given != Some(ValueType::String) && !is_null {
         return Err(format!("a value of type {kind} must be serialised as a string, or be null"));
     }
     let misfit = || format!("the value can't be converted to the type {kind}");
-    let text = if given == Some("Null") { None } else { Some(scalar_text(&value).ok_or_else(misfit)?) };
+    let text = if is_null { None } else { Some(scalar_text(&value).ok_or_else(misfit)?) };
     let plain = |convert: fn(&str) -> Option<Json>| text.as_deref().map_or(Some(Json::null()), convert);
     let as_text = |text: &str| Some(json!(text).into());
-    let (label, stored) = match kind {
+    let (value_type, stored) = match kind {
         "null" => return Ok(Json::null()),
-        "string" => ("String", plain(as_text)),
-        "xml" => ("Xml", plain(as_text)),
-        "boolean" => ("Boolean", plain(|text| scalar::<bool>(&text.to_ascii_lowercase()))),
-        "short" => ("Short", plain(scalar::<i16>)),
-        "integer" => ("Integer", plain(scalar::<i32>)),
-        "long" => ("Long", plain(scalar::<i64>)),
-        "double" => ("Double", plain(|text| scalar::<f64>(text).filter(|finite| finite.as_str() != "null"))),
-        "date" => ("Date", plain(scalar::<Timestamp>)),
-        "json" => ("Json", plain(|text| serde_json::from_str(text).ok())),
-        "bytes" => ("Bytes", plain(|text| Some(json!(tidy_base64(text)?).into()))),
-        "file" => ("File", Some(file(text.as_deref(), info)?)),
+        "string" => (ValueType::String, plain(as_text)),
+        "xml" => (ValueType::Xml, plain(as_text)),
+        "boolean" => (ValueType::Boolean, plain(|text| scalar::<bool>(&text.to_ascii_lowercase()))),
+        "short" => (ValueType::Short, plain(scalar::<i16>)),
+        "integer" => (ValueType::Integer, plain(scalar::<i32>)),
+        "long" => (ValueType::Long, plain(scalar::<i64>)),
+        "double" => {
+            (ValueType::Double, plain(|text| scalar::<f64>(text).filter(|finite| finite.as_str() != "null")))
+        }
+        "date" => (ValueType::Date, plain(scalar::<Timestamp>)),
+        "json" => (ValueType::Spin, plain(|text| serde_json::from_str(text).ok())),
+        "bytes" => (ValueType::Bytes, plain(|text| Some(json!(tidy_base64(text)?).into()))),
+        "file" => (ValueType::File, Some(file(text.as_deref(), info)?)),
         "object" => return object(text.as_deref(), info),
         _ => return Err(format!("unsupported value type {kind:?}")),
     };
     let stored = stored.ok_or_else(misfit)?;
-    Ok(if inferred(&stored) == Some(label) { stored } else { stored.labelled(label) })
+    Ok(if inferred(&stored).as_ref() == Some(&value_type) { stored } else { stored.with_type(value_type) })
 }
 
 fn scalar<T: std::str::FromStr + Serialize>(text: &str) -> Option<Json> {
@@ -138,8 +140,7 @@ fn object(text: Option<&str>, info: Info) -> Result<Json, String> {
         }
         None => Json::from(json!(text)),
     };
-    let info = json!({ "objectTypeName": info.object_type_name, "serializationDataFormat": format });
-    Ok(stored.labelled(&format!("Object{info}")))
+    Ok(stored.with_type(ValueType::Object(ObjectType { class: info.object_type_name, format }.into())))
 }
 
 fn file(content: Option<&str>, info: Info) -> Result<Json, String> {
@@ -163,24 +164,23 @@ fn tidy_base64(text: &str) -> Option<String> {
     Some(STANDARD.encode(STANDARD_NO_PAD.decode(letters.collect::<Vec<u8>>()).ok()?))
 }
 
-/// `None` for a list or a map.
-fn inferred(value: &Json) -> Option<&'static str> {
+/// The type that the JSON shows. `None` for null, a list or a map.
+fn inferred(value: &Json) -> Option<ValueType> {
     let text = value.as_str();
     Some(match text.as_bytes().first()? {
-        b'{' | b'[' => return None,
-        b'"' => "String",
-        b't' | b'f' => "Boolean",
-        b'n' => "Null",
-        _ if text.parse::<i32>().is_ok() => "Integer",
-        _ if text.parse::<i64>().is_ok() => "Long",
-        _ => "Double",
+        b'{' | b'[' | b'n' => return None,
+        b'"' => ValueType::String,
+        b't' | b'f' => ValueType::Boolean,
+        _ if text.parse::<i32>().is_ok() => ValueType::Integer,
+        _ if text.parse::<i64>().is_ok() => ValueType::Long,
+        _ => ValueType::Double,
     })
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Shown {
-    r#type: String,
+    r#type: &'static str,
     value: Json,
     value_info: Value,
 }
@@ -188,36 +188,39 @@ pub struct Shown {
 /// With `deserialize`, an Object is its structure instead of its text.
 pub fn show(stored: &Json, deserialize: bool) -> Shown {
     let serialised = || if stored.as_str() == "null" { Json::null() } else { json!(stored.as_str()).into() };
-    let label = stored.label().or(inferred(stored));
-    let (kind, value, value_info) = match label.map(|it| it.split_at(it.find('{').unwrap_or(it.len()))) {
-        None if deserialize => {
-            let class = if stored.as_str().starts_with('[') { "ArrayList" } else { "LinkedHashMap" };
-            let info = json!({ "objectTypeName": format!("java.util.{class}"), "serializationDataFormat": JSON_FORMAT });
-            ("Object", stored.clone(), info)
+    let value_type = match stored.value_type() {
+        ValueType::Plain if deserialize && stored.as_str().starts_with(['[', '{']) => {
+            ValueType::of_instance(None, stored.as_str())
         }
-        None | Some(("Json", _)) => ("Json", serialised(), json!({})),
-        Some(("Object", info)) => {
-            let info: Value = serde_json::from_str(info).unwrap_or_default();
-            let is_text = info["serializationDataFormat"] == JSON_FORMAT && !deserialize;
-            ("Object", if is_text { serialised() } else { stored.clone() }, info)
+        ValueType::Plain if stored.as_str() == "null" => {
+            return Shown { r#type: "Null", value: Json::null(), value_info: json!({}) };
         }
-        Some(("Date", _)) => {
-            ("Date", json!(stored.parse().ok().and_then(stored_time).map(time)).into(), json!({}))
+        ValueType::Plain => inferred(stored).unwrap_or(ValueType::Spin),
+        declared => declared.clone(),
+    };
+    let (value, value_info) = match &value_type {
+        ValueType::Spin | ValueType::SpinList | ValueType::Jackson | ValueType::JacksonList => {
+            (serialised(), json!({}))
+        }
+        ValueType::Object(info) => {
+            let is_text = info.format.as_deref() == Some(JSON_FORMAT) && !deserialize;
+            (if is_text { serialised() } else { stored.clone() }, json!(info))
+        }
+        ValueType::Date | ValueType::JodaDate => {
+            (json!(stored.parse().ok().and_then(stored_time).map(time)).into(), json!({}))
         }
         // Clients that go by the JSON would take `3` for an integer.
-        Some(("Double", _)) if stored.as_str().parse::<i64>().is_ok() => (
-            "Double",
-            stored.parse::<f64>().map_or_else(|_| stored.clone(), |it| json!(it).into()),
-            json!({}),
-        ),
-        Some(("File", _)) => {
+        ValueType::Double if stored.as_str().parse::<i64>().is_ok() => {
+            (stored.parse::<f64>().map_or_else(|_| stored.clone(), |it| json!(it).into()), json!({}))
+        }
+        ValueType::File => {
             let mut info: Value = stored.parse().unwrap_or_default();
             info.as_object_mut().and_then(|info| info.remove("content"));
-            ("File", Json::null(), info)
+            (Json::null(), info)
         }
-        Some((kind, _)) => (kind, stored.clone(), json!({})),
+        _ => (stored.clone(), json!({})),
     };
-    Shown { r#type: kind.into(), value, value_info }
+    Shown { r#type: value_type.camunda_name(), value, value_info }
 }
 
 pub fn show_all(variables: &Variables, deserialize: bool) -> BTreeMap<String, Shown> {
@@ -236,12 +239,12 @@ pub struct WithVariables {
 
 /// The content of a File with its description, or of Bytes.
 pub fn binary(stored: &Json) -> Option<(Vec<u8>, Option<File>)> {
-    match stored.label()? {
-        "File" => stored
+    match stored.value_type() {
+        ValueType::File => stored
             .parse::<File>()
             .ok()
             .and_then(|file| Some((STANDARD.decode(&file.content).ok()?, Some(file)))),
-        "Bytes" => {
+        ValueType::Bytes => {
             Some((STANDARD.decode(stored.parse::<Option<String>>().ok()?.unwrap_or_default()).ok()?, None))
         }
         _ => None,

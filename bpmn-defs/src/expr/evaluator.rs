@@ -3,7 +3,7 @@
 use super::error::{Evaluated, fail};
 use super::host::Host;
 use super::limits::{Work, check_size};
-use super::number::own_label;
+use super::number::own_type;
 use super::operators::Operator;
 use super::session::Session;
 use super::syntax::Expr;
@@ -47,7 +47,7 @@ impl<'a> Evaluator<'a> {
             Expr::Not(operand) => Ok((!self.evaluate(operand)?.truth()?).into()),
             Expr::Negative(operand) => {
                 let operand = self.evaluate(operand)?;
-                Ok(operand.number()?.negated().typed(own_label(&operand)))
+                Ok(operand.number()?.negated().typed(own_type(&operand)))
             }
             Expr::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
             Expr::Optional(inner) => self.compute(inner, Unset::IsNull),

@@ -9,7 +9,8 @@ use super::operators::Operator;
 use super::session::Session;
 use super::syntax::{Expr, Step};
 use super::view::View;
-use super::{ParseError, Property, Scope, Value, label};
+use super::{ParseError, Property, Scope, Value};
+use crate::ValueType;
 use crate::fault::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,8 +89,8 @@ impl Function {
             (Self::DateTime, [date, ..]) => date.date().map(Value::from),
             (Self::Json, [value, ..]) if value.is_null() => Ok(Value::NULL),
             (Self::Json, [value, ..]) => {
-                let node = read_json(value)?.with_label(label::SPIN);
-                Ok(Value::from_part(&node.printed()).with_label(label::SPIN))
+                let node = read_json(value)?.with_type(ValueType::Spin);
+                Ok(Value::from_part(&node.printed()).with_type(ValueType::Spin))
             }
             (Self::Variable(question), [name, others @ ..]) => {
                 let variable = Value::from(session.variable(Scope::Visible, &name.text())?);

@@ -5,10 +5,11 @@ use std::fmt;
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
+use super::Value;
 use super::error::{Evaluated, fail};
 use super::limits::MAX_DIGITS;
 use super::view::View;
-use super::{Value, label};
+use crate::ValueType;
 use crate::fault::quote;
 
 /// The precision of IEEE 754 decimal128.
@@ -108,11 +109,11 @@ impl Number {
         self.0.digits() as usize
     }
 
-    /// As a value of this type. One that a Long can't hold has no label, and nor has one whose fraction shows.
-    pub(super) fn typed(self, label: &str) -> Value {
-        let fits =
-            self.0.fractional_digit_count() <= 0 && (label == label::DOUBLE || self.0.to_i64().is_some());
-        Value::from(self).with_label(if fits { label } else { "" })
+    /// As a value of this type. A number with a fraction, or one that a Long can't hold, stays plain.
+    pub(super) fn typed(self, value_type: ValueType) -> Value {
+        let fits = self.0.fractional_digit_count() <= 0
+            && (value_type == ValueType::Double || self.0.to_i64().is_some());
+        Value::from(self).with_type(if fits { value_type } else { ValueType::Plain })
     }
 
     pub(super) fn to_i64(&self) -> Option<i64> {
@@ -125,21 +126,21 @@ fn too_long<T>() -> Evaluated<T> {
 }
 
 /// The type of the number that a literal or a text spells.
-pub(super) fn label_of_text(text: &str) -> &'static str {
-    if text.contains(['.', 'e', 'E']) { label::DOUBLE } else { label::LONG }
+pub(super) fn type_of_text(text: &str) -> ValueType {
+    if text.contains(['.', 'e', 'E']) { ValueType::Double } else { ValueType::Long }
 }
 
 /// The type of a sum, a difference, a product or a remainder.
-pub(super) fn promoted(left: &Value, right: &Value) -> &'static str {
-    if left.number_label() == label::LONG { right.number_label() } else { label::DOUBLE }
+pub(super) fn promoted(left: &Value, right: &Value) -> ValueType {
+    if left.number_type() == ValueType::Long { right.number_type() } else { ValueType::Double }
 }
 
 /// The type that a change of sign keeps: an Integer stays one, and text becomes a Long or a Double.
-pub(super) fn own_label(value: &Value) -> &str {
+pub(super) fn own_type(value: &Value) -> ValueType {
     match value.view() {
-        View::Number(_) if label::is_node(value.label()) => "",
-        View::Number(_) => value.label(),
-        _ => value.number_label(),
+        View::Number(_) if value.value_type().is_node() => ValueType::Plain,
+        View::Number(_) => value.value_type(),
+        _ => value.number_type(),
     }
 }
 

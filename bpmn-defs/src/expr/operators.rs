@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 
 use jiff::Timestamp;
 
+use super::Value;
 use super::error::{Evaluated, fail};
 use super::limits::Work;
 use super::number::promoted;
 use super::view::View;
-use super::{Value, label};
+use crate::ValueType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {
@@ -76,9 +77,9 @@ impl Operator {
             Self::Minus => left.number()?.minus(&right.number()?)?.typed(promoted(left, right)),
             Self::Times => left.number()?.times(&right.number()?)?.typed(promoted(left, right)),
             Self::Divide | Self::Remainder if left.is_null() && right.is_null() => {
-                Value::from_integer(0).with_label(label::LONG)
+                Value::from_integer(0).with_type(ValueType::Long)
             }
-            Self::Divide => left.number()?.divided_by(&right.number()?)?.typed(label::DOUBLE),
+            Self::Divide => left.number()?.divided_by(&right.number()?)?.typed(ValueType::Double),
             Self::Remainder => left.number()?.remainder(&right.number()?)?.typed(promoted(left, right)),
         })
     }

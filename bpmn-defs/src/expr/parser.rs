@@ -6,7 +6,7 @@ use super::host::Host;
 use super::lexer::{Kind, Token};
 use super::limits::{MAX_DEPTH, MAX_SOURCE_BYTES, MAX_TOKENS};
 use super::methods::without_now;
-use super::number::{Number, label_of_text};
+use super::number::{Number, type_of_text};
 use super::operators::Operator;
 use super::syntax::{Expr, Step};
 use super::{ParseError, Value};
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         let token = self.advance()?;
         match (kind, text) {
             (Kind::Number, _) => {
-                constant(offset, Number::parse(text).map(|number| number.typed(label_of_text(text))))
+                constant(offset, Number::parse(text).map(|number| number.typed(type_of_text(text))))
             }
             (Kind::Quoted, _) => constant(offset, Value::from_text(&token.unquoted())),
             (_, "null") => Ok(Expr::Constant(Value::NULL)),

@@ -4,39 +4,10 @@ use super::error::Evaluated;
 use super::evaluator::{Evaluator, Unset};
 use super::host::Host;
 use super::methods::edit::{self, Applied, Relation};
-use super::methods::{self, getter, jackson};
+use super::methods::{self, getter};
+use super::place::{Place, Selection};
 use super::syntax::{Expr, Step};
-use super::{Scope, Value, label};
-
-/// Where in a variable a value lies. Java changes lists and maps in place, so a change made by
-/// `order.lines.add(x)` has to find its way back into `order`.
-struct Place {
-    scope: Scope,
-    variable: String,
-    /// The variable's type, which a change keeps.
-    label: String,
-    /// Each enclosing list or map, outermost first, with the key that leads inwards.
-    parents: Vec<(Value, Value)>,
-    /// The value is a new list of the items that lie here, so only changes within those find their way back.
-    is_copy: bool,
-}
-
-impl Place {
-    fn of(scope: Scope, variable: &str, value: &Value) -> Self {
-        Self {
-            scope,
-            variable: variable.into(),
-            label: value.label().into(),
-            parents: Vec::new(),
-            is_copy: false,
-        }
-    }
-
-    fn enter(&mut self, parent: Value, key: Value) {
-        self.parents.push((parent, key));
-        self.is_copy = false;
-    }
-}
+use super::{Scope, Value};
 
 impl Evaluator<'_> {
     pub(super) fn path(&mut self, base: &Expr, steps: &[Step], unset: Unset) -> Evaluated {
@@ -90,10 +61,10 @@ impl Evaluator<'_> {
                 Step::Member(key) => {
                     let key = self.evaluate(key)?;
                     let member = methods::member(&value, &key)?;
-                    place.iter_mut().for_each(|place| place.enter(value.clone(), key.clone()));
+                    place = place.and_then(|place| place.enter(value, key));
                     member
                 }
-                Step::Call(method, _) if value.is_null() && !label::is_node(value.label()) => {
+                Step::Call(method, _) if value.is_null() && !value.value_type().is_node() => {
                     methods::call_on_null(method)
                 }
                 Step::Call(method, arguments) => {
@@ -116,50 +87,24 @@ impl Evaluator<'_> {
             self.work.add_processing(arguments.iter().chain([&receiver]))?;
         }
         let Some(Applied { changed, result, relation }) = edit::call(&receiver, method, arguments)? else {
-            *place = match place.take() {
-                Some(place) => self.place_of_found(place, &receiver, method, arguments)?,
-                None => None,
-            };
-            return methods::call(&receiver, method, arguments, &mut self.work);
+            let result = methods::call(&receiver, method, arguments, &mut self.work)?;
+            if let Some(old) = place.take() {
+                *place = old.search(receiver, method, arguments, &mut self.work)?;
+            }
+            return Ok(result);
         };
-        if let Some((place, changed)) = place.as_ref().filter(|place| !place.is_copy).zip(changed.as_ref()) {
-            self.write_back(place, changed.clone())?;
+        if let Some(changed) = &changed
+            && let Some(old) = place.take()
+        {
+            *place = old.write(changed.clone(), &mut self.session, &mut self.work)?;
         }
-        match (place.as_mut(), relation) {
-            // Its items are no longer where those of the variable's list are.
-            (Some(Place { is_copy: true, .. }), _) if changed.is_some() => *place = None,
-            (Some(place), Relation::Member(key)) => place.enter(changed.unwrap_or(receiver), key),
-            (Some(place), Relation::ListOfItems) => place.is_copy = true,
-            (_, Relation::Itself) => {}
-            _ => *place = None,
-        }
+        *place = place.take().and_then(|place| match relation {
+            Relation::Itself => Some(place),
+            Relation::Member(key) => place.enter(changed.unwrap_or(receiver), key),
+            Relation::Members(from) => Some(place.select(receiver, Selection::Members(from))),
+            Relation::Entries => Some(place.select(receiver, Selection::Entries)),
+            Relation::Unrelated => None,
+        });
         Ok(result)
-    }
-
-    /// Jackson's searches give a part of their receiver. What any other method gives has no place.
-    fn place_of_found(
-        &mut self,
-        mut place: Place,
-        receiver: &Value,
-        method: &str,
-        arguments: &[Value],
-    ) -> Evaluated<Option<Place>> {
-        let Some(keys) = jackson::keys_to_found(receiver, method, arguments, &mut self.work)? else {
-            return Ok(None);
-        };
-        let mut parent = receiver.clone();
-        for key in keys {
-            let member = methods::member(&parent, &key)?;
-            place.enter(std::mem::replace(&mut parent, member), key);
-        }
-        Ok(Some(place))
-    }
-
-    fn write_back(&mut self, place: &Place, mut value: Value) -> Evaluated<()> {
-        for (parent, key) in place.parents.iter().rev() {
-            value = edit::with_member(parent, key, &value)?;
-            self.work.add_processing([&value])?;
-        }
-        self.session.set_variable(place.scope, &place.variable, value.with_label(&place.label).to_json())
     }
 }

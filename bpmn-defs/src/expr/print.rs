@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::Value;
 use super::view::{View, unquote};
-use super::{Value, label};
+use crate::ValueType;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
@@ -18,10 +19,10 @@ enum Style {
 impl Value {
     /// What Java's `toString` gives, except that dates are RFC 3339 and beans are JSON.
     pub(super) fn printed(&self) -> Cow<'_, str> {
-        let style = match (self.label(), self.view()) {
-            (label::SPIN | label::JACKSON, _) => Style::Json,
-            (label::SPIN_LIST, _) => Style::ListOfJson,
-            (label, View::List(_) | View::Map(_)) if label::is_java_collection(label) => Style::Java,
+        let style = match (self.value_type(), self.view()) {
+            (ValueType::Spin | ValueType::Jackson, _) => Style::Json,
+            (ValueType::SpinList | ValueType::JacksonList, _) => Style::ListOfJson,
+            (own, View::List(_) | View::Map(_)) if own.is_java_collection() => Style::Java,
             (_, View::List(_) | View::Map(_)) => Style::Json,
             (_, scalar) => return scalar.into_text(),
         };

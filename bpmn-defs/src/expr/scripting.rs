@@ -7,6 +7,7 @@ use super::error::Evaluated;
 use super::limits::Work;
 pub use super::methods::operation::{Operands, Operation};
 use super::methods::{self, edit, jackson, without_now};
+use crate::ValueType;
 
 /// No method takes more.
 const MAX_ARGUMENTS: usize = 4;
@@ -22,15 +23,19 @@ pub fn call(receiver: &Value, method: &str, arguments: &[Value], now: Timestamp)
     }
 }
 
-/// For a method that finds a list or a map within its receiver, the keys that lead there.
-pub fn keys_to_found(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Vec<String>>> {
-    let keys = jackson::keys_to_found(receiver, method, arguments, &mut Work::default())?;
-    Ok(keys.map(|keys| keys.iter().map(Value::to_text).collect()))
+/// For one of Jackson's searches, the keys that lead to each value that it finds.
+pub fn keys_to_found(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Vec<Vec<String>>> {
+    let root = receiver.to_json();
+    let all = jackson::search(root.as_str(), method, arguments, &mut Work::default())?;
+    Ok(all.into_iter().flatten().map(|found| found.keys).collect())
 }
 
 /// Whether values of the same kind as this JSON have a method of this name.
 pub fn has_method(json: &str, method: &str) -> bool {
-    let (receiver, method) = (Value::from_part(json), without_now(method).unwrap_or(method));
+    // A map has the most methods as a Jackson node.
+    let receiver =
+        Value::from_part(json).with_type(if json == "{}" { ValueType::Jackson } else { ValueType::Plain });
+    let method = without_now(method).unwrap_or(method);
     let arguments = [const { Value::NULL }; MAX_ARGUMENTS];
     // A method that fails on these arguments exists all the same.
     (0..=MAX_ARGUMENTS).map(|count| &arguments[..count]).any(|arguments| {

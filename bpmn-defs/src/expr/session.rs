@@ -4,7 +4,8 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::error::{Evaluated, fail};
-use super::{BeanCall, Change, Environment, EvalError, Property, Replay, Scope, TaskChange, Value, label};
+use super::{BeanCall, Change, Environment, EvalError, Property, Replay, Scope, TaskChange, Value};
+use crate::ValueType;
 use crate::{Json, time};
 
 pub(super) struct Session<'a> {
@@ -53,7 +54,7 @@ impl<'a> Session<'a> {
         let value = Value::from(value?);
         let is_date =
             matches!(property, Property::TaskDueDate | Property::TaskFollowUpDate | Property::TaskCreateTime);
-        Ok(if is_date && !value.is_null() { value.with_label(label::DATE) } else { value })
+        Ok(if is_date && !value.is_null() { value.with_type(ValueType::Date) } else { value })
     }
 
     /// In whole milliseconds, so that it equals itself after a trip through a variable.

@@ -6,11 +6,10 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::error::{EvalError, Evaluated, fail};
-use super::label;
 use super::limits::check_size;
-use super::number::{Number, label_of_text};
+use super::number::{Number, type_of_text};
 use super::view::{View, items};
-use crate::{Json, time};
+use crate::{Json, ValueType, time};
 
 /// The result of an expression. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -22,8 +21,7 @@ enum Form {
     Bool(bool),
     /// Shared with the variable that it came from, so what is only passed on stays as it was.
     Json(Json),
-    /// With its label.
-    Date(Box<ZonedDateTime>, &'static str),
+    Date(Box<ZonedDateTime>, ValueType),
 }
 
 impl Value {
@@ -33,13 +31,15 @@ impl Value {
         Self(Form::Json(json.clone()))
     }
 
-    /// With the label of its type. Dates become RFC 3339 text.
+    /// Keeps the type. Dates become RFC 3339 text.
     pub fn to_json(&self) -> Json {
         match &self.0 {
             Form::Null => Json::null(),
             Form::Bool(_) => Json::from_valid(&self.text()),
             Form::Json(json) => json.clone(),
-            Form::Date(_, label) => Json::from(serde_json::Value::from(self.text())).labelled(label),
+            Form::Date(_, value_type) => {
+                Json::from(serde_json::Value::from(self.text())).with_type(value_type.clone())
+            }
         }
     }
 
@@ -86,38 +86,39 @@ impl Value {
         names
     }
 
-    /// See [`label`].
-    pub(super) fn label(&self) -> &str {
+    pub(super) fn value_type(&self) -> ValueType {
         match &self.0 {
-            Form::Json(json) => json.label().unwrap_or_default(),
-            Form::Date(_, label) => label,
-            Form::Null | Form::Bool(_) => "",
+            Form::Json(json) => json.value_type().clone(),
+            Form::Date(_, value_type) => value_type.clone(),
+            Form::Null | Form::Bool(_) => ValueType::Plain,
         }
     }
 
-    pub(super) fn with_label(&self, label: &str) -> Self {
-        if self.label() == label { self.clone() } else { Self(Form::Json(self.to_json().labelled(label))) }
+    pub(super) fn with_type(&self, value_type: ValueType) -> Self {
+        if self.value_type() == value_type {
+            self.clone()
+        } else {
+            Self(Form::Json(self.to_json().with_type(value_type)))
+        }
     }
 
     /// A member of this list or map, or null.
     pub(super) fn holding(&self, member: Option<&str>) -> Self {
-        member.map_or(Self::NULL, |json| {
-            Self::from_part(json).with_label(&label::of_member(self.label(), json))
-        })
+        member.map_or(Self::NULL, |json| Self::from_part(json).with_type(self.value_type().of_member(json)))
     }
 
     /// A `java.util.Date`, unlike the Joda date that `from` gives.
     pub(super) fn from_java_date(date: ZonedDateTime) -> Self {
-        Self(Form::Date(Box::new(date), label::DATE))
+        Self(Form::Date(Box::new(date), ValueType::Date))
     }
 
     pub(super) fn is_date(&self) -> bool {
-        label::is_date(self.label()) && !self.is_null()
+        self.value_type().is_date() && !self.is_null()
     }
 
-    /// The type that it has in arithmetic: [`label::LONG`] or [`label::DOUBLE`].
-    pub(super) fn number_label(&self) -> &'static str {
-        if self.label() == label::DOUBLE { label::DOUBLE } else { label_of_text(&self.text()) }
+    /// The type that it has in arithmetic: Long or Double.
+    pub(super) fn number_type(&self) -> ValueType {
+        if self.value_type() == ValueType::Double { ValueType::Double } else { type_of_text(&self.text()) }
     }
 
     /// A piece of valid JSON.
@@ -246,7 +247,7 @@ impl From<bool> for Value {
 
 impl From<ZonedDateTime> for Value {
     fn from(date: ZonedDateTime) -> Self {
-        Self(Form::Date(Box::new(date), label::DATE_TIME))
+        Self(Form::Date(Box::new(date), ValueType::JodaDate))
     }
 }
 

@@ -128,6 +128,15 @@ pub(super) fn entries(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> 
     std::iter::from_fn(move || Some((unquote(parts.next()?), parts.next()?)))
 }
 
+/// The items of a list, or the values of a map.
+pub(super) fn members(json: &str) -> Box<dyn Iterator<Item = &str> + '_> {
+    match json.as_bytes().first() {
+        Some(b'[') => Box::new(items(json)),
+        Some(b'{') => Box::new(items(json).skip(1).step_by(2)),
+        _ => Box::new(std::iter::empty()),
+    }
+}
+
 /// Of repeated keys the last one counts, as in JavaScript.
 pub(super) fn entry<'a>(json: &'a str, key: &str) -> Option<&'a str> {
     entries(json).filter(|(name, _)| name == key).last().map(|(_, value)| value)

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::expr::Value;
 use crate::fault::quote;
 use crate::model::FormField;
-use crate::{Json, time};
+use crate::{Json, ValueType, time};
 
 /// Of Camunda 7, Activiti and Flowable alike.
 const DEFAULT_DATE_PATTERN: &str = "dd/MM/yyyy";
@@ -17,24 +17,24 @@ impl FormField {
     /// The value in the field's type, or else what was expected. A custom type takes any value.
     pub fn convert(&self, value: &Json) -> Result<Json, String> {
         let text = scalar_text(value);
-        let typed = |label: &str, expected: &str, read: &dyn Fn(&str) -> Option<Json>| {
+        let typed = |value_type, expected: &str, read: &dyn Fn(&str) -> Option<Json>| {
             let converted = match text.as_deref().map(str::trim) {
                 Some("") => Some(Json::null()),
                 text => text.and_then(read),
             };
-            converted.map(|value| value.labelled(label)).ok_or_else(|| expected.to_owned())
+            converted.map(|value| value.with_type(value_type)).ok_or_else(|| expected.to_owned())
         };
         match self.field_type.to_ascii_lowercase().as_str() {
-            "long" => typed("Long", "a whole number of at most 64 bits", &whole::<i64>),
-            "integer" => typed("Integer", "a whole number of at most 32 bits", &whole::<i32>),
-            "short" => typed("Short", "a whole number of at most 16 bits", &whole::<i16>),
-            "double" => typed("Double", "a number", &decimal),
-            "boolean" => typed("Boolean", "true or false", &boolean),
+            "long" => typed(ValueType::Long, "a whole number of at most 64 bits", &whole::<i64>),
+            "integer" => typed(ValueType::Integer, "a whole number of at most 32 bits", &whole::<i32>),
+            "short" => typed(ValueType::Short, "a whole number of at most 16 bits", &whole::<i16>),
+            "double" => typed(ValueType::Double, "a number", &decimal),
+            "boolean" => typed(ValueType::Boolean, "true or false", &boolean),
             "date" => {
                 let expected = format!("a date such as 2030-01-31, or as {}", quote(self.date_pattern()));
-                typed("Date", &expected, &|text| Some(json!(self.iso_date(text)?).into()))
+                typed(ValueType::Date, &expected, &|text| Some(json!(self.iso_date(text)?).into()))
             }
-            "string" | "enum" if value.as_str() == "null" => Ok(value.labelled("String")),
+            "string" | "enum" if value.as_str() == "null" => Ok(value.with_type(ValueType::String)),
             "string" => text.map(|text| json!(text).into()).ok_or_else(|| "text".to_owned()),
             "enum" => self.choice(text),
             _ => Ok(value.clone()),
@@ -50,16 +50,16 @@ impl FormField {
     /// nor text that would become null.
     pub(super) fn convert_undeclared(&self, value: &Json) -> Option<Json> {
         let is_null = |value: &Json| value.as_str() == "null";
-        let is_undeclared = value.label().is_none() && value.within_transient().is_none();
+        let is_undeclared = *value.value_type() == ValueType::Plain && !value.is_transient();
         let typed = is_undeclared.then(|| self.convert(value).ok()).flatten()?;
-        (typed.label().is_some() && is_null(&typed) == is_null(value)).then_some(typed)
+        (*typed.value_type() != ValueType::Plain && is_null(&typed) == is_null(value)).then_some(typed)
     }
 
     fn choice(&self, text: Option<String>) -> Result<Json, String> {
         match text {
             Some(id) if self.values.iter().any(|choice| choice.id == id) => Ok(json!(id).into()),
             // What a list of choices sends when none is chosen.
-            Some(id) if id.is_empty() => Ok(Json::null().labelled("String")),
+            Some(id) if id.is_empty() => Ok(Json::null().with_type(ValueType::String)),
             _ => {
                 let ids = self.values.iter().take(20).map(|choice| quote(&choice.id));
                 Err(format!("one of the field's values: {}", Vec::from_iter(ids).join(", ")))

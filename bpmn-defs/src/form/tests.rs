@@ -48,7 +48,7 @@ fn a_value_gets_the_type_of_its_field() {
         (r#"type="colour""#, "[1]", Some(" [1]")),
     ] {
         let converted = field(attributes, r#"<c:value id="low" name="Low"/>"#).convert(&json(sent)).ok();
-        let shown = converted.map(|it| format!("{} {}", it.label().unwrap_or_default(), it.as_str()));
+        let shown = converted.map(|it| format!("{} {}", it.value_type(), it.as_str()));
         assert_eq!(shown.as_deref(), expected, "{attributes} {sent}");
     }
 }

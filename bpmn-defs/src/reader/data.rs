@@ -5,7 +5,7 @@ use serde_json::{Number, Value};
 use super::Reader;
 use super::definitions::look_up;
 use crate::Json;
-use crate::expr::label;
+use crate::ValueType;
 use crate::model::{Formula, Parameter};
 use crate::time;
 use crate::xml::Item;
@@ -32,14 +32,14 @@ impl<'a> Reader<'a> {
         if typed.is_none() {
             self.unexpected(value, expected);
         }
-        let label = match type_name {
-            "long" => label::LONG,
-            "double" | "float" | "decimal" => label::DOUBLE,
-            "json" => label::SPIN,
-            "datetime" | "dateTime" | "date" if time::parse_date(text).is_ok() => label::DATE,
-            _ => "",
+        let value_type = match type_name {
+            "long" => ValueType::Long,
+            "double" | "float" | "decimal" => ValueType::Double,
+            "json" => ValueType::Spin,
+            "datetime" | "dateTime" | "date" if time::parse_date(text).is_ok() => ValueType::Date,
+            _ => ValueType::Plain,
         };
-        Some(Parameter { name, value: Formula::Constant(Json::from(typed?).labelled(label)) })
+        Some(Parameter { name, value: Formula::Constant(Json::from(typed?).with_type(value_type)) })
     }
 
     /// `itemSubjectRef` names an XML Schema type, or an item definition that does.

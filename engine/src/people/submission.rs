@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use bpmn_defs::form::is_same_date;
 use bpmn_defs::model::{Form, FormField};
-use bpmn_defs::{Json, Variables};
+use bpmn_defs::{Json, ValueType, Variables};
 use serde::Deserialize;
 
 use super::form_of;
@@ -98,7 +98,7 @@ impl<'r, 'a> Submission<'r, 'a> {
     }
 
     fn fit(&self, field: &FormField, value: &Json) -> Result<Json, CommandError> {
-        if value.within_transient().is_some() {
+        if value.is_transient() {
             return Err(misfit(field, "a value that is not transient").into());
         }
         // Forms have no type for lists and maps, so models show them in text fields.
@@ -179,7 +179,7 @@ fn is_same(shown: &Json, sent: &Json) -> bool {
         (Ok(Number(one)), Ok(Number(other))) if one.is_f64() || other.is_f64() => {
             one.as_f64() == other.as_f64()
         }
-        (Ok(String(one)), Ok(String(other))) if sent.label() == Some("Date") => {
+        (Ok(String(one)), Ok(String(other))) if *sent.value_type() == ValueType::Date => {
             one == other || is_same_date(&one, &other)
         }
         (Ok(one), Ok(other)) => one == other,

@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value, label};
+use bpmn_defs::ValueType;
+use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value};
 use bpmn_defs::model::{Action, Formula, Job, Name, Parameter, Setting};
 use bpmn_defs::{Json, Variables};
 
@@ -123,14 +124,14 @@ impl Evaluation<'_, '_> {
             Formula::Expression(_) | Formula::JavaScript(_) => Ok(self.value(formula)?.to_json()),
             Formula::List(items) => {
                 let items = items.iter().map(|item| self.json(item)).collect::<Result<Vec<_>, _>>()?;
-                Ok(composed(&items)?.labelled(&label::array_list()))
+                Ok(composed(&items)?.with_type(ValueType::array_list()))
             }
             Formula::Map(entries) => {
                 let mut map = Variables::new();
                 for (key, value) in entries {
                     map.insert(self.name("a key of the map", key)?.to_string(), self.json(value)?);
                 }
-                Ok(composed(&map)?.labelled(&label::object("java.util.TreeMap")))
+                Ok(composed(&map)?.with_type(ValueType::object("java.util.TreeMap")))
             }
         }
     }

@@ -79,8 +79,7 @@ impl Run<'_> {
         if known.len() + variables.keys().filter(|name| !known.contains(name)).count() > MAX_VARIABLES {
             return Err(too_many());
         }
-        let hides =
-            |(name, value): &(&String, &Json)| value.within_transient().is_some() && known.contains(name);
+        let hides = |(name, value): &(&String, &Json)| value.is_transient() && known.contains(name);
         if let Some((name, _)) = variables.iter().find(hides) {
             return Err(format!(
                 "the variable `{}` is stored, so it can't be set as transient",
@@ -119,8 +118,8 @@ impl Run<'_> {
 
     /// Like [`Self::set_in`], for a value that is known to be within the limits.
     pub fn store(&mut self, scope: TokenId, name: &str, mut value: Json) {
-        if let Some(within) = value.within_transient() {
-            value = within;
+        if value.is_transient() {
+            value = value.with_transient(false);
             self.transients.push((scope, name.to_owned(), value.clone()));
         }
         self.spend(value.as_str().len() / INLINE_BYTES);

@@ -297,7 +297,7 @@ fn code_sees_a_transient_variable_of_its_event() {
     let mut world = run("start > a > A > b", &[class("A", "", "")]);
     let task = world.all(|it| &it.tasks).next().unwrap().1.id;
     let variables =
-        variables(json!({"pin": 7})).into_iter().map(|(name, it)| (name, it.transient())).collect();
+        variables(json!({"pin": 7})).into_iter().map(|(name, it)| (name, it.with_transient(true))).collect();
     world.send(0, Command::CompleteTask { task, variables, by: by("clerk") }).unwrap();
     assert_eq!((world.seen("A", "pin"), world.variable("pin")), (json!(7), Value::Null));
 }

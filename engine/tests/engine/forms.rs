@@ -45,7 +45,7 @@ impl World {
 
     fn typed(&self, name: &str) -> String {
         let value = self.view().variables.remove(name).unwrap();
-        format!("{} {}", value.label().unwrap_or("-"), value.as_str())
+        format!("{} {}", value.value_type(), value.as_str()).trim().into()
     }
 }
 
@@ -71,7 +71,7 @@ fn a_task_user_is_held_to_the_form() {
         assert!(refusal.contains(reason), "{name}: {refusal}");
     }
     assert!(world.refuse(world.submission(json!({}))).contains("required"));
-    let transient = Variables::from([("decision".into(), Json::from(json!("yes")).transient())]);
+    let transient = Variables::from([("decision".into(), Json::from(json!("yes")).with_transient(true))]);
     let command = Command::Next { at: at(""), variables: transient, by: world.clerk() };
     assert!(world.refuse(command).contains("transient"));
 }
@@ -82,7 +82,7 @@ fn what_is_sent_back_unchanged_is_passed_over_and_defaults_fill_the_rest() {
     world.submit(json!({ "amount": "500", "manager": "boss", "verdict": "yes" }));
     assert_eq!(
         ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
-        ["- 500", "Long 3", r#"Date "2030-01-31""#, r#"- "yes""#]
+        ["500", "Long 3", r#"Date "2030-01-31""#, r#""yes""#]
     );
     assert_eq!(world.assignees(), "boss");
 }
@@ -96,7 +96,7 @@ fn anybody_else_may_set_anything_and_gets_the_types_of_the_fields() {
     );
     assert_eq!(
         ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
-        ["Long 5", r#"- "many""#, r#"Date "2030-02-01""#, "- 1"]
+        ["Long 5", r#""many""#, r#"Date "2030-02-01""#, "1"]
     );
     assert_eq!(world.assignees(), "kim");
 }

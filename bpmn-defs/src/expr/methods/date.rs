@@ -3,8 +3,9 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::{EvalError, Evaluated, fail};
-use crate::expr::{Value, label};
 use crate::time;
 
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
@@ -42,10 +43,10 @@ pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evalu
         ("withTimeAtStartOfDay", []) => date()?.start_of_day().map_err(out_of_range)?.into(),
         ("withZone" | "atZone", [zone]) => date()?.with_time_zone(time::zone(&zone.text())?).into(),
         ("getMillis" | "getTime" | "toEpochMilli", []) => {
-            Value::from_integer(date()?.timestamp().as_millisecond()).with_label(label::LONG)
+            Value::from_integer(date()?.timestamp().as_millisecond()).with_type(ValueType::Long)
         }
         ("getEpochSecond", []) => {
-            Value::from_integer(date()?.timestamp().as_second()).with_label(label::LONG)
+            Value::from_integer(date()?.timestamp().as_second()).with_type(ValueType::Long)
         }
         ("isBefore" | "before", [other]) => (date()? < other.date()?).into(),
         ("isAfter" | "after", [other]) => (date()? > other.date()?).into(),
@@ -64,7 +65,7 @@ pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evalu
 fn java_date_getter(method: &str, receiver: &Value) -> Option<fn(&ZonedDateTime) -> i16> {
     Some(match method {
         // Joda has this name too.
-        "getYear" if receiver.label() == label::DATE => |date| date.year() - 1900,
+        "getYear" if receiver.value_type() == ValueType::Date => |date| date.year() - 1900,
         "getMonth" => |date| (date.month() - 1).into(),
         "getDate" => |date| date.day().into(),
         "getDay" => |date| date.weekday().to_sunday_zero_offset().into(),

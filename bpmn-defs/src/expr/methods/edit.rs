@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use serde_json::json;
+
 use super::operation::{Answer, Edit, Key, Operands, Operation, Source};
 use super::{index, list};
+use crate::ValueType;
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
-use crate::expr::view::{View, entries, entry, items};
+use crate::expr::view::{View, entries, entry, items, members};
 
 pub(in crate::expr) struct Applied {
     /// The receiver, if the method has changed it.
@@ -21,8 +24,10 @@ pub(in crate::expr) enum Relation {
     Itself,
     /// Under this key.
     Member(Value),
-    /// A list of the receiver's own items, which has no place of its own.
-    ListOfItems,
+    /// A new list of the receiver's items or values, which begins with the one at this position.
+    Members(usize),
+    /// A new list of the map's entries.
+    Entries,
     Unrelated,
 }
 
@@ -41,7 +46,8 @@ pub(in crate::expr) fn call(
     let (View::List(json) | View::Map(json)) = receiver.view() else { return Ok(None) };
     let call = Call { receiver, json, arguments };
     let Some(Operation { edit, answer }) = Operation::of(method, &call)? else { return Ok(None) };
-    let changed = edit.map(|edit| call.edited(edit)).transpose()?.map(|it| it.with_label(receiver.label()));
+    let changed =
+        edit.map(|edit| call.edited(edit)).transpose()?.map(|it| it.with_type(receiver.value_type()));
     let (result, relation) = call.answer(answer, changed.as_ref().unwrap_or(receiver))?;
     Ok(Some(Applied { changed, result, relation }))
 }
@@ -74,31 +80,26 @@ impl Call<'_> {
     fn answer(&self, answer: Answer, edited: &Value) -> Evaluated<(Value, Relation)> {
         let result = match answer {
             Answer::Receiver => return Ok((edited.clone(), Relation::Itself)),
-            Answer::Alias { label } => return Ok((edited.with_label(&label), Relation::Itself)),
-            Answer::Member { key, label } => {
+            Answer::Alias { value_type } => return Ok((edited.with_type(value_type), Relation::Itself)),
+            Answer::Member { key, value_type } => {
                 let member = member(edited, &key);
                 let key = match key {
                     Key::Index(at) => Value::from_integer(at),
                     Key::Name(name) => Value::from_text(&name)?,
                 };
-                let result = label.map(|label| member.with_label(label)).unwrap_or(member);
+                let result = value_type.map(|value_type| member.with_type(value_type)).unwrap_or(member);
                 return Ok((result, Relation::Member(key)));
             }
-            Answer::Items { from, to, label } if self.is_list() => {
-                let list = Value::from_items(items(self.json).take(to).skip(from))?.with_label(&label);
-                return Ok((
-                    list,
-                    if from == 0 && to == self.size()? { Relation::ListOfItems } else { Relation::Unrelated },
-                ));
+            Answer::Items { from, to, value_type } => {
+                let list = Value::from_items(members(self.json).take(to).skip(from))?;
+                return Ok((list.with_type(value_type), Relation::Members(from)));
             }
-            Answer::Items { label, .. } => {
-                Value::from_items(entries(self.json).map(|(_, value)| value))?.with_label(&label)
+            Answer::Entries => {
+                let entry = |(key, value)| format!(r#"{{"key":{},"value":{value}}}"#, json!(key));
+                return Ok((Value::from_items(entries(self.json).map(entry))?, Relation::Entries));
             }
-            Answer::Entries => Value::from_items(entries(self.json).map(|(key, value)| {
-                format!(r#"{{"key":{},"value":{value}}}"#, serde_json::Value::from(key))
-            }))?,
             Answer::Former { key } => member(self.receiver, &key),
-            Answer::Constant { label, json } => Value::from_part(&json).with_label(label),
+            Answer::Constant { value_type, json } => Value::from_part(&json).with_type(value_type),
             Answer::Argument { place } => self.arguments[place].clone(),
         };
         Ok((result, Relation::Unrelated))
@@ -110,12 +111,12 @@ impl Operands for Call<'_> {
         self.json.starts_with('[')
     }
 
-    fn label(&self) -> &str {
-        self.receiver.label()
+    fn value_type(&self) -> ValueType {
+        self.receiver.value_type()
     }
 
     fn size(&self) -> Evaluated<usize> {
-        Ok(if self.is_list() { items(self.json).count() } else { entries(self.json).count() })
+        Ok(members(self.json).count())
     }
 
     fn has(&self, name: &str) -> Evaluated<bool> {

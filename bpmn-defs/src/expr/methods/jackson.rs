@@ -1,10 +1,12 @@
 //! The methods of Jackson's `JsonNode`, which give a default where Spin's would fail.
 
-use super::{json_path, number};
+use super::json_path::WORK_PER_MATCH;
+use super::number;
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::Evaluated;
 use crate::expr::limits::Work;
 use crate::expr::view::{View, entries, entry, items};
-use crate::expr::{Value, label};
 
 pub(super) fn call(
     node: &Value,
@@ -12,26 +14,27 @@ pub(super) fn call(
     arguments: &[Value],
     work: &mut Work,
 ) -> Evaluated<Option<Value>> {
-    let is_jackson = matches!(node.label(), label::JACKSON | label::MISSING_NODE);
-    let is_collection = matches!(node.view(), View::List(_) | View::Map(_));
+    let is_jackson = matches!(node.value_type(), ValueType::Jackson | ValueType::MissingNode);
+
     let json = node.to_json();
     Ok(Some(match (method, arguments) {
-        ("at", [pointer]) => found(follow(json.as_str(), &pointer.text(), work)?),
-        ("findValue" | "findPath" | "findValues" | "findValuesAsText", [name]) => {
-            let all = json_path::values_named(json.as_str(), &name.text(), work)?;
+        _ if let Some(all) = search(json.as_str(), method, arguments, work)? => {
+            let mut all = all.into_iter().map(|found| found.json);
             match method {
-                "findValues" => Value::from_items(all)?.with_label(label::SPIN_LIST),
+                "findValues" => Value::from_items(all)?.with_type(ValueType::JacksonList),
                 "findValuesAsText" => {
-                    Value::from_texts(all.into_iter().map(|json| View::of(json).into_text()))?
-                        .with_label(&label::array_list())
+                    let text = |json| if is_container(json) { "".into() } else { View::of(json).into_text() };
+                    Value::from_texts(all.map(text))?.with_type(ValueType::array_list())
                 }
-                "findValue" if all.is_empty() => Value::NULL,
-                _ => found(all.first().copied()),
+                "findValue" if all.len() == 0 => Value::NULL,
+                _ => found(all.next()),
             }
         }
         ("asText", [default]) if node.is_null() => default.clone(),
-        ("asText", [] | [_]) if is_jackson && is_collection => Value::from_text("")?,
-        ("asText", []) if node.label() == label::JACKSON && node.is_null() => Value::from_text("null")?,
+        ("asText", [] | [_]) if is_jackson && is_container(json.as_str()) => Value::from_text("")?,
+        ("asText", []) if node.value_type() == ValueType::Jackson && node.is_null() => {
+            Value::from_text("null")?
+        }
         ("asText", [_]) => Value::from_text(&node.text())?,
         ("asInt" | "asLong" | "asDouble", [] | [_]) if is_jackson || !arguments.is_empty() => {
             let given = match node.view() {
@@ -58,56 +61,77 @@ pub(super) fn call(
     }))
 }
 
-/// The keys that lead from `node` to the list or map that the method gives, if it is one that searches.
-/// A change to what it has found belongs there.
-pub(in crate::expr) fn keys_to_found(
-    node: &Value,
+/// A part of a JSON value, and the keys that lead to it.
+pub(in crate::expr) struct Found<'a> {
+    pub keys: Vec<String>,
+    json: &'a str,
+}
+
+/// What the method finds in `root`, in document order. `None` if the method is not a search.
+pub(in crate::expr) fn search<'a>(
+    root: &'a str,
     method: &str,
     arguments: &[Value],
     work: &mut Work,
-) -> Evaluated<Option<Vec<Value>>> {
-    let ("at" | "findValue" | "findPath", [sought]) = (method, arguments) else { return Ok(None) };
-    let root = node.to_json();
-    let mut json = root.as_str().trim_ascii();
-    let found = match method {
-        "at" => follow(json, &sought.text(), work)?,
-        _ => json_path::values_named(json, &sought.text(), work)?.first().copied(),
-    };
-    let Some(found) = found.filter(|found| found.starts_with(['[', '{'])) else { return Ok(None) };
-    // What was found is a slice of the root's text, so its address tells which member holds it.
-    let holds_it = |member: &str| member.as_bytes().as_ptr_range().contains(&found.as_ptr());
-    let mut keys = Vec::new();
-    while json.as_ptr() != found.as_ptr() {
+) -> Evaluated<Option<Vec<Found<'a>>>> {
+    Ok(Some(match (method, arguments) {
+        ("at", [pointer]) => Vec::from_iter(follow(root, &pointer.text(), work)?),
+        ("findValue" | "findPath" | "findValues" | "findValuesAsText", [name]) => {
+            values_named(root, &name.text(), work)?
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// Unlike the JSON path `$..name`, Jackson doesn't look inside a value that it has found.
+fn values_named<'a>(root: &'a str, name: &str, work: &mut Work) -> Evaluated<Vec<Found<'a>>> {
+    let (mut all, mut pending) = (Vec::new(), vec![(false, Found { keys: Vec::new(), json: root })]);
+    while let Some((is_match, Found { keys, json })) = pending.pop() {
+        if is_match {
+            all.push(Found { keys, json });
+            continue;
+        }
         work.add(json.len())?;
-        let step = if json.starts_with('[') {
-            let item = items(json).enumerate().find(|(_, item)| holds_it(item));
-            item.map(|(at, item)| (Ok(Value::from_integer(at)), item))
-        } else {
-            let entry = entries(json).find(|(_, value)| holds_it(value));
-            entry.map(|(name, value)| (Value::from_text(&name), value))
+        let first = pending.len();
+        let mut visit = |key: &dyn ToString, is_match, json| -> Evaluated<()> {
+            if is_match || is_container(json) {
+                work.add(keys.iter().map(|key| WORK_PER_MATCH + key.len()).sum::<usize>() + WORK_PER_MATCH)?;
+                pending.push((is_match, Found { keys: [&keys[..], &[key.to_string()]].concat(), json }));
+            }
+            Ok(())
         };
-        let Some((key, member)) = step else { return Ok(None) };
-        keys.push(key?);
-        json = member;
+        match View::of(json) {
+            View::List(_) => items(json).zip(0..).try_for_each(|(item, at)| visit(&at, false, item))?,
+            View::Map(_) => entries(json).try_for_each(|(key, value)| visit(&key, key == name, value))?,
+            _ => {}
+        }
+        pending[first..].reverse();
     }
-    Ok(Some(keys))
+    Ok(all)
+}
+
+fn is_container(json: &str) -> bool {
+    json.starts_with(['[', '{'])
 }
 
 fn found(json: Option<&str>) -> Value {
-    Value::from_part(json.unwrap_or("null")).with_label(json.map_or(label::MISSING_NODE, |_| label::JACKSON))
+    Value::from_part(json.unwrap_or("null"))
+        .with_type(json.map_or(ValueType::MissingNode, |_| ValueType::Jackson))
 }
 
 /// A JSON pointer, such as `/lines/0/price`.
-fn follow<'a>(mut json: &'a str, pointer: &str, work: &mut Work) -> Evaluated<Option<&'a str>> {
-    for key in pointer.split('/').skip(1) {
+fn follow<'a>(mut json: &'a str, pointer: &str, work: &mut Work) -> Evaluated<Option<Found<'a>>> {
+    let mut keys = Vec::new();
+    for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
         work.add(json.len())?;
         let member = match View::of(json) {
-            View::Map(_) => entry(json, &key.replace("~1", "/").replace("~0", "~")),
+            View::Map(_) => entry(json, &key),
             View::List(_) => key.parse().ok().and_then(|index| items(json).nth(index)),
             _ => None,
         };
         let Some(member) = member else { return Ok(None) };
+        keys.push(key);
         json = member;
     }
-    Ok(Some(json))
+    Ok(Some(Found { keys, json }))
 }

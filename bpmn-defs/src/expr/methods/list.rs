@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::Evaluated;
 use crate::expr::view::{View, items};
-use crate::expr::{Value, label};
 
 pub(super) fn call(list: &str, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     Ok(Some(match (method, arguments) {
         ("containsAll", [others]) => {
             (!contains_each(list, items(others.list()?).map(View::of))?.contains(&false)).into()
         }
-        ("fieldNames", []) => Value::from_part("[]").with_label(&label::array_list()),
+        ("fieldNames", []) => Value::from_part("[]").with_type(ValueType::array_list()),
         _ => return Ok(None),
     }))
 }

@@ -1,9 +1,10 @@
 //! The methods that go through all of a `java.util.Map` or a JSON object.
 
 use super::list::find;
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::Evaluated;
 use crate::expr::view::{entries, entry};
-use crate::expr::{Value, label};
 
 pub(super) fn call(
     receiver: &Value,
@@ -18,8 +19,8 @@ pub(super) fn call(
             let values = Value::from_items(entries(map).map(|(_, value)| value))?;
             find(values.list()?, sought, false)?.is_some().into()
         }
-        ("keySet", []) if !label::is_java_collection(receiver.label()) => keys()?,
-        ("keySet" | "fieldNames", []) => keys()?.with_label(&label::array_list()),
+        ("keySet", []) if !receiver.value_type().is_java_collection() => keys()?,
+        ("keySet" | "fieldNames", []) => keys()?.with_type(ValueType::array_list()),
         _ => return Ok(None),
     }))
 }

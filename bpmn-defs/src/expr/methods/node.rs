@@ -1,11 +1,12 @@
 //! The methods of every value: those of `Object` and of Spin's nodes, and the tests of a node's type.
 
 use super::json_path;
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::Evaluated;
 use crate::expr::limits::Work;
 use crate::expr::operators::order;
 use crate::expr::view::View;
-use crate::expr::{Value, label};
 
 pub(super) fn call(
     receiver: &Value,
@@ -29,15 +30,17 @@ pub(super) fn call(
         }
         ("toPlainString" | "stringValue" | "asText" | "textValue", []) => Value::from_text(&receiver.text())?,
         ("boolValue" | "booleanValue" | "asBoolean", []) => receiver.truth()?.into(),
-        ("value", []) if label::is_node(receiver.label()) && !is_collection() => receiver.with_label(""),
-        ("value" | "deepCopy", []) => receiver.clone(),
-        ("element", []) => receiver.with_label(label::SPIN),
-        ("unwrap", []) => receiver.with_label(label::JACKSON),
-        ("mapTo", [class]) => {
-            receiver.with_label(&label::of_instance(Some(&class.text()), receiver.to_json().as_str()))
+        ("value", []) if receiver.value_type().is_node() && !is_collection() => {
+            receiver.with_type(ValueType::Plain)
         }
-        ("jsonPath", [path]) => json_path::query(receiver, &path.text(), work)?.with_label(label::SPIN),
-        ("hasProp", [_]) if label::is_node(receiver.label()) => false.into(),
+        ("value" | "deepCopy", []) => receiver.clone(),
+        ("element", []) => receiver.with_type(ValueType::Spin),
+        ("unwrap", []) => receiver.with_type(ValueType::Jackson),
+        ("mapTo", [class]) => {
+            receiver.with_type(ValueType::of_instance(Some(&class.text()), receiver.to_json().as_str()))
+        }
+        ("jsonPath", [path]) => json_path::query(receiver, &path.text(), work)?.with_type(ValueType::Spin),
+        ("hasProp", [_]) if receiver.value_type().is_node() => false.into(),
         ("getDataFormatName", []) => Value::from_text("application/json")?,
         (_, []) if let Some(truth) = is_of_type(receiver, method) => truth.into(),
         _ => return Ok(None),
@@ -46,12 +49,13 @@ pub(super) fn call(
 
 pub(super) fn is_of_type(value: &Value, method: &str) -> Option<bool> {
     let view = value.view();
-    let (is_missing, is_number) = (value.label() == label::MISSING_NODE, matches!(view, View::Number(_)));
-    let is_whole = || is_number && value.number_label() != label::DOUBLE;
+    let (is_missing, is_number) =
+        (value.value_type() == ValueType::MissingNode, matches!(view, View::Number(_)));
+    let is_whole = || is_number && value.number_type() != ValueType::Double;
     let fits_int = || value.text().parse::<i32>().is_ok();
     Some(match method {
         "isNull" => value.is_null() && !is_missing,
-        "isMissingNode" => is_missing || (value.is_null() && !label::is_node(value.label())),
+        "isMissingNode" => is_missing || (value.is_null() && !value.value_type().is_node()),
         "isBoolean" => matches!(view, View::Bool(_)),
         "isNumber" => is_number,
         "isIntegralNumber" => is_whole(),

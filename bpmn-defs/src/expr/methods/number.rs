@@ -2,44 +2,44 @@
 
 use bigdecimal::RoundingMode;
 
+use crate::ValueType::{self, Double, Long, Plain};
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
-use crate::expr::label::{DOUBLE, LONG};
-use crate::expr::number::{Number, own_label, promoted};
+use crate::expr::number::{Number, own_type, promoted};
 
 pub(super) fn call(receiver: &Value, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     let number = || receiver.number();
-    let (own, whole) = (own_label(receiver), |mode| number()?.rounded(0, mode));
-    let (result, label) = match (method, arguments) {
-        ("intValue" | "asInt", []) => (whole(RoundingMode::Down)?, ""),
-        ("longValue" | "asLong", []) => (whole(RoundingMode::Down)?, LONG),
-        ("doubleValue" | "floatValue" | "asDouble", []) => (number()?, DOUBLE),
+    let (own, whole) = (own_type(receiver), |mode| number()?.rounded(0, mode));
+    let (result, value_type) = match (method, arguments) {
+        ("intValue" | "asInt", []) => (whole(RoundingMode::Down)?, Plain),
+        ("longValue" | "asLong", []) => (whole(RoundingMode::Down)?, Long),
+        ("doubleValue" | "floatValue" | "asDouble", []) => (number()?, Double),
         ("numberValue" | "decimalValue", []) => (number()?, own),
         ("abs", []) => (number()?.abs(), own),
         ("negate", []) => (number()?.negated(), own),
-        ("signum", []) => (Number::from(number()?.cmp(&0.into()) as i64), ""),
-        ("floor", []) => (whole(RoundingMode::Floor)?, DOUBLE),
-        ("ceil", []) => (whole(RoundingMode::Ceiling)?, DOUBLE),
-        ("round", []) => (number()?.plus(&Number::parse("0.5")?)?.rounded(0, RoundingMode::Floor)?, LONG),
-        ("stripTrailingZeros", []) => (number()?.normalized(), DOUBLE),
+        ("signum", []) => (Number::from(number()?.cmp(&0.into()) as i64), Plain),
+        ("floor", []) => (whole(RoundingMode::Floor)?, Double),
+        ("ceil", []) => (whole(RoundingMode::Ceiling)?, Double),
+        ("round", []) => (number()?.plus(&Number::parse("0.5")?)?.rounded(0, RoundingMode::Floor)?, Long),
+        ("stripTrailingZeros", []) => (number()?.normalized(), Double),
         ("min", [other]) => (number()?.min(other.number()?), wider(receiver, other)),
         ("max", [other]) => (number()?.max(other.number()?), wider(receiver, other)),
         ("add", [other]) => (number()?.plus(&other.number()?)?, promoted(receiver, other)),
         ("subtract", [other]) => (number()?.minus(&other.number()?)?, promoted(receiver, other)),
         ("multiply", [other]) => (number()?.times(&other.number()?)?, promoted(receiver, other)),
-        ("divide", [other]) => (number()?.divided_by(&other.number()?)?, DOUBLE),
-        ("setScale", [places]) => (number()?.rounded(places.to_integer()?, RoundingMode::HalfUp)?, DOUBLE),
-        ("setScale", [places, mode]) => (number()?.rounded(places.to_integer()?, rounding(mode)?)?, DOUBLE),
+        ("divide", [other]) => (number()?.divided_by(&other.number()?)?, Double),
+        ("setScale", [places]) => (number()?.rounded(places.to_integer()?, RoundingMode::HalfUp)?, Double),
+        ("setScale", [places, mode]) => (number()?.rounded(places.to_integer()?, rounding(mode)?)?, Double),
         _ => return Ok(None),
     };
-    Ok(Some(result.typed(label)))
+    Ok(Some(result.typed(value_type)))
 }
 
 /// The type of `Math.min` and `Math.max`, which unlike an operator leave two Integers as they are.
-fn wider(one: &Value, other: &Value) -> &'static str {
+fn wider(one: &Value, other: &Value) -> ValueType {
     match promoted(one, other) {
-        LONG if own_label(one) != LONG && own_label(other) != LONG => "",
-        label => label,
+        Long if own_type(one) != Long && own_type(other) != Long => Plain,
+        value_type => value_type,
     }
 }
 

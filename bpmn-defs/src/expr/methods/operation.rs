@@ -6,16 +6,17 @@
 use serde::Serialize;
 
 use super::{accessed, index};
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::{Evaluated, fail};
 use crate::expr::view::View;
-use crate::expr::{Value, label};
 use crate::fault::quote;
 
 /// The list or map on which a method is called, and the call's arguments.
 pub trait Operands {
     fn is_list(&self) -> bool;
 
-    fn label(&self) -> &str;
+    fn value_type(&self) -> ValueType;
 
     fn size(&self) -> Evaluated<usize>;
 
@@ -71,19 +72,19 @@ pub(super) enum Key {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "camelCase")]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum Answer {
     Constant {
-        label: &'static str,
+        value_type: ValueType,
         json: String,
     },
     Argument {
         place: usize,
     },
-    /// After the edit, or null. With a label it is a node.
+    /// The member after the edit, or null. If a type is given, the member is that kind of node.
     Member {
         key: Key,
-        label: Option<&'static str>,
+        value_type: Option<ValueType>,
     },
     /// The member as it was before the edit.
     Former {
@@ -92,13 +93,13 @@ pub(super) enum Answer {
     Receiver,
     /// The same collection as another type.
     Alias {
-        label: String,
+        value_type: ValueType,
     },
     /// A new list of these items, or of a map's values.
     Items {
         from: usize,
         to: usize,
-        label: String,
+        value_type: ValueType,
     },
     /// A list with a `key` and a `value` for each entry.
     Entries,
@@ -110,8 +111,8 @@ impl Operation {
         let answer = match (method, operands.argument_count()) {
             ("size", 0) => constant(operands.size()?),
             ("isEmpty", 0) => constant(operands.size()? == 0),
-            ("unwrap", 0) => Answer::Alias { label: label::JACKSON.into() },
-            ("element", 0) => Answer::Alias { label: label::SPIN.into() },
+            ("unwrap", 0) => Answer::Alias { value_type: ValueType::Jackson },
+            ("element", 0) => Answer::Alias { value_type: ValueType::Spin },
             ("clear", 0) => return edit(Edit::Clear, constant("null")),
             ("removeAll", 0) => return edit(Edit::Clear, Answer::Receiver),
             _ if operands.is_list() => return on_list(method, operands),
@@ -122,16 +123,16 @@ impl Operation {
 }
 
 fn on_list(method: &str, list: &dyn Operands) -> Evaluated<Option<Operation>> {
-    let is_jackson = list.label() == label::JACKSON;
-    let node = match list.label() {
-        label::JACKSON => Some(label::JACKSON),
-        label::SPIN_LIST => Some(label::SPIN),
+    let is_jackson = list.value_type() == ValueType::Jackson;
+    let node = match list.value_type() {
+        ValueType::Jackson | ValueType::JacksonList => Some(ValueType::Jackson),
+        ValueType::SpinList => Some(ValueType::Spin),
         _ => None,
     };
     let existing =
         || -> Evaluated<Option<usize>> { Ok(list.argument(0).and_then(|at| index(&at, list.size()?)).ok()) };
     let item = |at: Option<usize>| match at {
-        Some(at) => Ok(Answer::Member { key: Key::Index(at), label: node }),
+        Some(at) => Ok(Answer::Member { key: Key::Index(at), value_type: node.clone() }),
         None => fail("the list has no such item"),
     };
     read(match (method, list.argument_count()) {
@@ -150,13 +151,13 @@ fn on_list(method: &str, list: &dyn Operands) -> Evaluated<Option<Operation>> {
         ("getLast", 0) => item(list.size()?.checked_sub(1))?,
         ("subList", 2) => {
             let to = index(&list.argument(1)?, list.size()? + 1)?;
-            Answer::Items { from: index(&list.argument(0)?, to + 1)?, to, label: list.label().into() }
+            Answer::Items { from: index(&list.argument(0)?, to + 1)?, to, value_type: list.value_type() }
         }
         ("elements" | "elementList", 0) => {
-            let label = if is_jackson { label::JACKSON } else { label::SPIN_LIST };
-            Answer::Items { from: 0, to: list.size()?, label: label.into() }
+            let value_type = if is_jackson { ValueType::Jackson } else { ValueType::SpinList };
+            Answer::Items { from: 0, to: list.size()?, value_type }
         }
-        ("iterator" | "toArray" | "toList" | "stream", 0) => Answer::Alias { label: list.label().into() },
+        ("iterator" | "toArray" | "toList" | "stream", 0) => Answer::Alias { value_type: list.value_type() },
         _ => return change_list(method, list),
     })
 }
@@ -198,7 +199,9 @@ fn change_list(method: &str, list: &dyn Operands) -> Evaluated<Option<Operation>
         }
         ("removeAt", 1) => edit(remove(spin_place(0)?), Answer::Receiver),
         ("removeLast", 1) => edit(remove(found(true)?), Answer::Receiver),
-        ("remove", 1) if list.label() == label::SPIN => edit(remove(found(false)?), Answer::Receiver),
+        ("remove", 1) if list.value_type() == ValueType::Spin => {
+            edit(remove(found(false)?), Answer::Receiver)
+        }
         ("remove", 1) if matches!(list.argument(0)?.view(), View::Number(_)) => take(place(0)?),
         ("remove", 1) => match list.find(false)? {
             Some(at) => edit(remove(at), constant(true)),
@@ -214,8 +217,8 @@ fn on_map(method: &str, map: &dyn Operands) -> Evaluated<Option<Operation>> {
         let name = name()?;
         Ok(map.has(&name)?.then_some(Key::Name(name)))
     };
-    let plain = |key| Answer::Member { key, label: None };
-    let is_jackson = map.label() == label::JACKSON;
+    let plain = |key| Answer::Member { key, value_type: None };
+    let is_jackson = map.value_type() == ValueType::Jackson;
     read(match (method, map.argument_count()) {
         ("containsKey" | "has" | "hasProp", 1) => constant(existing()?.is_some()),
         ("get", 1) if is_jackson && let Some(key) = existing()? => jackson_member(Some(key)),
@@ -223,14 +226,14 @@ fn on_map(method: &str, map: &dyn Operands) -> Evaluated<Option<Operation>> {
         ("getOrDefault", 2) => existing()?.map_or(Answer::Argument { place: 1 }, plain),
         ("path", 1) => jackson_member(existing()?),
         ("prop", 1) => match existing()? {
-            Some(key) => Answer::Member { key, label: Some(label::SPIN) },
+            Some(key) => Answer::Member { key, value_type: Some(ValueType::Spin) },
             None => return fail(format!("the map has no property {}", quote(&name()?))),
         },
         ("values", 0) => {
-            Answer::Items { from: 0, to: map.size()?, label: label::of_member(map.label(), "[").into() }
+            Answer::Items { from: 0, to: map.size()?, value_type: map.value_type().of_member("[") }
         }
         ("elements" | "iterator", 0) if is_jackson => {
-            Answer::Items { from: 0, to: map.size()?, label: label::JACKSON.into() }
+            Answer::Items { from: 0, to: map.size()?, value_type: ValueType::Jackson }
         }
         ("entrySet" | "fields", 0) => Answer::Entries,
         // A key named `value` or `object` comes before Spin's `isValue()` and `isObject()`.
@@ -283,18 +286,18 @@ fn edit(edit: Edit, answer: Answer) -> Evaluated<Option<Operation>> {
 }
 
 fn constant(json: impl ToString) -> Answer {
-    Answer::Constant { label: "", json: json.to_string() }
+    Answer::Constant { value_type: ValueType::Plain, json: json.to_string() }
 }
 
 /// Jackson's methods return their receiver where those of `java.util` give `answer`.
 fn chained_or(receiver: &dyn Operands, answer: Answer) -> Answer {
-    if receiver.label() == label::JACKSON { Answer::Receiver } else { answer }
+    if receiver.value_type() == ValueType::Jackson { Answer::Receiver } else { answer }
 }
 
 fn jackson_member(key: Option<Key>) -> Answer {
     match key {
-        Some(key) => Answer::Member { key, label: Some(label::JACKSON) },
-        None => Answer::Constant { label: label::MISSING_NODE, json: "null".into() },
+        Some(key) => Answer::Member { key, value_type: Some(ValueType::Jackson) },
+        None => Answer::Constant { value_type: ValueType::MissingNode, json: "null".into() },
     }
 }
 

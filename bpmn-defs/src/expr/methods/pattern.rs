@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use regex_lite::{Captures, Regex, RegexBuilder};
 
+use crate::ValueType;
+use crate::expr::Value;
 use crate::expr::error::{Evaluated, fail};
 use crate::expr::limits::{Work, check_size};
-use crate::expr::{Value, label};
 use crate::fault::quote;
 
 /// A search takes up to the text's length times the compiled pattern's size.
@@ -130,5 +131,5 @@ fn split(text: &str, pattern: &str, limit: i64, work: &mut Work) -> Evaluated {
     }
     parts.push(&text[from..]);
     while limit == 0 && !text.is_empty() && parts.pop_if(|last| last.is_empty()).is_some() {}
-    Ok(Value::from_texts(parts)?.with_label(&label::object("[Ljava.lang.String;")))
+    Ok(Value::from_texts(parts)?.with_type(ValueType::object("[Ljava.lang.String;")))
 }

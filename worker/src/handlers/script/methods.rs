@@ -3,8 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
+use bpmn_defs::ValueType;
 use bpmn_defs::expr::scripting::{self, Operands, Operation};
-use bpmn_defs::expr::{EvalError, Value, label};
+use bpmn_defs::expr::{EvalError, Value};
 use jiff::Timestamp;
 use rquickjs::{Ctx, FromJs, Function, IntoJs, Object, Result};
 use weir_engine::Json;
@@ -16,7 +17,7 @@ const SAMPLES: [&str; 5] = ["[]", "{}", "\"\"", "0", "true"];
 const MAX_REMEMBERED_METHODS: usize = 10_000;
 const MAX_METHOD_BYTES: usize = 200;
 /// Above what `/engine-rest` lets an Object's type take.
-const MAX_LABEL_BYTES: usize = 32 << 10;
+const MAX_TYPE_BYTES: usize = 32 << 10;
 
 thread_local! {
     /// For each name, which of [`SAMPLES`] have it. Finding that out would slow the start of every script.
@@ -25,14 +26,19 @@ thread_local! {
 
 /// A value as it crosses to a script.
 pub(super) fn pack(json: &Json) -> Vec<String> {
-    vec![json.label().unwrap_or_default().into(), json.as_str().into()]
+    vec![json.value_type().to_string(), json.as_str().into()]
 }
 
 /// A script can replace the built-in functions that pack its values, so nothing here is trusted.
 pub(super) fn unpack(context: &Ctx, packed: &[String]) -> Result<Json> {
     match packed {
-        [label, json] if label.len() <= MAX_LABEL_BYTES && !label.contains(|it: char| it < ' ') => {
-            Ok(serde_json::from_str::<Json>(json).map_err(|error| throw(context, error))?.labelled(label))
+        [name, json]
+            if name.len() <= MAX_TYPE_BYTES
+                && let Some(value_type) = ValueType::parse(name) =>
+        {
+            Ok(serde_json::from_str::<Json>(json)
+                .map_err(|error| throw(context, error))?
+                .with_type(value_type))
         }
         _ => Err(throw(context, "the value has no valid type")),
     }
@@ -40,15 +46,10 @@ pub(super) fn unpack(context: &Ctx, packed: &[String]) -> Result<Json> {
 
 pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
     let context = host.ctx();
-    let labels = [
-        ("LONG", label::LONG),
-        ("DOUBLE", label::DOUBLE),
-        ("DATE", label::DATE),
-        ("JACKSON", label::JACKSON),
-        ("SPIN", label::SPIN),
-        ("SPIN_LIST", label::SPIN_LIST),
-    ];
-    labels.into_iter().try_for_each(|(name, label)| host.set(name, label))?;
+    use ValueType::{Date, Double, Jackson, JacksonList, Long, Spin, SpinList};
+    for value_type in [Long, Double, Date, Jackson, JacksonList, Spin, SpinList] {
+        host.set(format!("{value_type:?}"), value_type.to_string())?;
+    }
 
     let called = called_names(source);
     host.set("calledMethods", by_owner(&called))?;
@@ -56,12 +57,13 @@ pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
         move |name: rquickjs::Value| name.get::<String>().is_ok_and(|name| called.contains(&name));
     host.set("isCalled", Function::new(context.clone(), is_called)?)?;
 
-    host.set("isNode", Function::new(context.clone(), |label: String| label::is_node(&label))?)?;
-    host.set("isDate", Function::new(context.clone(), |label: String| label::is_date(&label))?)?;
-    host.set("objectLabel", Function::new(context.clone(), |class: String| label::object(&class))?)?;
-    let member_labels =
-        |of: String| Vec::from(["[", "{"].map(|start| label::of_member(&of, start).into_owned()));
-    host.set("memberLabels", Function::new(context.clone(), member_labels)?)?;
+    host.set("isNode", Function::new(context.clone(), |name: String| type_named(&name).is_node())?)?;
+    host.set("isDate", Function::new(context.clone(), |name: String| type_named(&name).is_date())?)?;
+    let object_type = |class: String| ValueType::object(&class).to_string();
+    host.set("objectType", Function::new(context.clone(), object_type)?)?;
+    let member_types =
+        |of: String| Vec::from(["[", "{"].map(|start| type_named(&of).of_member(start).to_string()));
+    host.set("memberTypes", Function::new(context.clone(), member_types)?)?;
 
     let is_decimal = |it: &[u8]| it[0].is_ascii_digit() && it[1] == b'.' && it[2].is_ascii_digit();
     host.set("hasDecimalLiteral", source.as_bytes().windows(3).any(is_decimal))?;
@@ -70,6 +72,10 @@ pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
     host.set("call", Function::new(context.clone(), call)?)?;
     host.set("keysToFound", Function::new(context.clone(), keys_to_found)?)?;
     host.set("operation", Function::new(context.clone(), operation)?)
+}
+
+fn type_named(name: &str) -> ValueType {
+    ValueType::parse(name).unwrap_or_default()
 }
 
 /// Each `name` in `.name(`, unless the script also has `prototype.name` and so defines it itself.
@@ -117,7 +123,7 @@ fn call(context: Ctx, method: String, packed: Vec<String>) -> Result<Vec<String>
     Ok(pack(&result.map_err(|error| throw(&context, error))?.to_json()))
 }
 
-fn keys_to_found(context: Ctx, method: String, packed: Vec<String>) -> Result<Option<Vec<String>>> {
+fn keys_to_found(context: Ctx, method: String, packed: Vec<String>) -> Result<Vec<Vec<String>>> {
     let (receiver, arguments) = operands(&context, &packed)?;
     scripting::keys_to_found(&receiver, &method, &arguments).map_err(|error| throw(&context, error))
 }
@@ -126,11 +132,12 @@ fn keys_to_found(context: Ctx, method: String, packed: Vec<String>) -> Result<Op
 fn operation(
     method: String,
     is_list: bool,
-    label: String,
+    value_type: String,
     argument_count: usize,
     ask: Function,
 ) -> Result<Option<String>> {
-    let call = Call { is_list, label, argument_count, ask, thrown: Cell::default() };
+    let call =
+        Call { is_list, value_type: type_named(&value_type), argument_count, ask, thrown: Cell::default() };
     let operation = Operation::of(&method, &call);
     if let Some(error) = call.thrown.take() {
         return Err(error);
@@ -143,7 +150,7 @@ fn operation(
 /// so a loop over a long list takes linear time.
 struct Call<'js> {
     is_list: bool,
-    label: String,
+    value_type: ValueType,
     argument_count: usize,
     ask: Function<'js>,
     /// What the script threw while it answered.
@@ -178,8 +185,8 @@ impl Operands for Call<'_> {
         self.is_list
     }
 
-    fn label(&self) -> &str {
-        &self.label
+    fn value_type(&self) -> ValueType {
+        self.value_type.clone()
     }
 
     fn size(&self) -> Answered<usize> {

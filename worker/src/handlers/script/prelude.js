@@ -95,7 +95,7 @@ export default (host) => {
   const list = (name) => function (items) { return javaObject(typeof items === "object" ? [...items] : [], name); };
   const map = (name) => function (entries) { return javaObject(typeof entries === "object" ? { ...entries } : {}, name); };
   const dateTime = (...values) => evaluate(`dateTime(${placeholders(values)})`, values);
-  const S = (json) => unpack([host.SPIN, typeof unwrapped(json) === "string" ? unwrapped(json).trim() : write(json)]);
+  const S = (json) => unpack([host.Spin, typeof unwrapped(json) === "string" ? unwrapped(json).trim() : write(json)]);
   // Built when a script first names a class, since most name none.
   let classes;
   const javaClass = (name) => (classes ??= createClasses()).get(name);
@@ -154,10 +154,10 @@ export default (host) => {
     for (const [name, local] of removed) host.remove(name, local);
     for (const [name, { value, isSet, local }] of variables) {
       if (!isSet && typeof value !== "object") continue;
-      const [label, json] = pack(value);
+      const [type, json] = pack(value);
       // The stored text may differ from an unchanged value's in its white space, escapes and key order.
       const differs = ([, stored]) => json !== stored && json !== write(unpack(["", stored]));
-      if (isSet || differs(host.variable(name))) host.set(name, local === true, [label, json]);
+      if (isSet || differs(host.variable(name))) host.set(name, local === true, [type, json]);
     }
   };
 

@@ -1,5 +1,5 @@
 // Values as a script has them. Lists and maps are arrays and objects, and dates and nodes are boxes around
-// text or numbers. Each has the label of its Java type. What their Java methods do is decided in Rust, by the
+// text or numbers. Each has the name of its Java type. What their Java methods do is decided in Rust, by the
 // code that serves expressions. This file only carries that out on JavaScript's objects.
 const createValues = (host) => {
   const { parse, stringify, rawJSON } = JSON;
@@ -12,12 +12,12 @@ const createValues = (host) => {
   // The same for variables that are one long decimal, by its double, so that a copy is exact.
   const longDecimals = new Map();
   // Text that is Xml, Bytes or a serialised Java object, so that a copy keeps that type.
-  const textLabels = new Map();
+  const textTypes = new Map();
   // Of lists and maps.
-  const labels = new WeakMap();
+  const types = new WeakMap();
   // For each alias, the list or map that it shows as another type.
   const targets = new WeakMap();
-  // For each box, its value, label and JSON.
+  // For each box, its value, type and JSON.
   const boxes = new WeakMap();
   // One box for each date, so that `==` compares them.
   const dates = new Map();
@@ -48,7 +48,7 @@ const createValues = (host) => {
         return value;
       }
       if (typeof value === "number") hasMetDouble ||= !Number.isInteger(value);
-      if (isArray(value)) labels.set(value, "");
+      if (isArray(value)) types.set(value, "");
       else if (isObject(value)) setPrototypeOf(value, javaMap);
       return asInteger(key, value);
     });
@@ -65,48 +65,48 @@ const createValues = (host) => {
       return value;
     }) ?? "null";
 
-  // Values cross to and from the host as a label and JSON.
-  const unpack = ([label, json]) => {
+  // Values cross to and from the host as a type and JSON.
+  const unpack = ([type, json]) => {
     const value = parseExactly(json);
-    if (!label) return value;
-    if (isObject(value)) return labelAll(value, label);
-    if (host.isNode(label)) return node(value, label, json);
-    if (typeof value === "number" && label === host.DOUBLE) return asDouble(value);
+    if (!type) return value;
+    if (isObject(value)) return typeAll(value, type);
+    if (host.isNode(type)) return node(value, type, json);
+    if (typeof value === "number" && type === host.Double) return asDouble(value);
     if (typeof value !== "string") return value;
-    if (host.isDate(label)) return dates.get(label + json) ?? dates.set(label + json, box(value, label, json)).get(label + json);
-    textLabels.set(value, label);
+    if (host.isDate(type)) return dates.get(type + json) ?? dates.set(type + json, box(value, type, json)).get(type + json);
+    textTypes.set(value, type);
     return value;
   };
 
   const pack = (value) => {
     const boxed = boxes.get(value);
-    return boxed ? [boxed.label, boxed.json] : [labelOf(value), write(value)];
+    return boxed ? [boxed.type, boxed.json] : [typeOf(value), write(value)];
   };
 
-  const labelOf = (value) => {
-    if (typeof value === "number") return hasMetDouble && isInteger(value) && host.isDouble(value) ? host.DOUBLE : "";
-    if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? host.LONG : "";
-    if (typeof value === "string") return textLabels.get(value) ?? "";
-    return value instanceof Date ? host.DATE : (labels.get(value) ?? "");
+  const typeOf = (value) => {
+    if (typeof value === "number") return hasMetDouble && isInteger(value) && host.isDouble(value) ? host.Double : "";
+    if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? host.Long : "";
+    if (typeof value === "string") return textTypes.get(value) ?? "";
+    return value instanceof Date ? host.Date : (types.get(value) ?? "");
   };
 
-  const memberLabels = new Map();
-  const labelAll = (collection, label) => {
-    labels.set(collection, label);
-    if (!memberLabels.has(label)) memberLabels.set(label, host.memberLabels(label));
-    const [ofList, ofMap] = memberLabels.get(label);
+  const memberTypes = new Map();
+  const typeAll = (collection, type) => {
+    types.set(collection, type);
+    if (!memberTypes.has(type)) memberTypes.set(type, host.memberTypes(type));
+    const [ofList, ofMap] = memberTypes.get(type);
     for (const member of isArray(collection) ? collection : Object.values(collection)) {
-      if (isObject(member)) labelAll(member, isArray(member) ? ofList : ofMap);
+      if (isObject(member)) typeAll(member, isArray(member) ? ofList : ofMap);
     }
     return collection;
   };
 
   // A box around `false` would be true in an `if`, so booleans get none.
-  const node = (value, label, json) => (typeof value === "boolean" ? value : box(value, label, json));
+  const node = (value, type, json) => (typeof value === "boolean" ? value : box(value, type, json));
 
-  const box = (value, label, json) => {
+  const box = (value, type, json) => {
     const primitive = (hint) => {
-      if (hint === "number") return host.isDate(label) ? Date.parse(value) : value;
+      if (hint === "number") return host.isDate(type) ? Date.parse(value) : value;
       const isNumber = value !== null && typeof value !== "string";
       return isNumber && hint === "default" ? value : call(self, "toString", []);
     };
@@ -119,29 +119,29 @@ const createValues = (host) => {
         if (name === "toString" || host.isCalled(name)) return (...values) => call(self, name, values);
       },
     });
-    boxes.set(self, { value, label, json });
+    boxes.set(self, { value, type, json });
     return self;
   };
 
-  const alias = (collection, label) => {
-    const self = new Proxy(targetOf(collection), label === host.SPIN_LIST ? itemsAsNodes : {});
+  const alias = (collection, type) => {
+    const self = new Proxy(targetOf(collection), type === host.SpinList ? itemsAsNodes : {});
     targets.set(self, targetOf(collection));
-    labels.set(self, label);
+    types.set(self, type);
     return self;
   };
   const itemsAsNodes = {
     get(list, key) {
       if (["indexOf", "lastIndexOf", "includes", "join"].includes(key)) return list[key].bind(list);
-      return key !== "length" && hasOwn(list, key) ? member(list, key, host.SPIN) : list[key];
+      return key !== "length" && hasOwn(list, key) ? member(list, key, host.Spin) : list[key];
     },
   };
 
-  // With a label, the member as that kind of node.
-  const member = (collection, key, label) => {
+  // With a type, the member as that kind of node.
+  const member = (collection, key, type) => {
     const value = hasOwn(collection, key) ? (unwrapped(collection[key]) ?? null) : null;
-    if (!isObject(value)) return label ? node(value, label, spelling(collection, String(key), value) ?? write(value)) : value;
+    if (!isObject(value)) return type ? node(value, type, spelling(collection, String(key), value) ?? write(value)) : value;
     if (getPrototypeOf(value) === Object.prototype) setPrototypeOf(value, javaMap);
-    return !label || labels.get(value) === label || value instanceof Date ? value : alias(value, label);
+    return !type || types.get(value) === type || value instanceof Date ? value : alias(value, type);
   };
 
   const put = (map, key, value) => defineProperty(map, key, { value, writable: true, enumerable: true, configurable: true });
@@ -158,29 +158,33 @@ const createValues = (host) => {
     else for (const key of names ?? keys(collection)) delete collection[key];
   };
 
-  const answer = (receiver, { kind, label, json, place, key, from, to }, values) => {
+  const answer = (receiver, { kind, valueType: type, json, place, key, from, to }, values) => {
     const collection = targetOf(receiver);
-    if (kind === "constant") return label ? unpack([label, json]) : asInteger("", parse(json));
+    if (kind === "constant") return type ? unpack([type, json]) : asInteger("", parse(json));
     if (kind === "argument") return values[place];
     if (kind === "receiver") return receiver;
-    if (kind === "alias") return alias(collection, label);
-    if (kind === "member" || kind === "former") return member(collection, key, label);
-    if (kind === "entries") return labelled(keys(collection).map((key) => setPrototypeOf({ key, value: collection[key] }, javaMap)), "");
+    if (kind === "alias") return alias(collection, type);
+    if (kind === "member" || kind === "former") return member(collection, key, type);
+    if (kind === "entries") return typed(keys(collection).map((key) => setPrototypeOf({ key, value: collection[key] }, javaMap)), "");
     const items = (isArray(collection) ? collection : Object.values(collection)).slice(from, to);
     if (isArray(collection) && spellings.has(collection)) spellings.set(items, spellings.get(collection));
-    return label === host.SPIN_LIST ? alias(items, label) : labelled(items, label);
+    return type === host.SpinList ? alias(items, type) : typed(items, type);
   };
-  const labelled = (collection, label) => (labels.set(collection, label), collection);
+  const typed = (collection, type) => (types.set(collection, type), collection);
 
   const call = (receiver, method, values) => unpack(host.call(method, [receiver, ...values].flatMap(pack)));
 
-  // The host answers with a copy. Where that is a part of the receiver, a change has to reach the part itself.
+  // The host answers with a copy. What a search has found is swapped for the original, so that a change reaches it.
   const callOnCollection = (receiver, method, values) => {
     const packed = [receiver, ...values].flatMap(pack);
     const result = unpack(host.call(method, packed));
-    const path = labels.get(result) === host.JACKSON ? host.keysToFound(method, packed) : undefined;
-    if (!path) return result;
-    return path.reduce((parent, key) => member(targetOf(parent), key, host.JACKSON), alias(receiver, host.JACKSON)) ?? result;
+    const type = types.get(result);
+    if (type !== host.Jackson && type !== host.JacksonList) return result;
+    const follow = (path) => path.reduce((parent, key) => member(targetOf(parent), key, host.Jackson), alias(receiver, host.Jackson));
+    const paths = host.keysToFound(method, packed);
+    if (type === host.Jackson) return paths.length > 0 ? follow(paths[0]) : result;
+    paths.forEach((path, place) => isObject(result[place]) && (result[place] = follow(path)));
+    return result;
   };
 
   // What Rust may ask about a call, in the order of its `Question`.
@@ -212,7 +216,7 @@ const createValues = (host) => {
     }
     const collection = targetOf(receiver);
     const ask = (question, detail) => questions[question](collection, values, detail);
-    const planned = host.operation(method, isArray(collection), labels.get(receiver) ?? "", values.length, ask);
+    const planned = host.operation(method, isArray(collection), types.get(receiver) ?? "", values.length, ask);
     if (!planned) return callOnCollection(receiver, method, values);
     const operation = parse(planned);
     const former = operation.answer.kind === "former" ? [answer(receiver, operation.answer)] : null;
@@ -240,14 +244,14 @@ const createValues = (host) => {
   for (const type of [Number, BigInt]) lend(type.prototype, ofNumbers);
   lend(Boolean.prototype, ofBooleans);
   // The arrays that a script makes for itself print as JavaScript's do.
-  define(Array.prototype, "toString", function () { return labels.has(this) ? call(this, "toString", []) : this.join(); });
+  define(Array.prototype, "toString", function () { return types.has(this) ? call(this, "toString", []) : this.join(); });
   // JavaScript's own would ignore the pattern in `deadline.toString('yyyy')`.
   for (const { prototype } of host.isCalled("toString") ? [String, Date] : []) {
     const { toString } = prototype;
     define(prototype, "toString", function (pattern) { return typeof pattern === "string" ? call(this, "toString", [pattern]) : toString.call(this); });
   }
 
-  const javaObject = (collection, name) => labelled(isArray(collection) ? collection : setPrototypeOf(collection, javaMap), name ? host.objectLabel(name) : "");
+  const javaObject = (collection, name) => typed(isArray(collection) ? collection : setPrototypeOf(collection, javaMap), name ? host.objectType(name) : "");
   const isCollection = (value) => isObject(value) && !boxes.has(value);
   return { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject };
 };

@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::cmp::Ordering;
 
-use super::{Path, Query, WORK_PER_MATCH, members};
+use super::{Path, Query, WORK_PER_MATCH};
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
 use crate::expr::methods::list::{contains_each, find};
 use crate::expr::methods::pattern::Pattern;
-use crate::expr::view::{View, items};
+use crate::expr::view::{View, items, members};
 
 pub(super) enum Filter {
     Any(Vec<Filter>),

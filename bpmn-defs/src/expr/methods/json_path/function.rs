@@ -1,12 +1,12 @@
 //! The functions with which a path may end, such as `$.lines.length()`.
 
 use super::filter::Operand;
-use super::{Query, WORK_PER_MATCH, members};
+use super::{Query, WORK_PER_MATCH};
 use crate::Json;
 use crate::expr::Value;
 use crate::expr::error::{Evaluated, fail};
 use crate::expr::number::Number;
-use crate::expr::view::{View, entries, items};
+use crate::expr::view::{View, entries, items, members};
 use crate::fault::quote;
 
 pub(super) struct Function {

@@ -10,13 +10,13 @@ mod parser;
 use crate::expr::Value;
 use crate::expr::error::{Evaluated, fail};
 use crate::expr::limits::Work;
-use crate::expr::view::{entries, entry, items};
+use crate::expr::view::{entry, items, members};
 use crate::fault::quote;
 use filter::Filter;
 use function::Function;
 
 /// What keeping a match costs, as bytes looked through. It bounds the memory of a query.
-const WORK_PER_MATCH: usize = 64;
+pub(super) const WORK_PER_MATCH: usize = 64;
 
 struct Path {
     steps: Vec<Step>,
@@ -47,12 +47,6 @@ pub(super) fn query(root: &Value, text: &str, work: &mut Work) -> Evaluated {
     let (path, root) = (parser::parse(text, work)?, root.to_json());
     let found = Query { root: root.as_str(), work }.evaluate(&path, root.as_str())?;
     found.map_or_else(|| fail(format!("the JSON path {} leads nowhere", quote(text))), Ok)
-}
-
-/// What `$..name` matches.
-pub(super) fn values_named<'a>(root: &'a str, name: &str, work: &mut Work) -> Evaluated<Vec<&'a str>> {
-    let step = Step { is_deep: true, selector: Selector::Names(vec![name.into()]) };
-    Query { root, work }.advance(&step, &[root])
 }
 
 impl Query<'_> {
@@ -182,14 +176,5 @@ impl Step {
                 Selector::Indexes(indexes) => indexes.len() > 1,
                 Selector::Slice(..) | Selector::All | Selector::Filter(_) => true,
             }
-    }
-}
-
-/// The items of a list, or the values of a map.
-fn members(json: &str) -> Box<dyn Iterator<Item = &str> + '_> {
-    match json.as_bytes().first() {
-        Some(b'[') => Box::new(items(json)),
-        Some(b'{') => Box::new(entries(json).map(|(_, value)| value)),
-        _ => Box::new(std::iter::empty()),
     }
 }

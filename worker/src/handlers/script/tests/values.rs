@@ -1,6 +1,7 @@
 //! The same code as an expression and as a script. Unless a test says otherwise, the results are Camunda 7.24's.
 
-use bpmn_defs::expr::{Environment, Expression, NotLoaded, Replay, Scope, label};
+use bpmn_defs::ValueType;
+use bpmn_defs::expr::{Environment, Expression, NotLoaded, Replay, Scope};
 use jiff::Timestamp;
 
 use super::*;
@@ -10,25 +11,25 @@ const DOC: &str = r#"{"owner": {"city": "Graz"}, "note": null, "ok": false, "pri
 
 fn variables() -> Variables {
     let all = [
-        ("doc", DOC, label::SPIN.to_owned()),
-        ("plain", r#"{"tags": ["x", ["y"]], "code": "K7"}"#, String::new()),
-        ("list", r#"["a","b"]"#, label::array_list()),
-        ("map", r#"{"k":1,"l":[1,2]}"#, label::object("java.util.HashMap")),
-        ("lines", r#"[{"n":1}]"#, label::object("java.util.ArrayList<a.Line>")),
-        ("when", r#""2031-03-04T08:00:00.25Z""#, label::DATE.into()),
-        ("same", r#""2031-03-04T08:00:00.25Z""#, label::DATE.into()),
-        ("xml", r#""<a/>""#, "Xml".into()),
-        ("d", "2.0", String::new()),
-        ("i", "7", String::new()),
+        ("doc", DOC, ValueType::Spin),
+        ("plain", r#"{"tags": ["x", ["y"]], "code": "K7"}"#, ValueType::Plain),
+        ("list", r#"["a","b"]"#, ValueType::array_list()),
+        ("map", r#"{"k":1,"l":[1,2]}"#, ValueType::object("java.util.HashMap")),
+        ("lines", r#"[{"n":1}]"#, ValueType::object("java.util.ArrayList<a.Line>")),
+        ("when", r#""2031-03-04T08:00:00.25Z""#, ValueType::Date),
+        ("same", r#""2031-03-04T08:00:00.25Z""#, ValueType::Date),
+        ("xml", r#""<a/>""#, ValueType::Xml),
+        ("d", "2.0", ValueType::Plain),
+        ("i", "7", ValueType::Plain),
     ];
     let json = |text| serde_json::from_str::<Json>(text).unwrap();
-    all.into_iter().map(|(name, text, label)| (name.into(), json(text).labelled(&label))).collect()
+    all.into_iter().map(|(name, text, value_type)| (name.into(), json(text).with_type(value_type))).collect()
 }
 
 /// The type, unless the JSON tells it, and the JSON.
 fn show(value: &Json) -> String {
-    let label = value.label().unwrap_or_default();
-    let kind = label.split('"').nth(3).or(label.split('{').next()).unwrap_or_default();
+    let value_type = value.value_type().to_string();
+    let kind = value_type.split('"').nth(3).or(value_type.split('{').next()).unwrap_or_default();
     // A script respells what it passes on, but only in its white space.
     let json = if value.as_str().starts_with('"') {
         value.as_str().into()
@@ -161,6 +162,16 @@ fn jackson_gives_defaults() {
         doc.unwrap().findValue('owner').put('a', 1); doc.prop('owner') ==> Json {"city":"Graz","a":1}
         doc.unwrap().findPath('tags').add('q'); doc.prop('tags') ==> Json ["x","y","x","q"]
         doc.unwrap().findValues('n').toString() ==> "[1, 2]"
+        S('{"a":{"k":1},"k":{"k":2}}').unwrap().findValues('k').toString() ==> "[1, {\"k\":2}]"
+        S('{"a":{"k":1},"k":2}').unwrap().findValue('k') ==> Json 1
+        doc.unwrap().findValues('owner').get(0).put('a', 1).put('b', 2); doc.prop('owner') ==> Json {"city":"Graz","a":1,"b":2}
+        doc.unwrap().findValues('nums').subList(0, 1).iterator().next().add(4); doc.prop('nums') ==> Json [1,2,3,4]
+        doc.unwrap().findValues('owner').remove(0); doc.hasProp('owner') ==> true
+        doc.unwrap().elements().next().put('a', 1); doc.prop('owner') ==> Json {"city":"Graz","a":1}
+        doc.unwrap().fields().next().getValue().put('a', 1); doc.prop('owner') ==> Json {"city":"Graz","a":1}
+        doc.prop('rows').elements().subList(1, 2).get(0).prop('a', 1); doc.prop('rows') ==> Json [{"n":1},{"n":2,"a":1}]
+        doc.jsonPath('$.owner').element().prop('a', 1); doc.prop('owner') ==> Json {"city":"Graz"}
+        doc.jsonPath('$.rows[*]').elementList().get(0).deleteProp('n'); doc.prop('rows') ==> Json [{"n":1},{"n":2}]
         doc.unwrap().get('tags').add('q').size() ==> 4
         doc.unwrap().get('owner').put('a', 1).putArray('b').add(2); doc.prop('owner') ==> Json {"city":"Graz","a":1,"b":[2]}
     "#,
