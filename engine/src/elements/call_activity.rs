@@ -78,8 +78,8 @@ pub(crate) fn hear(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), 
             return Ok(());
         }
         CallEvent::Raised { raised, variables, execution, ended } => {
-            let called =
-                Overlay { variables: variables.clone(), is_opaque: true, execution: execution.clone() };
+            let (variables, execution) = (variables.clone(), execution.clone());
+            let called = Overlay { variables, is_opaque: true, execution, is_changed: false };
             return pass_on(run, id, raised, called, *ended);
         }
         CallEvent::Cancelled => "the called instance was cancelled; retry to call it again".to_owned(),
@@ -106,17 +106,15 @@ pub(crate) fn take_outputs(run: &mut Run, id: TokenId) -> Progress {
             // Nobody can correct an instance that has ended, so a retry falls back on the caller's variables.
             is_opaque: !token.flags.has(Flag::Retried),
             execution: token.called.clone(),
+            is_changed: false,
         };
-        let before = called.variables.clone();
         let progress = map_back(run, id, &mut called, output);
         let (token, parts) = (&mut run.state.tokens[id], &mut run.state.parts);
         token.called = called.execution;
-        if called.variables != before {
-            token
-                .returned
-                .replace(Stowed::new(called.variables, parts))
-                .into_iter()
-                .for_each(|old| old.release(parts));
+        if called.is_changed
+            && let Some(old) = token.returned.replace(Stowed::new(called.variables, parts))
+        {
+            old.release(parts);
         }
         progress
     })

@@ -16,16 +16,28 @@ struct Candidate<'a> {
     catcher: Catcher,
 }
 
-fn catches(catcher: &Catcher, raised: &Raised) -> bool {
-    catcher.kind == raised.kind
-        && catcher.code.as_deref().is_none_or(|code| Some(code) == raised.code.as_deref())
+/// What catches an error or an escalation.
+enum Caught<'a> {
+    Here(Candidate<'a>),
+    ByCaller { interrupting: bool },
 }
 
 /// Nothing catches what the last listeners of a terminated token throw.
+fn catch<'a>(run: &Run<'a>, id: TokenId, raised: &Raised) -> Option<Caught<'a>> {
+    if run.state.tokens.chain(id).any(|(_, token)| token.is_terminating()) {
+        return None;
+    }
+    let catches = |it: &Catcher| {
+        it.kind == raised.kind && it.code.as_deref().is_none_or(|code| Some(code) == raised.code.as_deref())
+    };
+    let here = candidates(run, id).into_iter().find(|it| catches(&it.catcher)).map(Caught::Here);
+    here.or_else(|| {
+        Some(Caught::ByCaller { interrupting: callers(run).iter().find(|it| catches(it))?.interrupting })
+    })
+}
+
 pub(crate) fn is_caught(run: &Run, id: TokenId, raised: &Raised) -> bool {
-    !run.state.tokens.chain(id).any(|(_, token)| token.is_terminating())
-        && (candidates(run, id).iter().any(|it| catches(&it.catcher, raised))
-            || callers(run).iter().any(|it| catches(it, raised)))
+    catch(run, id, raised).is_some()
 }
 
 /// Returns whether something catches it. If not, nothing has changed.
@@ -35,34 +47,27 @@ pub(crate) fn raise(
     raised: &Raised,
     variables: &Variables,
 ) -> Result<bool, LoadError> {
-    if !is_caught(run, id, raised) {
-        return Ok(false);
-    }
-    let catches = |catcher: &Catcher| catches(catcher, raised);
-    if let Some(Candidate { host, event, filter, .. }) =
-        candidates(run, id).into_iter().find(|it| catches(&it.catcher))
-    {
-        let receiver = armed_event::fire(run, host, event)?;
-        let mut variables = variables.clone();
-        for (name, value) in
-            [(&filter.code_variable, &raised.code), (&filter.message_variable, &raised.message)]
-        {
-            variables.extend(name.clone().map(|name| (name, json(value.as_deref()))));
+    match catch(run, id, raised) {
+        None => return Ok(false),
+        Some(Caught::Here(Candidate { host, event, filter, .. })) => {
+            let receiver = armed_event::fire(run, host, event)?;
+            let mut variables = variables.clone();
+            let details =
+                [(&filter.code_variable, &raised.code), (&filter.message_variable, &raised.message)];
+            for (name, value) in details {
+                variables.extend(name.clone().map(|name| (name, json(value.as_deref()))));
+            }
+            run.set_admitted(receiver, &variables);
         }
-        run.set_admitted(receiver, &variables);
-        return Ok(true);
-    }
-    let ended = callers(run).iter().find(|it| catches(it)).is_some_and(|it| it.interrupting);
-    run.set_admitted(TokenId::ROOT, variables);
-    let (at, raised) = (run.state.tokens[id].element, raised.clone());
-    process::tell_caller(run, at, |variables, execution| CallEvent::Raised {
-        raised,
-        variables,
-        execution,
-        ended,
-    })?;
-    if ended {
-        run.terminate(vec![TokenId::ROOT])?;
+        Some(Caught::ByCaller { interrupting: ended }) => {
+            run.set_admitted(TokenId::ROOT, variables);
+            let (at, raised) = (run.state.tokens[id].element, raised.clone());
+            let event = |variables, execution| CallEvent::Raised { raised, variables, execution, ended };
+            process::tell_caller(run, at, event)?;
+            if ended {
+                run.terminate(vec![TokenId::ROOT])?;
+            }
+        }
     }
     Ok(true)
 }

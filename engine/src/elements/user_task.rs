@@ -72,10 +72,8 @@ fn form_fields(evaluation: &mut Evaluation, fields: &[FormField]) -> Result<Opti
 
 /// A form may well mention a variable that nobody has set yet.
 fn offered(evaluation: &mut Evaluation, expression: &Option<Expression>) -> Result<Option<Json>, Stop> {
-    Ok(match expression.as_ref().map(|expression| evaluation.expression(expression)) {
-        Some(Err(Stop::Incident(_))) if evaluation.missed => Some(evaluation.settle_as_null()),
-        other => other.transpose()?.map(|value| value.to_json()),
-    })
+    let Some(expression) = expression else { return Ok(None) };
+    Ok(evaluation.unless_unset(|it| it.expression(expression))?.map(|value| value.to_json()))
 }
 
 /// Brings a task within the limits, and stores it with its token.

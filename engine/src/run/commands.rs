@@ -45,7 +45,9 @@ fn target(command: &Command) -> Option<i64> {
 impl Run<'_> {
     pub fn apply_all(&mut self, commands: &[&Command]) -> Result<Vec<Verdict>, LoadError> {
         self.state.load_pages(commands.iter().filter_map(|command| target(command)).map(page_of))?;
-        self.queue_scripts_of_format_2()?;
+        if !self.state.head.code.unqueued_pages.is_empty() {
+            self.queue_scripts_of_format_2()?;
+        }
         let mut verdicts = Vec::with_capacity(commands.len());
         for command in commands {
             let user = command.actor().and_then(|by| by.user.as_deref());

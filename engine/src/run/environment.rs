@@ -21,11 +21,14 @@ pub(crate) struct Overlay {
     pub is_opaque: bool,
     /// Unless empty, the called instance that `execution` stands for.
     pub execution: Execution,
+    /// A mapping has set or removed one of the variables.
+    pub is_changed: bool,
 }
 
 impl Overlay {
     /// A change of the called instance, which lasts only for the call's further mappings.
     pub fn apply(&mut self, change: Change) {
+        self.is_changed |= matches!(change, Change::SetVariable { .. } | Change::RemoveVariable { .. });
         match change {
             Change::SetVariable { name, value, .. } => _ = self.variables.insert(name, value),
             Change::RemoveVariable { name, .. } => _ = self.variables.remove(&name),

@@ -201,19 +201,12 @@ impl Evaluation<'_, '_> {
         self.missed = false;
         match compute(self) {
             Err(Stop::Incident(_)) if self.missed && self.position == self.values.len() => {
-                self.settle_as_null();
+                // Null stands for the value, also when the stage runs again.
+                self.once(|_| Ok(Value::from(None)))?;
                 Ok(None)
             }
             other => other.map(Some),
         }
-    }
-
-    /// Lets null stand for the expression that has just failed, also when the stage runs again.
-    pub fn settle_as_null(&mut self) -> Json {
-        self.values.push(Value::from_json(&Json::null()));
-        self.position += 1;
-        self.replay = Replay::default();
-        Json::null()
     }
 
     /// The value from an earlier run of this stage, or else a new one.

@@ -42,8 +42,17 @@ impl<'a> Parts<'a> {
         if missing.is_empty() { Ok(()) } else { Err(LoadError::Missing(missing)) }
     }
 
-    pub fn has(&self, id: PartId) -> bool {
-        self.bytes(id).is_some()
+    /// Reads and removes the first of these parts. If it is not loaded, asks for `ahead` of them at once.
+    pub fn take_first<T: DeserializeOwned>(
+        &mut self,
+        mut ids: impl Iterator<Item = i64>,
+        ahead: usize,
+    ) -> Result<Option<(i64, T)>, LoadError> {
+        let Some(first) = ids.next() else { return Ok(None) };
+        if self.bytes(PartId(first)).is_none() {
+            self.require([first].into_iter().chain(ids).take(ahead).map(PartId))?;
+        }
+        self.read(PartId(first)).inspect(|_| self.remove(PartId(first))).map(|content| Some((first, content)))
     }
 
     pub fn read<T: DeserializeOwned>(&self, id: PartId) -> Result<T, LoadError> {

@@ -61,16 +61,11 @@ impl<T: Serialize + DeserializeOwned> Pile<T> {
 
     /// If the next part is not loaded, asks for `ahead` parts at once.
     pub fn pop(&mut self, ahead: usize, parts: &mut Parts) -> Result<Option<T>, LoadError> {
-        let next = self.below.iter().next_back();
         if self.top.is_empty()
-            && let Some(id) = next
+            && let Some((id, items)) = parts.take_first(self.below.iter().rev(), ahead)?
         {
-            if !parts.has(PartId(id)) {
-                parts.require(self.below.iter().rev().take(ahead).map(PartId))?;
-            }
-            self.top = parts.read(PartId(id))?;
             self.below.remove(id);
-            parts.remove(PartId(id));
+            self.top = items;
         }
         Ok(self.top.pop())
     }

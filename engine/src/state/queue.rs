@@ -40,18 +40,9 @@ impl<T: Serialize + DeserializeOwned> Queue<T> {
     /// If the next part is not loaded, asks for `ahead` parts at once.
     pub fn pop(&mut self, ahead: usize, parts: &mut Parts) -> Result<Option<T>, LoadError> {
         if self.front.is_empty() {
-            let next = self.middle.iter().next();
-            match next {
-                Some(id) => {
-                    if !parts.has(PartId(id)) {
-                        parts.require(self.middle.iter().take(ahead).map(PartId))?;
-                    }
-                    self.front = parts.read(PartId(id))?;
-                    self.middle.remove(id);
-                    parts.remove(PartId(id));
-                }
-                None => self.front = std::mem::take(&mut self.back).into(),
-            }
+            let next = parts.take_first(self.middle.iter(), ahead)?;
+            next.iter().for_each(|(id, _)| self.middle.remove(*id));
+            self.front = next.map_or_else(|| std::mem::take(&mut self.back).into(), |(_, items)| items);
         }
         Ok(self.front.pop_front())
     }
