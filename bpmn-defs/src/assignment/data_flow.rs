@@ -1,16 +1,16 @@
 //! From which variables a process computes which others.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::slice;
 
-use super::changes_in_place::variables_changed;
 use super::{VariablesRead, source_text};
-use crate::Process;
+
 use crate::model::{
     Action, ActivityKind, Call, Collection, Element, Formula, Listeners, Loop, MultiInstance, Parameter,
-    Transferred, UserTask,
+    Transfer, UserTask,
 };
+use crate::{Process, Variables};
 
 #[derive(Default)]
 pub(super) struct DataFlow<'a> {
@@ -18,32 +18,49 @@ pub(super) struct DataFlow<'a> {
     pub assigning: VariablesRead,
     /// What each computation reads.
     computations: Vec<VariablesRead>,
-    /// The computations that set each variable, by their places.
+    /// For each variable, the positions of the computations that set it.
     setting: HashMap<&'a str, Vec<usize>>,
+    /// The same for the computations that may change it in place.
+    changing: HashMap<&'a str, Vec<usize>>,
     /// What is read by code that computes the name of the variable that it sets, or by a call that returns all.
     setting_any: VariablesRead,
+    /// Each `name` of a `collection="${name}"`. It holds a list, or else the name of any list.
+    collections: HashSet<&'a str>,
 }
 
 impl<'a> DataFlow<'a> {
-    pub fn of(process: &'a Process) -> Self {
-        let mut flow = Self::default();
-        flow.parameters(&process.scope.data_objects);
-        flow.listeners(&process.listeners);
-        process.flows.iter().flat_map(|it| &it.listeners).for_each(|listener| drop(flow.action(listener)));
-        process.elements.iter().for_each(|element| flow.element(element));
-        flow
+    /// Adds a process. All processes share one set of names.
+    pub fn process(&mut self, process: &'a Process) {
+        self.parameters(&process.scope.data_objects);
+        self.listeners(&process.listeners);
+        for flow in &process.flows {
+            flow.listeners.iter().for_each(|listener| drop(self.action(listener)));
+            flow.condition.iter().for_each(|condition| drop(self.formula(condition)));
+        }
+        process.elements.iter().for_each(|element| self.element(element));
     }
 
     /// The assigning variables, with all that they are computed from.
-    pub fn with_sources(mut self) -> VariablesRead {
+    pub fn with_sources(mut self, variables: &Variables) -> VariablesRead {
         let mut pending = vec![take(&mut self.assigning)];
         let mut found = VariablesRead::default();
         while let Some(next) = pending.pop() {
-            for name in &next.names {
-                let places = self.setting.remove(name.as_str()).unwrap_or_default();
+            for name in next.names.difference(&found.names).map(String::as_str) {
+                let mut places = self.setting.remove(name).unwrap_or_default();
+                // A value that the model never sets keeps its kind, which its first character shows.
+                let kind =
+                    variables.get(name).filter(|_| places.is_empty()).map(|value| &value.as_str()[..1]);
+                if matches!(kind, None | Some("n" | "[" | "{")) {
+                    places.extend(self.changing.remove(name).unwrap_or_default());
+                }
+                self.setting_any.reads_lists |= kind != Some("[") && self.collections.contains(name);
                 pending.extend(places.into_iter().map(|place| take(&mut self.computations[place])));
             }
-            if !next.names.is_empty() {
+            // Any computation may make the list that a loop names.
+            if next.reads_lists && !found.reads_lists {
+                pending.extend(self.computations.iter_mut().map(take));
+            }
+            if next != VariablesRead::default() {
                 pending.push(take(&mut self.setting_any));
             }
             found.add(next);
@@ -102,27 +119,18 @@ impl<'a> DataFlow<'a> {
         }
     }
 
-    /// A called process may compute any of its results from any of the inputs that are named. Where it is
-    /// given all variables, only those that an output reads count, or else no variable could be changed.
+    /// A handler in the called process may compute any of the results from any of the inputs that are named.
     fn call(&mut self, call: &'a Call) {
         let named = VariablesRead { reads_any: false, ..VariablesRead::any().before(&call.inputs) };
-        let is_given_all = call.inputs.iter().any(|input| matches!(input.what, Transferred::All));
-        let mut targets = Vec::new();
-        for output in &call.outputs {
-            let target = match &output.what {
-                Transferred::All => {
-                    self.setting_any.add(named.clone());
-                    continue;
-                }
-                Transferred::Variable { target, .. } => target.as_str(),
-                Transferred::Computed(computed) => computed.name.as_str(),
-            };
-            if is_given_all {
-                self.note([target], VariablesRead::any().before(slice::from_ref(output)));
+        for mapping in call.inputs.iter().chain(&call.outputs) {
+            if let Some(target) = mapping.target() {
+                self.note([target], VariablesRead::any().before(slice::from_ref(mapping)));
             }
-            targets.push(target);
         }
-        self.note(targets, named);
+        if call.outputs.iter().any(|output| output.target().is_none()) {
+            self.setting_any.add(named.clone());
+        }
+        self.note(call.outputs.iter().filter_map(Transfer::target), named);
     }
 
     /// The size of a user task's loop decides who has to sign, whatever its assignee is.
@@ -130,7 +138,11 @@ impl<'a> DataFlow<'a> {
         let mut reads = VariablesRead::default();
         repeat.cardinality.iter().for_each(|count| reads.add_setting(count));
         match &repeat.collection {
-            Some(Collection::Computed(list)) => reads.add_expression(list),
+            Some(Collection::Computed(list)) => {
+                reads.add_expression(list);
+                reads.reads_lists = list.as_variable().is_none();
+                self.collections.extend(list.as_variable());
+            }
             Some(Collection::Variable(name)) => drop(reads.names.insert(name.clone())),
             None => {}
         }
@@ -183,8 +195,13 @@ impl<'a> DataFlow<'a> {
         if source_text::assigns_task(code) {
             self.assigning.add(reads.clone());
         }
-        match source_text::variables_written(code) {
-            Some(names) => self.note(names.into_iter().chain(variables_changed(code)), reads.clone()),
+        let changed = source_text::variables_changed(code);
+        match source_text::variables_written(code).filter(|_| changed.is_empty() || !reads.reads_any) {
+            Some(names) => {
+                let place = self.computations.len();
+                changed.into_iter().for_each(|name| self.changing.entry(name).or_default().push(place));
+                self.note(names, reads.clone());
+            }
             None => self.setting_any.add(reads.clone()),
         }
         reads

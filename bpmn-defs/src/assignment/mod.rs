@@ -3,7 +3,6 @@
 //! The analysis goes by names, and ignores scopes and the order of elements. So it may name a variable
 //! that has no such effect. It can't see what a handler reads beside its inputs.
 
-mod changes_in_place;
 mod data_flow;
 mod source_text;
 #[cfg(test)]
@@ -14,9 +13,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use self::data_flow::DataFlow;
-use crate::Process;
+
 use crate::expr::Expression;
-use crate::model::{Call, Formula, Setting, Transfer, Transferred};
+use crate::model::{Call, CallBinding, Formula, Setting, Transfer, Transferred};
+use crate::{Json, Process, Variables};
 
 /// The variables that some part of a model reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,28 +24,45 @@ pub struct VariablesRead {
     pub names: BTreeSet<String>,
     /// It computes a variable's name, so it may read any.
     pub reads_any: bool,
+    /// It has a loop whose collection may be the name of any list.
+    #[serde(default)]
+    pub reads_lists: bool,
     /// Names that matter even while no such variable exists: a new one would take the place of a
     /// bean, or of a caller's variable.
     pub reserved: BTreeSet<String>,
 }
 
-/// The variables that decide who gets the tasks of `process` and of the processes that it calls.
+/// The variables that decide who gets the tasks of an instance of `process`, which has these `variables`.
 ///
-/// `of_callee` gives the same for a called process, or `None` if that is unknown. `returned` are
-/// the variables that go back to a caller which assigns tasks by them.
-pub fn assigning_variables<'a>(
+/// `callees` are the processes that it may call, at any depth. `returned` are the variables that go
+/// back to a caller which assigns tasks by them.
+pub fn assigning_variables(
     process: &Process,
-    of_callee: impl Fn(&Call) -> Option<&'a VariablesRead>,
+    variables: &Variables,
+    callees: &[&Process],
     returned: VariablesRead,
 ) -> VariablesRead {
-    let mut flow = DataFlow::of(process);
+    let mut flow = DataFlow::default();
     flow.assigning.add(returned);
-    let unknown = VariablesRead::any();
-    for call in process.calls() {
-        flow.assigning.add(of_callee(call).unwrap_or(&unknown).before(&call.inputs));
-        flow.assigning.add_setting(&call.key);
+    let (mut pending, mut unseen) = (vec![process], callees.to_vec());
+    while let Some(caller) = pending.pop() {
+        flow.process(caller);
+        for call in caller.calls() {
+            flow.assigning.add_setting(&call.key);
+            pending.extend(unseen.extract_if(.., |callee| is_call_of(call, callee)));
+            if !callees.iter().any(|callee| is_call_of(call, callee)) {
+                flow.assigning.add(VariablesRead::any().before(&call.inputs));
+            }
+        }
     }
-    flow.with_sources()
+    flow.with_sources(variables)
+}
+
+/// False if an expression says what is called.
+fn is_call_of(call: &Call, callee: &Process) -> bool {
+    use Setting::Computed;
+    matches!(&call.key, Setting::Fixed(key) if **key == callee.key)
+        && !matches!(call.binding, CallBinding::Version(Computed(_)) | CallBinding::VersionTag(Computed(_)))
 }
 
 impl VariablesRead {
@@ -53,14 +70,21 @@ impl VariablesRead {
         Self { reads_any: true, ..Self::default() }
     }
 
-    pub fn contains(&self, name: &str) -> bool {
-        self.reads_any || self.names.contains(name)
+    /// Whether the variable may be read. Its value tells only whether it is a list.
+    pub fn contains(&self, name: &str, value: &Json) -> bool {
+        self.reads_any || self.names.contains(name) || (self.reads_lists && value.as_str().starts_with('['))
+    }
+
+    /// The same for a variable whose value is not known.
+    pub fn may_contain(&self, name: &str) -> bool {
+        self.reads_any || self.reads_lists || self.names.contains(name)
     }
 
     pub fn add(&mut self, other: Self) {
         self.names.extend(other.names);
         self.reserved.extend(other.reserved);
         self.reads_any |= other.reads_any;
+        self.reads_lists |= other.reads_lists;
     }
 
     /// The variables from which these mappings between two instances make the ones in `self`.
@@ -69,10 +93,10 @@ impl VariablesRead {
         for mapping in mappings {
             match &mapping.what {
                 Transferred::All => sources.add(self.clone()),
-                Transferred::Variable { source, target } if self.contains(target) => {
+                Transferred::Variable { source, target } if self.may_contain(target) => {
                     sources.names.insert(source.clone());
                 }
-                Transferred::Computed(computed) if self.contains(&computed.name) => {
+                Transferred::Computed(computed) if self.may_contain(&computed.name) => {
                     sources.add_formula(&computed.value);
                 }
                 Transferred::Variable { .. } | Transferred::Computed(_) => {}

@@ -1,15 +1,22 @@
 use super::*;
 
-/// Of the elements `a` and `b`, in a process whose callees assign a task to `${boss}`.
-fn assigning(a: &str, b: &str) -> VariablesRead {
+fn process(key: &str, a: &str, b: &str) -> Process {
     let xml = format!(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:c="http://camunda.org/schema/1.0/bpmn">
-        <process id="p"><startEvent id="s"/>{a}{b}<sequenceFlow id="f" sourceRef="s" targetRef="a"/>
+        <process id="{key}"><startEvent id="s"/>{a}{b}<sequenceFlow id="f" sourceRef="s" targetRef="a"/>
         <sequenceFlow id="g" sourceRef="a" targetRef="b"/></process></definitions>"#
     );
-    let process = crate::read(xml.as_bytes()).unwrap().processes.remove(0);
-    let callee = VariablesRead { names: ["boss".into()].into(), ..VariablesRead::default() };
-    assigning_variables(&process, |_| Some(&callee), VariablesRead::default())
+    crate::read(xml.as_bytes()).unwrap().processes.remove(0)
+}
+
+/// Of the element `a`, followed by a task for `${manager}`. The callee `q` computes `head` from `unit`
+/// and assigns a task to `${boss}`. The variable `text` holds text.
+fn assigning(a: &str) -> VariablesRead {
+    let head = r#"<serviceTask id="a" c:expression="${unit.head}" c:resultVariable="head"/>"#;
+    let callee = process("q", head, r#"<userTask id="b" c:assignee="${boss}"/>"#);
+    let caller = process("p", a, r#"<userTask id="b" name="${other}" c:assignee="${manager}"/>"#);
+    let variables = Variables::from([("text".into(), Json::from_valid("\"\""))]);
+    assigning_variables(&caller, &variables, &[&callee], VariablesRead::default())
 }
 
 fn extended(tag: &str, attributes: &str, extensions: &str) -> String {
@@ -22,8 +29,6 @@ fn script_listener(script: &str) -> String {
     );
     extended("userTask", "", &listener)
 }
-
-const BY_MANAGER: &str = r#"<userTask id="b" name="${other}" c:assignee="${manager}"/>"#;
 
 #[test]
 fn every_way_from_a_variable_to_a_tasks_people_is_followed() {
@@ -59,31 +64,25 @@ fn every_way_from_a_variable_to_a_tasks_people_is_followed() {
         extended("callActivity", r#"calledElement="q""#, r#"<c:in source="x" target="boss"/><c:in source="other" target="y"/>"#),
         extended("callActivity", r#"calledElement="q""#, r#"<c:in sourceExpression="${x}" target="boss"/>"#),
     ] {
-        let found = assigning(&element, BY_MANAGER);
-        assert!(found.contains("x") && found.contains("manager") && !found.contains("other"), "{element}: {found:?}");
+        let found = assigning(&element);
+        assert!(found.names.contains("x") && found.names.contains("manager") && !found.names.contains("other"), "{element}: {found:?}");
     }
 }
 
 #[test]
 fn code_that_only_reads_the_assignee_assigns_nothing() {
-    assert!(
-        !assigning(&script_listener("if (task.assignee == x) task.setName(x)"), BY_MANAGER).contains("x")
-    );
+    assert!(!assigning(&script_listener("if (task.assignee == x) task.setName(x)")).names.contains("x"));
 }
 
 #[test]
 fn a_computed_name_may_be_any() {
-    assert!(
-        assigning(&script_listener("task.setAssignee(task.getVariable('level' + n))"), BY_MANAGER).reads_any
-    );
-    assert!(
-        assigning(r#"<userTask id="a" c:assignee="${execution.getVariable(role)}"/>"#, BY_MANAGER).reads_any
-    );
+    assert!(assigning(&script_listener("task.setAssignee(task.getVariable('level' + n))")).reads_any);
+    assert!(assigning(r#"<userTask id="a" c:assignee="${execution.getVariable(role)}"/>"#).reads_any);
 }
 
 #[test]
 fn the_name_of_a_bean_is_reserved() {
-    let found = assigning(r#"<userTask id="a" c:assignee="${people.getBoss()}"/>"#, BY_MANAGER);
+    let found = assigning(r#"<userTask id="a" c:assignee="${people.getBoss()}"/>"#);
     assert_eq!(Vec::from_iter(found.reserved), ["people"]);
 }
 
@@ -94,13 +93,17 @@ fn a_variable_is_followed_through_a_call_that_maps_all() {
         (all_in, r#"<c:out source="x" target="manager"/><c:out source="other" target="y"/>"#, true),
         (all_in, r#"<c:out sourceExpression="${x.head}" target="manager"/>"#, true),
         (r#"<c:in source="x" target="unit"/>"#, all_out, true),
-        ("", r#"<c:out source="x" target="manager"/>"#, false),
+        ("", r#"<c:out source="x" target="y"/>"#, false),
         (all_in, all_out, false),
     ] {
         let call = extended("callActivity", r#"calledElement="q""#, &format!("{inputs}{outputs}"));
-        let found = assigning(&call, BY_MANAGER);
-        assert_eq!(["x", "other"].map(|name| found.contains(name)), [counts, false], "{call}");
+        let found = assigning(&call);
+        assert_eq!(["x", "other"].map(|name| found.names.contains(name)), [counts, false], "{call}");
     }
+    let head = format!(r#"{all_in}<c:out source="head" target="manager"/>"#);
+    let found = assigning(&extended("callActivity", r#"calledElement="q""#, &head));
+    assert_eq!(Vec::from_iter(found.names), ["boss", "head", "manager", "unit"]);
+    assert!(assigning(&extended("callActivity", r#"calledElement="unknown""#, &head)).reads_any);
 }
 
 #[test]
@@ -121,15 +124,19 @@ fn a_change_in_place_sets_its_variable() {
         script("var all = execution.getVariable('manager'); var one = all[0]; one.boss = x"),
         script("for (const one of manager) one.boss = x"),
         script("manager.staff.forEach(one => one.boss = x)"),
+        script("function join(all, one) { all.push(one) } join(manager, x)"),
+        script("var both = { of: late ? manager : [] }; both.of[method](x)"),
+        script("execution.getVariable(name).push(x)"),
+        script("globalThis[name].boss = x"),
+        expression("execution.getVariable(name).add(x)"),
     ] {
-        assert!(assigning(&element, BY_MANAGER).contains("x"), "{element}");
+        assert!(assigning(&element).may_contain("x"), "{element}");
     }
     for element in [
         expression("manager.prop('boss').equals(x)"),
-        expression("log.add(manager.concat(x))"),
         script("if (manager.boss == x) task.setName(x)"),
-        script("var lines = []; lines.push(manager.name, x)"),
+        script_listener("lines.push(text, x)").replacen('>', r#" c:assignee="${text}">"#, 1),
     ] {
-        assert!(!assigning(&element, BY_MANAGER).contains("x"), "{element}");
+        assert!(!assigning(&element).may_contain("x"), "{element}");
     }
 }

@@ -75,6 +75,11 @@ impl Expression {
         }
     }
 
+    /// The name, if the expression is just `${name}`.
+    pub fn as_variable(&self) -> Option<&str> {
+        self.0.root.as_name()
+    }
+
     /// The text that the model's author wrote, with `gap` for each part that is computed.
     pub fn outline(&self, gap: &str) -> String {
         let parts = match &self.0.root {

@@ -40,6 +40,17 @@ pub struct Transfer {
     pub local: bool,
 }
 
+impl Transfer {
+    /// The variable that it sets, or `None` if it copies all.
+    pub fn target(&self) -> Option<&str> {
+        match &self.what {
+            Transferred::All => None,
+            Transferred::Variable { target, .. } => Some(target),
+            Transferred::Computed(computed) => Some(&computed.name),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub enum Transferred {
     All,

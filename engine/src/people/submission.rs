@@ -113,8 +113,8 @@ impl<'r, 'a> Submission<'r, 'a> {
 
     fn without_form(&self, sent: &Variables) -> Result<Variables, CommandError> {
         let assigning = self.by.assigning.as_ref();
-        let assigns = |name: &&str| assigning.is_none_or(|assigning| assigning.contains(name));
-        self.load(sent.keys().map(String::as_str).filter(assigns))?;
+        let may_assign = |name: &&str| assigning.is_none_or(|assigning| assigning.may_contain(name));
+        self.load(sent.keys().map(String::as_str).filter(may_assign))?;
         let mut accepted = Variables::new();
         for (name, value) in sent {
             let name = name.as_str();
@@ -123,7 +123,10 @@ impl<'r, 'a> Submission<'r, 'a> {
             let is_protected = match self.run.state.holder(self.token, name) {
                 None => is_reserved,
                 Some(scope) if self.run.state.tokens[scope].locals.is_entered(name) => false,
-                Some(_) => is_reserved || (assigns(&name) && self.stored(name)?.is_some()),
+                Some(_) if is_reserved || !may_assign(&name) => is_reserved,
+                Some(_) => {
+                    self.stored(name)?.is_some_and(|old| assigning.is_none_or(|it| it.contains(name, &old)))
+                }
             };
             if !is_protected {
                 accepted.insert(name.to_owned(), value.clone());

@@ -1,6 +1,6 @@
 //! What a task user may set and read.
 
-use bpmn_defs::assignment::{VariablesRead, assigning_variables};
+use bpmn_defs::assignment::assigning_variables;
 use serde_json::{Value, json};
 use weir_engine::*;
 
@@ -31,7 +31,8 @@ fn with_form() -> World {
 
 impl World {
     fn clerk(&self) -> Box<Actor> {
-        let assigning = assigning_variables(&self.processes[0], |_| None, VariablesRead::default());
+        let assigning =
+            assigning_variables(&self.processes[0], &self.view().variables, &[], Default::default());
         Box::new(Actor { assigning: Some(assigning), ..*task_user("clerk", "sales") })
     }
 
@@ -138,6 +139,17 @@ fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
     world.finish("job", confirmed);
     world.refuse(world.submission(to_self));
     assert_eq!(world.submit(json!({})).assignees(), "lee");
+}
+
+#[test]
+fn a_list_is_protected_if_a_loop_may_name_it() {
+    let repeat = r#"<multiInstanceLoopCharacteristics c:collection="${signers}"/>"#;
+    let xml = [clerks("a", ""), clerks("b", repeat)];
+    let mut world = run_with("start > a > b", &xml, json!({ "signers": "board", "board": ["kim"], "n": 1 }));
+    assert!(world.refuse(world.submission(json!({ "board": [] }))).contains("to assign tasks"));
+    assert_eq!(world.submit(json!({ "n": 2 })).variable("n"), 2);
+    let mut world = run_with("start > a > b", &xml, json!({ "signers": ["kim"], "lines": [1] }));
+    assert_eq!(world.submit(json!({ "lines": [] })).variable("lines"), json!([]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The variables that decide who gets the tasks of an instance, of the processes that it may call,
 //! and of its callers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bpmn_defs::assignment::{VariablesRead, assigning_variables};
@@ -13,21 +13,22 @@ use crate::{Definition, DefinitionRef, Store, StoreError, Version};
 /// Any further process counts as unknown, and so as reading all that it is given.
 const MOST_CALLEES: usize = 100;
 
-/// The assigning variables of called processes.
-struct Callees(HashMap<DefinitionRef, VariablesRead>);
-
 impl Store {
     pub async fn assigning_variables(&self, instance: &Instance) -> Result<VariablesRead, StoreError> {
         let callers = self.callers_with_outputs(instance).await?;
         let chain: Vec<&Instance> = callers.iter().rev().chain([instance]).collect();
         let callees = self.callees(chain.iter().map(|it| it.definition.clone()).collect()).await?;
+        let callees: Vec<_> = callees.iter().map(|callee| &callee.process).collect();
+        let assigning = |of: &Instance, returned| {
+            assigning_variables(&of.definition.process, &of.view.variables, &callees, returned)
+        };
         let mut returned = VariablesRead::default();
         for (caller, called) in chain.iter().zip(&chain[1..]) {
-            let mut assigning = callees.assigning(&caller.definition, std::mem::take(&mut returned));
+            let mut assigning = assigning(caller, std::mem::take(&mut returned));
             // A mapping of all variables lets a new one of the called instance overwrite the caller's.
             let set = caller.view.variables.iter().filter(|(_, value)| value.as_str() != "null");
-            let taken: Vec<_> = set.map(|(name, _)| name).filter(|name| assigning.contains(name)).collect();
-            assigning.reserved.extend(taken.into_iter().cloned());
+            let taken: Vec<_> = set.filter(|(name, value)| assigning.contains(name, value)).collect();
+            assigning.reserved.extend(taken.into_iter().map(|(name, _)| name.clone()));
             let may_call = |call: &&Call| match &call.key {
                 Setting::Fixed(key) => **key == called.definition.process.key,
                 Setting::Computed(_) => true,
@@ -36,7 +37,7 @@ impl Store {
                 returned.add(assigning.before(&call.outputs));
             }
         }
-        Ok(callees.assigning(&instance.definition, returned))
+        Ok(assigning(instance, returned))
     }
 
     /// Innermost first, as far as variables can go back.
@@ -51,7 +52,7 @@ impl Store {
         Ok(callers)
     }
 
-    async fn callees(&self, mut callers: Vec<Arc<Definition>>) -> Result<Callees, StoreError> {
+    async fn callees(&self, mut callers: Vec<Arc<Definition>>) -> Result<Vec<Arc<Definition>>, StoreError> {
         let (mut found, mut asked) = (Vec::new(), HashSet::new());
         while let Some(caller) = callers.pop() {
             let named = caller.process.calls().filter_map(|call| callee(&caller, call));
@@ -61,31 +62,10 @@ impl Store {
                 let resolved =
                     self.definitions.resolve(&*self.job_path().await?, new.iter().collect()).await?;
                 callers.extend(resolved.values().cloned());
-                found.extend(resolved.into_iter().map(|(name, definition)| (name.clone(), definition)));
+                found.extend(resolved.into_values());
             }
         }
-        Ok(Callees::of(&found))
-    }
-}
-
-impl Callees {
-    /// Processes may call each other in a circle, so it goes round until no set grows.
-    fn of(definitions: &[(DefinitionRef, Arc<Definition>)]) -> Self {
-        let mut callees =
-            Self(definitions.iter().map(|(name, _)| (name.clone(), Default::default())).collect());
-        let mut has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            for (name, definition) in definitions.iter().rev() {
-                let assigning = callees.assigning(definition, VariablesRead::default());
-                has_grown |= callees.0[name] != assigning;
-                callees.0.insert(name.clone(), assigning);
-            }
-        }
-        callees
-    }
-
-    fn assigning(&self, definition: &Definition, returned: VariablesRead) -> VariablesRead {
-        assigning_variables(&definition.process, |call| self.0.get(&callee(definition, call)?), returned)
+        Ok(found)
     }
 }
 
