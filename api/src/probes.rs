@@ -1,18 +1,15 @@
 //! The routes that supervisors call. They need no token.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::State;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{App, AppState, Problem};
+use crate::app::{App, AppState};
+use crate::http::Problem;
 
-/// A probe that hangs tells its caller nothing.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-pub fn routes() -> OpenApiRouter<Arc<App>> {
+pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(health)).routes(routes!(readiness))
 }
 
@@ -24,7 +21,7 @@ async fn health() -> &'static str {
 
 /// Whether the dispatcher can reach Postgres and RabbitMQ.
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, body = str)))]
-async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
+async fn readiness(State(app): State<Arc<App>>) -> Result<&'static str, Problem> {
     // The cause names the server, which a caller without a token has no need to know.
     if !app.has_database().await {
         return Err(Problem::unavailable("database_unavailable", "Postgres is unavailable"));
@@ -33,10 +30,4 @@ async fn readiness(State(app): AppState) -> Result<&'static str, Problem> {
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }
     Ok("ready\n")
-}
-
-impl App {
-    pub async fn has_database(&self) -> bool {
-        matches!(tokio::time::timeout(PATIENCE, self.store.check_writable()).await, Ok(Ok(())))
-    }
 }

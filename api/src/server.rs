@@ -14,10 +14,12 @@ use weir_dispatcher::{feed, relay, retention, upkeep};
 use weir_runtime::Runtime;
 use weir_store::{Retention, Store, StoreError};
 
-use crate::access::AccessConfig;
-use crate::admission::{Admission, Limits};
-use crate::monitoring::{ClusterGauges, Exporter};
-use crate::{Access, App, connections, start_queue};
+use crate::app::App;
+use crate::http::admission::{Admission, Limits};
+use crate::http::auth::{Access, AccessConfig, AccessError};
+use crate::http::connections;
+use crate::metrics::{ClusterGauges, Exporter};
+use crate::{camunda, router, start_queue};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(10);
@@ -37,10 +39,8 @@ pub struct Config {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error("the admin token must be printable ASCII with no spaces, and not empty")]
-    UnusableToken,
-    #[error("the OIDC issuer can't be used: {0}")]
-    Oidc(String),
+    #[error(transparent)]
+    Access(#[from] AccessError),
     #[error("can't listen on {address}: {cause}")]
     Listen { address: String, cause: std::io::Error },
     #[error(transparent)]
@@ -80,9 +80,9 @@ impl Dispatcher {
         services.spawn(feed::run(store.clone(), broker.clone()));
         let app = App {
             external: External::start(store.clone(), hub.clone(), stopping.clone(), &mut services),
-            access: Access::start(config.access, store.clone(), &mut services)?,
+            access: Access::start(config.access, store.clone(), &mut services)?.into(),
             placement: Placement::start(store.clone(), &broker, hub.clone(), &mut services).await?,
-            admission: Admission::new(config.limits),
+            admission: Admission::new(config.limits).into(),
             runtime,
             broker,
             load_log: LoadLog::default(),
@@ -91,7 +91,7 @@ impl Dispatcher {
         };
         let app = Arc::new(app);
         services.spawn(start_queue::open(app.clone()).await);
-        services.spawn(app.load_log.clone().run(app.placement.clone(), app.store.clone()));
+        services.spawn(app.load_log.clone().run(app.placement.clone(), app.runtime.store.clone()));
         Ok(Self { app, listener, address, services })
     }
 
@@ -101,9 +101,15 @@ impl Dispatcher {
 
     /// Serves until `stop` resolves, then answers the requests in flight.
     pub async fn serve(mut self, stop: impl Future<Output = ()>) -> std::io::Result<()> {
-        let stopping = self.app.stopping.clone();
+        let stopping = self.app.runtime.stopping.clone();
         let patience = self.app.admission.limits.client_timeout;
-        let serving = connections::serve(self.listener, crate::router(self.app), patience, stopping.clone());
+        let serving = connections::serve(
+            self.listener,
+            router::build(self.app),
+            camunda::drop_spare_slashes,
+            patience,
+            stopping.clone(),
+        );
         let stopped = async {
             stop.await;
             stopping.cancel();

@@ -5,6 +5,7 @@ mod commit_queue;
 mod notifications;
 mod runtime;
 mod tenant_quota;
+pub mod use_cases;
 
 pub use commit_queue::{CommitQueue, NotCommitted};
 pub use notifications::NotificationHub;

@@ -2,26 +2,26 @@
 
 use std::collections::HashMap;
 
-use axum::extract::{FromRequestParts, Path, State};
+use axum::Json;
+use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 use axum::routing::{get, post};
-use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::Start;
+use weir_runtime::use_cases::{Caller, Context};
 use weir_store::query::CatalogRow;
-use weir_store::{Action, DefinitionRef, NewInstance, Request, Version};
+use weir_store::{DefinitionRef, NewInstance, Version};
 
-use super::errors::{invalid, unsupported};
+use super::errors::{CamundaError, Result, invalid, not_found, unsupported};
+use super::filter::Test::*;
+use super::filter::{Fields, ListFilter};
+use super::instances;
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*};
-use super::typed::{TypedMap, WithVariables, show_all};
-use super::wire::{Text, check_tenant, definition_number, spell_definition_id, tenant_id};
-use super::{Routes, instances};
-use crate::access::only;
-use crate::ids::Id;
-use crate::values::null_as_default;
-use crate::{App, AppState, Body, Caller, Name, Problem, Who};
+use super::scalars::{Text, check_tenant, definition_number, spell_definition_id, tenant_id};
+use super::typed_values::{TypedValues, WithVariables, show_all};
+use crate::app::Routes;
+use crate::http::{Body, Cost, Id, Name, Who, null_as_default, routes};
 
 const FIELDS: Fields = Fields {
     filters: &[
@@ -53,16 +53,15 @@ const FIELDS: Fields = Fields {
     ],
 };
 
-pub fn routes() -> Routes {
-    let lists = Router::new()
-        .route("/process-definition", only(Who::READERS, get(list)))
-        .route("/process-definition/count", only(Who::READERS, get(list)));
-    ["{id}", "key/{key}", "key/{key}/tenant-id/{tenant}"].into_iter().fold(lists, |routes, named| {
-        routes
-            .route(&format!("/process-definition/{named}"), only(Who::READERS, get(read)))
-            .route(&format!("/process-definition/{named}/xml"), only(Who::READERS, get(read_xml)))
-            .route(&format!("/process-definition/{named}/start"), only(Who::PRODUCERS, post(start)))
-    })
+pub fn register(routes: &mut Routes) {
+    routes.at("/process-definition", Who::READERS, Cost::Expensive, get(list));
+    routes.at("/process-definition/count", Who::READERS, Cost::Expensive, get(list));
+    for named in ["{id}", "key/{key}", "key/{key}/tenant-id/{tenant}"] {
+        let path = format!("/process-definition/{named}");
+        routes.at(&path, Who::READERS, Cost::Lookup, get(read));
+        routes.at(&format!("{path}/xml"), Who::READERS, Cost::Lookup, get(read_xml));
+        routes.at(&format!("{path}/start"), Who::PRODUCERS, Cost::Command, post(start));
+    }
 }
 
 pub fn id(row: &CatalogRow) -> String {
@@ -95,15 +94,12 @@ enum Named {
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Named {
-    type Rejection = Problem;
+    type Rejection = CamundaError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let path = Path::<HashMap<String, String>>::from_request_parts(parts, state).await;
         let Path(mut path) = path.map_err(|error| invalid(error.body_text()))?;
-        check_tenant(
-            &Caller::from_request_parts(parts, state).await?,
-            path.get("tenant").map(String::as_str),
-        )?;
+        check_tenant(&routes::caller(parts)?, path.get("tenant").map(String::as_str))?;
         match path.remove("key") {
             Some(key) => Ok(Self::LatestOf(Name::try_from(key).map_err(invalid)?.into())),
             None => Ok(Self::Id(path.remove("id").unwrap_or_default())),
@@ -112,48 +108,46 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
 }
 
 impl Named {
-    async fn find(&self, app: &App, caller: &Caller) -> Result<CatalogRow, Problem> {
+    async fn find(&self, ctx: &Context) -> Result<CatalogRow> {
         let (number, unknown) = match self {
             Self::Id(text) => {
                 (definition_number(text), format!("No matching process definition with id: {text}"))
             }
             Self::LatestOf(key) => (
-                app.store.latest_definition(&caller.tenant, key).await?,
+                ctx.store.latest_definition(&ctx.caller.tenant, key).await?,
                 format!("No matching process definition with key: {key}"),
             ),
         };
-        let row = app.store.catalog(&caller.tenant, Some(number.as_slice()), None, 0).await?.pop();
+        let row = ctx.store.catalog(&ctx.caller.tenant, Some(number.as_slice()), None, 0).await?.pop();
         // An id that a tool has kept from another engine may end in a number that is in use here.
         let fits =
             |row: &CatalogRow| !matches!(self, Self::Id(text) if text.contains(':') && *text != id(row));
-        row.filter(fits).ok_or_else(|| Problem::not_found("unknown_definition", unknown))
+        row.filter(fits).ok_or_else(|| not_found("unknown_definition", unknown))
     }
 }
 
-async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Json<Value>, Problem> {
+async fn list(ctx: Context, params: Params) -> Result<Json<Value>> {
     let key = params.get("key");
-    let (mut sieve, mut next) = (Sieve::new(&caller, params, &FIELDS)?, Some(0));
-    while let Some(after) = next
-        && sieve.wants_more()?
-    {
-        let rows = app.store.catalog(&caller.tenant, None, key.as_deref(), after).await?;
+    let (mut list, mut next) = (ListFilter::new(&ctx.caller, params, &FIELDS)?, Some(0));
+    while let Some(after) = list.next_page(next)? {
+        let rows = ctx.store.catalog(&ctx.caller.tenant, None, key.as_deref(), after).await?;
         next = rows.last().map(|row| row.definition.id);
-        sieve.offer(rows.iter().map(|row| {
-            let mut item = describe(&caller, row);
+        list.offer(rows.iter().map(|row| {
+            let mut item = describe(&ctx.caller, row);
             item["_isLatest"] = row.is_latest.into();
             Some(item)
         }));
     }
-    sieve.answer()
+    list.answer()
 }
 
-async fn read(State(app): AppState, caller: Caller, named: Named) -> Result<Json<Value>, Problem> {
-    Ok(Json(describe(&caller, &named.find(&app, &caller).await?)))
+async fn read(ctx: Context, named: Named) -> Result<Json<Value>> {
+    Ok(Json(describe(&ctx.caller, &named.find(&ctx).await?)))
 }
 
-async fn read_xml(State(app): AppState, caller: Caller, named: Named) -> Result<Json<Value>, Problem> {
-    let row = named.find(&app, &caller).await?;
-    let file = app.store.export(&caller.tenant, row.definition.id.into()).await?.unwrap_or_default();
+async fn read_xml(ctx: Context, named: Named) -> Result<Json<Value>> {
+    let row = named.find(&ctx).await?;
+    let file = ctx.store.export(&ctx.caller.tenant, row.definition.id.into()).await?.unwrap_or_default();
     Ok(Json(json!({ "id": id(&row), "bpmn20Xml": bpmn_defs::decode(&file).ok() })))
 }
 
@@ -161,7 +155,7 @@ async fn read_xml(State(app): AppState, caller: Caller, named: Named) -> Result<
 #[serde(rename_all = "camelCase")]
 struct StartRequest {
     #[serde(default)]
-    variables: TypedMap,
+    variables: TypedValues,
     business_key: Option<Text>,
     with_variables_in_return: Option<bool>,
     case_instance_id: Option<Text>,
@@ -170,36 +164,30 @@ struct StartRequest {
 }
 
 async fn start(
-    State(app): AppState,
-    caller: Caller,
+    ctx: Context,
     named: Named,
-    Body { content, key: once }: Body<StartRequest>,
-) -> Result<Json<WithVariables>, Problem> {
+    Body { content, key: idempotency_key }: Body<StartRequest>,
+) -> Result<Json<WithVariables>> {
     if !content.start_instructions.is_empty() || Text::filled(content.case_instance_id).is_some() {
         return Err(unsupported("a start with startInstructions or a caseInstanceId"));
     }
     let (key, version) = match named {
         Named::LatestOf(key) => (key, Version::Latest),
-        Named::Id(_) => named
-            .find(&app, &caller)
-            .await
-            .map(|row| (row.definition.key, Version::Number(row.definition.version)))?,
+        Named::Id(_) => {
+            named.find(&ctx).await.map(|row| (row.definition.key, Version::Number(row.definition.version)))?
+        }
     };
     let new = NewInstance {
-        definition: DefinitionRef::Key { tenant: caller.tenant.clone(), key, version },
+        definition: DefinitionRef::Key { tenant: ctx.caller.tenant.clone(), key, version },
         start: Start {
             business_key: Text::filled(content.business_key),
             variables: content.variables.0,
-            user: Some(caller.user.clone()),
+            user: Some(ctx.caller.user.clone()),
             ..Start::default()
         },
     };
-    let instance = app
-        .outcome(
-            &caller,
-            app.commits.commit(&caller.tenant, Request::new(Action::Start(vec![new]), once)).await?,
-        )
-        .await?;
+    let accepted = ctx.start_instances(vec![new], idempotency_key).await?;
+    let instance = ctx.affected_instance(accepted, None).await?;
     let variables =
         (content.with_variables_in_return == Some(true)).then(|| show_all(&instance.view.variables, false));
     Ok(Json(WithVariables { fields: instances::describe(&instance), variables }))

@@ -1,21 +1,21 @@
 //! Deploying, as Camunda Modeler does it, and listing deployments.
 
-use axum::extract::{Request, State};
+use axum::Json;
+use axum::extract::Request;
 use axum::routing::{get, post};
-use axum::{Json, Router};
 use serde_json::{Map, Value, json};
+use weir_runtime::use_cases::{Caller, Context, Upload};
 use weir_store::DeployOptions;
 use weir_store::query::DeploymentRow;
 
-use super::errors::{invalid, unsupported};
+use super::definitions;
+use super::errors::{Result, invalid, not_found, unsupported};
+use super::filter::Test::*;
+use super::filter::{Fields, ListFilter};
 use super::params::{Params, flag};
-use super::sieve::{Fields, Sieve, Test::*};
-use super::wire::{check_tenant, tenant_id, time};
-use super::{Routes, definitions};
-use crate::access::only;
-use crate::deployments::{Upload, receive_form};
-use crate::ids::{Id, PathId};
-use crate::{App, AppState, Caller, Name, Problem, Who};
+use super::scalars::{check_tenant, tenant_id, time};
+use crate::app::Routes;
+use crate::http::{Cost, Id, Name, PathId, Who, body};
 
 const SETTINGS: [&str; 6] = [
     "deployment-name",
@@ -39,12 +39,11 @@ const FIELDS: Fields = Fields {
     sort_keys: &[("id", "id"), ("name", "name"), ("deploymentTime", "deploymentTime")],
 };
 
-pub fn routes() -> Routes {
-    Router::new()
-        .route("/deployment/create", only(Who::OPERATORS, post(create)))
-        .route("/deployment", only(Who::READERS, get(list)))
-        .route("/deployment/count", only(Who::READERS, get(list)))
-        .route("/deployment/{id}", only(Who::READERS, get(read)))
+pub fn register(routes: &mut Routes) {
+    routes.at("/deployment/create", Who::OPERATORS, Cost::Expensive, post(create));
+    routes.at("/deployment", Who::READERS, Cost::Expensive, get(list));
+    routes.at("/deployment/count", Who::READERS, Cost::Expensive, get(list));
+    routes.at("/deployment/{id}", Who::READERS, Cost::Lookup, get(read));
 }
 
 fn describe(caller: &Caller, row: DeploymentRow) -> Value {
@@ -58,9 +57,10 @@ fn describe(caller: &Caller, row: DeploymentRow) -> Value {
     })
 }
 
-async fn create(State(app): AppState, caller: Caller, request: Request) -> Result<Json<Value>, Problem> {
+async fn create(ctx: Context, request: Request) -> Result<Json<Value>> {
     let is_setting = |part: &Upload| part.name.as_deref().is_some_and(|name| SETTINGS.contains(&name));
-    let (settings, files): (Vec<_>, Vec<_>) = receive_form(request).await?.into_iter().partition(is_setting);
+    let (settings, files): (Vec<_>, Vec<_>) =
+        body::read_form(request).await?.into_iter().partition(is_setting);
     let setting = |name: &str| {
         let part =
             settings.iter().find(|part| part.name.as_deref() == Some(name) && !part.content.is_empty());
@@ -69,7 +69,7 @@ async fn create(State(app): AppState, caller: Caller, request: Request) -> Resul
             .transpose()
     };
     let is_on = |name: &str| setting(name)?.map_or(Ok(false), |text| flag(name, &text));
-    check_tenant(&caller, setting("tenant-id")?.as_deref())?;
+    check_tenant(&ctx.caller, setting("tenant-id")?.as_deref())?;
     if setting("deployment-activation-time")?.is_some() {
         return Err(unsupported("deployment-activation-time"));
     }
@@ -79,16 +79,16 @@ async fn create(State(app): AppState, caller: Caller, request: Request) -> Resul
         source: setting("deployment-source")?,
         even_unchanged: !changed_only && !is_on("enable-duplicate-filtering")?,
     };
-    let (deployed, _) = app.deploy(&caller, models(files)?, &options, None).await?;
+    let (deployed, _) = ctx.deploy_files(models(files)?, &options, None).await?;
 
-    let mut answer = find(&app, &caller, deployed.id.0).await?;
+    let mut answer = find(&ctx, deployed.id.0).await?;
     let mut listed = Map::new();
     // Under another name Camunda would have deployed anew, so the client needs the ids.
     if deployed.changed || answer["name"] != json!(options.name) {
         let ids: Vec<i32> = deployed.definitions.iter().map(|row| row.id).collect();
-        for row in app.store.catalog(&caller.tenant, Some(&ids), None, 0).await? {
+        for row in ctx.store.catalog(&ctx.caller.tenant, Some(&ids), None, 0).await? {
             if !(changed_only && deployed.changed) || row.definition.deployment_id == deployed.id.0 {
-                listed.insert(definitions::id(&row), definitions::describe(&caller, &row));
+                listed.insert(definitions::id(&row), definitions::describe(&ctx.caller, &row));
             }
         }
     }
@@ -100,7 +100,7 @@ async fn create(State(app): AppState, caller: Caller, request: Request) -> Resul
 }
 
 /// Forms, pictures and the like come along with a model, and take no part in running it.
-fn models(mut files: Vec<Upload>) -> Result<Vec<Upload>, Problem> {
+fn models(mut files: Vec<Upload>) -> Result<Vec<Upload>> {
     let has_ending = |file: &Upload, endings: &[&str]| {
         let name = file.name.as_deref().unwrap_or_default().to_ascii_lowercase();
         endings.iter().any(|ending| name.ends_with(ending))
@@ -119,29 +119,27 @@ fn models(mut files: Vec<Upload>) -> Result<Vec<Upload>, Problem> {
     if files.is_empty() { Err(invalid("the form holds no BPMN file")) } else { Ok(files) }
 }
 
-async fn find(app: &App, caller: &Caller, id: i64) -> Result<Value, Problem> {
-    let row = app
+async fn find(ctx: &Context, id: i64) -> Result<Value> {
+    let row = ctx
         .store
-        .deployments(&caller.tenant, id.saturating_sub(1), 1)
+        .deployments(&ctx.caller.tenant, id.saturating_sub(1), 1)
         .await?
         .pop()
         .filter(|row| row.id == id);
-    let unknown = || Problem::not_found("unknown_deployment", format!("there is no deployment {id}"));
-    Ok(describe(caller, row.ok_or_else(unknown)?))
+    let unknown = || not_found("unknown_deployment", format!("there is no deployment {id}"));
+    Ok(describe(&ctx.caller, row.ok_or_else(unknown)?))
 }
 
-async fn read(State(app): AppState, caller: Caller, PathId(id): PathId<Id>) -> Result<Json<Value>, Problem> {
-    find(&app, &caller, id.0).await.map(Json)
+async fn read(ctx: Context, PathId(id): PathId<Id>) -> Result<Json<Value>> {
+    find(&ctx, id.0).await.map(Json)
 }
 
-async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Json<Value>, Problem> {
-    let (mut sieve, mut next) = (Sieve::new(&caller, params, &FIELDS)?, Some(0));
-    while let Some(after) = next
-        && sieve.wants_more()?
-    {
-        let rows = app.store.deployments(&caller.tenant, after, 1_000).await?;
+async fn list(ctx: Context, params: Params) -> Result<Json<Value>> {
+    let (mut list, mut next) = (ListFilter::new(&ctx.caller, params, &FIELDS)?, Some(0));
+    while let Some(after) = list.next_page(next)? {
+        let rows = ctx.store.deployments(&ctx.caller.tenant, after, 1_000).await?;
         next = rows.last().map(|row| row.id);
-        sieve.offer(rows.into_iter().map(|row| Some(describe(&caller, row))));
+        list.offer(rows.into_iter().map(|row| Some(describe(&ctx.caller, row))));
     }
-    sieve.answer()
+    list.answer()
 }

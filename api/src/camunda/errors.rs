@@ -1,78 +1,157 @@
-//! Weir's problem documents as Camunda's errors: `{type, message, code}`.
+//! Errors as Camunda's clients expect them: `{type, message, code}`. `weirCode` is the code that `/v1` gives.
+
+use std::collections::BTreeMap;
 
 use axum::body::to_bytes;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use bpmn_defs::Fault;
 use serde_json::{Value, json};
+use weir_engine::Rejection;
+use weir_runtime::use_cases::{ModelFault, UseCaseError};
+use weir_store::Refusal;
 
-use crate::Problem;
-use crate::intake::MAX_BODY_BYTES;
+use crate::http::admission::MAX_BODY_BYTES;
+use crate::http::{Problem, add_status_headers};
 
 /// Camunda Modeler recognises it.
 const PARSE_ERROR: &str = "ENGINE-09005 Could not parse BPMN process.";
 
-pub fn invalid(detail: impl Into<String>) -> Problem {
-    Problem::invalid("invalid_request", detail)
+pub type Result<T, E = CamundaError> = std::result::Result<T, E>;
+
+pub struct CamundaError {
+    status: StatusCode,
+    body: Value,
 }
 
-pub fn unsupported(what: impl std::fmt::Display) -> Problem {
-    Problem::malformed("unsupported", format!("{what} is not supported by Weir; see docs/guides/camunda.md"))
+pub fn invalid(detail: impl Into<String>) -> CamundaError {
+    Problem::invalid(detail).into()
 }
 
+pub fn not_found(code: &'static str, detail: impl Into<String>) -> CamundaError {
+    Problem::not_found(code, detail).into()
+}
+
+pub fn unsupported(what: impl std::fmt::Display) -> CamundaError {
+    let message = format!("{what} is not supported by Weir; docs/camunda.md lists what is");
+    CamundaError::new(StatusCode::BAD_REQUEST, Some("unsupported"), &message).of_type("NotSupportedException")
+}
+
+impl CamundaError {
+    /// With Camunda's usual status and exception for the status that `/v1` gives.
+    fn new(status: StatusCode, code: Option<&str>, message: &str) -> Self {
+        let (status, kind) = match status.as_u16() {
+            401 => (status, "AuthenticationException"),
+            403 => (status, "AuthorizationException"),
+            404 => (status, "RestException"),
+            409 => (StatusCode::BAD_REQUEST, "RestException"),
+            400 | 422 => (StatusCode::BAD_REQUEST, "InvalidRequestException"),
+            _ => (status, "ProcessEngineException"),
+        };
+        Self { status, body: json!({ "type": kind, "message": message, "code": 0, "weirCode": code }) }
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    fn of_type(mut self, exception: &str) -> Self {
+        self.body["type"] = exception.into();
+        self
+    }
+
+    fn with_message(mut self, message: String) -> Self {
+        self.body["message"] = message.into();
+        self
+    }
+
+    /// Clients look for Camunda's words to tell these from other errors.
+    fn mismatch(self, name: &str, cause: &str) -> Self {
+        self.with_message(format!(
+            "MismatchingMessageCorrelationException: Cannot correlate message '{name}': {cause}"
+        ))
+    }
+
+    fn with_faults(mut self, faults: &[ModelFault]) -> Self {
+        let (mut summary, mut by_file) = (format!("{PARSE_ERROR} Errors: "), BTreeMap::<_, Vec<_>>::new());
+        for ModelFault { file, fault: Fault { line, column, element_id, message, remedy } } in faults {
+            let (file, message) = (file.as_deref().unwrap_or_default(), format!("{message}. {remedy}"));
+            summary += &format!("\n* {message} | resource {file} | line {line} | column {column}");
+            by_file.entry(file).or_default().push(json!({
+                "message": message, "line": line, "column": column,
+                "mainElementId": element_id, "elementIds": element_id.as_slice(),
+            }));
+        }
+        for (file, errors) in by_file {
+            self.body["details"][file] = json!({ "errors": errors, "warnings": [] });
+        }
+        self.with_message(summary)
+    }
+}
+
+impl From<Problem> for CamundaError {
+    fn from(problem: Problem) -> Self {
+        Self::new(problem.status(), Some(problem.code), &problem.detail)
+    }
+}
+
+impl<E: Into<UseCaseError>> From<E> for CamundaError {
+    fn from(error: E) -> Self {
+        use UseCaseError::*;
+        let error = error.into();
+        let usual = <Self as From<Problem>>::from(Problem::of(&error));
+        match error {
+            Refused(Refusal::Rejected(Rejection::Claimed(_))) => {
+                usual.of_type("TaskAlreadyClaimedException").with_status(StatusCode::INTERNAL_SERVER_ERROR)
+            }
+            Refused(Refusal::Rejected(Rejection::Suspended)) => usual
+                .of_type("SuspendedEntityInteractionException")
+                .with_status(StatusCode::INTERNAL_SERVER_ERROR),
+            Refused(Refusal::Rejected(Rejection::Ended | Rejection::NotOpen(_)) | Refusal::Stale) => {
+                usual.with_status(StatusCode::NOT_FOUND)
+            }
+            InvalidModel(faults) => usual.of_type("ParseException").with_faults(&faults),
+            InvalidStartEvent { .. } => usual.of_type("ParseException"),
+            UnknownJob(id, job) => usual.with_message(format!("Job with id {id}-{} does not exist", job.0)),
+            UnknownExternalTask(id, job) => {
+                usual.with_message(format!("External task with id {id}-{} does not exist", job.0))
+            }
+            NoReceiver { name } => {
+                usual.mismatch(&name, "No process definition or execution matches the parameters")
+            }
+            AmbiguousMessage { name, receivers } => {
+                let cause =
+                    format!("{} executions or definitions match; narrow it, or set `all`", receivers.len());
+                usual.mismatch(&name, &cause)
+            }
+            _ => usual,
+        }
+    }
+}
+
+impl IntoResponse for CamundaError {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, axum::Json(self.body)).into_response();
+        add_status_headers(&mut response);
+        response
+    }
+}
+
+/// Rewrites the errors that arise before a handler runs: the problem documents of `http/`, and axum's plain text.
 pub async fn translate(response: Response) -> Response {
-    if response.status().as_u16() < 400 {
+    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
+    if response.status().as_u16() < 400 || is_json {
         return response;
     }
     let (mut parts, body) = response.into_parts();
-    let body = to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
-    let problem: Value =
-        serde_json::from_slice(&body).unwrap_or_else(|_| json!({ "detail": String::from_utf8_lossy(&body) }));
-    let (status, kind) = counterpart(parts.status, problem["code"].as_str().unwrap_or_default());
-    let mut error =
-        json!({ "type": kind, "message": problem["detail"], "code": 0, "weirCode": problem["code"] });
-    if let Some(findings) = problem["errors"].as_array() {
-        add_findings(&mut error, findings);
-    }
+    let error = match parts.extensions.remove::<Problem>() {
+        Some(problem) => problem.into(),
+        None => {
+            let text = to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
+            CamundaError::new(parts.status, None, &String::from_utf8_lossy(&text))
+        }
+    };
     parts.headers.remove(header::CONTENT_TYPE);
     parts.headers.remove(header::CONTENT_LENGTH);
-    (status, parts.headers, axum::Json(error)).into_response()
-}
-
-fn counterpart(status: StatusCode, code: &str) -> (StatusCode, &'static str) {
-    match (status.as_u16(), code) {
-        (_, "unsupported") => (status, "NotSupportedException"),
-        (_, "invalid_model") => (StatusCode::BAD_REQUEST, "ParseException"),
-        (_, "already_claimed") => (StatusCode::INTERNAL_SERVER_ERROR, "TaskAlreadyClaimedException"),
-        (_, "instance_suspended") => {
-            (StatusCode::INTERNAL_SERVER_ERROR, "SuspendedEntityInteractionException")
-        }
-        (_, "not_open" | "instance_ended") | (404, _) => (StatusCode::NOT_FOUND, "RestException"),
-        (401, _) => (status, "AuthenticationException"),
-        (403, _) => (status, "AuthorizationException"),
-        (409, _) => (StatusCode::BAD_REQUEST, "RestException"),
-        (400 | 422, _) => (StatusCode::BAD_REQUEST, "InvalidRequestException"),
-        _ => (status, "ProcessEngineException"),
-    }
-}
-
-fn add_findings(error: &mut Value, findings: &[Value]) {
-    let mut summary = format!("{PARSE_ERROR} Errors: ");
-    for finding in findings {
-        let [file, message, remedy] =
-            ["file", "message", "remedy"].map(|it| finding[it].as_str().unwrap_or_default());
-        let (line, column, element) = (&finding["line"], &finding["column"], &finding["elementId"]);
-        let message = format!("{message}. {remedy}");
-        summary += &format!("\n* {message} | resource {file} | line {line} | column {column}");
-        let report = &mut error["details"][file];
-        if report.is_null() {
-            *report = json!({ "errors": [], "warnings": [] });
-        }
-        let elements = Vec::from_iter(element.as_str());
-        report["errors"].as_array_mut().into_iter().for_each(|errors| {
-            errors.push(json!({
-                "message": message, "line": line, "column": column, "mainElementId": element, "elementIds": elements,
-            }));
-        });
-    }
-    error["message"] = summary.into();
+    (parts.headers, error).into_response()
 }

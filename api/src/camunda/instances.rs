@@ -1,24 +1,22 @@
 //! Reading, suspending and deleting process instances. As in Camunda, one that has ended is not found.
 
-use axum::extract::State;
+use axum::Json;
 use axum::http::StatusCode;
-use axum::routing::{get, put};
-use axum::{Json, Router};
+use axum::routing::{delete, get, put};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use weir_engine::{InstanceId, Rejection, Status};
+use weir_engine::{Rejection, Status};
+use weir_runtime::use_cases::{Context, UseCaseError};
+use weir_store::Refusal;
 use weir_store::query::{Criteria, Instance, InstanceFilter, Window};
-use weir_store::{Accepted, Refusal};
 
-use super::Routes;
-use super::errors::{invalid, unsupported};
+use super::errors::{Result, invalid, unsupported};
+use super::filter::Test::*;
+use super::filter::{Fields, ListFilter, VARIABLES, comparable};
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*, VARIABLES, comparable};
-use super::wire::{definition_id, tenant_id};
-use crate::access::only;
-use crate::ids::{Id, PathId};
-use crate::values::Remark;
-use crate::{App, AppState, Body, Caller, Problem, Who};
+use super::scalars::{definition_id, lenient_instance_id, tenant_id};
+use crate::app::Routes;
+use crate::http::{Body, Cost, Id, Name, PathId, Remark, Who};
 
 const FIELDS: Fields = Fields {
     filters: &[
@@ -46,13 +44,12 @@ const FIELDS: Fields = Fields {
     ],
 };
 
-pub fn routes() -> Routes {
-    Router::new()
-        .route("/process-instance", only(Who::READERS, get(list).post(list)))
-        .route("/process-instance/count", only(Who::READERS, get(list).post(list)))
-        .route("/process-instance/{id}", only(Who::TASK_READERS, get(read)))
-        .route("/process-instance/{id}", only(Who::PRODUCERS, axum::routing::delete(delete)))
-        .route("/process-instance/{id}/suspended", only(Who::OPERATORS, put(put_suspended)))
+pub fn register(routes: &mut Routes) {
+    routes.at("/process-instance", Who::READERS, Cost::Expensive, get(list).post(list));
+    routes.at("/process-instance/count", Who::READERS, Cost::Expensive, get(list).post(list));
+    routes.at("/process-instance/{id}", Who::TASK_READERS, Cost::Lookup, get(read));
+    routes.at("/process-instance/{id}", Who::PRODUCERS, Cost::Command, delete(cancel));
+    routes.at("/process-instance/{id}/suspended", Who::OPERATORS, Cost::Command, put(put_suspended));
 }
 
 pub fn describe(instance: &Instance) -> Value {
@@ -69,44 +66,20 @@ pub fn describe(instance: &Instance) -> Value {
     })
 }
 
-impl App {
-    /// The instance that a request has started or changed, also if it has ended.
-    pub(super) async fn outcome(&self, caller: &Caller, accepted: Accepted) -> Result<Instance, Problem> {
-        match accepted.started {
-            Some(instance) => Ok(*instance),
-            None => self.read(caller, *accepted.instances.first().ok_or(Refusal::KeyReused)?).await,
-        }
-    }
+async fn read(ctx: Context, PathId(id): PathId<Id>) -> Result<Json<Value>> {
+    Ok(Json(describe(&ctx.running_instance(id.instance()).await?)))
 }
 
-pub async fn running(app: &App, caller: &Caller, id: InstanceId) -> Result<Instance, Problem> {
-    app.check_may_read(caller, id).await?;
-    let instance = app.read(caller, id).await?;
-    if instance.view.status == Status::Active {
-        Ok(instance)
-    } else {
-        Err(Refusal::Rejected(Rejection::Ended).into())
-    }
-}
-
-async fn read(State(app): AppState, caller: Caller, PathId(id): PathId<Id>) -> Result<Json<Value>, Problem> {
-    Ok(Json(describe(&running(&app, &caller, id.instance()).await?)))
-}
-
-async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Json<Value>, Problem> {
-    let number = |id: &String| InstanceId(id.parse().unwrap_or_default());
+async fn list(ctx: Context, params: Params) -> Result<Json<Value>> {
+    let only_id = params.values.get("processInstanceIds").filter(|ids| ids.len() == 1);
     let criteria = Criteria {
-        tenant: caller.tenant.clone(),
-        instance: params
-            .values
-            .get("processInstanceIds")
-            .filter(|ids| ids.len() == 1)
-            .map(|ids| number(&ids[0])),
+        tenant: ctx.caller.tenant.clone(),
+        instance: only_id.map(|ids| lenient_instance_id(&ids[0])),
         key: params.get("processDefinitionKey"),
         business_key: params.get("businessKey"),
         ..Criteria::default()
     };
-    let parent = params.get("superProcessInstance").as_ref().map(number);
+    let parent = params.get("superProcessInstance").map(lenient_instance_id);
     let compared: Vec<String> = params.variables.iter().map(|comparison| comparison.name.clone()).collect();
     let item = |instance: &Instance| {
         let (mut item, view) = (describe(instance), &instance.view);
@@ -119,39 +92,32 @@ async fn list(State(app): AppState, caller: Caller, params: Params) -> Result<Js
         }
         Some(item)
     };
-    let mut sieve = Sieve::new(&caller, params, &FIELDS)?;
+    let mut list = ListFilter::new(&ctx.caller, params, &FIELDS)?;
     for state in ["active", "suspended"] {
         let filter = InstanceFilter { state: Some(state), parent, ..InstanceFilter::default() };
         let mut next = Some(None);
-        while let Some(after) = next
-            && sieve.wants_more()?
-        {
+        while let Some(after) = list.next_page(next)? {
             let window = Window { after, limit: 500, ..Window::default() };
-            let page = app.store.search_instances(&criteria, &filter, window).await?;
+            let page = ctx.store.search_instances(&criteria, &filter, window).await?;
             next = page.next.map(Some);
-            sieve.offer(page.items.iter().map(item));
+            list.offer(page.items.iter().map(item));
         }
     }
-    sieve.answer()
+    list.answer()
 }
 
-async fn delete(
-    State(app): AppState,
-    caller: Caller,
-    PathId(id): PathId<Id>,
-    mut params: Params,
-) -> Result<StatusCode, Problem> {
+async fn cancel(ctx: Context, PathId(id): PathId<Id>, mut params: Params) -> Result<StatusCode> {
     if params.take_flag("skipSubprocesses", false)? {
         return Err(unsupported("skipSubprocesses"));
     }
     let reason = params.take("deleteReason").map(Remark::try_from).transpose().map_err(invalid)?;
     let must_exist = params.take_flag("failIfNotExists", true)?;
-    match app.finish(&caller, id.instance(), caller.actor(None, reason)?, None).await {
-        Err(problem) if must_exist || !matches!(problem.code(), "unknown_instance" | "instance_ended") => {
-            Err(problem)
-        }
-        _ => Ok(StatusCode::NO_CONTENT),
+    match ctx.cancel_instance(id.instance(), ctx.caller.actor(None::<Name>, reason)?, None).await {
+        Err(UseCaseError::Refused(Refusal::UnknownInstance(_) | Refusal::Rejected(Rejection::Ended)))
+            if !must_exist => {}
+        outcome => drop(outcome?),
     }
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize)]
@@ -160,11 +126,10 @@ struct Suspension {
 }
 
 async fn put_suspended(
-    State(app): AppState,
-    caller: Caller,
+    ctx: Context,
     PathId(id): PathId<Id>,
     Body { content, key }: Body<Suspension>,
-) -> Result<StatusCode, Problem> {
-    app.set_suspended(&caller, id.instance(), content.suspended, None, key).await?;
+) -> Result<StatusCode> {
+    ctx.set_suspended(id.instance(), content.suspended, None, key).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,27 +1,26 @@
 //! Jobs and incidents. Camunda's jobs are Weir's jobs and timers, and whatever else has an incident.
 
-use axum::extract::State;
+use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, put};
-use axum::{Json, Router};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use weir_engine::{Command, InstanceId, Work};
+use weir_engine::{InstanceId, Work};
+use weir_runtime::use_cases::Context;
 use weir_store::external::{FoundWork, WorkScope};
 
-use super::Routes;
-use super::external_tasks::externals;
+use super::errors::Result;
+use super::filter::Test::*;
+use super::filter::{Fields, ListFilter, without_hidden_fields};
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*, shown};
-use super::wire::{Whole, definition_id, tenant_id, time};
-use crate::access::only;
-use crate::ids::{InnerId, PathId};
-use crate::{App, AppState, Body, Caller, Problem, Who};
+use super::scalars::{WholeNumber, definition_id, lenient_instance_id, tenant_id, time};
+use crate::app::Routes;
+use crate::http::{Body, Cost, InnerId, PathId, Who};
 
 /// Camunda's clients hold retries in an `int`, so this stands for a cycle without end.
-const MOST_RETRIES: u32 = i32::MAX.cast_unsigned();
+const MAX_RETRIES: u32 = i32::MAX.cast_unsigned();
 
 const JOB_FIELDS: Fields = Fields {
     filters: &[
@@ -83,19 +82,18 @@ const INCIDENT_FIELDS: Fields = Fields {
     ],
 };
 
-pub fn routes() -> Routes {
-    Router::new()
-        .route("/job", only(Who::READERS, get(list_jobs).post(list_jobs)))
-        .route("/job/count", only(Who::READERS, get(list_jobs).post(list_jobs)))
-        .route("/job/{id}", only(Who::READERS, get(read_job)))
-        .route("/job/{id}/stacktrace", only(Who::READERS, get(read_stacktrace)))
-        .route("/job/{id}/retries", only(Who::OPERATORS, put(set_retries)))
-        .route("/incident", only(Who::READERS, get(list_incidents)))
-        .route("/incident/count", only(Who::READERS, get(list_incidents)))
+pub fn register(routes: &mut Routes) {
+    routes.at("/job", Who::READERS, Cost::Expensive, get(list_jobs).post(list_jobs));
+    routes.at("/job/count", Who::READERS, Cost::Expensive, get(list_jobs).post(list_jobs));
+    routes.at("/job/{id}", Who::READERS, Cost::Lookup, get(read_job));
+    routes.at("/job/{id}/stacktrace", Who::READERS, Cost::Lookup, get(read_stacktrace));
+    routes.at("/job/{id}/retries", Who::OPERATORS, Cost::Command, put(set_retries));
+    routes.at("/incident", Who::READERS, Cost::Expensive, get(list_incidents));
+    routes.at("/incident/count", Who::READERS, Cost::Expensive, get(list_incidents));
 }
 
 /// Adds the fields that external tasks, jobs and incidents share, unless `own` has them.
-pub fn about(FoundWork { instance, definition, work, .. }: &FoundWork, mut own: Value) -> Value {
+pub fn with_shared_fields(FoundWork { instance, definition, work, .. }: &FoundWork, mut own: Value) -> Value {
     for (name, value) in [
         ("id", json!(InnerId::new(instance.0, work.id))),
         ("processInstanceId", json!(instance.to_string())),
@@ -115,7 +113,7 @@ pub fn about(FoundWork { instance, definition, work, .. }: &FoundWork, mut own: 
 }
 
 fn attempts_left(work: &Work) -> u32 {
-    work.attempts_left.unwrap_or(u32::MAX).min(MOST_RETRIES)
+    work.attempts_left.unwrap_or(u32::MAX).min(MAX_RETRIES)
 }
 
 /// Once an incident has been retried through `/v1`, a worker starts its count anew.
@@ -123,25 +121,23 @@ pub fn retries_left(FoundWork { work, .. }: &FoundWork) -> Option<u32> {
     (work.has_counted_attempts || work.incident.is_some()).then(|| attempts_left(work))
 }
 
-pub async fn sift(
-    app: &App,
-    caller: &Caller,
+/// Answers a list of jobs, external tasks or incidents. `item` describes one, or leaves it out.
+pub async fn list_work(
+    ctx: &Context,
     params: Params,
     fields: &Fields,
     scope: WorkScope,
     item: impl Fn(&FoundWork) -> Option<Value>,
-) -> Result<Json<Value>, Problem> {
-    let instance = params.get("processInstanceId").map(|id| InstanceId(id.parse().unwrap_or_default()));
-    let (scope, mut sieve) = (WorkScope { instance, ..scope }, Sieve::new(caller, params, fields)?);
+) -> Result<Json<Value>> {
+    let instance = params.get("processInstanceId").map(lenient_instance_id);
+    let (scope, mut list) = (WorkScope { instance, ..scope }, ListFilter::new(&ctx.caller, params, fields)?);
     let mut next = Some(InstanceId(0));
-    while let Some(after) = next
-        && sieve.wants_more()?
-    {
+    while let Some(after) = list.next_page(next)? {
         let found;
-        (found, next) = app.store.list_work(&caller.tenant, &scope, after).await?;
-        sieve.offer(found.iter().map(&item));
+        (found, next) = ctx.store.list_work(&ctx.caller.tenant, &scope, after).await?;
+        list.offer(found.iter().map(&item));
     }
-    sieve.answer()
+    list.answer()
 }
 
 fn describe_job(found: &FoundWork, now: Timestamp) -> Value {
@@ -158,48 +154,29 @@ fn describe_job(found: &FoundWork, now: Timestamp) -> Value {
         "_executable": is_due && work.incident.is_none() && !work.is_suspended,
         "_isTimer": work.job_type.is_none() && work.due_at.is_some(),
     });
-    about(found, own)
+    with_shared_fields(found, own)
 }
 
-async fn find_job(app: &App, caller: &Caller, id: InnerId) -> Result<FoundWork, Problem> {
-    app.store.find_work(&caller.tenant, id.instance, id.number).await?.ok_or_else(|| {
-        let detail = format!("Job with id {}-{} does not exist", id.instance, id.number);
-        Problem::not_found("unknown_job", detail)
-    })
-}
-
-async fn read_job(
-    State(app): AppState,
-    caller: Caller,
-    PathId(id): PathId<InnerId>,
-) -> Result<Json<Value>, Problem> {
-    Ok(Json(shown(describe_job(&find_job(&app, &caller, id).await?, Timestamp::now()))))
+async fn read_job(ctx: Context, PathId(id): PathId<InnerId>) -> Result<Json<Value>> {
+    Ok(Json(without_hidden_fields(describe_job(&ctx.job(id.job()).await?, Timestamp::now()))))
 }
 
 /// The details that an external worker gave, or else the error's message.
-async fn read_stacktrace(
-    State(app): AppState,
-    caller: Caller,
-    PathId(id): PathId<InnerId>,
-) -> Result<Response, Problem> {
-    let FoundWork { work, .. } = find_job(&app, &caller, id).await?;
+async fn read_stacktrace(ctx: Context, PathId(id): PathId<InnerId>) -> Result<Response> {
+    let FoundWork { work, .. } = ctx.job(id.job()).await?;
     let text = work.failure.as_ref().and_then(|failure| failure.details.as_deref()).or(work.error());
     Ok(text.map_or(StatusCode::NO_CONTENT.into_response(), |text| text.to_owned().into_response()))
 }
 
-async fn list_jobs(State(app): AppState, caller: Caller, params: Params) -> Result<Json<Value>, Problem> {
+async fn list_jobs(ctx: Context, params: Params) -> Result<Json<Value>> {
     let now = Timestamp::now();
     let item = |found: &FoundWork| Some(describe_job(found, now));
     let scope = WorkScope { with_jobs: true, with_timers: true, ..WorkScope::default() };
-    sift(&app, &caller, params, &JOB_FIELDS, scope, item).await
+    list_work(&ctx, params, &JOB_FIELDS, scope, item).await
 }
 
-async fn list_incidents(
-    State(app): AppState,
-    caller: Caller,
-    params: Params,
-) -> Result<Json<Value>, Problem> {
-    let is_external = externals(&app).await?;
+async fn list_incidents(ctx: Context, params: Params) -> Result<Json<Value>> {
+    let is_external = ctx.external_task_test().await?;
     let item = |found: &FoundWork| {
         let incident = found.work.incident.as_ref()?;
         let id = InnerId::new(found.instance.0, incident.id.0);
@@ -215,23 +192,21 @@ async fn list_incidents(
             "configuration": InnerId::new(found.instance.0, found.work.id),
             "jobDefinitionId": null,
         });
-        Some(about(found, own))
+        Some(with_shared_fields(found, own))
     };
-    sift(&app, &caller, params, &INCIDENT_FIELDS, WorkScope::default(), item).await
+    list_work(&ctx, params, &INCIDENT_FIELDS, WorkScope::default(), item).await
 }
 
 #[derive(Deserialize)]
 pub struct Retries {
-    retries: Whole,
+    retries: WholeNumber,
 }
 
 pub async fn set_retries(
-    State(app): AppState,
-    caller: Caller,
+    ctx: Context,
     PathId(id): PathId<InnerId>,
     Body { content, key }: Body<Retries>,
-) -> Result<StatusCode, Problem> {
-    let command = Command::SetRetries { work: id.number, retries: content.retries.retries()? };
-    app.commits.commit(&caller.tenant, caller.command(id.instance, command, key)).await?;
+) -> Result<StatusCode> {
+    ctx.set_job_retries(id.job(), content.retries.retries()?, key).await?;
     Ok(StatusCode::NO_CONTENT)
 }

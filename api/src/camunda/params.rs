@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::errors::{invalid, unsupported};
-use super::wire::scalar_text;
-use crate::Problem;
-use crate::values::null_as_default;
+use super::errors::{CamundaError, Result, invalid, unsupported};
+use super::scalars::scalar_text;
+use crate::http::{body, null_as_default};
+
+/// The body of a search or a fetch is parsed whole, with no limit on its lists, so it must be small.
+const MAX_QUERY_BYTES: usize = 1 << 20;
 
 /// The filters that list comparisons of a time. Each comparison becomes a filter of its own, such
 /// as `dueDates_gt`.
@@ -58,13 +61,13 @@ struct Nested {
 }
 
 impl<S: Send + Sync> FromRequest<S> for Params {
-    type Rejection = Problem;
+    type Rejection = CamundaError;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
         let mut params = Self { counts: request.uri().path().ends_with("/count"), ..Self::default() };
         params.read_query(request.uri().query().unwrap_or_default())?;
         if request.method() == Method::POST {
-            params.read_body(super::query_body(request).await?)?;
+            params.read_body(query_body(request).await?)?;
         }
         match params.values.iter().find(|(_, values)| values.iter().any(|value| value.contains('\0'))) {
             Some((name, _)) => Err(invalid(format!("{name}: expected text without NUL"))),
@@ -74,7 +77,7 @@ impl<S: Send + Sync> FromRequest<S> for Params {
 }
 
 impl Params {
-    fn read_query(&mut self, query: &str) -> Result<(), Problem> {
+    fn read_query(&mut self, query: &str) -> Result<()> {
         for (name, value) in form_urlencoded::parse(query.as_bytes()) {
             let is_list = name.ends_with("In") || name.ends_with("Ids") || name.ends_with("Groups");
             let values = value.split(|letter| letter == ',' && (is_list || name == "variables"));
@@ -110,7 +113,7 @@ impl Params {
         Ok(())
     }
 
-    fn add_time_bound(&mut self, name: &str, comparison: Option<(&str, &str)>) -> Result<(), Problem> {
+    fn add_time_bound(&mut self, name: &str, comparison: Option<(&str, &str)>) -> Result<()> {
         let Some((operator @ ("gt" | "lt"), time)) = comparison else {
             return Err(invalid(format!("{name}: expected the operator gt or lt, and a time")));
         };
@@ -120,7 +123,7 @@ impl Params {
         }
     }
 
-    fn read_body(&mut self, mut body: serde_json::Map<String, Value>) -> Result<(), Problem> {
+    fn read_body(&mut self, mut body: serde_json::Map<String, Value>) -> Result<()> {
         let nested =
             ["sorting", "variables"].into_iter().filter_map(|name| body.remove_entry(name)).collect();
         let nested: Nested =
@@ -158,17 +161,26 @@ impl Params {
         self.values.remove(name)?.into_iter().next()
     }
 
-    pub fn take_flag(&mut self, name: &str, default: bool) -> Result<bool, Problem> {
+    pub fn take_flag(&mut self, name: &str, default: bool) -> Result<bool> {
         self.take(name).map_or(Ok(default), |text| flag(name, &text))
     }
 
-    pub fn take_count(&mut self, name: &str) -> Result<Option<usize>, Problem> {
+    pub fn take_count(&mut self, name: &str) -> Result<Option<usize>> {
         let count = self.take(name).map(|text| text.parse());
         count.transpose().map_err(|_| invalid(format!("{name}: expected a whole number from 0")))
     }
 }
 
 /// Python's clients write `True`.
-pub fn flag(name: &str, text: &str) -> Result<bool, Problem> {
+pub fn flag(name: &str, text: &str) -> Result<bool> {
     text.trim().to_ascii_lowercase().parse().map_err(|_| invalid(format!("{name}: expected true or false")))
+}
+
+/// Reads the body of a search or a fetch.
+pub async fn query_body<T: DeserializeOwned>(request: Request) -> Result<T> {
+    let bytes = body::read_bytes(request).await?;
+    if bytes.len() > MAX_QUERY_BYTES {
+        return Err(invalid(format!("a query holds at most {} MiB", MAX_QUERY_BYTES >> 20)));
+    }
+    Ok(body::parse(&bytes)?)
 }

@@ -1,25 +1,23 @@
 //! Listing, claiming and completing user tasks.
 
-use axum::extract::State;
+use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::{InstanceId, TaskAction, TaskId, Variables};
+use weir_runtime::use_cases::{Caller, Context, UseCaseError};
 use weir_store::query::{Criteria, Owner, Place, TaskFilter, TaskRow, Window};
 
-use super::Routes;
-use super::errors::invalid;
+use super::errors::{Result, invalid};
+use super::filter::Test::*;
+use super::filter::{Fields, ListFilter, without_hidden_fields};
 use super::params::Params;
-use super::sieve::{Fields, Sieve, Test::*, shown};
-use super::typed::{TypedMap, show_all};
-use super::wire::{spell_definition_id, tenant_id, time};
-use crate::access::only;
-use crate::ids::{Id, InnerId, PathId};
-use crate::task_lists::{limited_to, unknown_task};
-use crate::{App, AppState, Body, Caller, Name, Problem, Who};
+use super::scalars::{lenient_instance_id, spell_definition_id, tenant_id, time};
+use super::typed_values::{TypedValues, show_all};
+use crate::app::Routes;
+use crate::http::{Body, Cost, Id, InnerId, Name, PathId, Who};
 
 const FIELDS: Fields = Fields {
     filters: &[
@@ -78,17 +76,16 @@ const FIELDS: Fields = Fields {
     ],
 };
 
-pub fn routes() -> Routes {
-    Router::new()
-        .route("/task", only(Who::TASK_READERS, get(list).post(list)))
-        .route("/task/count", only(Who::TASK_READERS, get(list).post(list)))
-        .route("/task/{id}", only(Who::TASK_READERS, get(read)))
-        .route("/task/{id}/complete", only(Who::TASK_ACTORS, post(complete)))
-        .route("/task/{id}/claim", only(Who::TASK_ACTORS, post(claim)))
-        .route("/task/{id}/unclaim", only(Who::TASK_ACTORS, post(unclaim)))
-        .route("/task/{id}/assignee", only(Who::PRODUCERS, post(assign)))
-        .route("/task/{id}/delegate", only(Who::TASK_ACTORS, post(delegate)))
-        .route("/task/{id}/resolve", only(Who::TASK_ACTORS, post(resolve)))
+pub fn register(routes: &mut Routes) {
+    routes.at("/task", Who::TASK_READERS, Cost::Expensive, get(list).post(list));
+    routes.at("/task/count", Who::TASK_READERS, Cost::Expensive, get(list).post(list));
+    routes.at("/task/{id}", Who::TASK_READERS, Cost::Lookup, get(read));
+    routes.at("/task/{id}/complete", Who::TASK_ACTORS, Cost::Command, post(complete));
+    routes.at("/task/{id}/claim", Who::TASK_ACTORS, Cost::Command, post(claim));
+    routes.at("/task/{id}/unclaim", Who::TASK_ACTORS, Cost::Command, post(unclaim));
+    routes.at("/task/{id}/assignee", Who::PRODUCERS, Cost::Command, post(assign));
+    routes.at("/task/{id}/delegate", Who::TASK_ACTORS, Cost::Command, post(delegate));
+    routes.at("/task/{id}/resolve", Who::TASK_ACTORS, Cost::Command, post(resolve));
 }
 
 /// A task has candidates only while it is unassigned, unless `with_assigned`. Of people's groups,
@@ -131,76 +128,59 @@ fn describe(caller: &Caller, row: TaskRow, owner: &Owner, with_assigned: bool) -
     })
 }
 
-/// What the caller may see of the tasks that a search finds.
-struct Search<'a> {
-    caller: &'a Caller,
+struct Search {
     criteria: Criteria,
     filter: TaskFilter,
     with_assigned: bool,
 }
 
-impl<'a> Search<'a> {
-    fn new(caller: &'a Caller, instance: Option<InstanceId>) -> Self {
+impl Search {
+    fn new(caller: &Caller, instance: Option<InstanceId>) -> Self {
         let criteria = Criteria { tenant: caller.tenant.clone(), instance, ..Criteria::default() };
-        let filter = TaskFilter { parties: Vec::from_iter(limited_to(caller)), ..TaskFilter::default() };
-        Self { caller, criteria, filter, with_assigned: false }
+        Self { criteria, filter: TaskFilter::default(), with_assigned: false }
     }
 
-    async fn page(
-        &self,
-        app: &App,
-        after: Option<Place>,
-    ) -> Result<(Vec<Option<Value>>, Option<Place>), Problem> {
+    async fn page(&self, ctx: &Context, after: Option<Place>) -> Result<(Vec<Option<Value>>, Option<Place>)> {
         let window = Window { after, limit: 500, ..Window::default() };
-        let page = app.store.search_tasks(&self.criteria, &self.filter, window).await?;
+        let page = ctx.search_tasks(&self.criteria, &self.filter, window).await?;
         let instances: Vec<_> = page.items.iter().map(|row| InstanceId(row.instance_id)).collect();
-        let owners = app.store.owners(&self.criteria.tenant, &instances).await?;
+        let owners = ctx.store.owners(&self.criteria.tenant, &instances).await?;
         let item = |row: TaskRow| {
-            owners
-                .get(&InstanceId(row.instance_id))
-                .map(|owner| describe(self.caller, row, owner, self.with_assigned))
+            let owner = owners.get(&InstanceId(row.instance_id))?;
+            Some(describe(&ctx.caller, row, owner, self.with_assigned))
         };
         Ok((page.items.into_iter().map(item).collect(), page.next))
     }
 }
 
-async fn list(State(app): AppState, caller: Caller, mut params: Params) -> Result<Json<Value>, Problem> {
-    let instance = params.get("processInstanceId").map(|id| InstanceId(id.parse().unwrap_or_default()));
-    let mut search = Search::new(&caller, instance);
+async fn list(ctx: Context, mut params: Params) -> Result<Json<Value>> {
+    let instance = params.get("processInstanceId").map(lenient_instance_id);
+    let mut search = Search::new(&ctx.caller, instance);
     search.with_assigned = params.take_flag("includeAssignedTasks", false)?;
     search.criteria.key = params.get("processDefinitionKey");
     search.criteria.business_key = params.get("processInstanceBusinessKey");
     search.criteria.element_id = params.get("taskDefinitionKey");
     search.filter.assignee = params.get("assignee");
     search.filter.candidate_group = params.get("candidateGroup");
-    search.filter.candidate_user = params.get("candidateUser").filter(|user| *user != caller.user);
+    search.filter.candidate_user = params.get("candidateUser").filter(|user| *user != ctx.caller.user);
     // Camunda matches a task's name in any case.
-    for (_, patterns) in params
-        .values
-        .iter_mut()
-        .filter(|(name, _)| matches!(name.as_str(), "name" | "nameNotEqual" | "nameLike" | "nameNotLike"))
-    {
-        patterns.iter_mut().for_each(|pattern| *pattern = pattern.to_lowercase());
+    for name in ["name", "nameNotEqual", "nameLike", "nameNotLike"] {
+        params.values.get_mut(name).into_iter().flatten().for_each(|text| *text = text.to_lowercase());
     }
-    let (mut sieve, mut next) = (Sieve::new(&caller, params, &FIELDS)?, Some(None));
-    while let Some(after) = next
-        && sieve.wants_more()?
-    {
-        let (items, last) = search.page(&app, after).await?;
+    let (mut list, mut next) = (ListFilter::new(&ctx.caller, params, &FIELDS)?, Some(None));
+    while let Some(after) = list.next_page(next)? {
+        let (items, last) = search.page(&ctx, after).await?;
         next = last.map(Some);
-        sieve.offer(items);
+        list.offer(items);
     }
-    sieve.answer()
+    list.answer()
 }
 
-async fn read(
-    State(app): AppState,
-    caller: Caller,
-    PathId(id): PathId<InnerId>,
-) -> Result<Json<Value>, Problem> {
-    let mut search = Search::new(&caller, Some(id.instance));
+async fn read(ctx: Context, PathId(id): PathId<InnerId>) -> Result<Json<Value>> {
+    let mut search = Search::new(&ctx.caller, Some(id.instance));
     search.filter.id = Some(TaskId(id.number));
-    Ok(Json(shown(search.page(&app, None).await?.0.pop().flatten().ok_or_else(unknown_task)?)))
+    let task = search.page(&ctx, None).await?.0.pop().flatten();
+    Ok(Json(without_hidden_fields(task.ok_or(UseCaseError::UnknownTask)?)))
 }
 
 #[derive(Deserialize)]
@@ -208,64 +188,55 @@ async fn read(
 struct Act {
     user_id: Option<Name>,
     #[serde(default)]
-    variables: TypedMap,
+    variables: TypedValues,
     with_variables_in_return: Option<bool>,
 }
 
 async fn complete(
-    State(app): AppState,
-    caller: Caller,
+    ctx: Context,
     PathId(id): PathId<InnerId>,
     Body { content, key }: Body<Act>,
-) -> Result<Response, Problem> {
-    let known = app.complete_task(&caller, id, content.variables.0, caller.actor(None, None)?, key).await?;
+) -> Result<Response> {
+    let known = ctx.complete_task(id.task(), content.variables.0, ctx.caller.own_actor(), key).await?;
     Ok(match content.with_variables_in_return {
         Some(true) => {
-            let instance = app.read_knowing(&caller, id.instance, &known).await?;
+            let instance = ctx.instance_after_command(id.instance, &known, None).await?;
             Json(show_all(&instance.view.variables, false)).into_response()
         }
         _ => StatusCode::NO_CONTENT.into_response(),
     })
 }
 
-type Done = Result<StatusCode, Problem>;
-
-async fn claim(State(app): AppState, caller: Caller, PathId(id): PathId<InnerId>, body: Body<Act>) -> Done {
+async fn claim(ctx: Context, PathId(id): PathId<InnerId>, body: Body<Act>) -> Result<StatusCode> {
     let action = if body.content.user_id.is_some() { TaskAction::Claim } else { TaskAction::Unclaim };
-    act(&app, &caller, id, action, Variables::new(), body.content.user_id).await
+    act(&ctx, id, action, Variables::new(), body.content.user_id).await
 }
 
-async fn unclaim(State(app): AppState, caller: Caller, PathId(id): PathId<InnerId>) -> Done {
-    act(&app, &caller, id, TaskAction::Unclaim, Variables::new(), None).await
+async fn unclaim(ctx: Context, PathId(id): PathId<InnerId>) -> Result<StatusCode> {
+    act(&ctx, id, TaskAction::Unclaim, Variables::new(), None).await
 }
 
-async fn assign(State(app): AppState, caller: Caller, PathId(id): PathId<InnerId>, body: Body<Act>) -> Done {
+async fn assign(ctx: Context, PathId(id): PathId<InnerId>, body: Body<Act>) -> Result<StatusCode> {
     let action = body.content.user_id.map_or(TaskAction::Unclaim, |user| TaskAction::Assign(user.0));
-    act(&app, &caller, id, action, Variables::new(), None).await
+    act(&ctx, id, action, Variables::new(), None).await
 }
 
-async fn delegate(
-    State(app): AppState,
-    caller: Caller,
-    PathId(id): PathId<InnerId>,
-    body: Body<Act>,
-) -> Done {
+async fn delegate(ctx: Context, PathId(id): PathId<InnerId>, body: Body<Act>) -> Result<StatusCode> {
     let user = body.content.user_id.ok_or_else(|| invalid("userId: expected who gets the task"))?;
-    act(&app, &caller, id, TaskAction::Delegate(user.0), Variables::new(), None).await
+    act(&ctx, id, TaskAction::Delegate(user.0), Variables::new(), None).await
 }
 
-async fn resolve(State(app): AppState, caller: Caller, PathId(id): PathId<InnerId>, body: Body<Act>) -> Done {
-    act(&app, &caller, id, TaskAction::Resolve, body.content.variables.0, None).await
+async fn resolve(ctx: Context, PathId(id): PathId<InnerId>, body: Body<Act>) -> Result<StatusCode> {
+    act(&ctx, id, TaskAction::Resolve, body.content.variables.0, None).await
 }
 
 async fn act(
-    app: &App,
-    caller: &Caller,
+    ctx: &Context,
     id: InnerId,
     action: TaskAction,
     variables: Variables,
     user: Option<Name>,
-) -> Done {
-    app.act_on_task(caller, id, action, variables, caller.actor(user, None)?, None).await?;
+) -> Result<StatusCode> {
+    ctx.act_on_task(id.task(), action, variables, ctx.caller.actor(user, None::<String>)?, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
-use weir_broker::TypePattern;
 use weir_engine::{InstanceId, JobId};
 use weir_runtime::NotificationHub;
+use weir_runtime::use_cases::NodeTypes;
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
@@ -22,20 +22,6 @@ const SURVEY_EVERY: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// For jobs whose rows somebody else is changing.
 const PAUSE: Duration = Duration::from_millis(2);
-
-/// The job types that are the nodes' and not for external workers.
-#[derive(Default, PartialEq)]
-pub struct NodeTypes(Vec<TypePattern>);
-
-impl NodeTypes {
-    pub fn new(patterns: impl IntoIterator<Item = String>) -> Self {
-        Self(patterns.into_iter().map(TypePattern::new).collect())
-    }
-
-    pub fn covers(&self, job_type: &str) -> bool {
-        job_type.starts_with("weir.") || self.0.iter().any(|pattern| pattern.matches(job_type))
-    }
-}
 
 pub(super) struct Desk {
     store: Store,

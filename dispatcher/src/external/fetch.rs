@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
-use weir_engine::{Json, Selection, Variables, correlation_key};
+use weir_engine::{Selection, Variables};
+use weir_runtime::use_cases::is_same;
 use weir_store::external::{FoundWork, Lock, Order, Position, Seen};
 use weir_store::{Definition, DefinitionId, Queue, StoreError, Tenant};
 
@@ -67,14 +68,6 @@ impl Filter {
             && self.keys.as_ref().is_none_or(|keys| keys.contains(&process.key))
             && (self.version_tag.is_none() || self.version_tag == process.version_tag)
             && (self.any_variable.is_empty() || self.any_variable.iter().any(has))
-    }
-}
-
-/// However the two are spelled.
-pub fn is_same(one: &Json, other: &Json) -> bool {
-    match (correlation_key("", one), correlation_key("", other)) {
-        (Some(one), Some(other)) => one == other,
-        _ => one.parse::<serde_json::Value>().is_ok_and(|one| other.parse().ok() == Some(one)),
     }
 }
 

@@ -15,9 +15,9 @@ use weir_runtime::NotificationHub;
 use weir_store::external::FoundWork;
 use weir_store::{Store, StoreError};
 
-pub use self::desk::{NodeTypes, give_back};
+pub use self::desk::give_back;
 use self::fetch::Waiter;
-pub use self::fetch::{DefinitionName, Fetch, Filter, Topic, is_same};
+pub use self::fetch::{DefinitionName, Fetch, Filter, Topic};
 
 /// Admission bounds the fetches that wait, as it does all open requests.
 pub struct External(mpsc::UnboundedSender<Waiter>);

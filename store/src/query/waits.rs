@@ -15,7 +15,7 @@ use crate::{Store, StoreError};
 const OWN_AND_INSTANCES_TEXT: &str = "k.id IN (0, w.id)";
 const BY_AGE: Order = Order("w.created_at", "w.instance_id", Some("w.id"));
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct TaskFilter {
     pub id: Option<TaskId>,
     pub assignee: Option<String>,
@@ -33,7 +33,7 @@ pub struct TaskFilter {
 
 /// A person's own tasks are those assigned to them, and the unassigned ones offered to them or to
 /// one of their groups.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Party {
     pub user: String,
     pub groups: Vec<String>,
