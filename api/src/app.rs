@@ -8,9 +8,7 @@ use axum::http::request::Parts;
 use tokio::time::timeout;
 use utoipa_axum::router::OpenApiRouter;
 use weir_broker::Broker;
-use weir_dispatcher::external::External;
-use weir_dispatcher::load_log::LoadLog;
-use weir_dispatcher::placement::Placement;
+use weir_dispatcher::Dispatcher;
 use weir_runtime::Runtime;
 use weir_runtime::use_cases::Context;
 
@@ -22,10 +20,9 @@ use crate::metrics::{ClusterGauges, Exporter};
 
 pub struct App {
     pub runtime: Runtime,
-    pub broker: Broker,
-    pub external: External,
-    pub load_log: LoadLog,
-    pub placement: Arc<Placement>,
+    pub dispatcher: Dispatcher,
+    /// For the start queue and the event feed. `weir serve` may have none.
+    pub broker: Option<Broker>,
     pub access: Arc<Access>,
     pub admission: Arc<Admission>,
     pub metrics: Exporter,
@@ -42,6 +39,12 @@ impl App {
     pub fn routes(&self, schemes: Schemes) -> Routes {
         let gate = Gate { access: self.access.clone(), admission: self.admission.clone(), schemes };
         Routes { router: OpenApiRouter::new(), gate }
+    }
+
+    pub fn broker_for(&self, feature: &str) -> Result<&Broker, Problem> {
+        let detail =
+            || format!("{feature} needs RabbitMQ; give `weir serve` an --amqp-url, or run a cluster");
+        self.broker.as_ref().ok_or_else(|| Problem::conflict("needs_rabbitmq", detail()))
     }
 
     /// Answers within two seconds, since a probe that hangs tells its caller nothing.

@@ -19,8 +19,8 @@ mod v1;
 pub use console::CONSOLE_LEFT_OUT;
 pub use http::admission::Limits;
 pub use http::auth::{AccessConfig, AccessError, ClaimRules, OidcConfig, RoleRule, TenantName};
-pub use server::{Config, Dispatcher, StartError};
+pub use server::{Config, Messaging, Server, StartError};
 pub use weir_runtime::use_cases::Role;
-pub use weir_store::Retention;
+pub use weir_store::upkeep::Retention;
 
 pub use self::metrics::{Exporter, ExporterError};

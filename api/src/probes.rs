@@ -26,7 +26,7 @@ async fn readiness(State(app): State<Arc<App>>) -> Result<&'static str, Problem>
     if !app.has_database().await {
         return Err(Problem::unavailable("database_unavailable", "Postgres is unavailable"));
     }
-    if !app.placement.is_connected() {
+    if !app.dispatcher.placement.is_connected() {
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }
     Ok("ready\n")

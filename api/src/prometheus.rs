@@ -31,10 +31,13 @@ pub fn routes() -> OpenApiRouter<AppState> {
 #[utoipa::path(get, path = "/metrics", security(()), responses((status = OK, body = str)))]
 async fn scrape(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
     let admitted = tokio::time::timeout(TOKEN_TIMEOUT, admit(&app, &headers));
-    let gauges = app.gauges.read(&app.runtime.store, &app.placement);
+    let gauges = app.gauges.read(&app.runtime.store, &app.dispatcher.placement);
     let (admitted, gauges, has_database) = tokio::join!(admitted, gauges, app.has_database());
     gauge!("weir_server_up", "server" => "postgres").set(u8::from(has_database));
-    gauge!("weir_server_up", "server" => "rabbitmq").set(u8::from(app.placement.is_connected()));
+    if app.dispatcher.placement.uses_rabbitmq() {
+        gauge!("weir_server_up", "server" => "rabbitmq")
+            .set(u8::from(app.dispatcher.placement.is_connected()));
+    }
     let may_see_names = matches!(admitted, Ok(Ok(())));
     let gauges: String = gauges.iter().flatten().map(|series| series.render(may_see_names)).collect();
     app.metrics.answer(&gauges, may_see_names)

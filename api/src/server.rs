@@ -1,4 +1,4 @@
-//! Starting and stopping a dispatcher.
+//! Starts and stops a dispatcher's process: its background work, and the API in front of it.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use weir_broker::{Broker, BrokerError};
-use weir_dispatcher::external::External;
-use weir_dispatcher::load_log::LoadLog;
-use weir_dispatcher::placement::Placement;
-use weir_dispatcher::{feed, relay, retention, upkeep};
+use weir_broker::{Broker, BrokerError, Transport};
+use weir_dispatcher::Dispatcher;
 use weir_runtime::Runtime;
-use weir_store::{Retention, Store, StoreError};
+use weir_runtime::repository::Repository;
+use weir_store::upkeep::Retention;
+use weir_store::{Store, StoreError};
 
 use crate::app::App;
 use crate::http::admission::{Admission, Limits};
@@ -28,13 +27,21 @@ pub struct Config {
     pub database_url: String,
     /// A standby that serves searches.
     pub replica_url: Option<String>,
-    pub amqp_url: String,
+    pub messaging: Messaging,
     /// A host and a port.
     pub listen: String,
     pub access: AccessConfig,
     pub limits: Limits,
     pub retention: Retention,
     pub metrics: Exporter,
+}
+
+/// How jobs reach the nodes.
+pub enum Messaging {
+    /// Over RabbitMQ.
+    Cluster { amqp_url: String },
+    /// Through memory, to a node in this process. RabbitMQ then serves only the start queue and the event feed.
+    InProcess { amqp_url: Option<String> },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,15 +57,16 @@ pub enum StartError {
 }
 
 /// A dispatcher whose background work is running, and that has its port.
-pub struct Dispatcher {
+pub struct Server {
     app: Arc<App>,
+    transport: Transport,
     listener: TcpListener,
     address: SocketAddr,
     services: JoinSet<()>,
 }
 
-impl Dispatcher {
-    /// Connects to both servers and applies migrations.
+impl Server {
+    /// Connects to the servers and applies migrations.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let cant_listen = |cause| StartError::Listen { address: config.listen.clone(), cause };
         let listener = connections::listen(&config.listen).await.map_err(cant_listen)?;
@@ -68,35 +76,52 @@ impl Dispatcher {
         if let Some(url) = &config.replica_url {
             store = store.with_replica(url).await?;
         }
-        let broker = Broker::new(&config.amqp_url, &store.cluster_id().await?)?;
+        let cluster_id = store.cluster_id().await?;
+        let (transport, broker) = match &config.messaging {
+            Messaging::Cluster { amqp_url } => {
+                let broker = Broker::new(amqp_url, &cluster_id)?;
+                (Transport::Amqp(broker.clone()), Some(broker))
+            }
+            Messaging::InProcess { amqp_url } => (
+                Transport::in_process(),
+                amqp_url.as_ref().map(|url| Broker::new(url, &cluster_id)).transpose()?,
+            ),
+        };
 
-        let runtime = Runtime::start(store.clone());
-        let (hub, stopping) = (runtime.hub.clone(), runtime.stopping.clone());
-        let mut services = JoinSet::new();
-        services.spawn(relay::run(store.clone(), hub.clone()));
-        services.spawn(upkeep::run(store.clone()));
-        services.spawn(retention::delete_expired(store.clone(), config.retention));
-        services.spawn(retention::rebuild_indexes(store.clone()));
-        services.spawn(feed::run(store.clone(), broker.clone()));
-        let app = App {
-            external: External::start(store.clone(), hub.clone(), stopping.clone(), &mut services),
-            access: Access::start(config.access, store.clone(), &mut services)?.into(),
-            placement: Placement::start(store.clone(), &broker, hub.clone(), &mut services).await?,
+        let (runtime, mut services) = (Runtime::start(store.clone()), JoinSet::new());
+        let app = Arc::new(App {
+            access: Access::start(config.access, store, &mut services)?.into(),
+            dispatcher: Dispatcher::start(
+                &runtime,
+                &transport,
+                broker.clone(),
+                config.retention,
+                &mut services,
+            )
+            .await?,
             admission: Admission::new(config.limits).into(),
             runtime,
-            broker,
-            load_log: LoadLog::default(),
+            broker: broker.clone(),
             metrics: config.metrics,
             gauges: ClusterGauges::default(),
-        };
-        let app = Arc::new(app);
-        services.spawn(start_queue::open(app.clone()).await);
-        services.spawn(app.load_log.clone().run(app.placement.clone(), app.runtime.store.clone()));
-        Ok(Self { app, listener, address, services })
+        });
+        if let Some(broker) = broker {
+            services.spawn(start_queue::open(app.clone(), broker).await);
+        }
+        Ok(Self { app, transport, listener, address, services })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// For a node in this process, which shares the parsed models.
+    pub fn repository(&self) -> &Repository {
+        &self.app.runtime.repository
+    }
+
+    pub fn transport(&self) -> Transport {
+        self.transport.clone()
     }
 
     /// Serves until `stop` resolves, then answers the requests in flight.

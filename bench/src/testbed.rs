@@ -32,6 +32,11 @@ impl Testbed {
 
     /// A dispatcher on a database of its own, with no workers yet.
     pub async fn cluster(&self) -> anyhow::Result<Cluster> {
+        self.open(false).await
+    }
+
+    /// The same, or with `in_one_process` a `weir serve`.
+    pub async fn open(&self, in_one_process: bool) -> anyhow::Result<Cluster> {
         let database = self.database().await?;
         let launcher = Launcher {
             program: std::env::current_exe()?,
@@ -40,7 +45,10 @@ impl Testbed {
             logs: Some(tempfile::tempdir_in(self.folder.path())?.keep()),
             variables: Vec::new(),
         };
-        let started = launcher.dispatcher("127.0.0.1:0").await?;
+        let started = match in_one_process {
+            true => launcher.serve("serve", &[]).await?,
+            false => launcher.dispatcher("127.0.0.1:0").await?,
+        };
         let (client, dispatcher) = (started.client, started.process.disposable());
         Ok(Cluster { client, launcher, workers: Vec::new(), dispatcher, _database: database })
     }

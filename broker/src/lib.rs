@@ -1,24 +1,15 @@
-//! Weir's RabbitMQ topology and wire messages.
+//! Carries the messages of `weir_protocol`, over RabbitMQ or within one process.
 //!
-//! Each node reads [`Order`]s from a queue of its own, and each dispatcher reads every
-//! [`Bulletin`] from a queue of its own. These queues are exclusive and their messages transient: Postgres is
-//! the only truth, and senders and receivers make up for whatever is lost here.
+//! Each node reads commands from a queue of its own, and each dispatcher reads every broadcast from a queue
+//! of its own. Nothing in these queues is stored: Postgres is the only truth, and senders and receivers make
+//! up for whatever is lost here. The start queue and the event feed are durable, and exist only on RabbitMQ.
 
-mod inbox;
-mod load;
-mod outbox;
-mod pattern;
-mod server;
-mod server_url;
-mod starts;
-mod topics;
-mod wire;
+mod amqp;
+mod in_process;
+mod transport;
 
-pub use inbox::{Inbox, Receipt, Received};
-pub use load::{LoadClass, LoadReading, LoadScale};
-pub use outbox::Outbox;
-pub use pattern::TypePattern;
-pub use server::{Address, Broker, BrokerError};
-pub use starts::{DeadLetter, DeadLetters, Posted, Requeuer, StartQueue};
-pub use topics::{Declared, Delivery, Publication, Topics};
-pub use wire::*;
+pub use amqp::inbox::{Receipt, Received};
+pub use amqp::server::{Broker, BrokerError};
+pub use amqp::starts::{DeadLetter, DeadLetters, Posted, Requeuer, StartQueue};
+pub use amqp::topics::{Declared, Delivery, Publication, Topics};
+pub use transport::{Inbox, Publisher, Transport};

@@ -1,3 +1,8 @@
+# Weir in one process, on a private Postgres with its data in ~/.local/share/weir
+weir serve
+# On your Postgres, with WEIR_ADMIN_TOKEN set, posting the jobs of com.acme.* to your service
+weir serve --database-url postgres://weir@db/weir --handler 'com.acme.*=http://127.0.0.1:9000/jobs'
+
 # A cluster on this machine, with its data in ~/.local/share/weir
 weir up
 # Five workers that post the jobs of com.acme.* to your service

@@ -1,7 +1,7 @@
 //! The allow-list's entries.
 
 use url::{Host, Url};
-use weir_broker::TypePattern;
+use weir_protocol::TypePattern;
 
 pub(super) struct HostRule {
     host: TypePattern,

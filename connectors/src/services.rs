@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use weir_broker::TypePattern;
 use weir_engine::JobOutcome;
+use weir_protocol::TypePattern;
 use weir_worker::outbound::Clients;
 use weir_worker::{Failure, Job};
 

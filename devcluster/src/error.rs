@@ -13,7 +13,7 @@ pub enum Error {
     NotInstalled { program: String, command: String },
     #[error("the cluster in {0} belongs to another user; run it as that user")]
     OtherOwner(PathBuf),
-    #[error("another `weir up` is using {0}; stop it, or give this one its own --data")]
+    #[error("another `weir up` or `weir serve` is using {0}; stop it, or give this one its own --data")]
     InUse(PathBuf),
     #[error("a server from an earlier run still has {0} open; stop it first")]
     StillRunning(PathBuf),

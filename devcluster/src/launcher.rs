@@ -32,9 +32,19 @@ pub struct Dispatcher {
 impl Launcher {
     /// Returns once the dispatcher is ready.
     pub async fn dispatcher(&self, listen: &str) -> Result<Dispatcher> {
-        let mut command = Command::new(&self.program);
-        command.args(["dispatcher", "--listen", listen]);
-        let mut process = self.spawn("dispatcher", &mut command, Some(&self.admin_token))?;
+        self.with_api("dispatcher", &["dispatcher", "--listen", listen]).await
+    }
+
+    /// Starts `weir serve` on any free port, with no RabbitMQ unless its flags name one.
+    pub async fn serve(&self, name: &str, flags: &[&str]) -> Result<Dispatcher> {
+        let alone =
+            Self { servers: Servers { amqp_url: String::new(), ..self.servers.clone() }, ..self.clone() };
+        alone.with_api(name, &[&["serve", "--listen=127.0.0.1:0", "--name", name], flags].concat()).await
+    }
+
+    async fn with_api(&self, name: &str, arguments: &[&str]) -> Result<Dispatcher> {
+        let mut process =
+            self.spawn(name, Command::new(&self.program).args(arguments), Some(&self.admin_token))?;
         let address =
             process.wait_for_line(|line| line.strip_prefix("listening on http://")?.parse().ok()).await?;
         let client = Client::new(&format!("http://{}", reachable(address)), &self.admin_token)?;
@@ -74,7 +84,8 @@ pub async fn wait_for_worker(worker: &mut Process) -> Result<()> {
     worker.wait_for_line(|line| line.ends_with("is ready").then_some(())).await
 }
 
-fn reachable(mut address: SocketAddr) -> SocketAddr {
+/// The address at which this machine reaches a listener.
+pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() {
             Ipv4Addr::LOCALHOST.into()

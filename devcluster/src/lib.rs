@@ -18,7 +18,7 @@ pub use cluster::{Cluster, Plan};
 pub use data_dir::{DataDir, folder_on_disk, last_announced, secret};
 pub use database::{ScratchDatabase, connect};
 pub use error::Error;
-pub use launcher::{Dispatcher, Launcher, wait_for_worker};
+pub use launcher::{Dispatcher, Launcher, reachable, wait_for_worker};
 pub use postgres::Postgres;
 pub use process::Process;
 pub use rabbitmq::{NameService, RabbitMq};

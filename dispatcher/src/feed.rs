@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use weir_broker::{Broker, BrokerError, Delivery, Publication, Topics};
-use weir_store::{EventPage, EventQueues, FeedEvent, Store, StoreError};
+use weir_runtime::OutageLog;
+use weir_store::events::{EventPage, EventQueues, FeedEvent};
+use weir_store::{Store, StoreError};
 
 const POLL_WHILE_ON: Duration = Duration::from_millis(50);
 const POLL_WHILE_OFF: Duration = Duration::from_secs(1);
@@ -19,6 +21,8 @@ enum Failure {
     Store(#[from] StoreError),
     #[error(transparent)]
     Broker(#[from] BrokerError),
+    #[error("the event feed needs RabbitMQ; give --amqp-url, or turn events off")]
+    NoBroker,
 }
 
 /// A tenant that was refused begins again with one event, as its other subscribers get every try.
@@ -30,23 +34,21 @@ struct Throttle {
 struct Feed {
     store: Store,
     queues: EventQueues,
-    topics: Topics,
+    topics: Option<Topics>,
     throttles: HashMap<String, Throttle>,
 }
 
-pub async fn run(store: Store, broker: Broker) {
+pub async fn run(store: Store, broker: Option<Broker>) {
     let mut feed = Feed {
         store,
         queues: EventQueues::default(),
-        topics: Topics::new(broker),
+        topics: broker.map(Topics::new),
         throttles: HashMap::new(),
     };
-    let mut failing = false;
+    let mut outage = OutageLog::new("events wait in the database");
     loop {
         let outcome = feed.run_once().await;
-        if let (Err(error), false) = (&outcome, std::mem::replace(&mut failing, outcome.is_err())) {
-            tracing::warn!(%error, "events wait in the database");
-        }
+        outage.note(&outcome);
         tokio::time::sleep(outcome.unwrap_or(POLL_WHILE_OFF)).await;
     }
 }
@@ -59,7 +61,12 @@ impl Feed {
         if pages.is_empty() {
             return Ok(if self.queues.is_in_use() { POLL_WHILE_ON } else { POLL_WHILE_OFF });
         }
-        let topics = self.topics.declare(pages.iter().map(|page| page.tenant.as_str())).await?;
+        let topics = self
+            .topics
+            .as_mut()
+            .ok_or(Failure::NoBroker)?
+            .declare(pages.iter().map(|page| page.tenant.as_str()))
+            .await?;
         let throttles = &mut self.throttles;
         let publish = |events: Vec<FeedEvent>| async move {
             let deliveries = topics.publish(&events.iter().map(publication).collect::<Vec<_>>()).await;

@@ -62,7 +62,7 @@ impl LoadLog {
     }
 }
 
-/// How many jobs each incarnation of a node has completed.
+/// How many jobs each run of a node has completed.
 struct Totals {
     at: Instant,
     completed: HashMap<i64, u64>,

@@ -4,15 +4,17 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use weir_broker::{Batch, Bulletin, NodeId, Order, Report, Ticket, TypePattern, TypeReport, decode, encode};
-use weir_dispatcher::policy::{Candidate, Cluster, Member, Strategy};
-use weir_store::{News, Queue};
+use weir_dispatcher::policy::{Candidate, Cluster, Strategy};
+use weir_protocol::{
+    Batch, Broadcast, LoadReport, Member, NodeCommand, NodeId, Notification, Ticket, TypeReport, decode,
+    encode,
+};
 
 const JOB_TYPE: &str = "mail";
 
 pub fn check(bytes: &[u8]) {
-    read::<Order>(bytes);
-    if let Some(Bulletin::Node { report, .. }) = read::<Bulletin<News>>(bytes) {
+    read::<NodeCommand>(bytes);
+    if let Some(Broadcast::Node { report, .. }) = read::<Broadcast>(bytes) {
         for strategy in [Strategy::Adaptive, Strategy::LeastConnections, Strategy::FastestResponse] {
             place(strategy, &report);
         }
@@ -28,10 +30,11 @@ fn read<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 }
 
 /// No report makes a job go to two nodes.
-fn place(strategy: Strategy, report: &Report) {
+fn place(strategy: Strategy, report: &LoadReport) {
     let mut cluster = Cluster::new(0);
     cluster.strategy = strategy;
-    let member = |id| Member { id, slots: 4, weight: 1.0, serves: vec![TypePattern::new("*")], placed: 0 };
+    let member =
+        |id| Member { id, slots: 4, weight: 1.0, serves: weir_protocol::TypePatterns::new(["*"]), placed: 0 };
     cluster.set_members([report.node, NodeId(0)].map(member));
     let candidate = |instance| Candidate { job_type: JOB_TYPE.into(), instance, attempt: 1 };
     let candidates = Vec::from_iter((0..12).map(candidate));
@@ -46,20 +49,26 @@ fn place(strategy: Strategy, report: &Report) {
     }
 }
 
-fn sound_report() -> Report {
+fn sound_report() -> LoadReport {
     let mut row = TypeReport { job_type: JOB_TYPE.into(), queued: 2, movable: 2, ..Default::default() };
     (row.pace.samples, row.pace.mean) = (50.0, 0.1);
-    Report { sequence: 1, accepting: true, types: vec![row], ..Default::default() }
+    LoadReport { sequence: 1, accepting: true, types: vec![row], ..Default::default() }
 }
 
 /// One message of each kind. They are made here, so that they follow the format as it changes.
 pub fn write_seeds(directory: &Path) {
-    let news = || News { ready: vec![(Queue::new(JOB_TYPE, "acme"), 1)], ..Default::default() };
+    let notification = || Notification::of_ready([(JOB_TYPE.into(), "acme".into(), 1)]);
     let seeds = [
-        encode(&Order::Run(vec![Batch { job_type: JOB_TYPE.into(), tickets: vec![Ticket::default(); 2] }])),
-        encode(&Order::Recall { job_type: JOB_TYPE.into(), keep: 1 }),
-        encode(&Bulletin::Node { report: Report { node: NodeId(1), ..sound_report() }, news: news() }),
-        encode(&Bulletin::Dispatcher { sender: 1, news: news(), cluster_changed: true }),
+        encode(&NodeCommand::Run(vec![Batch {
+            job_type: JOB_TYPE.into(),
+            tickets: vec![Ticket::default(); 2],
+        }])),
+        encode(&NodeCommand::Recall { job_type: JOB_TYPE.into(), keep: 1 }),
+        encode(&Broadcast::Node {
+            report: LoadReport { node: NodeId(1), ..sound_report() },
+            notification: notification(),
+        }),
+        encode(&Broadcast::Dispatcher { sender: 1, notification: notification(), cluster_changed: true }),
     ];
     for (index, seed) in seeds.into_iter().enumerate() {
         let seed = seed.expect("a message can be written");

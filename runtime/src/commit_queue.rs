@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
-use weir_store::{Accepted, CommitError, Committer, OnOutage, Reply, Request, Store, Tenant};
+use weir_protocol::Tenant;
 
+use crate::CommitError;
+use crate::commit::{Accepted, Committer, OnOutage, Reply, Request};
 use crate::notifications::NotificationHub;
+use crate::repository::Repository;
 use crate::tenant_quota::{Overloaded, QuotaPermit, TenantQuota};
 
 /// A tenant's part of the queue, in units of [`Request::weight`]. It keeps the next batch ready
@@ -42,13 +45,13 @@ pub enum NotCommitted {
 
 impl CommitQueue {
     /// The loops end once every handle is dropped and every request has its reply.
-    pub fn start(store: Store, hub: NotificationHub) -> Self {
+    pub fn start(repository: Repository, hub: NotificationHub) -> Self {
         let lane = |what, committers: usize| {
             let (queue, requests) = mpsc::unbounded_channel();
             let requests: Requests = Arc::new(Mutex::new(requests));
             for _ in 0..committers {
                 tokio::spawn(run(
-                    Committer::new(store.clone(), OnOutage::Fail),
+                    Committer::new(repository.clone(), OnOutage::Fail),
                     requests.clone(),
                     hub.clone(),
                 ));
@@ -90,6 +93,6 @@ async fn run(mut committer: Committer<Tag>, requests: Requests, hub: Notificatio
         for ((waiter, _room), reply) in round.replies {
             let _ = waiter.send(reply);
         }
-        hub.announce(round.news);
+        hub.announce(round.notification);
     }
 }

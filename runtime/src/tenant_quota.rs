@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
-use weir_store::Tenant;
+use weir_protocol::Tenant;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -1,48 +1,32 @@
-//! Weir's state in Postgres: migrations, the commit path and the read models. All SQL is here.
+//! Weir's data in Postgres: the migrations and all SQL, in a folder for each subject.
+//!
+//! It stores what the engine returns, and never runs the engine. A function that takes a [`Connection`] can be
+//! part of its caller's transaction. A method of [`Store`] takes a connection from a pool.
 
-mod built_in;
-pub mod cluster;
-mod commit;
-mod connect;
-mod definitions;
-mod deploy;
+pub mod commit;
+mod connection;
+pub mod definitions;
 mod error;
-pub mod external;
-mod feed;
-mod gathering;
-mod horizon;
-mod ids;
-mod job_inputs;
-mod keywords;
-mod lookups;
-mod messages;
-pub mod meters;
-mod migrate;
-mod parked;
-pub mod query;
-mod reindex;
-mod relay;
-mod renewal;
-mod replica;
-mod retention;
+pub mod events;
+pub mod idempotency;
+pub mod instances;
+pub mod jobs;
+pub mod messages;
+pub mod nodes;
+pub mod paging;
+pub mod parked;
+pub mod relay;
 mod schema;
+pub mod search;
 mod server;
 mod sql;
-mod states;
-mod tokens;
-mod upkeep;
+pub mod tokens;
+pub mod upkeep;
+pub mod watermark;
 
-pub use commit::*;
-pub use connect::Store;
-pub use definitions::{Definition, DefinitionRef, Version};
-pub use deploy::{DeployError, DeployOptions, Deployment, Resource};
+pub use connection::{PooledConnection, Store};
+/// Gives a [`Connection`] its method `transaction`.
+pub use diesel_async::AsyncConnection as Transactional;
 pub use error::StoreError;
-pub use feed::{EventPage, EventQueues, FeedEvent};
-pub use ids::{DefinitionId, DeploymentId, NodeId, SignalId, Tenant};
-pub use job_inputs::LeasedJob;
-pub use messages::{Address, Receiver};
-pub use relay::{ParkedDeliveries, Relay};
-pub use retention::{Retention, Sweep};
 pub use server::connect_client;
-pub use tokens::{Grant, Issued, TokenRow};
-pub use upkeep::Expired;
+pub use sql::Connection;

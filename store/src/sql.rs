@@ -17,6 +17,8 @@ use futures_util::TryStreamExt;
 
 use crate::StoreError;
 
+pub type Connection = AsyncPgConnection;
+
 /// The SQL type of a Rust value, or of a row of them.
 pub(crate) trait Typed {
     type Sql: 'static;

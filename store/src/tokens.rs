@@ -1,13 +1,14 @@
 //! API tokens, known by the digests of their secrets. No replica is asked about them.
 
 use diesel::prelude::*;
-use diesel_async::{AsyncConnection, AsyncPgConnection, RunQueryDsl};
+use diesel_async::{AsyncConnection, RunQueryDsl};
 use jiff::Timestamp;
+use weir_protocol::Tenant;
 
-use crate::commit::idempotency;
-use crate::query::{Cursor, Page, Paging};
-use crate::sql::sql;
-use crate::{IdempotencyKey, Refusal, Store, StoreError, Tenant};
+use crate::idempotency::{self, IdempotencyKey, KeyReused};
+use crate::paging::{Cursor, Page, Paging};
+use crate::sql::{Connection, sql};
+use crate::{Store, StoreError};
 
 diesel::table! {
     tokens {
@@ -49,7 +50,7 @@ pub enum Issued {
     Now(TokenRow),
     /// By an earlier request with the same key, and so with another secret.
     Before(TokenRow),
-    Refused(Refusal),
+    Refused(KeyReused),
 }
 
 impl Store {
@@ -59,14 +60,14 @@ impl Store {
         grant: &Grant,
         key: Option<&IdempotencyKey>,
     ) -> Result<Issued, StoreError> {
-        let work = async |connection: &mut AsyncPgConnection| {
+        let work = async |connection: &mut Connection| {
             sql("SELECT pg_advisory_xact_lock(hashtext('weir.tokens'), hashtext($1))")
                 .bind(key.map_or("", |key| &key.key))
                 .execute(connection)
                 .await?;
             let keys: Vec<&IdempotencyKey> = key.into_iter().collect();
             match idempotency::replays(connection, &keys).await?.pop().flatten() {
-                Some(Err(refusal)) => Ok(Issued::Refused(refusal)),
+                Some(Err(reused)) => Ok(Issued::Refused(reused)),
                 Some(Ok(ids)) => {
                     let earlier = tokens::table.filter(tokens::id.eq_any(ids)).select(TokenRow::as_select());
                     Ok(Issued::Before(earlier.get_result(connection).await?))

@@ -68,7 +68,8 @@ async fn a_placement_that_was_recorded_but_never_sent_is_made_again() {
 
     let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
     let record = "WITH node AS (UPDATE leases SET placed = placed + 1 RETURNING *)
-                  UPDATE jobs SET node_id = node.node_id, lease = placed FROM node WHERE jobs.node_id IS NULL";
+                  UPDATE jobs SET state = 'placed', node_id = node.node_id, lease = placed
+                  FROM node WHERE state = 'ready'";
     assert_eq!(database.execute(record, &[]).await.unwrap(), 1);
     cluster.until("/backlog", |backlog| backlog["items"][0]["jobs"] == 1).await;
     gate.set_open(true);

@@ -12,6 +12,7 @@ mod handlers;
 mod monitoring;
 mod private_servers;
 mod scripts;
+mod serve;
 mod settings;
 mod simulation;
 mod up;

@@ -40,18 +40,26 @@ impl Home {
 
     /// `weir up`, as the owner.
     fn command(&self, flags: &[&str]) -> Command {
+        self.server("up", flags)
+    }
+
+    fn server(&self, name: &str, flags: &[&str]) -> Command {
         let mut command = Command::new(program());
         if rustix::process::geteuid().is_root() {
             command = Command::new(self.0.path().join("weir"));
             command.uid(NOBODY).gid(NOBODY);
         }
         command.env_clear().envs(weir(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.args(["up", "--listen=127.0.0.1:0", "--log=error"]).args(flags).env("HOME", self.0.path());
+        command.args([name, "--listen=127.0.0.1:0", "--log=error"]).args(flags).env("HOME", self.0.path());
         command
     }
 
     async fn up(&self, flags: &[&str]) -> Process {
-        let mut up = Process::spawn("weir up", self.command(flags).stdout(Stdio::piped()), None).unwrap();
+        self.start("up", flags).await
+    }
+
+    async fn start(&self, name: &str, flags: &[&str]) -> Process {
+        let mut up = Process::spawn(name, self.server(name, flags).stdout(Stdio::piped()), None).unwrap();
         up.wait_for_line(|line| line.starts_with("Weir is ready").then_some(())).await.unwrap();
         up
     }
@@ -99,7 +107,7 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
     let mut up = home.up(&flags).await;
     home.client(&["deploy", INVOICE]).succeeds();
     let instance = id(&home.client(&["start", "invoice", "--wait=3m"]).json());
-    assert!(home.command(&[]).fails().contains("another `weir up` is using"));
+    assert!(home.command(&[]).fails().contains("another `weir up` or `weir serve` is using"));
 
     let [url, token] =
         ["url", "metrics-token"].map(|name| std::fs::read_to_string(home.data().join(name)).unwrap());
@@ -184,4 +192,24 @@ fn the_demo_runs_its_orders_on_three_workers_and_cleans_up() {
         .filter_map(|line| line.split_whitespace().nth(1));
     assert_eq!(tasks.map(|count| count.parse::<u32>().unwrap()).sum::<u32>(), 1_200);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn serve_starts_only_a_private_postgres_which_ends_with_it_and_keeps_its_data() {
+    let (home, flags) = (Home::new(), ["--handler=mail=weir.noop"]);
+    let mut serve = home.start("serve", &flags).await;
+    home.client(&["deploy", INVOICE]).succeeds();
+    let instance = id(&home.client(&["start", "invoice", "--wait=3m"]).json());
+    assert!(!home.data().join("rabbitmq").exists());
+    let processes = family(serve.id(), &running());
+    serve.signal(Signal::INT);
+    assert!(serve.exited().await.success());
+    all_gone(&processes).await;
+
+    let mut serve = home.start("serve", &flags).await;
+    assert_eq!(home.client(&["show", &instance]).json()["active"], json!(["await"]));
+    let processes = family(serve.id(), &running());
+    serve.signal(Signal::KILL);
+    serve.exited().await;
+    all_gone(&processes).await;
 }

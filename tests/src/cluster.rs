@@ -3,10 +3,14 @@
 use std::ops::Deref;
 use std::process::Command;
 
+use serde_json::json;
 use tempfile::TempDir;
 use weir_devcluster::{Launcher, Process, ScratchDatabase, Servers, secret, wait_for_worker};
 
 use crate::{Api, program, servers, weir};
+
+/// How the name of a node begins that only comes with a dispatcher in the mode `weir serve`.
+const DRAINED_NODE: &str = "with-dispatcher-";
 
 /// A database and a first dispatcher, to whose `Api` it dereferences. If the test fails, it prints
 /// every process's log.
@@ -77,9 +81,17 @@ impl Cluster {
     /// Starts a worker and waits until it has joined. Dropping it kills the process.
     #[must_use]
     pub async fn worker(&self, name: &str, flags: &[&str]) -> Process {
+        if servers::is_serve_mode() {
+            return self.serve(name, flags).await.process;
+        }
         let mut worker = self.launcher.worker(name, flags).expect("the worker starts").disposable();
         wait_for_worker(&mut worker).await.expect("the worker joins");
         worker
+    }
+
+    /// Starts a `weir serve` on the cluster's database.
+    pub async fn serve(&self, name: &str, flags: &[&str]) -> Dispatcher {
+        Dispatcher::new(self.launcher.serve(name, flags).await, &self.launcher)
     }
 
     /// A `weir` command that is a client of this cluster.
@@ -92,7 +104,22 @@ impl Cluster {
 
 impl Dispatcher {
     async fn start(launcher: &Launcher) -> Self {
-        let started = launcher.dispatcher("127.0.0.1:0").await.expect("the dispatcher starts");
+        if !servers::is_serve_mode() {
+            return Self::new(launcher.dispatcher("127.0.0.1:0").await, launcher);
+        }
+        // A dispatcher runs no jobs, so the node beside it is drained.
+        let name = format!("{DRAINED_NODE}{}", &secret()[..8]);
+        let serve = Self::new(launcher.serve(&name, &[]).await, launcher);
+        serve.api.post(&format!("/nodes/{name}/drain"), json!({})).await;
+        serve.api.until_node(&name, |node| node["state"] == "drained").await;
+        serve
+    }
+
+    fn new(
+        started: Result<weir_devcluster::Dispatcher, weir_devcluster::Error>,
+        launcher: &Launcher,
+    ) -> Self {
+        let started = started.expect("the dispatcher starts");
         Self {
             api: Api::new(started.client.url(), &launcher.admin_token),
             process: started.process.disposable(),

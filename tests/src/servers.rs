@@ -27,6 +27,11 @@ pub fn shared() -> &'static Servers {
     &SHARED.0
 }
 
+/// With `WEIR_TEST_SERVE` set, every dispatcher and worker of a test is a `weir serve`, and no RabbitMQ runs.
+pub fn is_serve_mode() -> bool {
+    std::env::var_os("WEIR_TEST_SERVE").is_some()
+}
+
 pub async fn empty_database(servers: &Servers) -> ScratchDatabase {
     ScratchDatabase::create(&servers.database_url).await.expect("a database is created")
 }
@@ -37,7 +42,11 @@ pub async fn keep() -> anyhow::Result<()> {
     let dir = DataDir::open(folder.path())?;
     let given = GivenServers {
         database_url: std::env::var("WEIR_TEST_DATABASE_URL").ok(),
-        amqp_url: std::env::var("WEIR_TEST_AMQP_URL").ok(),
+        amqp_url: if is_serve_mode() {
+            Some(String::new())
+        } else {
+            std::env::var("WEIR_TEST_AMQP_URL").ok()
+        },
     };
     let mut servers = PrivateServers::start(&dir, &given).await?;
     writeln!(std::io::stdout(), "{}\n{}", servers.urls.database_url, servers.urls.amqp_url)?;

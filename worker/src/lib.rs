@@ -3,6 +3,7 @@
 //! `weir worker` is this crate with handlers from the command line. A program that links it can
 //! serve job types in Rust; see `examples/greeter.rs`.
 
+mod error;
 mod handler_api;
 mod handlers;
 mod machine;
@@ -14,8 +15,10 @@ mod worker;
 
 pub use weir_engine::{Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_TYPE, Variables};
 
+pub use error::{MAX_SLOTS, WorkerError};
 pub use handler_api::{Failure, Handler, Job, completed, completed_with};
 pub use handlers::{HandlerRule, Handlers, RuleError, serve_scripts};
 pub use machine::host_name;
+pub use node::NodeSettings;
 pub use outbound::install_tls;
-pub use worker::{Config, DEFAULT_SLOTS, MAX_SLOTS, Worker, WorkerError};
+pub use worker::{Config, DEFAULT_SLOTS, Worker};

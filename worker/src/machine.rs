@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::time::Instant;
 
 use sysinfo::{CGroupLimits, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-use weir_broker::LoadReading;
+use weir_protocol::LoadReading;
 
 pub fn host_name() -> Option<String> {
     System::host_name().ok()

@@ -9,9 +9,9 @@ use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::Start;
+use weir_runtime::commit::NewInstance;
 use weir_runtime::use_cases::{Caller, Context};
-use weir_store::query::CatalogRow;
-use weir_store::{DefinitionRef, NewInstance, Version};
+use weir_store::definitions::{CatalogRow, DefinitionRef, Version};
 
 use super::errors::{CamundaError, Result, invalid, not_found, unsupported};
 use super::filter::Test::*;

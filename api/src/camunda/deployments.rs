@@ -5,8 +5,7 @@ use axum::extract::Request;
 use axum::routing::{get, post};
 use serde_json::{Map, Value, json};
 use weir_runtime::use_cases::{Caller, Context, Upload};
-use weir_store::DeployOptions;
-use weir_store::query::DeploymentRow;
+use weir_store::definitions::{DeployOptions, DeploymentRow};
 
 use super::definitions;
 use super::errors::{Result, invalid, not_found, unsupported};

@@ -8,8 +8,8 @@ use axum::response::{IntoResponse, Response};
 use bpmn_defs::Fault;
 use serde_json::{Value, json};
 use weir_engine::Rejection;
+use weir_runtime::Refusal;
 use weir_runtime::use_cases::{ModelFault, UseCaseError};
-use weir_store::Refusal;
 
 use crate::http::admission::MAX_BODY_BYTES;
 use crate::http::{Problem, add_status_headers};

@@ -7,8 +7,9 @@ use axum::routing::{get, put};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use weir_runtime::repository::FoundWork;
 use weir_runtime::use_cases::Context;
-use weir_store::external::{FoundWork, WorkScope};
+use weir_store::jobs::WorkScope;
 
 use super::errors::{Result, invalid};
 use super::filter::Fields;

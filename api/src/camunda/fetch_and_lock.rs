@@ -10,10 +10,11 @@ use axum::routing::post;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::json;
-use weir_dispatcher::external::{Fetch, Filter, Topic, give_back};
+use weir_dispatcher::activation::{Fetch, Filter, Topic, give_back};
 use weir_engine::{Selection, Variables};
+use weir_runtime::repository::FoundWork;
 use weir_runtime::use_cases::{Caller, Context};
-use weir_store::external::{FoundWork, Order};
+use weir_store::jobs::JobOrder;
 
 use super::errors::{Result, invalid, unsupported};
 use super::external_tasks;
@@ -103,10 +104,10 @@ async fn fetch_and_lock(
         topics: topics.collect::<Result<_, _>>()?,
     };
     deadline.extend_for_wait(wait);
-    let mut jobs = app.external.fetch(fetch).await?;
+    let mut jobs = app.dispatcher.activator.fetch(fetch).await?;
     // The token may have been revoked, or have expired, while the request waited.
     if !jobs.is_empty() && app.access.authenticate(&headers, Schemes::BearerOrBasic).await.is_err() {
-        give_back(&app.runtime.store, &app.runtime.hub, std::mem::take(&mut jobs));
+        give_back(&app.runtime, std::mem::take(&mut jobs));
     }
     if request.use_priority == Some(true) {
         jobs.sort_by_key(|job| std::cmp::Reverse(job.work.priority));
@@ -115,11 +116,11 @@ async fn fetch_and_lock(
     Ok(Json(jobs.iter().filter_map(locked).collect()))
 }
 
-fn order(request: &Request) -> Result<Order> {
+fn order(request: &Request) -> Result<JobOrder> {
     if let Some(other) = request.sorting.iter().find(|sorting| sorting.sort_by != "createTime") {
         return Err(unsupported(format_args!("sorting by {}", other.sort_by)));
     }
-    Ok(request.sorting.first().map_or(Order::Rank, |sorting| Order::Age {
+    Ok(request.sorting.first().map_or(JobOrder::Rank, |sorting| JobOrder::Age {
         newest_first: sorting.sort_order == Direction::Desc,
         priority_first: request.use_priority == Some(true),
     }))

@@ -6,9 +6,11 @@ use axum::routing::{delete, get, put};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::{Rejection, Status};
+use weir_runtime::Refusal;
+use weir_runtime::repository::Instance;
 use weir_runtime::use_cases::{Context, UseCaseError};
-use weir_store::Refusal;
-use weir_store::query::{Criteria, Instance, InstanceFilter, Window};
+use weir_store::instances::search::InstanceFilter;
+use weir_store::search::{Criteria, Window};
 
 use super::errors::{Result, invalid, unsupported};
 use super::filter::Test::*;
@@ -98,7 +100,7 @@ async fn list(ctx: Context, params: Params) -> Result<Json<Value>> {
         let mut next = Some(None);
         while let Some(after) = list.next_page(next)? {
             let window = Window { after, limit: 500, ..Window::default() };
-            let page = ctx.store.search_instances(&criteria, &filter, window).await?;
+            let page = ctx.repository.search_instances(&criteria, &filter, window).await?;
             next = page.next.map(Some);
             list.offer(page.items.iter().map(item));
         }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::{InstanceId, Work};
+use weir_runtime::repository::FoundWork;
 use weir_runtime::use_cases::Context;
-use weir_store::external::{FoundWork, WorkScope};
+use weir_store::jobs::WorkScope;
 
 use super::errors::Result;
 use super::filter::Test::*;
@@ -134,7 +135,7 @@ pub async fn list_work(
     let mut next = Some(InstanceId(0));
     while let Some(after) = list.next_page(next)? {
         let found;
-        (found, next) = ctx.store.list_work(&ctx.caller.tenant, &scope, after).await?;
+        (found, next) = ctx.repository.list_work(&ctx.caller.tenant, &scope, after).await?;
         list.offer(found.iter().map(&item));
     }
     list.answer()

@@ -8,9 +8,9 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use weir_runtime::repository::Instance;
 use weir_runtime::use_cases::{Context, OutgoingMessage, correlation_keys};
-use weir_store::query::Instance;
-use weir_store::{Address, Receiver};
+use weir_store::messages::{Address, Receiver};
 
 use super::errors::{Result, invalid, unsupported};
 use super::instances;

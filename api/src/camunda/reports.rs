@@ -5,7 +5,7 @@ use axum::routing::post;
 use serde::Deserialize;
 use weir_engine::{Ending, Failure, Json, Report};
 use weir_runtime::use_cases::Context;
-use weir_store::external::Relock;
+use weir_store::jobs::Relock;
 
 use super::errors::{Result, invalid};
 use super::scalars::{Text, WholeNumber, scalar_text};

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de};
-use weir_dispatcher::external::DefinitionName;
+use weir_dispatcher::activation::DefinitionName;
 use weir_engine::{InstanceId, Json};
+use weir_protocol::{DefinitionId, Tenant};
 use weir_runtime::use_cases::Caller;
-use weir_store::{Definition, DefinitionId, Tenant};
+use weir_store::definitions::Definition;
 
 use super::errors::{Result, invalid};
 use crate::http::{Name, Problem};

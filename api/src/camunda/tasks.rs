@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use weir_engine::{InstanceId, TaskAction, TaskId, Variables};
 use weir_runtime::use_cases::{Caller, Context, UseCaseError};
-use weir_store::query::{Criteria, Owner, Place, TaskFilter, TaskRow, Window};
+use weir_store::instances::{Summary, TaskFilter, TaskRow};
+use weir_store::search::{Criteria, Place, Window};
 
 use super::errors::{Result, invalid};
 use super::filter::Test::*;
@@ -90,7 +91,7 @@ pub fn register(routes: &mut Routes) {
 
 /// A task has candidates only while it is unassigned, unless `with_assigned`. Of people's groups,
 /// Weir knows the caller's alone.
-fn describe(caller: &Caller, row: TaskRow, owner: &Owner, with_assigned: bool) -> Value {
+fn describe(caller: &Caller, row: TaskRow, owner: &Summary, with_assigned: bool) -> Value {
     let mut users: Vec<_> = row.candidate_users.iter().collect();
     let people: Vec<_> = users.iter().copied().chain(&row.assignee).chain(&row.owner).collect();
     users.extend(
@@ -112,7 +113,7 @@ fn describe(caller: &Caller, row: TaskRow, owner: &Owner, with_assigned: bool) -
         "taskDefinitionKey": row.element_id,
         "processInstanceId": Id(row.instance_id),
         "executionId": Id(row.instance_id),
-        "processDefinitionId": spell_definition_id(&row.key, owner.version, owner.definition),
+        "processDefinitionId": spell_definition_id(&row.key, owner.version, owner.definition.0),
         "suspended": owner.is_suspended,
         "tenantId": tenant_id(&caller.tenant),
         "parentTaskId": null,
@@ -144,7 +145,7 @@ impl Search {
         let window = Window { after, limit: 500, ..Window::default() };
         let page = ctx.search_tasks(&self.criteria, &self.filter, window).await?;
         let instances: Vec<_> = page.items.iter().map(|row| InstanceId(row.instance_id)).collect();
-        let owners = ctx.store.owners(&self.criteria.tenant, &instances).await?;
+        let owners = ctx.repository.summaries(&self.criteria.tenant, &instances).await?;
         let item = |row: TaskRow| {
             let owner = owners.get(&InstanceId(row.instance_id))?;
             Some(describe(&ctx.caller, row, owner, self.with_assigned))

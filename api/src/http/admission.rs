@@ -10,8 +10,8 @@ use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use futures_util::StreamExt;
 use tokio::time::{Instant, timeout_at};
+use weir_protocol::Tenant;
 use weir_runtime::{Overloaded, QuotaPermit, TenantQuota};
-use weir_store::Tenant;
 
 use super::deadline::Deadline;
 use super::problem::Problem;

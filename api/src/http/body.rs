@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use weir_runtime::use_cases::{Caller, Upload};
-use weir_store::IdempotencyKey;
+use weir_store::idempotency::IdempotencyKey;
 
 use super::problem::Problem;
 use super::routes;

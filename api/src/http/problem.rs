@@ -7,8 +7,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 use weir_engine::{Choice, Rejection};
+use weir_runtime::Refusal;
 use weir_runtime::use_cases::{ModelFault, UseCaseError};
-use weir_store::{Receiver, Refusal, StoreError};
+use weir_store::StoreError;
+use weir_store::messages::Receiver;
 
 use super::ids::{Id, InnerId};
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use metrics::{counter, gauge};
-use weir_broker::LoadClass;
 use weir_dispatcher::placement::{NodeStatus, Placement, Standing, average_load};
-use weir_dispatcher::served::Served;
+use weir_protocol::LoadClass;
+use weir_runtime::meters::{MOST_NAMES, OTHER, label};
 use weir_store::Store;
-use weir_store::cluster::{Backlog, Balancing};
-use weir_store::meters::{MOST_NAMES, OTHER, OpenWork, label};
+use weir_store::instances::OpenWork;
+use weir_store::jobs::Backlog;
+use weir_store::nodes::Balancing;
 
 use super::cached_query::CachedQuery;
 use super::recorder;
@@ -32,7 +33,7 @@ impl ClusterGauges {
         let db = store.clone();
         let backlog = self.backlog.get(async move {
             let (backlog, served, lag) =
-                (db.backlog().await?, Served::now(&db).await?, db.timer_lag().await?);
+                (db.backlog().await?, db.types_with_workers().await?, db.timer_lag().await?);
             Ok(recorded(|| set_backlog(&backlog, &served, lag)))
         });
         let db = store.clone();
@@ -87,8 +88,8 @@ fn set_nodes(nodes: &[NodeStatus], balancing: &Balancing) {
     }
 }
 
-fn set_backlog(backlog: &[Backlog], served: &Served, timer_lag: f64) {
-    let unserved = backlog.iter().filter(|row| !served.covers(&row.job_type));
+fn set_backlog(backlog: &[Backlog], served: &weir_protocol::TypePatterns, timer_lag: f64) {
+    let unserved = backlog.iter().filter(|row| !served.matches(&row.job_type));
     gauge!("weir_backlog_jobs").set(backlog.iter().map(|row| row.jobs).sum::<i64>() as f64);
     gauge!("weir_backlog_age_seconds").set(backlog.iter().map(|row| row.oldest_seconds).fold(0.0, f64::max));
     gauge!("weir_unserved_jobs").set(unserved.map(|row| row.jobs).sum::<i64>() as f64);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout;
-use weir_broker::{DeadLetters, Posted, Requeuer, StartQueue};
+use weir_broker::{Broker, DeadLetters, Posted, Requeuer, StartQueue};
 use weir_runtime::use_cases::{Context, UseCaseError};
 
 use crate::app::App;
@@ -19,17 +19,16 @@ use crate::v1::starts::StartRequest;
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// Declares the queues, and returns the work of serving them.
-pub async fn open(app: Arc<App>) -> impl Future<Output = ()> {
-    let first = StartQueue::open(&app.broker).await;
+pub async fn open(app: Arc<App>, broker: Broker) -> impl Future<Output = ()> {
+    let first = StartQueue::open(&broker).await;
     async move {
-        let (dead_letters, requeuer) =
-            (DeadLetters::new(app.broker.clone()), Requeuer::new(app.broker.clone()));
+        let (dead_letters, requeuer) = (DeadLetters::new(broker.clone()), Requeuer::new(broker.clone()));
         match first {
             Ok(queue) => serve(&app, queue, &dead_letters, &requeuer).await,
             Err(error) => tracing::warn!(%error, "start requests wait in their queue"),
         }
         loop {
-            serve(&app, StartQueue::reopen(&app.broker).await, &dead_letters, &requeuer).await;
+            serve(&app, StartQueue::reopen(&broker).await, &dead_letters, &requeuer).await;
         }
     }
 }

@@ -7,11 +7,10 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use weir_dispatcher::placement::policy::Strategy;
-use weir_dispatcher::served::Served;
+use weir_dispatcher::policy::Strategy;
 use weir_runtime::use_cases::Context;
-use weir_store::cluster;
-use weir_store::query::Page;
+use weir_store::nodes;
+use weir_store::paging::Page;
 
 use super::paging::{List, Listing, NoFields, PageParams};
 use crate::app::{App, Routes};
@@ -39,9 +38,9 @@ struct Balancing {
     oldest_first: bool,
 }
 
-impl From<cluster::Balancing> for Balancing {
-    fn from(stored: cluster::Balancing) -> Self {
-        let cluster::Balancing { strategy, low_load, heavy_load, coefficient, oldest_first } = stored;
+impl From<nodes::Balancing> for Balancing {
+    fn from(stored: nodes::Balancing) -> Self {
+        let nodes::Balancing { strategy, low_load, heavy_load, coefficient, oldest_first } = stored;
         Self {
             strategy: strategy.parse().unwrap_or_default(),
             low_load,
@@ -75,7 +74,7 @@ async fn get_balancing(ctx: Context) -> Answer<Balancing> {
 async fn set_balancing(State(app): State<Arc<App>>, body: Body<BalancingChange>) -> Answer<Balancing> {
     let (change, old) = (body.content, app.runtime.store.balancing().await?);
     let usual_order = change.strategy.map(|strategy| strategy == Strategy::Adaptive);
-    let new = cluster::Balancing {
+    let new = nodes::Balancing {
         strategy: change.strategy.map_or(old.strategy, |strategy| strategy.to_string()),
         low_load: change.low_load.unwrap_or(old.low_load),
         heavy_load: change.heavy_load.unwrap_or(old.heavy_load),
@@ -92,7 +91,7 @@ async fn set_balancing(State(app): State<Arc<App>>, body: Body<BalancingChange>)
         return Err(Problem::invalid(detail));
     }
     app.runtime.store.set_balancing(&new).await?;
-    app.placement.announce_change();
+    app.dispatcher.placement.announce_change();
     Ok(Json(new.into()))
 }
 
@@ -114,9 +113,9 @@ async fn list_backlog(
     ctx: Context,
     Listing(NoFields {}, paging): Listing<NoFields>,
 ) -> Answer<List<Backlog>> {
-    let (backlog, served) = (ctx.store.backlog().await?, Served::now(&ctx.store).await?);
+    let (backlog, served) = (ctx.store.backlog().await?, ctx.store.types_with_workers().await?);
     let rows = backlog.into_iter().map(|row| Backlog {
-        served: served.covers(&row.job_type),
+        served: served.matches(&row.job_type),
         r#type: row.job_type,
         jobs: row.jobs,
         oldest_ms: (row.oldest_seconds * 1000.0) as u64,

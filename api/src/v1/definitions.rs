@@ -8,9 +8,9 @@ use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_dispatcher::served::Served;
 use weir_runtime::use_cases::Context;
-use weir_store::query::{DefinitionRow, Page, ProcessRow, WaitKind};
+use weir_store::definitions::{DefinitionRow, ProcessRow, WaitKind};
+use weir_store::paging::Page;
 
 use super::paging::{List, Listing, NoFields, PageParams};
 use crate::app::Routes;
@@ -152,8 +152,8 @@ struct Durations {
     responses((status = OK, body = Statistics)),
 )]
 async fn get_statistics(ctx: Context, PathId(id): PathId<Id>) -> Answer<Statistics> {
-    let found = ctx.store.statistics(&ctx.caller.tenant, id.0).await?.ok_or_else(unknown_definition)?;
-    let served = Served::now(&ctx.store).await?;
+    let found = ctx.repository.statistics(&ctx.caller.tenant, id.0).await?.ok_or_else(unknown_definition)?;
+    let served = ctx.store.types_with_workers().await?;
     let mut elements = BTreeMap::<String, ElementStatistics>::new();
     for waits in found.waits {
         let element = elements.entry(waits.element_id).or_default();
@@ -161,7 +161,7 @@ async fn get_statistics(ctx: Context, PathId(id): PathId<Id>) -> Answer<Statisti
         match waits.kind {
             // An incident is also among the element's other waits.
             WaitKind::Incident => element.incidents += waits.count,
-            WaitKind::ReadyJob(job_type) if !served.covers(&job_type) => {
+            WaitKind::ReadyJob(job_type) if !served.matches(&job_type) => {
                 element.waiting += waits.count;
                 element.unserved += waits.count;
             }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_runtime::use_cases::{Context, Upload};
-use weir_store::DeployOptions;
+use weir_store::definitions::DeployOptions;
 
 use super::definitions::Definition;
 use crate::app::Routes;

@@ -21,8 +21,8 @@ pub fn register(routes: &mut Routes) {
 #[derive(Serialize, ToSchema)]
 struct Events {
     enabled: bool,
-    /// The RabbitMQ topic exchange to bind a queue to.
-    exchange: String,
+    /// The RabbitMQ topic exchange to bind a queue to. There is none without RabbitMQ.
+    exchange: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -36,7 +36,10 @@ struct EventsChange {
 async fn get_events(State(app): State<Arc<App>>, Context { caller, .. }: Context) -> Answer<Events> {
     let enabled =
         app.runtime.store.event_tenants().await?.iter().any(|tenant| tenant == caller.tenant.as_str());
-    Ok(Json(Events { enabled, exchange: app.broker.topic(caller.tenant.as_str()) }))
+    Ok(Json(Events {
+        enabled,
+        exchange: app.broker.as_ref().map(|broker| broker.topic(caller.tenant.as_str())),
+    }))
 }
 
 /// Turns the tenant's events on or off. Either way the exchange exists afterwards.
@@ -46,8 +49,11 @@ async fn set_events(
     Context { caller, .. }: Context,
     Body { content: EventsChange { enabled }, .. }: Body<EventsChange>,
 ) -> Answer<Events> {
-    let exchange = app.broker.topic(caller.tenant.as_str());
-    if let Err(error) = Topics::new(app.broker.clone()).declare([caller.tenant.as_str()].into_iter()).await {
+    let broker = if enabled { Some(app.broker_for("the event feed")?) } else { app.broker.as_ref() };
+    let exchange = broker.map(|broker| broker.topic(caller.tenant.as_str()));
+    if let Some(broker) = broker
+        && let Err(error) = Topics::new(broker.clone()).declare([caller.tenant.as_str()].into_iter()).await
+    {
         tracing::warn!(%error, exchange, "can't declare an exchange");
         return Err(Problem::unavailable("broker_unavailable", "RabbitMQ is unavailable"));
     }

@@ -6,7 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::MoveKind;
 use weir_runtime::use_cases::Context;
-use weir_store::query::{CommentRow, FoundVisit, VisitFilter, Window};
+use weir_store::instances::{CommentRow, FoundVisit, VisitFilter};
+use weir_store::search::Window;
 
 use super::instance_body::Stage;
 use super::paging::{List, Listing, NoFields, PageParams};

@@ -6,7 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Command, IncidentId};
 use weir_runtime::use_cases::Context;
-use weir_store::query::{IncidentRow, Window};
+use weir_store::instances::IncidentRow;
+use weir_store::search::Window;
 
 use super::instance_body::{Instance, Wait, WaitParams};
 use super::paging::{List, NoFields, PageParams};

@@ -8,8 +8,8 @@ use axum::http::request::Parts;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weir_engine::{Status, Variables};
+use weir_runtime::repository;
 use weir_runtime::use_cases::LongPoll;
-use weir_store::query;
 
 use super::jobs::Attempts;
 use super::paging::Query;
@@ -87,9 +87,9 @@ struct Timing {
     waiting_ms: f64,
 }
 
-impl From<query::Instance> for Instance {
-    fn from(instance: query::Instance) -> Self {
-        let query::Instance { id, definition, view, .. } = instance;
+impl From<repository::Instance> for Instance {
+    fn from(instance: repository::Instance) -> Self {
+        let repository::Instance { id, definition, view, .. } = instance;
         let milliseconds = |time: Duration| time.as_micros() as f64 / 1e3;
         let incidents = view.incidents.into_iter().map(|incident| OpenIncident {
             id: InnerId::new(id.0, incident.id.0),

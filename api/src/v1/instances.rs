@@ -11,7 +11,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Actor, Command, Pick};
 use weir_runtime::use_cases::{Context, pick};
-use weir_store::query::{InstanceFilter, Window};
+use weir_store::instances::search::InstanceFilter;
+use weir_store::search::Window;
 
 use super::instance_body::{Instance, Stage, Wait, WaitParams};
 use super::paging::{List, PageParams};
@@ -66,7 +67,7 @@ async fn list_instances(
         parent: filter.parent_id.map(Id::instance),
     };
     Ok(Json(List::of(
-        ctx.store.search_instances(&criteria, &filter, Window { from, until, ..window }).await?,
+        ctx.repository.search_instances(&criteria, &filter, Window { from, until, ..window }).await?,
     )))
 }
 

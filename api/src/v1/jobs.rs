@@ -5,10 +5,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_dispatcher::served::Served;
 use weir_engine::Work;
 use weir_runtime::use_cases::Context;
-use weir_store::query::{self, JobFilter, JobRow, Page};
+use weir_store::jobs as stored;
+use weir_store::jobs::{JobFilter, JobRow};
+use weir_store::paging::Page;
 
 use super::paging::{List, Listing, NoFields, PageParams};
 use crate::app::Routes;
@@ -78,10 +79,10 @@ enum JobState {
 
 impl From<JobRow> for Job {
     fn from(row: JobRow) -> Self {
-        let is_locked = row.state == query::JobState::Locked;
+        let is_locked = row.state == stored::JobState::Locked;
         let mut attempts = row.work.as_ref().map(Attempts::from).unwrap_or_default();
         attempts.next_attempt_at = match row.state {
-            query::JobState::Waiting => Some(Time(row.ready_at)),
+            stored::JobState::Waiting => Some(Time(row.ready_at)),
             _ => attempts.next_attempt_at.filter(|_| is_locked),
         };
         Self {
@@ -92,10 +93,10 @@ impl From<JobRow> for Job {
             attempt: row.attempt,
             attempts,
             state: match row.state {
-                query::JobState::Ready => JobState::Ready,
-                query::JobState::Placed => JobState::Placed,
-                query::JobState::Locked => JobState::Locked,
-                query::JobState::Waiting => JobState::Waiting,
+                stored::JobState::Ready => JobState::Ready,
+                stored::JobState::Placed => JobState::Placed,
+                stored::JobState::Locked => JobState::Locked,
+                stored::JobState::Waiting => JobState::Waiting,
             },
             worker: row.worker.filter(|_| is_locked),
             locked_until: row.locked_until.filter(|_| is_locked).map(Time),
@@ -121,10 +122,10 @@ async fn list_jobs(ctx: Context, Listing(filter, paging): Listing<Filter>) -> An
         instance: filter.instance_id.map(Id::instance),
         job_type: filter.r#type.map(String::from),
         state: filter.state.map(|state| match state {
-            JobState::Ready => query::JobState::Ready,
-            JobState::Placed => query::JobState::Placed,
-            JobState::Locked => query::JobState::Locked,
-            JobState::Waiting => query::JobState::Waiting,
+            JobState::Ready => stored::JobState::Ready,
+            JobState::Placed => stored::JobState::Placed,
+            JobState::Locked => stored::JobState::Locked,
+            JobState::Waiting => stored::JobState::Waiting,
         }),
     };
     Ok(Json(List::of(ctx.list_jobs(&filter, paging).await?)))
@@ -145,9 +146,9 @@ async fn list_unserved(
     ctx: Context,
     Listing(NoFields {}, paging): Listing<NoFields>,
 ) -> Answer<List<UnservedType>> {
-    let (queues, served) = (ctx.store.ready_queues().await?, Served::now(&ctx.store).await?);
-    let own = queues.into_iter().filter(|(queue, _)| queue.tenant == ctx.caller.tenant.0);
-    let types: Vec<_> = own.map(|(queue, _)| queue.job_type).filter(|name| !served.covers(name)).collect();
+    let (queues, served) = (ctx.store.ready_queues().await?, ctx.store.types_with_workers().await?);
+    let own = queues.0.into_keys().filter(|queue| queue.tenant == ctx.caller.tenant);
+    let types: Vec<_> = own.map(|queue| queue.job_type).filter(|name| !served.matches(name)).collect();
     let rows = ctx.store.ready_jobs_of(&ctx.caller.tenant, &types, MAX_COUNTED).await?.into_iter();
     let rows = rows.map(|row| UnservedType { r#type: row.job_type, jobs: row.jobs, since: Time(row.since) });
     Ok(Json(List::of(Page::of_all(rows.collect(), paging))))

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_engine::Variables;
 use weir_runtime::use_cases::{Context, OutgoingMessage, correlation_keys};
-use weir_store::Address;
+use weir_store::messages::Address;
 
 use crate::app::Routes;
 use crate::http::{Body, Cost, Id, Name, Period, Problem, Who, bounded, null_as_default};

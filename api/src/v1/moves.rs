@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{Command, Preview, TaskId, Variables};
 use weir_runtime::use_cases::{Context, LongPoll, NextStep, pick};
-use weir_store::IdempotencyKey;
+use weir_store::idempotency::IdempotencyKey;
 
 use super::instance_body::{Instance, Wait, WaitParams};
 use super::paging::Query;
@@ -237,7 +237,7 @@ struct JumpTarget {
 )]
 async fn list_targets(ctx: Context, PathId(id): PathId<Id>, Query(source): Query<Source>) -> Answer<Targets> {
     let from = pick(id.instance(), source.from, source.task_id.map(InnerId::task))?;
-    let targets = ctx.store.targets(&ctx.caller.tenant, id.instance(), &from).await?;
+    let targets = ctx.repository.targets(&ctx.caller.tenant, id.instance(), &from).await?;
     let names = |ids: Vec<Arc<str>>| ids.iter().map(ToString::to_string).collect();
     let task_id = |task: TaskId| InnerId::new(id.0, task.0);
     let rollback = targets.rollback.into_iter().map(|it| RollbackTarget {

@@ -10,8 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_dispatcher::placement::{NodeStatus, Standing, average_load};
 use weir_runtime::use_cases::Context;
-use weir_store::IdempotencyKey;
-use weir_store::query::Page;
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::paging::Page;
 
 use super::paging::{List, Listing, NoFields, PageParams, Query};
 use super::search::Bound;
@@ -100,7 +100,7 @@ async fn list_nodes(
     State(app): State<Arc<App>>,
     Listing(NoFields {}, paging): Listing<NoFields>,
 ) -> Answer<Nodes> {
-    let nodes = app.placement.nodes().await?;
+    let nodes = app.dispatcher.placement.nodes().await?;
     let average_load = rounded(average_load(&nodes));
     Ok(Json(Nodes { list: List::of(Page::of_all(nodes, paging)), average_load }))
 }
@@ -145,11 +145,11 @@ async fn set_draining(
     };
     if repeat.is_none() {
         let id = app.runtime.store.set_draining(&name, draining).await?.ok_or_else(unknown)?;
-        app.placement.announce_change();
-        app.placement.refresh_node(id);
+        app.dispatcher.placement.announce_change();
+        app.dispatcher.placement.refresh_node(id);
         ctx.record_idempotency_key(key).await?;
     }
-    let node = app.placement.nodes().await?.into_iter().find(|node| node.row.name == name);
+    let node = app.dispatcher.placement.nodes().await?.into_iter().find(|node| node.row.name == name);
     Ok(Json(node.ok_or_else(unknown)?.into()))
 }
 
@@ -176,11 +176,12 @@ struct LoadFilter {
 /// Lists a sample for every 2 seconds of the last 15 minutes, or of the time since this dispatcher started.
 #[utoipa::path(get, path = "/load", params(LoadFilter), responses((status = OK, body = List<LoadSample>)))]
 async fn list_load(State(app): State<Arc<App>>, Query(filter): Query<LoadFilter>) -> Json<List<LoadSample>> {
-    let samples = app.load_log.after(Bound::time(filter.since)).into_iter().map(|sample| LoadSample {
-        time: Time(sample.time),
-        jobs_per_second: rounded(sample.jobs_per_second),
-        backlog: sample.backlog,
-        loads: sample.loads.into_iter().map(|(node, load)| (node, rounded(load))).collect(),
-    });
+    let samples =
+        app.dispatcher.load_log.after(Bound::time(filter.since)).into_iter().map(|sample| LoadSample {
+            time: Time(sample.time),
+            jobs_per_second: rounded(sample.jobs_per_second),
+            backlog: sample.backlog,
+            loads: sample.loads.into_iter().map(|(node, load)| (node, rounded(load))).collect(),
+        });
     Json(List { items: samples.collect(), next: None })
 }

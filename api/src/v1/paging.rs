@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use weir_store::query::{Cursor, Page, Paging};
+use weir_store::paging::{Cursor, Page, Paging};
 
 use crate::http::Problem;
 

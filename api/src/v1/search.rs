@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, de};
 use utoipa::{IntoParams, ToSchema};
-use weir_store::query::{Criteria, Place, Window};
+use weir_store::search::{Criteria, Place, Window};
 
 use super::paging::{PageParams, read};
 use crate::http::{Id, Name, Problem, routes};

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_engine::{Start, Variables};
+use weir_runtime::Refusal;
+use weir_runtime::commit::{Accepted, NewInstance};
 use weir_runtime::use_cases::{Caller, Context, UseCaseError};
-use weir_store::{Accepted, DefinitionRef, NewInstance, Refusal, Version};
+use weir_store::definitions::{DefinitionRef, Version};
 
 use super::instance_body::{Instance, Wait, WaitParams};
 use crate::app::{App, Routes};
@@ -149,6 +151,7 @@ struct Queues {
 
 /// Names the RabbitMQ queue that takes start requests, and the one for those that are refused.
 #[utoipa::path(get, path = "/start-queue", responses((status = OK, body = Queues)))]
-async fn get_start_queue(State(app): State<Arc<App>>) -> Json<Queues> {
-    Json(Queues { queue: app.broker.start_queue(), dead_letter_queue: app.broker.dead_letter_queue() })
+async fn get_start_queue(State(app): State<Arc<App>>) -> Answer<Queues> {
+    let broker = app.broker_for("the start queue")?;
+    Ok(Json(Queues { queue: broker.start_queue(), dead_letter_queue: broker.dead_letter_queue() }))
 }

@@ -7,7 +7,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_engine::{TaskId, Variables};
 use weir_runtime::use_cases::{Context, UseCaseError};
-use weir_store::query::{Party, TaskFilter, TaskRow, Window};
+use weir_store::instances::{Party, TaskFilter, TaskRow};
+use weir_store::search::Window;
 
 use super::paging::{List, PageParams};
 use super::search::{Bound, Search, SearchParams};

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+use weir_protocol::Tenant;
 use weir_runtime::use_cases::{Caller, Context, Reach, Role};
-use weir_store::{Grant, Issued, Tenant, TokenRow};
+use weir_store::tokens::{Grant, Issued, TokenRow};
 
 use super::paging::{List, Listing, PageParams};
 use crate::app::Routes;

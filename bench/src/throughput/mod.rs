@@ -49,6 +49,9 @@ pub struct Workload {
     /// Worker processes
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=32))]
     workers: u8,
+    /// Measure `weir serve` instead of a cluster
+    #[arg(long)]
+    one_process: bool,
 }
 
 #[derive(Serialize)]
@@ -88,8 +91,9 @@ impl Workload {
             before_batch.copied().all(|mode| mode != Mode::Paced),
             "the mode paced needs batch before it"
         );
-        let mut cluster = testbed.cluster().await?;
-        for _ in 0..self.workers {
+        let (mut cluster, workers) =
+            (testbed.open(self.one_process).await?, if self.one_process { 0 } else { self.workers });
+        for _ in 0..workers {
             cluster.spawn_worker(&[])?;
         }
         cluster.wait_for_workers().await?;
@@ -115,7 +119,7 @@ impl Workload {
             None => None,
         };
         let (postgres, fsync) = (settings.get(0), settings.get(1));
-        Ok(Report { cores: cores(), workers: self.workers, postgres, fsync, phases, peak_memory, peer })
+        Ok(Report { cores: cores(), workers, postgres, fsync, phases, peak_memory, peer })
     }
 
     async fn phase(

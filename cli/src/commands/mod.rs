@@ -13,6 +13,7 @@ mod jobs;
 mod messages;
 mod moves;
 mod script_runner;
+mod serve;
 mod tasks;
 mod token;
 mod up;
@@ -75,6 +76,7 @@ macro_rules! commands {
 
 // In the order in which help lists them.
 commands! {
+    Serve(serve::Args),
     Up(up::Args),
     Dispatcher(dispatcher::Args),
     Worker(worker::Args),

@@ -1,7 +1,7 @@
-use weir_worker::{Config, DEFAULT_SLOTS, Worker, shutdown};
+use weir_worker::{Worker, shutdown};
 
-use crate::flags::handlers::HandlerFlags;
-use crate::flags::metrics::WorkerMetrics;
+use crate::flags::metrics::{MetricsPortFlags, MetricsToken};
+use crate::flags::node::NodeFlags;
 use crate::flags::servers::Servers;
 use crate::output::terminal;
 
@@ -10,41 +10,28 @@ use crate::output::terminal;
 pub struct Args {
     #[command(flatten)]
     servers: Servers,
-    /// The node's name, unique in the cluster [default: the host's name]
-    #[arg(long)]
-    name: Option<String>,
-    /// How many jobs run at once
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_SLOTS)]
-    slots: u32,
-    /// The node's capacity relative to the others
-    #[arg(long, value_name = "W", default_value_t = 1.0)]
-    weight: f64,
     #[command(flatten)]
-    metrics: WorkerMetrics,
+    node: NodeFlags,
     #[command(flatten)]
-    handlers: HandlerFlags,
+    metrics: MetricsPortFlags,
+    #[command(flatten)]
+    metrics_token: MetricsToken,
 }
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let handlers = self.handlers.handlers()?;
-        let metrics = self.metrics.open(&self.servers.amqp_url).await?;
-        let name = self.name.or_else(weir_worker::host_name).unwrap_or_default();
-        let Servers { database_url, amqp_url } = self.servers;
-        let config = Config {
-            database_url,
-            amqp_url,
-            name: name.clone(),
-            slots: self.slots,
-            weight: self.weight,
-            handlers,
-        };
+        let (mut settings, Servers { database_url, amqp_url }) = (self.node.settings()?, self.servers);
+        let (name, mut metrics) = (settings.name.clone(), None);
+        if let Some(port) = self.metrics.open().await? {
+            settings.metrics_address = Some(port.address_for_prometheus(&amqp_url).await?);
+            metrics = Some((port, self.metrics_token.install()?));
+        }
         let stop = shutdown::on_signal()?;
-        let starting = Worker::start_scraped_at(config, metrics.as_ref().map(|port| port.advertised.clone()));
+        let starting = Worker::connect(settings, &database_url, &amqp_url);
         let Some(worker) = stop.run_until_cancelled(starting).await.transpose()? else {
             return Ok(());
         };
-        metrics.into_iter().for_each(|port| port.serve(worker.readiness()));
+        metrics.into_iter().for_each(|(port, exporter)| port.serve(exporter, worker.readiness()));
         // The node has joined, and must not die of a closed output.
         let _ = terminal::print(format_args!("worker {} is ready", terminal::line(&name)));
         Ok(worker.run(stop).await?)

@@ -8,7 +8,7 @@ use weir_api::{AccessConfig, ClaimRules, OidcConfig, Role, RoleRule, TenantName}
 pub struct AccessFlags {
     /// The token that can do everything. Prefer the variable: other users can read a command line
     #[arg(long, value_name = "TOKEN")]
-    admin_token: Option<String>,
+    pub admin_token: Option<String>,
     /// The tenant whose people may see and change the nodes and the balancing [default: none]
     #[arg(long, value_name = "TENANT")]
     cluster_tenant: Option<TenantName>,

@@ -16,7 +16,7 @@ use crate::output::terminal;
 pub struct MetricsToken {
     /// The token with which Prometheus finds workers, and sees tenants, processes and job types apart
     #[arg(long, value_name = "TOKEN", help_heading = "Metrics")]
-    metrics_token: Option<String>,
+    pub metrics_token: Option<String>,
 }
 
 impl MetricsToken {
@@ -27,53 +27,53 @@ impl MetricsToken {
 }
 
 #[derive(clap::Args)]
-pub struct WorkerMetrics {
+pub struct MetricsPortFlags {
     /// Serve /metrics and /readyz at this host and port
     #[arg(long, value_name = "ADDR", help_heading = "Metrics")]
     metrics_listen: Option<String>,
     /// Where Prometheus reaches that port [default: its own address, or for 0.0.0.0 the one that leads to RabbitMQ]
     #[arg(long, value_name = "HOST:PORT", help_heading = "Metrics", value_parser = host_and_port)]
     metrics_advertise: Option<String>,
-    #[command(flatten)]
-    token: MetricsToken,
 }
 
 /// A port that is taken, and answers once the worker has joined its cluster.
 pub struct MetricsPort {
-    pub advertised: String,
+    /// The address that the operator has given for it.
+    pub advertised: Option<String>,
     listener: TcpListener,
-    exporter: Exporter,
 }
 
-impl WorkerMetrics {
-    pub async fn open(self, amqp_url: &str) -> anyhow::Result<Option<MetricsPort>> {
+impl MetricsPortFlags {
+    pub async fn open(self) -> anyhow::Result<Option<MetricsPort>> {
         let Some(address) = self.metrics_listen else {
             ensure!(self.metrics_advertise.is_none(), "--metrics-advertise needs --metrics-listen");
             return Ok(None);
         };
         let listener =
             TcpListener::bind(&address).await.with_context(|| format!("can't listen on {address}"))?;
-        let mut bound = listener.local_addr()?;
-        terminal::print(format_args!("metrics on http://{bound}/metrics"))?;
-        if bound.ip().is_unspecified() && self.metrics_advertise.is_none() {
-            let own = address_towards(amqp_url, bound.ip()).await;
-            bound.set_ip(own.context("can't tell which address leads to RabbitMQ; set --metrics-advertise")?);
-        }
-        let advertised = self.metrics_advertise.unwrap_or_else(|| bound.to_string());
-        Ok(Some(MetricsPort { advertised, listener, exporter: self.token.install()? }))
+        terminal::print(format_args!("metrics on http://{}/metrics", listener.local_addr()?))?;
+        Ok(Some(MetricsPort { advertised: self.metrics_advertise, listener }))
     }
 }
 
 impl MetricsPort {
-    pub fn serve(self, is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static) {
-        let Self { listener, exporter, .. } = self;
+    pub async fn address_for_prometheus(&self, amqp_url: &str) -> anyhow::Result<String> {
+        let mut bound = self.listener.local_addr()?;
+        if bound.ip().is_unspecified() && self.advertised.is_none() {
+            let own = address_towards(amqp_url, bound.ip()).await;
+            bound.set_ip(own.context("can't tell which address leads to RabbitMQ; set --metrics-advertise")?);
+        }
+        Ok(self.advertised.clone().unwrap_or_else(|| bound.to_string()))
+    }
+
+    pub fn serve(self, exporter: Exporter, is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static) {
         let scrape = async move |headers: HeaderMap| exporter.answer("", exporter.knows(&headers));
         let probe = async move || match is_ready() {
             true => (StatusCode::OK, "ready\n"),
             false => (StatusCode::SERVICE_UNAVAILABLE, "out of touch with Postgres or RabbitMQ\n"),
         };
         let router = Router::new().route("/metrics", get(scrape)).route("/readyz", get(probe));
-        tokio::spawn(axum::serve(listener, router).into_future());
+        tokio::spawn(axum::serve(self.listener, router).into_future());
     }
 }
 

@@ -33,7 +33,7 @@ impl OptionalServers {
 
 #[derive(clap::Args)]
 pub struct DataFlag {
-    /// The directory of the cluster that `weir up` runs [default: ~/.local/share/weir]
+    /// The directory in which `weir up` and `weir serve` keep their data [default: ~/.local/share/weir]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 }

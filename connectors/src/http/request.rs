@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::Method;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use url::{ParseError, Url};
-use weir_broker::TypePattern;
+use weir_protocol::TypePattern;
 use weir_worker::Failure;
 
 use crate::credentials::Credential;

@@ -7,138 +7,142 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, interval};
-use weir_broker::{Address, Bulletin, Inbox, LoadScale, NodeId, Order, Received, Report, TypePattern};
-use weir_runtime::NotificationHub;
-use weir_store::cluster::{NODE_TIMEOUT, Placing};
-use weir_store::{News, StoreError};
+use weir_broker::{Inbox, Received};
+use weir_protocol::{Broadcast, LoadReport, NodeCommand, Notification, QueueCursors};
+use weir_runtime::{NotificationHub, OutageLog};
+use weir_store::StoreError;
+use weir_store::jobs::PlacementSession;
+use weir_store::nodes::NODE_TIMEOUT;
 
 use super::Placement;
-use super::echo::Echo;
-use super::fronts::Fronts;
-use super::policy::{Cluster, Member};
-use super::surveyor::Survey;
+use super::broker_probe::BrokerProbe;
+use crate::policy::Cluster;
 
 /// How often the nodes are read, and RabbitMQ is tested.
 const POLL: Duration = Duration::from_millis(500);
 /// So that a flood of reports can't keep a round from starting.
-const MOST_BULLETINS_AT_ONCE: usize = 4096;
+const MOST_BROADCASTS_AT_ONCE: usize = 4096;
 
 pub(super) struct Placer {
     pub shared: Arc<Placement>,
-    pub database: Placing,
+    pub database: PlacementSession,
     pub cluster: Cluster,
-    pub fronts: Fronts,
+    pub cursors: QueueCursors,
     /// The last round lost jobs or room to another dispatcher.
     pub was_contested: bool,
-    inbox: Inbox<Bulletin<News>>,
-    echo: Echo,
+    inbox: Inbox<Broadcast>,
+    probe: BrokerProbe,
     hub: NotificationHub,
-    born: Instant,
+    started: Instant,
     /// The nodes and settings need reading.
     is_stale: bool,
     /// The last reports of nodes that are yet to be read.
-    strangers: Vec<Report>,
-    is_failing: bool,
+    early_reports: Vec<LoadReport>,
+    outage: OutageLog,
 }
 
 impl Placer {
-    pub fn new(shared: Arc<Placement>, inbox: Inbox<Bulletin<News>>, hub: NotificationHub) -> Self {
+    pub fn new(shared: Arc<Placement>, inbox: Inbox<Broadcast>, hub: NotificationHub) -> Self {
         Self {
-            database: Placing::new(shared.store.clone()),
+            database: PlacementSession::new(shared.store.clone()),
             cluster: Cluster::new(rand::random()),
-            fronts: Fronts::default(),
+            cursors: QueueCursors::default(),
             was_contested: false,
             shared,
             inbox,
-            echo: Echo::default(),
+            probe: BrokerProbe::default(),
             hub,
-            born: Instant::now(),
+            started: Instant::now(),
             is_stale: true,
-            strangers: Vec::new(),
-            is_failing: false,
+            early_reports: Vec::new(),
+            outage: OutageLog::new("placing no jobs for now"),
         }
     }
 
-    pub async fn run(mut self, mut surveys: mpsc::Receiver<Survey>) {
+    pub async fn run(mut self, mut polled: mpsc::Receiver<QueueCursors>) {
         let mut poll = interval(POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut has_more = false;
         loop {
-            let mut own_news = None;
+            let mut own_notification = None;
             tokio::select! {
                 received = self.inbox.next() => self.receive(received),
-                news = self.hub.announced() => {
-                    self.fronts.note(&news.ready);
-                    own_news = Some(news);
+                notification = self.hub.announced() => {
+                    self.cursors.merge(&notification.ready);
+                    own_notification = Some(notification);
                 }
                 () = self.shared.cluster_changed.notified() => self.is_stale = true,
-                Some(survey) = surveys.recv() => self.fronts.merge(survey, |it| self.cluster.serves(it)),
+                Some(found) = polled.recv() => {
+                    // A round drops the queues that it has emptied, but never looks at types that no node serves.
+                    self.cursors.0.retain(|queue, _| self.cluster.serves(&queue.job_type));
+                    self.cursors.merge(&found);
+                }
                 _ = poll.tick() => {
                     self.is_stale = true;
-                    self.call_echo();
+                    self.send_probe();
                 }
                 () = std::future::ready(()), if has_more => {}
             }
-            for _ in 0..MOST_BULLETINS_AT_ONCE {
+            for _ in 0..MOST_BROADCASTS_AT_ONCE {
                 let Some(received) = self.inbox.next().now_or_never() else { break };
                 self.receive(received);
             }
             // After a failure only the poll tries again.
-            has_more = (self.is_stale || !self.is_failing) && self.work().await;
-            // After the round, which is in more of a hurry.
-            if let Some(news) = own_news {
-                self.shared.broadcast(news, false);
+            has_more = (self.is_stale || !self.outage.is_failing()) && self.work().await;
+            // Other dispatchers hear of it after the round, which is more urgent.
+            if let Some(notification) = own_notification {
+                self.shared.broadcast(notification, false);
             }
         }
     }
 
     /// The policy's clock.
     pub fn now(&self) -> f64 {
-        self.born.elapsed().as_secs_f64()
+        self.started.elapsed().as_secs_f64()
     }
 
-    fn call_echo(&mut self) {
-        self.echo.call();
-        self.shared.broadcast(News::default(), false);
-        if self.echo.is_missing() && self.shared.has_echo.swap(false, Ordering::Relaxed) {
+    fn send_probe(&mut self) {
+        self.probe.unanswered += 1;
+        self.shared.broadcast(Notification::default(), false);
+        if self.probe.is_failing() && self.shared.is_delivering.swap(false, Ordering::Relaxed) {
             tracing::warn!("RabbitMQ delivers nothing: it hangs, or an alarm blocks publishers");
         }
-        if self.echo.is_hopeless() && self.shared.outbox.is_open() {
+        if self.probe.needs_new_queue() && self.shared.publisher.is_open() {
             self.inbox.reopen();
         }
     }
 
-    fn receive(&mut self, received: Received<Bulletin<News>>) {
-        let news = match received {
-            Received::Message(Bulletin::Node { report, news }, _) => {
+    fn receive(&mut self, received: Received<Broadcast>) {
+        let notification = match received {
+            Received::Message(Broadcast::Node { report, notification }, _) => {
                 self.observe(report);
-                news
+                notification
             }
-            Received::Message(Bulletin::Dispatcher { sender, .. }, _) if sender == self.shared.sender => {
-                self.echo.hear();
-                return self.shared.has_echo.store(true, Ordering::Relaxed);
+            Received::Message(Broadcast::Dispatcher { sender, .. }, _) if sender == self.shared.sender => {
+                self.probe.unanswered = 0;
+                return self.shared.is_delivering.store(true, Ordering::Relaxed);
             }
-            Received::Message(Bulletin::Dispatcher { news, cluster_changed, .. }, _) => {
+            Received::Message(Broadcast::Dispatcher { notification, cluster_changed, .. }, _) => {
                 self.is_stale |= cluster_changed;
-                news
+                notification
             }
-            Received::Lost => return self.shared.has_echo.store(false, Ordering::Relaxed),
+            Received::Lost => return self.shared.is_delivering.store(false, Ordering::Relaxed),
             Received::Reopened => return,
         };
-        self.fronts.note(&news.ready);
-        self.hub.hear(&news);
+        self.cursors.merge(&notification.ready);
+        self.hub.deliver(&notification);
     }
 
-    fn observe(&mut self, report: Report) {
+    fn observe(&mut self, report: LoadReport) {
         if self.shared.reports().insert(report.node, (report.clone(), Instant::now())).is_none() {
             // A node that hears nothing warns that it may be on the wrong RabbitMQ.
-            self.shared.outbox.send(Address::Node(report.node), &Order::Refresh);
+            self.shared.publisher.send(report.node, NodeCommand::Refresh);
         }
         if self.cluster.knows(report.node) {
             self.cluster.observe(report, self.now());
         } else if report.accepting {
-            self.strangers.push(report);
-            self.is_stale |= !self.is_failing;
+            self.early_reports.push(report);
+            self.is_stale |= !self.outage.is_failing();
         }
     }
 
@@ -151,32 +155,22 @@ impl Placer {
             if self.shared.is_connected() { self.round().await } else { Ok(false) }
         };
         let result = working.await;
-        if let (Err(error), false) = (&result, self.is_failing) {
-            tracing::warn!(%error, "placing no jobs for now");
-        }
-        self.is_failing = result.is_err();
+        self.outage.note(&result);
         result.unwrap_or(false)
     }
 
     async fn read_cluster(&mut self) -> Result<(), StoreError> {
-        let strangers = std::mem::take(&mut self.strangers);
+        let early_reports = std::mem::take(&mut self.early_reports);
         let (members, balancing) = self.database.cluster().await?;
         self.cluster.strategy = balancing.strategy.parse().unwrap_or_default();
-        let (low, heavy, coefficient) = (balancing.low_load, balancing.heavy_load, balancing.coefficient);
-        self.cluster.scale = LoadScale { low, heavy, coefficient };
+        self.cluster.scale = balancing.scale();
         // A dispatcher that has just started would otherwise wait a second for its first reports.
-        for id in members.iter().map(|row| NodeId(row.id.0)).filter(|id| !self.cluster.knows(*id)) {
-            self.shared.outbox.send(Address::Node(id), &Order::Refresh);
+        for member in members.iter().filter(|member| !self.cluster.knows(member.id)) {
+            self.shared.publisher.send(member.id, NodeCommand::Refresh);
         }
-        self.cluster.set_members(members.into_iter().map(|row| Member {
-            id: NodeId(row.id.0),
-            slots: row.slots,
-            weight: row.weight,
-            serves: row.serves.into_iter().map(TypePattern::new).collect(),
-            placed: row.placed,
-        }));
+        self.cluster.set_members(members);
         let now = self.now();
-        strangers.into_iter().for_each(|report| self.cluster.observe(report, now));
+        early_reports.into_iter().for_each(|report| self.cluster.observe(report, now));
         self.shared.reports().retain(|_, (_, heard)| heard.elapsed() < NODE_TIMEOUT);
         Ok(())
     }

@@ -1,10 +1,10 @@
-//! The cluster table as operators see it.
+//! The nodes as operators see them.
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use weir_broker::{NodeId, Report, decode};
+use weir_protocol::{LoadReport, decode};
 use weir_store::StoreError;
-use weir_store::cluster::{NodeRow, NodeState};
+use weir_store::nodes::{NodeRow, NodeState};
 
 use super::Placement;
 
@@ -22,8 +22,8 @@ pub enum Standing {
 
 pub struct NodeStatus {
     pub row: NodeRow,
-    pub report: Report,
-    /// Its reports arrive over RabbitMQ. Otherwise `report` is that of its last heartbeat.
+    pub report: LoadReport,
+    /// Its reports reach this dispatcher. Otherwise `report` is that of its last heartbeat.
     pub is_connected: bool,
 }
 
@@ -59,12 +59,12 @@ impl Placement {
         let rows = self.store.nodes().await?;
         let reports = self.reports();
         let status = |row: NodeRow| {
-            let stored: Report = decode(&row.report).unwrap_or_default();
-            let heard = reports.get(&NodeId(row.id.0)).map(|(report, _)| report);
+            let stored: LoadReport = decode(&row.report).unwrap_or_default();
+            let heard = reports.get(&row.id).map(|(report, _)| report);
             let newer = heard.filter(|heard| heard.sequence >= stored.sequence);
             let mut report = newer.cloned().unwrap_or(stored);
             if row.state.has_ended() {
-                report = Report { totals: report.totals, ..Report::default() };
+                report = LoadReport { totals: report.totals, ..LoadReport::default() };
             }
             NodeStatus { is_connected: heard.is_some() && !row.state.has_ended(), row, report }
         };

@@ -4,7 +4,7 @@ use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use weir_engine::Actor;
-use weir_store::Tenant;
+use weir_protocol::Tenant;
 
 use super::error::{Result, UseCaseError};
 

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use weir_engine::{Actor, Command, InstanceId};
-use weir_store::{Accepted, Action, IdempotencyKey, Request, StoreError};
+use weir_store::StoreError;
+use weir_store::idempotency::IdempotencyKey;
 
 use super::caller::Caller;
 use super::error::Result;
 use crate::Runtime;
+use crate::commit::{Accepted, Action, Request};
 
 /// After this long, a use case answers and its effects go on without it.
 const EFFECTS_TIMEOUT: Duration = Duration::from_secs(5);

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use bpmn_defs::Fault;
-use weir_store::{DeployError, DeployOptions, Deployment, IdempotencyKey, Resource};
+use weir_store::definitions::{DeployError, DeployOptions, Deployment, Resource};
+use weir_store::idempotency::IdempotencyKey;
 
 use super::context::Context;
 use super::error::{ModelFault, Result, UseCaseError};
@@ -22,12 +23,12 @@ impl Context {
         key: Option<&IdempotencyKey>,
     ) -> Result<(Deployment, Vec<ModelFault>)> {
         let (files, warnings) = tokio::task::spawn_blocking(|| read_models(uploads)).await??;
-        match self.store.deploy(&self.caller.tenant, &files, options, key).await {
+        match self.repository.deploy(&self.caller.tenant, &files, options, key).await {
             Ok(deployment) => Ok((deployment, warnings)),
             Err(DeployError::StartEvent { key, reason }) => {
                 Err(UseCaseError::InvalidStartEvent { key, reason })
             }
-            Err(DeployError::Refused(refusal)) => Err(refusal.into()),
+            Err(DeployError::KeyReused(reused)) => Err(reused.into()),
             Err(DeployError::Store(error)) => Err(error.into()),
         }
     }

@@ -1,9 +1,12 @@
 //! Why a use case failed.
 
 use weir_engine::{InstanceId, JobId, Rejection};
-use weir_store::{CommitError, Receiver, Refusal, StoreError};
+use weir_store::StoreError;
+use weir_store::idempotency::KeyReused;
+use weir_store::messages::Receiver;
 
 use super::caller::Role;
+use crate::{CommitError, Refusal};
 use crate::{NotCommitted, Overloaded};
 
 pub(super) type Result<T, E = UseCaseError> = std::result::Result<T, E>;
@@ -79,6 +82,12 @@ fn summary(faults: &[ModelFault]) -> String {
 impl From<Rejection> for UseCaseError {
     fn from(rejection: Rejection) -> Self {
         Refusal::Rejected(rejection).into()
+    }
+}
+
+impl From<KeyReused> for UseCaseError {
+    fn from(_: KeyReused) -> Self {
+        Refusal::KeyReused.into()
     }
 }
 

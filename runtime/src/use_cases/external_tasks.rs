@@ -4,44 +4,31 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use weir_broker::TypePattern;
 use weir_engine::{Ending, Report};
-use weir_store::external::{Claim, FoundWork, Relock};
-use weir_store::{Refusal, Request};
+use weir_store::jobs::{Claim, Relock};
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};
 use super::jobs::JobRef;
-
-/// The job types that are the nodes' and not for external workers.
-#[derive(Default, PartialEq)]
-pub struct NodeTypes(Vec<TypePattern>);
-
-impl NodeTypes {
-    pub fn new(patterns: impl IntoIterator<Item = String>) -> Self {
-        Self(patterns.into_iter().map(TypePattern::new).collect())
-    }
-
-    pub fn covers(&self, job_type: &str) -> bool {
-        job_type.starts_with("weir.") || self.0.iter().any(|pattern| pattern.matches(job_type))
-    }
-}
+use crate::Refusal;
+use crate::commit::Request;
+use crate::repository::FoundWork;
 
 impl Context {
     /// A test for the jobs that an external worker has, has had, or could fetch.
     pub async fn external_task_test(&self) -> Result<impl Fn(&FoundWork) -> bool + use<>> {
-        let served = NodeTypes::new(self.store.served_patterns().await?);
+        let served = self.store.served_types().await?;
         Ok(move |found: &FoundWork| {
             found
                 .work
                 .job_type
                 .as_ref()
-                .is_some_and(|job_type| found.lock.is_some() || !served.covers(job_type))
+                .is_some_and(|job_type| found.lock.is_some() || !served.is_for_nodes(job_type))
         })
     }
 
     pub async fn external_task(&self, (instance, job): JobRef) -> Result<FoundWork> {
-        let found = self.store.find_work(&self.caller.tenant, instance, job.0).await?;
+        let found = self.repository.find_work(&self.caller.tenant, instance, job.0).await?;
         found.filter(self.external_task_test().await?).ok_or(UseCaseError::UnknownExternalTask(instance, job))
     }
 
@@ -78,7 +65,7 @@ impl Context {
         if how == Relock::Take {
             // Once a node serves the job's type, only a lock that still holds can be renewed.
             let (found, now) =
-                (self.store.find_work(&self.caller.tenant, instance, job.0).await?, Timestamp::now());
+                (self.repository.find_work(&self.caller.tenant, instance, job.0).await?, Timestamp::now());
             let found =
                 found.map(|found| FoundWork { lock: found.lock.filter(|it| it.until > now), ..found });
             found

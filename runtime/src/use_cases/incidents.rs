@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use weir_engine::{Command, IncidentId, InstanceId};
-use weir_store::IdempotencyKey;
+use weir_store::idempotency::IdempotencyKey;
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};

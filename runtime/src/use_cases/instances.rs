@@ -1,14 +1,17 @@
 //! Reading an instance and its history, and suspending or cancelling it.
 
 use weir_engine::{Actor, Command, InstanceId, Rejection, Status};
-use weir_store::query::{
-    Called, CommentRow, Criteria, FoundVisit, Instance, Page, Paging, Place, VisitFilter, Window,
-};
-use weir_store::{Accepted, IdempotencyKey, Refusal};
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::instances::{Called, CommentRow, FoundVisit, VisitFilter};
+use weir_store::paging::{Page, Paging};
+use weir_store::search::{Criteria, Place, Window};
 
 use super::context::{Context, wait_for_effects};
 use super::error::Result;
 use super::long_poll::LongPoll;
+use crate::Refusal;
+use crate::commit::Accepted;
+use crate::repository::Instance;
 
 impl Context {
     /// An instance that is running or has ended.
@@ -24,13 +27,13 @@ impl Context {
 
     /// A task user's access is checked after the read, so they see nothing that came after they lost their task.
     pub async fn history(&self, id: InstanceId, paging: Paging) -> Result<Page<weir_engine::Visit>> {
-        let page = self.store.history(&self.caller.tenant, id, paging).await?;
+        let page = self.repository.history(&self.caller.tenant, id, paging).await?;
         self.check_may_read(id).await?;
         Ok(page.ok_or(Refusal::UnknownInstance(id))?)
     }
 
     pub async fn comments(&self, id: InstanceId, paging: Paging) -> Result<Page<CommentRow>> {
-        let page = self.store.list_comments(&self.read_instance(id).await?, paging).await?;
+        let page = self.store.list_comments(self.read_instance(id).await?.id, paging).await?;
         self.check_may_read(id).await?;
         Ok(page)
     }

@@ -1,19 +1,20 @@
 //! Reading and changing jobs. A timer, or other work that has an incident, is found by its id as a job is.
 
 use weir_engine::{Command, InstanceId, JobId};
-use weir_store::IdempotencyKey;
-use weir_store::external::FoundWork;
-use weir_store::query::{JobFilter, JobRow, Page, Paging};
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::jobs::{JobFilter, JobRow};
+use weir_store::paging::{Page, Paging};
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};
+use crate::repository::FoundWork;
 
 /// A job is numbered within its instance.
 pub type JobRef = (InstanceId, JobId);
 
 impl Context {
     pub async fn list_jobs(&self, filter: &JobFilter, paging: Paging) -> Result<Page<JobRow>> {
-        let mut page = self.store.list_jobs(&self.caller.tenant, filter, paging).await?;
+        let mut page = self.repository.list_jobs(&self.caller.tenant, filter, paging).await?;
         // An error may quote the variables of an instance that a worker can't read.
         if self.caller.is_limited_to_own_locks() {
             let works = page.items.iter_mut().filter_map(|job| job.work.as_mut());
@@ -23,7 +24,7 @@ impl Context {
     }
 
     pub async fn job(&self, (instance, job): JobRef) -> Result<FoundWork> {
-        let found = self.store.find_work(&self.caller.tenant, instance, job.0).await?;
+        let found = self.repository.find_work(&self.caller.tenant, instance, job.0).await?;
         found.ok_or(UseCaseError::UnknownJob(instance, job))
     }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 use weir_engine::InstanceId;
-use weir_store::query::{Called, Instance};
+use weir_store::instances::Called;
 
 use super::context::Context;
 use super::error::Result;
+use crate::repository::Instance;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// Polling only makes up for lost notifications, and thousands of requests may be waiting.

@@ -9,12 +9,15 @@ use tokio::time::{Instant, sleep};
 use weir_engine::{
     Command, MAX_CORRELATION_BYTES, Message, Rejection, Selection, Start, Variables, correlation_key,
 };
-use weir_store::{Accepted, Action, Address, IdempotencyKey, NewInstance, Receiver, Refusal, Request};
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::messages::{Address, Receiver};
 
 use super::caller::Caller;
 use super::context::Context;
 use super::error::{Result, UseCaseError};
 use super::variables::is_same;
+use crate::Refusal;
+use crate::commit::{Accepted, Action, NewInstance, Request};
 
 const MAX_CORRELATION_KEYS: usize = 32;
 /// How many receivers the error for an ambiguous message names.
@@ -64,11 +67,11 @@ impl OutgoingMessage {
                 let command = Command::Deliver { subscription, message };
                 Action::Command { instance, tenant: None, command }
             }
-            Receiver::StartEvent { definition, node } => {
+            Receiver::StartEvent { definition, element } => {
                 variables.extend(locals.into_iter().chain(triggered));
                 let (business_key, user) = (self.address.business_key.clone(), Some(caller.user.clone()));
                 let start = Start { business_key, variables, user, ..Start::default() };
-                Action::Start(vec![NewInstance::at(definition, node, start)])
+                Action::Start(vec![NewInstance::at(definition, element, start)])
             }
         }
     }
@@ -94,7 +97,7 @@ impl Context {
         let address = &message.address;
         // Other senders get other subscriptions for as long as the reservation is kept.
         let reserve = || async {
-            let reservation = self.store.reserve_subscriber(address).await?;
+            let reservation = self.correlator.reserve_subscriber(address).await?;
             Ok((reservation.iter().map(|it| Receiver::clone(&it.receiver)).collect(), reservation))
         };
         let choose = || async {
@@ -104,7 +107,7 @@ impl Context {
             };
             let mut receivers = match waiting {
                 Some(none) if none.is_empty() && address.instance.is_none() => {
-                    self.store.message_starts(address).await?
+                    self.correlator.message_starts(address).await?
                 }
                 waiting => waiting.unwrap_or_default(),
             };
@@ -128,7 +131,7 @@ impl Context {
         let choose = || async {
             let mut receivers = self.active_subscribers(&message.address, local_keys).await?;
             if receivers.is_empty() {
-                receivers = self.store.message_starts(&message.address).await?;
+                receivers = self.correlator.message_starts(&message.address).await?;
             }
             let no_receiver = || UseCaseError::NoReceiver { name: message.address.name.clone() };
             let receiver = message.only_receiver(receivers)?.ok_or_else(no_receiver)?;
@@ -144,7 +147,7 @@ impl Context {
         local_keys: &Variables,
     ) -> Result<Vec<(Option<Receiver>, Accepted)>> {
         let mut receivers = self.active_subscribers(&message.address, local_keys).await?;
-        receivers.extend(self.store.message_starts(&message.address).await?);
+        receivers.extend(self.correlator.message_starts(&message.address).await?);
         let send = async |receiver: Receiver| {
             let reply = self.submit(Request::new(message.delivery_to(&receiver, &self.caller), None)).await;
             reply.map(|accepted| (Some(receiver), accepted))
@@ -181,9 +184,9 @@ impl Context {
         let subscriptions = found.iter().filter_map(Receiver::subscription);
         let wanted: Vec<_> = subscriptions.map(|(instance, id)| (instance, Some(id.0), &selection)).collect();
         let instances: Vec<_> = wanted.iter().map(|(instance, ..)| *instance).collect();
-        let owners = self.store.owners(&address.tenant, &instances).await?;
+        let owners = self.repository.summaries(&address.tenant, &instances).await?;
         let locals =
-            if local_keys.is_empty() { Vec::new() } else { self.store.read_variables(&wanted).await? };
+            if local_keys.is_empty() { Vec::new() } else { self.repository.read_variables(&wanted).await? };
         let fits = |place: usize| {
             let has = |(name, value)| {
                 locals[place].as_ref().and_then(|all| all.get(name)).is_some_and(|it| is_same(it, value))
@@ -195,7 +198,7 @@ impl Context {
     }
 
     async fn subscribers(&self, address: &Address, limit: usize) -> Result<Option<Vec<Receiver>>> {
-        let look_up = || async { Ok((self.store.subscribers(address, limit as i64).await?, ())) };
+        let look_up = || async { Ok((self.correlator.subscribers(address, limit as i64).await?, ())) };
         Ok(self.after_held_messages(address, look_up).await?.map(|(waiting, ())| waiting))
     }
 
@@ -209,7 +212,7 @@ impl Context {
         let began = Instant::now();
         while began.elapsed() < HELD_MESSAGES_TIMEOUT {
             let found = look_up().await?;
-            if !self.store.is_held_for(&address.tenant, &found.0).await? {
+            if !self.correlator.is_held_for(&address.tenant, &found.0).await? {
                 return Ok(Some(found));
             }
             sleep(began.elapsed() / 4).await;
@@ -229,9 +232,9 @@ impl Context {
             let choice = choose().await;
             // The first delivery may be the very reason why a repeat finds no receiver.
             if let (Err(_), Some(key)) = (&choice, &key)
-                && let Some(reply) = self.store.replay(key).await?
+                && let Some(replay) = self.store.replay(key).await?
             {
-                return Ok((None, reply?));
+                return Ok((None, Accepted::again(replay)?));
             }
             let (action, chosen) = choice?;
             let receiver = if let Action::Command { instance, .. } = action { Some(instance) } else { None };
@@ -244,7 +247,7 @@ impl Context {
             races_lost += 1;
             if let Some(instance) = receiver.filter(|_| races_lost >= RACES_BEFORE_QUEUEING && turn.is_none())
             {
-                turn = Some(self.store.wait_for_turn_to_send(instance).await);
+                turn = Some(self.correlator.wait_for_turn_to_send(instance).await);
             }
         }
     }

@@ -23,7 +23,6 @@ pub use caller::{Caller, Reach, Role};
 pub use context::Context;
 pub use deployments::Upload;
 pub use error::{ModelFault, UseCaseError};
-pub use external_tasks::NodeTypes;
 pub use long_poll::LongPoll;
 pub use messages::{OutgoingMessage, correlation_keys};
 pub use moves::{NextStep, pick};

@@ -1,13 +1,14 @@
 //! Moving an instance on, back or to another place.
 
 use weir_engine::{Actor, Command, InstanceId, Pick, Preview, Rejection, Variables};
-use weir_store::query::Instance;
-use weir_store::{IdempotencyKey, Refusal};
+use weir_store::idempotency::IdempotencyKey;
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};
 use super::long_poll::LongPoll;
 use super::tasks::TaskRef;
+use crate::Refusal;
+use crate::repository::Instance;
 
 /// The place in `instance` that a request names by an element, a task or both.
 pub fn pick(
@@ -37,7 +38,7 @@ impl Context {
 
     /// What a move would do, and the unchanged instance.
     pub async fn preview_move(&self, id: InstanceId, command: &Command) -> Result<(Preview, Instance)> {
-        let preview = self.store.preview(&self.caller.tenant, id, command).await?;
+        let preview = self.repository.preview(&self.caller.tenant, id, command).await?;
         Ok((preview, self.read_instance(id).await?))
     }
 

@@ -1,10 +1,12 @@
 //! Broadcasting signals.
 
 use weir_engine::Variables;
-use weir_store::{Action, IdempotencyKey, ParkedDeliveries, Request};
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::relay::ParkedDeliveries;
 
 use super::context::{Context, wait_for_effects};
 use super::error::{Result, UseCaseError};
+use crate::commit::{Action, Request};
 
 impl Context {
     /// Returns whether the signal has reached everything that waited for it. A receiver that has

@@ -2,12 +2,12 @@
 //! The answer to a command that ends their task tells them nothing that they did not know by then.
 
 use weir_engine::{Actor, InstanceId, Variables};
-use weir_store::Refusal;
-use weir_store::query::Instance;
 
 use super::context::Context;
 use super::error::Result;
 use super::long_poll::LongPoll;
+use crate::Refusal;
+use crate::repository::Instance;
 
 /// The variables that a task user could read when their command arrived, and those that it brought.
 /// It is empty if they had no task then, as when they repeat a request with its idempotency key.
@@ -46,10 +46,10 @@ impl Context {
         if !self.caller.is_limited_to_own_tasks() {
             return Ok(KnownVariables::default());
         }
-        let read = self.store.instance_for(&self.caller.tenant, id, by).await?;
+        let read = self.repository.instance_for(&self.caller.tenant, id, by).await?;
         let (instance, unreadable) = read.ok_or(Refusal::UnknownInstance(id))?;
         if !sent.is_empty() {
-            by.assigning = Some(self.store.assigning_variables(&instance).await?);
+            by.assigning = Some(self.repository.assigning_variables(&instance).await?);
         }
         let Some(unreadable) = unreadable else { return Ok(KnownVariables::default()) };
         let mut known = vec![instance.view.variables, sent.clone()];
@@ -80,9 +80,9 @@ impl Context {
     async fn read_redacted(&self, id: InstanceId, known: &KnownVariables) -> Result<Instance> {
         let unknown = Refusal::UnknownInstance(id);
         if !self.caller.is_limited_to_own_tasks() {
-            return Ok(self.store.instance(&self.caller.tenant, id).await?.ok_or(unknown)?);
+            return Ok(self.repository.instance(&self.caller.tenant, id).await?.ok_or(unknown)?);
         }
-        let read = self.store.instance_for(&self.caller.tenant, id, &self.caller.own_actor()).await?;
+        let read = self.repository.instance_for(&self.caller.tenant, id, &self.caller.own_actor()).await?;
         let (mut instance, unreadable) = read.ok_or(unknown)?;
         let view = &mut instance.view;
         view.variables.retain(|name, value| match &unreadable {

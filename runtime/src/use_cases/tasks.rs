@@ -7,13 +7,16 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use weir_engine::{Actor, Command, InstanceId, TaskAction, TaskId, Variables};
-use weir_store::query::{Criteria, Page, Party, Place, TaskFilter, TaskRow, Window};
-use weir_store::{CommitError, IdempotencyKey, Refusal};
+use weir_store::idempotency::IdempotencyKey;
+use weir_store::instances::{Party, TaskFilter, TaskRow};
+use weir_store::paging::Page;
+use weir_store::search::{Criteria, Place, Window};
 
 use super::caller::{Caller, Role};
 use super::context::Context;
 use super::error::{Result, UseCaseError};
 use super::task_users::KnownVariables;
+use crate::{CommitError, Refusal};
 
 /// A task is numbered within its instance.
 pub type TaskRef = (InstanceId, TaskId);
@@ -46,7 +49,11 @@ impl Context {
 
     /// The task's own variables and those of every scope around it, as far as the caller may read them.
     pub async fn task_variables(&self, (instance, task): TaskRef) -> Result<Variables> {
-        match self.store.task_variables(&self.caller.tenant, instance, task, &self.caller.own_actor()).await {
+        match self
+            .repository
+            .task_variables(&self.caller.tenant, instance, task, &self.caller.own_actor())
+            .await
+        {
             Err(CommitError::Refused(Refusal::UnknownInstance(_))) => Err(UseCaseError::UnknownTask),
             read => read?.ok_or(UseCaseError::UnknownTask),
         }

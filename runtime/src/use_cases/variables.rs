@@ -1,10 +1,11 @@
 //! Reading and changing variables, which a worker may do only where its user holds a lock.
 
 use weir_engine::{Command, InstanceId, Variables};
-use weir_store::{IdempotencyKey, Refusal};
+use weir_store::idempotency::IdempotencyKey;
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};
+use crate::Refusal;
 
 impl Context {
     /// `worker` names the external worker whose lock counts, if the caller needs one.
@@ -41,7 +42,7 @@ impl Context {
             // A user task's execution is its instance, so a task user has no other to name.
             return Ok(self.running_instance(id).await?.view.variables.remove(name));
         }
-        let found = self.store.execution_variable(&self.caller.tenant, id, execution, name).await?;
+        let found = self.repository.execution_variable(&self.caller.tenant, id, execution, name).await?;
         // The lock is checked after the read, so a worker gets no value that was set after its lock ended.
         if self.caller.is_limited_to_own_locks() {
             let job =

@@ -2,67 +2,104 @@
 
 use std::collections::HashSet;
 
-use diesel_async::AsyncPgConnection;
+use bpmn_defs::ElementIndex;
 use futures_util::future::{try_join3, try_join5};
-use weir_engine::Command;
+use jiff::Timestamp;
+use weir_engine::{InstanceId, JobId, TimerId};
+use weir_protocol::DefinitionId;
 
-use super::{Action, Fence, Request};
 use crate::StoreError;
-use crate::external::is_locked_by;
-use crate::sql::sql;
+use crate::idempotency::IdempotencyKey;
+use crate::instances::trees::Origin;
+use crate::jobs::{LeasedJob, is_locked_by};
+use crate::sql::{Connection, sql};
 
-/// Returns the places of the requests whose rows were gone.
-pub(super) async fn stale(
-    connection: &AsyncPgConnection,
-    requests: &[(usize, &Request)],
+/// A row that a request uses up in its own transaction. If the row is gone, that request is stale.
+#[derive(Debug)]
+pub enum Fence {
+    None,
+    Key(IdempotencyKey),
+    /// The job is still placed like this, and at this attempt.
+    Lease(LeasedJob, u32),
+    /// This external worker is the last to have locked the job.
+    Report {
+        job: JobId,
+        worker: String,
+    },
+    Timer {
+        timer: TimerId,
+        due_at: Timestamp,
+    },
+    StartTimer {
+        definition: DefinitionId,
+        element: ElementIndex,
+        due_at: Timestamp,
+        next: Option<Timestamp>,
+    },
+    /// With the place in its tree of the instance that it starts, if it starts one.
+    Outbox(i64, Option<Origin>),
+    /// Unlike the others, it is used up only if a request is accepted.
+    HeldMessage(i64),
+    /// Some job of the instance has to be locked by this user, and as this worker if one is named.
+    /// The lock stays.
+    Lock {
+        user: String,
+        worker: Option<String>,
+    },
+}
+
+impl Fence {
+    pub fn origin(&self) -> Option<&Origin> {
+        if let Self::Outbox(_, origin) = self { origin.as_ref() } else { None }
+    }
+}
+
+/// Takes the place, the instance and the fence of each request. Returns the places of those whose rows were gone.
+pub async fn use_up_fences(
+    connection: &Connection,
+    requests: &[(usize, Option<InstanceId>, &Fence)],
 ) -> Result<Vec<usize>, StoreError> {
     let (mut jobs, mut timers, mut start_timers) = (Vec::new(), Vec::new(), Vec::new());
     let (mut outbox, mut messages, mut fenced) = (Vec::new(), Vec::new(), Vec::new());
     let (mut reports, mut reporters, mut locks) = (Vec::new(), HashSet::new(), Vec::new());
-    for &(index, request) in requests {
-        let place = index as i64;
-        let instance = request.instance().map_or(0, |instance| instance.0);
-        match (&request.action, &request.fence) {
-            (Action::Command { command: Command::FinishJob { job, attempt, .. }, .. }, fence) => {
-                let holder = match fence {
-                    Fence::Lease { node, lease } => Some((node.0, *lease)),
-                    _ => None,
-                };
-                jobs.push((place, instance, job.0, attempt.cast_signed(), holder));
+    for &(index, instance, fence) in requests {
+        let (place, instance) = (index as i64, instance.map_or(0, |instance| instance.0));
+        match fence {
+            Fence::Lease(job, attempt) => jobs.push((place, job, attempt.cast_signed())),
+            // A second report of one attempt is left out, and so is stale.
+            Fence::Report { job, worker } => {
+                reports.extend(
+                    reporters.insert((instance, job, worker)).then_some((place, instance, job.0, worker)),
+                );
             }
-            (Action::Command { command: Command::ReportJob { job, report }, .. }, _) => {
-                if reporters.insert((instance, job.0, &*report.worker)) {
-                    reports.push((place, instance, job.0, &*report.worker));
-                }
+            Fence::Timer { timer, due_at } => timers.push((place, instance, timer.0, *due_at)),
+            Fence::StartTimer { definition, element, due_at, next } => {
+                start_timers.push((place, definition.0, element.0.cast_signed(), *due_at, *next));
             }
-            (_, Fence::Timer { timer, due_at }) => timers.push((place, instance, timer.0, *due_at)),
-            (_, Fence::StartTimer { definition, node, due_at, next }) => {
-                start_timers.push((place, definition.0, node.0.cast_signed(), *due_at, *next));
-            }
-            (_, Fence::Outbox(id, _)) => outbox.push((place, *id)),
-            (_, Fence::HeldMessage(id)) => messages.push((place, *id)),
-            (_, Fence::Lock { user, worker }) => locks.push((place, instance, user, worker.as_ref())),
-            (_, Fence::None | Fence::Key(_) | Fence::Lease { .. }) => continue,
+            Fence::Outbox(id, _) => outbox.push((place, *id)),
+            Fence::HeldMessage(id) => messages.push((place, *id)),
+            Fence::Lock { user, worker } => locks.push((place, instance, user, worker.as_ref())),
+            Fence::None | Fence::Key(_) => continue,
         }
         fenced.push(index);
     }
 
     let jobs = sql("
         DELETE FROM jobs j USING unnest($1, $2, $3, $4, $5, $6) AS f(place, instance_id, id, attempt, node_id, lease)
-        WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.attempt) = (f.id, f.attempt)
-          AND (f.node_id IS NULL OR (j.node_id, j.lease) = (f.node_id, f.lease))
+        WHERE j.instance_id = ANY(ARRAY[f.instance_id])
+          AND (j.id, j.attempt, j.node_id, j.lease) = (f.id, f.attempt, f.node_id, f.lease)
         RETURNING place")
-    .column(&jobs, |row| row.0)
-    .column(&jobs, |row| row.1)
-    .column(&jobs, |row| row.2)
-    .column(&jobs, |row| row.3)
-    .column(&jobs, |row| row.4.map(|(node, _)| node))
-    .column(&jobs, |row| row.4.map(|(_, lease)| lease));
+    .column(&jobs, |(place, ..)| *place)
+    .column(&jobs, |(_, job, _)| job.instance.0)
+    .column(&jobs, |(_, job, _)| job.job.0)
+    .column(&jobs, |(.., attempt)| *attempt)
+    .column(&jobs, |(_, job, _)| job.node.0)
+    .column(&jobs, |(_, job, _)| job.lease);
     // The engine may yet refuse a report, which must leave the job and its lock.
     let reports = sql("
         SELECT place FROM jobs j, unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
         WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.worker) = (f.id, f.worker)
-          AND coalesce(j.node_id, -1) = -1
+          AND j.state <> 'placed'
         FOR UPDATE OF j")
     .column(&reports, |row| row.0)
     .column(&reports, |row| row.1)

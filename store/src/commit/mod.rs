@@ -1,4 +1,4 @@
-//! The one path by which instances change: whatever is waiting is committed together.
+//! The statements of a group commit: the fences that it uses up, and all that it writes.
 
 /// The statement for `writes::delete`.
 macro_rules! delete_from {
@@ -11,32 +11,35 @@ macro_rules! delete_from {
     };
 }
 
-mod committer;
 mod fences;
-pub(crate) mod idempotency;
-mod news;
-mod rank;
-mod request;
-mod retry_parked;
-mod tally;
-mod transaction;
 mod unreadable;
-mod write_events;
 mod write_external;
 mod write_feed;
 mod write_instances;
+mod write_messages;
 mod write_outbox;
 mod write_parked;
 mod write_search;
 mod write_waits;
 mod writes;
 
-pub use committer::{Committer, OnOutage, Round};
-pub use idempotency::IdempotencyKey;
-pub use news::{News, Queue};
-pub(crate) use rank::AGEING_STEP_MICROS;
-pub(crate) use request::Fence;
-pub use request::{Accepted, Action, CommitError, NewInstance, Refusal, Reply, Request};
-pub(crate) use tally::record_incident;
-pub(crate) use transaction::commit_alone;
-pub(crate) use write_feed::{EventSubject, append_events, incident_closed, incident_raised};
+pub use fences::{Fence, use_up_fences};
+pub use unreadable::{cancel_by_tables, cancels};
+pub use writes::{Comment, Stepped, Writes};
+
+use crate::StoreError;
+
+/// Why a transaction is rolled back.
+#[derive(Debug, thiserror::Error)]
+pub enum Rollback {
+    #[error(transparent)]
+    Failed(#[from] StoreError),
+    #[error("the batch has to run again without some of its requests")]
+    RunAgain,
+}
+
+impl From<diesel::result::Error> for Rollback {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}

@@ -1,27 +1,25 @@
 //! Cancels an instance whose state can't be read, by what the tables say of it.
 
-use diesel_async::AsyncPgConnection;
-use jiff::Timestamp;
 use weir_engine::{
-    CallEvent, CallId, Command, IncidentId, InstanceId, JobId, Listening, PartId, Rejection, Sent, Step,
-    SubscriptionId, TaskId, TimerId, Verdict,
+    CallEvent, CallId, Command, IncidentId, InstanceId, JobId, Listening, PartId, Sent, SubscriptionId,
+    TaskId, TimerId,
 };
 
+use super::Stepped;
 use crate::StoreError;
-use crate::parked::FIRST_INCIDENT_ID;
-use crate::sql::sql;
-use crate::states::State;
+use crate::instances::FIRST_PARKED_INCIDENT;
+use crate::sql::{Connection, sql};
 
-pub(super) fn cancels(command: &Command) -> bool {
+pub fn cancels(command: &Command) -> bool {
     matches!(command, Command::Cancel | Command::Finish { .. } | Command::Interrupt)
 }
 
-/// The step that ends the locked instance. Its listeners don't run, and its variables are lost.
-pub(super) async fn cancel(
-    connection: &AsyncPgConnection,
-    state: &State,
-    now: Timestamp,
-) -> Result<(Step, Verdict), StoreError> {
+/// Completes a step that cancels a locked instance with all that the instance waits for. No listener runs, and
+/// its variables are lost. Returns false if it has ended already.
+pub async fn cancel_by_tables(
+    connection: &Connection,
+    instance: &mut Stepped<'_>,
+) -> Result<bool, StoreError> {
     type Ids = Vec<i64>;
     type Row = (bool, Option<i64>, Option<i64>, Ids, Ids, Ids, Ids, Ids, Ids, Ids);
     let (has_ended, parent, parent_call, parts, jobs, timers, tasks, incidents, subscriptions, calls): Row = sql("
@@ -35,15 +33,17 @@ pub(super) async fn cancel(
                ARRAY(SELECT parent_call FROM instances WHERE parent_id = $1 AND coalesce(ended_at, 'infinity') = 'infinity'
                      UNION SELECT call FROM outbox WHERE instance_id = $1 AND call > 0)
         FROM instances WHERE id = $1")
-    .bind(state.id.0)
-    .bind(FIRST_INCIDENT_ID)
+    .bind(instance.id.0)
+    .bind(FIRST_PARKED_INCIDENT)
     .row(connection)
     .await?;
     if has_ended {
-        return Ok((Step::default(), Err(Rejection::Ended)));
+        return Ok(false);
     }
-    let process = &state.definition.process;
-    let mut step = weir_engine::cancelled(process, state.definition.identity_of(state.id), now);
+    if instance.definition.fault.is_some() {
+        unmark_steps(connection, instance).await?;
+    }
+    let (process, step) = (&instance.definition.process, &mut instance.step);
     step.parts.removed = parts.into_iter().map(PartId).collect();
     step.jobs.removed = jobs.into_iter().map(JobId).collect();
     step.timers.removed = timers.into_iter().map(TimerId).collect();
@@ -53,9 +53,6 @@ pub(super) async fn cancel(
     step.listening = Listening::Ended;
     // More tokens leave each element than can have waited there.
     step.index.waiting = process.elements.iter().map(|element| (element.id.clone(), -i32::MAX)).collect();
-    if state.definition.fault.is_some() {
-        unmark_steps(connection, state).await?;
-    }
     step.sent.extend(
         calls.into_iter().map(|call| Sent::ToCalled { call: CallId(call), command: Command::Cancel }),
     );
@@ -63,20 +60,20 @@ pub(super) async fn cancel(
         instance: InstanceId(parent),
         command: Command::Called { call: CallId(call), event: CallEvent::Cancelled },
     }));
-    Ok((step, Ok(())))
+    Ok(true)
 }
 
 /// Without the model, only the table knows the elements under which the instance may be listed.
-async fn unmark_steps(connection: &AsyncPgConnection, state: &State) -> Result<(), StoreError> {
+async fn unmark_steps(connection: &Connection, instance: &Stepped<'_>) -> Result<(), StoreError> {
     sql("
         WITH RECURSIVE steps(mark) AS (
             SELECT min(mark) FROM marks WHERE mark >= 's' UNION ALL
             SELECT (SELECT min(mark) FROM marks WHERE mark > steps.mark) FROM steps WHERE mark LIKE 's%')
         DELETE FROM marks WHERE mark = ANY(ARRAY(SELECT mark FROM steps WHERE mark LIKE 's%'))
                             AND (tenant, started_at, instance_id) = ($1, $2, $3)")
-    .bind(state.definition.tenant.as_str())
-    .bind(state.started_at)
-    .bind(state.id.0)
+    .bind(instance.definition.tenant.as_str())
+    .bind(instance.started_at)
+    .bind(instance.id.0)
     .execute(connection)
     .await
     .map(drop)

@@ -1,15 +1,13 @@
 //! What external workers' requests change in job rows, before and after the step writes those.
 
-use diesel_async::AsyncPgConnection;
-
-use super::AGEING_STEP_MICROS;
 use super::writes::Writes;
 use crate::StoreError;
-use crate::sql::sql;
+use crate::jobs::AGEING_STEP_MICROS;
+use crate::sql::{Connection, sql};
 
 impl Writes<'_> {
     /// Makes way for the next attempts.
-    pub(super) async fn delete_reported(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn delete_reported(&self, connection: &Connection) -> Result<(), StoreError> {
         sql(delete_from!("jobs"))
             .column(&self.reported, |(instance, _)| instance.0)
             .column(&self.reported, |(_, job)| job.0)
@@ -17,11 +15,11 @@ impl Writes<'_> {
             .await
     }
 
-    pub(super) async fn write_external(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn write_external(&self, connection: &Connection) -> Result<(), StoreError> {
         let paused = self.each(|step| &step.pauses);
-        // As in Camunda 7, the pause before a retry is a lock, which `unlock` can end.
+        // As in Camunda 7, the pause before a retry shows as a lock, which `unlock` can end.
         sql("
-            UPDATE jobs j SET node_id = -1, worker = n.worker, locked_until = $5 + make_interval(secs => seconds)
+            UPDATE jobs j SET state = 'paused', worker = n.worker, locked_until = $5 + make_interval(secs => seconds)
             FROM unnest($1, $2, $3, $4) AS n(instance_id, id, worker, seconds)
             WHERE j.instance_id = ANY(ARRAY[n.instance_id]) AND j.id = n.id")
         .column(&paused, |(one, _)| one.id.0)

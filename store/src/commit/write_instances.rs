@@ -1,19 +1,18 @@
 //! Writes instances' state, their read model and their history.
 
-use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
 use weir_engine::{Move, Status};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
-use crate::query::state_name;
-use crate::sql::{comma_list, sql};
+use crate::instances::state_name;
+use crate::sql::{Connection, comma_list, sql};
 
 /// A larger part gets a statement of its own, since Postgres copies an array several times.
 const LARGE_PART_BYTES: usize = 32 << 10;
 
 impl Writes<'_> {
-    pub(super) async fn write_instances(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn write_instances(&self, connection: &Connection) -> Result<(), StoreError> {
         try_join5(
             self.insert_started(connection),
             self.update_stepped(connection),
@@ -25,7 +24,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn insert_started(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn insert_started(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows: Vec<_> = self.stepped.iter().filter_map(|one| Some((one, one.start?))).collect();
         sql("
             WITH new AS (
@@ -58,7 +57,7 @@ impl Writes<'_> {
         .await
     }
 
-    async fn update_stepped(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn update_stepped(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows: Vec<&Stepped> = self.stepped.iter().filter(|one| one.start.is_none()).collect();
         let changed: Vec<&Stepped> = rows
             .iter()
@@ -87,7 +86,7 @@ impl Writes<'_> {
         try_join(states.execute_if_any(connection), summaries.execute_if_any(connection)).await.map(drop)
     }
 
-    async fn write_parts(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_parts(&self, connection: &Connection) -> Result<(), StoreError> {
         let (large, rows): (Vec<_>, Vec<_>) = self
             .each(|step| &step.parts.put)
             .into_iter()
@@ -115,7 +114,7 @@ impl Writes<'_> {
         try_join3(put.execute_if_any(connection), try_join_all(put_large), removed).await.map(drop)
     }
 
-    async fn append_history(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn append_history(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.visits);
         let append = sql("
             INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id,
@@ -143,7 +142,7 @@ impl Writes<'_> {
         try_join(append.execute_if_any(connection), mark.execute_if_any(connection)).await.map(drop)
     }
 
-    async fn append_comments(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn append_comments(&self, connection: &Connection) -> Result<(), StoreError> {
         sql("
             INSERT INTO comments (instance_id, task_id, person, content, created_at)
             SELECT *, $5 FROM unnest($1, $2, $3, $4)")

@@ -1,19 +1,24 @@
 //! Writes effects on other instances: the outbox and signals.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use diesel_async::AsyncPgConnection;
 use futures_util::future::try_join_all;
 use weir_engine::{CallId, Command, InstanceId, Sent, SubscriptionId, Variables};
+use weir_protocol::{SignalId, Tenant};
 
-use super::Action;
 use super::writes::{Stepped, Writes};
-use crate::sql::sql;
-use crate::{SignalId, StoreError, Tenant};
+use crate::StoreError;
+use crate::relay::CLEANUP;
+use crate::sql::{Connection, sql};
 
 /// A call that is interrupted in the step that makes it still starts its instance, as in Camunda. Deeper
 /// than this it doesn't, or a recursion of such calls would always be ahead of its interruptions.
 const DEEPEST_START_BEFORE_INTERRUPTION: u32 = 10;
+
+/// A signal costs a row for each receiver. With this many it takes as long as a commit of its own.
+const MANY_RECEIVERS: i64 = 100;
+/// More rows than this for one signal's name hold up the rest of a batch.
+const MOST_SHARED_DELIVERIES: i64 = 2_000;
 
 struct OutboxRow<'a> {
     tenant: &'a Tenant,
@@ -26,9 +31,32 @@ struct OutboxRow<'a> {
 }
 
 impl Writes<'_> {
+    /// The instances that have thrown a signal with so many receivers that writing it would hold up the others.
+    pub async fn senders_of_wide_signals(
+        &self,
+        connection: &Connection,
+    ) -> Result<HashSet<InstanceId>, StoreError> {
+        let mut senders: HashMap<(&Tenant, &str), Vec<InstanceId>> = HashMap::new();
+        for (one, sent) in self.each(|step| &step.sent) {
+            if let Sent::Signal { name, .. } = sent {
+                senders.entry((&one.definition.tenant, name)).or_default().push(one.id);
+            }
+        }
+        let signals = Vec::from_iter(senders);
+        let wide: Vec<i64> = sql("
+            SELECT place - 1 FROM unnest($1, $2, $3) WITH ORDINALITY AS s(tenant, name, most, place) WHERE EXISTS (
+                SELECT FROM subscriptions WHERE (name, kind, tenant) = (s.name, 'signal', s.tenant) OFFSET most)")
+        .column(&signals, |((tenant, _), _)| tenant.as_str())
+        .column(&signals, |((_, name), _)| *name)
+        .column(&signals, |(_, senders)| MANY_RECEIVERS.max(MOST_SHARED_DELIVERIES / senders.len() as i64))
+        .rows_if_any(connection)
+        .await?;
+        Ok(wide.into_iter().flat_map(|place| &signals[place as usize].1).copied().collect())
+    }
+
     /// A called instance hears that it was interrupted before it hears its caller's next signal, and a
     /// caller hears a signal before it hears that the instance which threw it has ended.
-    pub(super) async fn write_sent(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn write_sent(&self, connection: &Connection) -> Result<(), StoreError> {
         let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
         let mut must_start: HashSet<(InstanceId, CallId)> = HashSet::new();
         for (one, sent) in self.each(|step| &step.sent) {
@@ -46,7 +74,7 @@ impl Writes<'_> {
                     };
                     (&mut before_signals, Some(*call), is_urgent)
                 }
-                Sent::Cleanup { .. } => (&mut before_signals, None, false),
+                Sent::Cleanup { .. } => (&mut before_signals, Some(CLEANUP), false),
                 Sent::To { .. } => (&mut after_signals, None, false),
                 Sent::Signal { .. } => continue,
             };
@@ -73,7 +101,7 @@ impl Writes<'_> {
         insert(connection, &after_signals).await
     }
 
-    async fn send_signals(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn send_signals(&self, connection: &Connection) -> Result<(), StoreError> {
         let mut signals = Vec::new();
         for (one, sent) in self.each(|step| &step.sent) {
             if let Sent::Signal { name, variables } = sent {
@@ -87,16 +115,14 @@ impl Writes<'_> {
                 ));
             }
         }
-        for (id, event) in &self.signals {
-            if let Action::Signal { tenant, name, variables } = event {
-                signals.push(send_signal(connection, Some(*id), tenant, name, variables, None));
-            }
+        for (id, tenant, name, variables) in &self.signals {
+            signals.push(send_signal(connection, Some(*id), tenant, name, variables, None));
         }
         try_join_all(signals).await.map(drop)
     }
 }
 
-async fn insert(connection: &AsyncPgConnection, rows: &[OutboxRow<'_>]) -> Result<(), StoreError> {
+async fn insert(connection: &Connection, rows: &[OutboxRow<'_>]) -> Result<(), StoreError> {
     sql("
         INSERT INTO outbox (tenant, instance_id, definition_id, call, urgent, receiver, body)
         SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)")
@@ -113,7 +139,7 @@ async fn insert(connection: &AsyncPgConnection, rows: &[OutboxRow<'_>]) -> Resul
 
 /// Fixes who receives the signal now. The relay delivers it to each of them later.
 async fn send_signal(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     id: Option<SignalId>,
     tenant: &Tenant,
     name: &str,

@@ -1,20 +1,20 @@
 //! What a batch does about the parked rows of the instances that it has locked.
 
-use diesel_async::AsyncPgConnection;
 use weir_engine::{InstanceId, Sent};
 
 use super::unreadable::cancels;
 use super::writes::{Stepped, Writes};
+use crate::sql::Connection;
 use crate::{StoreError, parked};
 
 impl Writes<'_> {
     /// Comes before the other writes, so that an incident closes before its instance ends.
-    pub(super) async fn release_parked(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn release_parked(&self, connection: &Connection) -> Result<(), StoreError> {
         parked::unpark(connection, &self.retried).await?;
         parked::release(connection, &Vec::from_iter(self.released())).await
     }
 
-    pub(super) async fn settle_parked(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn settle_parked(&self, connection: &Connection) -> Result<(), StoreError> {
         let running: Vec<&Stepped> = self.stepped_with_parked().filter(|one| !one.has_ended()).collect();
         let mut given_up = Vec::new();
         for one in &running {

@@ -1,22 +1,21 @@
 //! Writes what searches find instances, tasks and incidents by.
 
-use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join3};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
-use crate::keywords::Document;
-use crate::query::Mark;
-use crate::sql::{Statement, sql};
+use crate::search::Mark;
+use crate::search::keywords::Document;
+use crate::sql::{Connection, Statement, sql};
 
 impl Writes<'_> {
-    pub(super) async fn write_search(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn write_search(&self, connection: &Connection) -> Result<(), StoreError> {
         try_join3(self.mark_steps(connection), self.mark_people(connection), self.write_keywords(connection))
             .await
             .map(drop)
     }
 
-    async fn mark_steps(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn mark_steps(&self, connection: &Connection) -> Result<(), StoreError> {
         let changes = self.each(|step| &step.index.waiting).into_iter();
         let (arrived, left): (Vec<_>, Vec<_>) = changes
             .map(|(one, (element, by))| (one, Mark::Step(element).text(), *by))
@@ -40,7 +39,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn mark_people(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn mark_people(&self, connection: &Connection) -> Result<(), StoreError> {
         let mut rows = Vec::new();
         for one in &self.stepped {
             let assignees = one.step.tasks.put.iter().map(|task| &task.assignee);
@@ -56,7 +55,7 @@ impl Writes<'_> {
         .await
     }
 
-    async fn write_keywords(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_keywords(&self, connection: &Connection) -> Result<(), StoreError> {
         let (mut rows, mut closed) = (Vec::new(), Vec::new());
         for one in &self.stepped {
             let step = &one.step;

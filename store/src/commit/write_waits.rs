@@ -1,15 +1,14 @@
 //! Writes what instances wait for: jobs, timers, user tasks and incidents.
 
-use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join4};
 use weir_engine::{Delegation, Job, Json};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::StoreError;
-use crate::sql::{Statement, YEAR_ONE, json_list, sql};
+use crate::sql::{Connection, Statement, YEAR_ONE, json_list, sql};
 
 impl Writes<'_> {
-    pub(super) async fn write_waits(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(super) async fn write_waits(&self, connection: &Connection) -> Result<(), StoreError> {
         try_join4(
             self.write_jobs(connection),
             self.write_timers(connection),
@@ -20,7 +19,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn write_jobs(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_jobs(&self, connection: &Connection) -> Result<(), StoreError> {
         macro_rules! insert {
             ($conflict:literal) => {
                 concat!(
@@ -36,15 +35,14 @@ impl Writes<'_> {
         // A job that somebody had when its instance was suspended may still be there.
         let put_back = insert!(
             " ON CONFLICT (instance_id, id) DO UPDATE SET suspended = false, rank = excluded.rank, ready_at = $8,
-              node_id = CASE WHEN jobs.node_id <> -1 OR jobs.locked_until > now() THEN jobs.node_id END"
+              state = CASE WHEN jobs.state = 'placed' OR jobs.locked_until > now() THEN jobs.state ELSE 'ready' END"
         );
         let put_back = self.insert_jobs(put_back, &resumed);
         let suspended: Vec<_> = self.stepped.iter().filter(|one| one.step.suspended).collect();
         // An external worker's result counts after its lock has expired, so that row stays too.
-        let held_back = sql(
-            "DELETE FROM jobs WHERE instance_id = ANY($1) AND coalesce(node_id, 0) = 0 AND worker IS NULL",
-        )
-        .column(&suspended, |one| one.id.0);
+        let held_back =
+            sql("DELETE FROM jobs WHERE instance_id = ANY($1) AND state::text = 'ready' AND worker IS NULL")
+                .column(&suspended, |one| one.id.0);
         let mut cancelled = self.each(|step| &step.jobs.removed);
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
         let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);
@@ -52,7 +50,7 @@ impl Writes<'_> {
         try_join4(put, put_back, held_back, removed).await?;
         // It follows the deletion, and so also catches a job that was given back in between.
         sql("
-            UPDATE jobs SET suspended = true, node_id = coalesce(node_id, -1)
+            UPDATE jobs SET suspended = true, state = CASE state WHEN 'ready' THEN 'suspended' ELSE state END
             WHERE instance_id = ANY($1) AND NOT suspended")
         .column(&suspended, |one| one.id.0)
         .execute_if_any(connection)
@@ -71,7 +69,7 @@ impl Writes<'_> {
             .bind(self.now)
     }
 
-    async fn write_timers(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_timers(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.timers.put);
         // The relay's cursor has passed earlier times, so overdue timers line up just before now.
         let mut overdue: Vec<_> =
@@ -96,7 +94,7 @@ impl Writes<'_> {
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
 
-    async fn write_tasks(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_tasks(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.tasks.put);
         let put = sql("
             INSERT INTO tasks (instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
@@ -131,14 +129,14 @@ impl Writes<'_> {
         .column(&rows, |(_, task)| task.created_at)
         .column(&rows, |(_, task)| json_list(&task.candidate_users))
         .column(&rows, |(_, task)| json_list(&task.candidate_groups))
-.column(&rows, |(_, task)| task.owner.as_deref())
-.column(&rows, |(_, task)| task.delegation.map(|state| state == Delegation::Pending));
+        .column(&rows, |(_, task)| task.owner.as_deref())
+        .column(&rows, |(_, task)| task.delegation.map(|state| state == Delegation::Pending));
         let removed =
             delete(connection, delete_from!("tasks"), self.each(|step| &step.tasks.removed), |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
 
-    async fn write_incidents(&self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    async fn write_incidents(&self, connection: &Connection) -> Result<(), StoreError> {
         let rows = self.each(|step| &step.incidents.put);
         let put = sql("
             INSERT INTO incidents (instance_id, id, tenant, key, element_id, message, created_at)

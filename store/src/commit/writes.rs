@@ -1,24 +1,26 @@
-//! Everything that a batch writes. But for those in `write_external.rs` and `write_parked.rs`, no two of
+//! Everything that a batch writes. Except for those in `write_external.rs` and `write_parked.rs`, no two of
 //! its statements touch one row, so they go to Postgres together and their order doesn't matter.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use diesel_async::AsyncPgConnection;
 use futures_util::future::{try_join, try_join5};
 use jiff::Timestamp;
-use weir_engine::{CallEvent, Command, InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId};
+use weir_engine::{InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId, Variables};
+use weir_protocol::{Notification, Queue, SignalId, Tenant};
 
-use super::rank::rank;
-use super::request::Comment;
-use super::{Action, Fence, NewInstance, News, Refusal, Request, idempotency};
-use crate::relay::Origin;
-use crate::sql::sql;
-use crate::{Address, Definition, DefinitionRef, IdempotencyKey, SignalId, StoreError, Tenant};
+use crate::StoreError;
+use crate::definitions::Definition;
+use crate::idempotency::{self, IdempotencyKey};
+use crate::instances::FIRST_PARKED_INCIDENT;
+use crate::instances::trees::Origin;
+use crate::jobs::rank;
+use crate::messages::Address;
+use crate::sql::{Connection, sql};
 
 /// An instance and the step that it took.
-pub(super) struct Stepped<'a> {
+pub struct Stepped<'a> {
     pub id: InstanceId,
     pub definition: Arc<Definition>,
     pub started_at: Timestamp,
@@ -29,88 +31,61 @@ pub(super) struct Stepped<'a> {
     pub step: Step,
 }
 
-pub(super) struct Writes<'a> {
+/// What a person says with a command. It is kept with the instance.
+#[derive(Debug)]
+pub struct Comment {
+    pub person: String,
+    pub content: String,
+}
+
+#[derive(Default)]
+pub struct Writes<'a> {
     pub now: Timestamp,
-    oldest_first: bool,
-    pub event_tenants: Vec<String>,
     pub stepped: Vec<Stepped<'a>>,
     /// Jobs whose rows their fence or their report takes.
     pub deleted_jobs: HashSet<(InstanceId, JobId)>,
-    /// Those that came from outside.
-    pub signals: Vec<(SignalId, &'a Action)>,
-    /// Messages from outside that are to be held.
-    pub messages: Vec<&'a Action>,
-    /// The locked instances that have an incident for parked rows.
-    pub with_parked: HashSet<InstanceId>,
-    /// Those of them whose incident is retried.
+    /// Signals from outside, each with its name.
+    pub signals: Vec<(SignalId, &'a Tenant, &'a str, &'a Variables)>,
+    /// Messages from outside that are to be held, each with its time to live.
+    pub messages: Vec<(&'a Address, &'a Variables, Duration)>,
+    /// The instances whose incident for parked rows is retried.
     pub retried: Vec<InstanceId>,
-    /// Word to callers whose called instance could not be started.
+    /// What tells callers that their called instance could not be started.
     pub not_started: Vec<(&'a Tenant, Sent)>,
     pub delivered_messages: Vec<i64>,
     pub commented: Vec<(InstanceId, Option<TaskId>, &'a Comment)>,
+    /// Jobs that external workers have reported on.
     pub reported: Vec<(InstanceId, JobId)>,
     pub priorities: Vec<(InstanceId, JobId, i32)>,
-    keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
+    /// Each with the ids that a repeat of its request is answered with.
+    pub keys: Vec<(&'a IdempotencyKey, Vec<i64>)>,
+    pub(super) event_tenants: Vec<String>,
+    /// The locked instances that have an incident for parked rows.
+    pub(super) with_parked: HashSet<InstanceId>,
+    oldest_first: bool,
 }
 
 impl<'a> Writes<'a> {
-    pub(super) fn new(now: Timestamp, oldest_first: bool, event_tenants: Vec<String>) -> Self {
-        Self {
-            now,
-            oldest_first,
-            event_tenants,
-            stepped: Vec::new(),
-            deleted_jobs: HashSet::new(),
-            signals: Vec::new(),
-            messages: Vec::new(),
-            with_parked: HashSet::new(),
-            retried: Vec::new(),
-            not_started: Vec::new(),
-            delivered_messages: Vec::new(),
-            commented: Vec::new(),
-            reported: Vec::new(),
-            priorities: Vec::new(),
-            keys: Vec::new(),
-        }
-    }
-
-    pub(super) fn accept(&mut self, request: &'a Request, instances: &[InstanceId]) {
-        match &request.fence {
-            Fence::Key(key) => self.keys.push((key, instances.iter().map(|id| id.0).collect())),
-            Fence::HeldMessage(id) => self.delivered_messages.push(*id),
-            _ => {}
-        }
-        match request.action {
-            Action::Command { instance, command: Command::ReportJob { job, .. }, .. } => {
-                self.reported.push((instance, job));
-                self.deleted_jobs.insert((instance, job));
-            }
-            Action::Command { instance, command: Command::SetPriority { job, priority }, .. } => {
-                self.priorities.push((instance, job, priority));
-            }
-            _ => {}
-        }
-        if let (Some(comment), Action::Command { instance, command, .. }) =
-            (&request.comment, &request.action)
-        {
-            self.commented.push((*instance, command.task(), comment));
-        }
-    }
-
-    /// Its idempotency key remembers the signal in the place of instances.
-    pub(super) fn accept_signal(&mut self, request: &'a Request, id: SignalId) {
-        self.signals.push((id, &request.action));
-        if let Fence::Key(key) = &request.fence {
-            self.keys.push((key, vec![id.0]));
-        }
-    }
-
-    pub(super) fn tell_caller(&mut self, new: &'a NewInstance, refusal: &Refusal) {
-        if let (Some(caller), DefinitionRef::Key { tenant, .. }) = (&new.start.caller, &new.definition) {
-            let event = CallEvent::NotStarted { reason: refusal.to_string() };
-            let command = Command::Called { call: caller.call, event };
-            self.not_started.push((tenant, Sent::To { instance: caller.instance, command }));
-        }
+    /// Reads the clock and the settings, and draws ids for new instances. Call it once the instances are
+    /// locked, so that an instance's time never runs backwards.
+    pub async fn begin(
+        connection: &Connection,
+        locked: &[InstanceId],
+        starts: usize,
+    ) -> Result<(Self, Vec<InstanceId>), StoreError> {
+        let (now, oldest_first, event_tenants, new_ids, with_parked): (_, _, _, Vec<i64>, Vec<i64>) = sql("
+            SELECT clock_timestamp(), oldest_first, event_tenants,
+                   ARRAY(SELECT nextval('instance_ids') FROM generate_series(1, $1)),
+                   ARRAY(SELECT instance_id FROM incidents WHERE instance_id = ANY($2) AND id >= $3)
+            FROM cluster")
+        .bind(starts as i64)
+        .column(locked, |id| id.0)
+        .bind(FIRST_PARKED_INCIDENT)
+        .row(connection)
+        .await?;
+        let with_parked = with_parked.into_iter().map(InstanceId).collect();
+        let writes = Self { now, oldest_first, event_tenants, with_parked, ..Self::default() };
+        Ok((writes, new_ids.into_iter().map(InstanceId).collect()))
     }
 
     /// One list of every step, flattened, each item beside its instance.
@@ -122,7 +97,7 @@ impl<'a> Writes<'a> {
         rank(instance.started_at, self.now, priority, self.oldest_first)
     }
 
-    pub(super) async fn write(&self, connection: &AsyncPgConnection) -> Result<News, StoreError> {
+    pub async fn write(&self, connection: &Connection) -> Result<Notification, StoreError> {
         if !self.with_parked.is_empty() {
             self.release_parked(connection).await?;
         }
@@ -132,7 +107,7 @@ impl<'a> Writes<'a> {
         try_join5(
             self.write_instances(connection),
             self.write_waits(connection),
-            self.write_events(connection),
+            try_join(self.write_messages(connection), self.write_sent(connection)),
             try_join(self.write_search(connection), self.write_feed(connection)),
             idempotency::record(connection, &self.keys),
         )
@@ -143,47 +118,42 @@ impl<'a> Writes<'a> {
         if !self.with_parked.is_empty() {
             self.settle_parked(connection).await?;
         }
-        Ok(self.news())
+        Ok(self.notification())
     }
 
-    fn news(&self) -> News {
-        let mut news = News::default();
-        for action in self.signals.iter().map(|(_, signal)| signal).chain(&self.messages) {
-            if let Action::Signal { tenant, .. }
-            | Action::HoldMessage { address: Address { tenant, .. }, .. } = action
-            {
-                news.note_relay_in(&tenant.0, Duration::ZERO);
-            }
-        }
-        self.not_started.iter().for_each(|(tenant, _)| news.note_relay_in(&tenant.0, Duration::ZERO));
+    fn notification(&self) -> Notification {
+        let mut notification = Notification::default();
+        let tenants = (self.signals.iter().map(|(_, tenant, ..)| *tenant))
+            .chain(self.messages.iter().map(|(address, ..)| &address.tenant))
+            .chain(self.not_started.iter().map(|(tenant, _)| *tenant));
+        tenants.for_each(|tenant| notification.wake_relay(tenant, Duration::ZERO));
         for instance in &self.stepped {
-            let (step, tenant) = (&instance.step, &instance.definition.tenant.0);
+            let (step, tenant) = (&instance.step, &instance.definition.tenant);
             for job in &step.jobs.put {
-                news.note_ready(&job.job_type, tenant, self.rank(instance, job.priority));
+                let queue = Queue { job_type: job.job_type.clone(), tenant: tenant.clone() };
+                notification.ready.rewind(queue, self.rank(instance, job.priority));
             }
             for timer in &step.timers.put {
-                news.note_relay_in(
-                    tenant,
-                    timer.due_at.duration_since(self.now).try_into().unwrap_or_default(),
-                );
+                notification
+                    .wake_relay(tenant, timer.due_at.duration_since(self.now).try_into().unwrap_or_default());
             }
             if !step.sent.is_empty()
                 || !step.returned.is_empty()
                 || matches!(step.listening, Listening::Keys(_))
             {
-                news.note_relay_in(tenant, Duration::ZERO);
+                notification.wake_relay(tenant, Duration::ZERO);
             }
             if step.at_rest {
-                news.rested.push(instance.id);
+                notification.at_rest.push(instance.id);
             }
         }
-        news
+        notification
     }
 }
 
 /// Runs a statement that takes instance ids and ids within them.
 pub(super) async fn delete<Id: Sync>(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     statement: &'static str,
     rows: Vec<(&Stepped<'_>, &Id)>,
     number: fn(&Id) -> i64,
@@ -201,7 +171,7 @@ impl Stepped<'_> {
         self.step.business_key.as_ref().or(self.start.map(|start| &start.business_key)).map(Option::as_deref)
     }
 
-    pub(super) fn has_resumed(&self) -> bool {
+    pub fn has_resumed(&self) -> bool {
         self.step.was_suspended && !self.step.suspended && !self.has_ended()
     }
 

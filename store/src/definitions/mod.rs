@@ -1,19 +1,25 @@
-//! Finding deployed definitions.
+//! Deployed files, and the versions of the processes in them.
 
-mod cache;
-
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+mod catalog;
+mod deploy;
+mod files;
+mod list;
+mod start_events;
+mod statistics;
 
 use bpmn_defs::Process;
-use diesel_async::AsyncPgConnection;
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
+use weir_protocol::{DefinitionId, DeploymentId, Tenant};
 
-pub(crate) use self::cache::Definitions;
-use crate::meters::ProcessMeters;
-use crate::sql::sql;
-use crate::{DefinitionId, DeploymentId, Store, StoreError, Tenant};
+pub use self::catalog::{CatalogRow, DeploymentRow};
+pub use self::deploy::{DeployError, DeployOptions, Deployment, Resource};
+pub use self::files::{FileId, file_content, in_file, without_model};
+pub use self::list::DefinitionRow;
+pub(crate) use self::start_events::kind_name;
+pub use self::statistics::{ProcessRow, Statistics, WaitKind, is_tenants, statistics};
+use crate::StoreError;
+use crate::sql::{Connection, sql};
 
 /// One version of a process. It never changes, so it is cached without expiry.
 #[derive(Debug)]
@@ -25,8 +31,7 @@ pub struct Definition {
     pub deployed_at: Timestamp,
     pub process: Process,
     /// Why its model can't be read, if so. Then `process` has no elements, and nothing may run on it.
-    pub(crate) fault: Option<String>,
-    pub(crate) meters: OnceLock<ProcessMeters>,
+    pub fault: Option<String>,
 }
 
 /// Says which definition to start.
@@ -61,48 +66,9 @@ impl std::fmt::Display for DefinitionRef {
     }
 }
 
-impl Definitions {
-    /// Leaves out the references that name nothing.
-    pub(crate) async fn resolve<'a>(
-        &self,
-        connection: &AsyncPgConnection,
-        wanted: Vec<&'a DefinitionRef>,
-    ) -> Result<HashMap<&'a DefinitionRef, Arc<Definition>>, StoreError> {
-        let mut found = HashMap::new();
-        for (reference, id) in find_all(connection, wanted).await? {
-            found.insert(reference, self.get(connection, id).await?);
-        }
-        Ok(found)
-    }
-}
-
-impl Store {
-    /// Like [`Definitions::resolve`], but it waits for no parser. It also returns the references whose
-    /// models are being loaded.
-    pub(crate) async fn resolve_at_hand<'a>(
-        &self,
-        connection: &AsyncPgConnection,
-        wanted: Vec<&'a DefinitionRef>,
-    ) -> Result<(HashMap<&'a DefinitionRef, Arc<Definition>>, HashSet<&'a DefinitionRef>), StoreError> {
-        let ids = find_all(connection, wanted).await?;
-        let at_hand = self.definitions_at_hand(connection, ids.iter().map(|(_, id)| *id).collect()).await?;
-        let (mut found, mut loading) = (HashMap::new(), HashSet::new());
-        for (reference, id) in ids {
-            match at_hand.get(&id) {
-                Some(definition) => match &definition.fault {
-                    Some(fault) => return Err(StoreError::Corrupt(fault.clone())),
-                    None => _ = found.insert(reference, definition.clone()),
-                },
-                None => _ = loading.insert(reference),
-            }
-        }
-        Ok((found, loading))
-    }
-}
-
-/// The statements are pipelined, so that a thousand references cost one round trip.
-async fn find_all<'a>(
-    connection: &AsyncPgConnection,
+/// Leaves out the references that name nothing. The statements are pipelined, so that a thousand references cost one round trip.
+pub async fn find_all<'a>(
+    connection: &Connection,
     wanted: Vec<&'a DefinitionRef>,
 ) -> Result<Vec<(&'a DefinitionRef, DefinitionId)>, StoreError> {
     let Some((first, others)) = wanted.split_first() else { return Ok(Vec::new()) };
@@ -115,7 +81,7 @@ async fn find_all<'a>(
 }
 
 async fn find(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     reference: &DefinitionRef,
 ) -> Result<Option<DefinitionId>, StoreError> {
     let (tenant, key, version) = match reference {

@@ -1,20 +1,17 @@
-//! Finding who a message, or a set of variables, is for.
+//! The subscriptions that a message could go to, and the messages that are held until there is one.
 
-mod races;
+pub mod held;
 
 use std::time::Duration;
 
 use bpmn_defs::ElementIndex;
-use diesel::prelude::*;
-use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use futures_util::future::{try_join, try_join_all};
 use jiff::Timestamp;
-use weir_engine::{Envelope, EventKind, InstanceId, SubscriptionId, Variables};
+use weir_engine::{Envelope, InstanceId, SubscriptionId};
+use weir_protocol::{DefinitionId, Tenant};
 
-pub(crate) use self::races::Races;
-use crate::schema::start_events;
-use crate::sql::{json_list, sql};
-use crate::{DefinitionId, Store, StoreError, Tenant};
+use crate::StoreError;
+use crate::sql::{Connection, json_list, sql};
 
 /// What a message says about its receiver. All of it must hold.
 #[derive(Clone, Debug)]
@@ -28,9 +25,9 @@ pub struct Address {
 }
 
 impl Address {
-    /// In the spelling of `listeners.keys`, the most telling first. Variable keys begin with a
+    /// In the spelling of `listeners.keys`, the most selective first. Variable keys begin with a
     /// quote, so they can't be mistaken for the others.
-    pub(crate) fn keys(&self) -> Vec<String> {
+    pub fn keys(&self) -> Vec<String> {
         let instance = self.instance.map(|id| format!("i{id}"));
         let business_key = self.business_key.as_ref().map(|key| format!("b{key}"));
         instance.into_iter().chain(business_key).chain(self.correlation.iter().cloned()).collect()
@@ -46,7 +43,7 @@ impl Address {
 #[derive(Clone, Debug)]
 pub enum Receiver {
     Waiting { instance: InstanceId, subscription: SubscriptionId, element_id: String },
-    StartEvent { definition: DefinitionId, node: ElementIndex },
+    StartEvent { definition: DefinitionId, element: ElementIndex },
 }
 
 impl Receiver {
@@ -58,70 +55,9 @@ impl Receiver {
     }
 }
 
-pub(crate) fn kind_name(kind: EventKind) -> &'static str {
-    match kind {
-        EventKind::Message => "message",
-        EventKind::Signal => "signal",
-    }
-}
-
-impl Store {
-    /// Up to `limit` of the subscriptions that match.
-    pub async fn subscribers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>, StoreError> {
-        let (tenant, name) = (address.tenant.as_str().into(), address.name.clone());
-        let look_up =
-            |sought: Vec<Sought>| async move { subscribers(&*self.queries().await?, &sought).await };
-        let sought = Sought { tenant, name, keys: address.keys(), limit };
-        if address.instance.is_some() || address.business_key.is_some() {
-            self.lookups.of(&address.tenant).subscribers.ask(sought, look_up).await
-        } else {
-            // A variable's value may be that of thousands of instances, which other messages must not wait for.
-            Ok(look_up(vec![sought]).await?.pop().unwrap_or_default())
-        }
-    }
-
-    /// The start events for messages of this name.
-    pub async fn message_starts(&self, address: &Address) -> Result<Vec<Receiver>, StoreError> {
-        let mut connection = self.queries().await?;
-        let starts: Vec<(i32, i32)> = start_events::table
-            .filter(start_events::tenant.eq(address.tenant.as_str()))
-            .filter(start_events::kind.eq("message").and(start_events::name.eq(&address.name)))
-            .select((start_events::definition_id, start_events::node))
-            .load(&mut connection)
-            .await?;
-        let receiver = |(definition, node): (i32, i32)| Receiver::StartEvent {
-            definition: DefinitionId(definition),
-            node: ElementIndex(node.cast_unsigned()),
-        };
-        Ok(starts.into_iter().map(receiver).collect())
-    }
-
-    /// The conditional start events whose conditions hold for these variables.
-    pub async fn conditional_starts(
-        &self,
-        tenant: &Tenant,
-        variables: &Variables,
-    ) -> Result<Vec<(DefinitionId, ElementIndex)>, StoreError> {
-        let mut connection = self.queries().await?;
-        let candidates: Vec<i32> = start_events::table
-            .filter(start_events::tenant.eq(tenant.as_str()).and(start_events::kind.eq("condition")))
-            .select(start_events::definition_id)
-            .distinct()
-            .load(&mut connection)
-            .await?;
-        let mut starts = Vec::new();
-        for id in candidates.into_iter().map(DefinitionId) {
-            let definition = self.definitions.get(&connection, id).await?;
-            let nodes = weir_engine::started_by_condition(&definition.process, variables, Timestamp::now());
-            starts.extend(nodes.into_iter().map(|node| (id, node)));
-        }
-        Ok(starts)
-    }
-}
-
 /// Up to `limit` subscriptions to a message, of instances that have all of the keys.
 #[derive(Clone)]
-pub(crate) struct Sought {
+pub struct SubscriberQuery {
     pub tenant: String,
     pub name: String,
     pub keys: Vec<String>,
@@ -129,9 +65,9 @@ pub(crate) struct Sought {
 }
 
 /// Needs a connection of the query pool: a GIN index is read by bitmap scans only.
-pub(crate) async fn subscribers(
-    connection: &AsyncPgConnection,
-    sought: &[Sought],
+pub async fn subscribers(
+    connection: &Connection,
+    sought: &[SubscriberQuery],
 ) -> Result<Vec<Vec<Receiver>>, StoreError> {
     let (unkeyed, keyed): (Vec<_>, Vec<_>) = (0..).zip(sought).partition(|(_, one)| one.keys.is_empty());
     // A statement each, since the best plan depends on how many subscriptions share the name.

@@ -3,107 +3,83 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use diesel_async::{AsyncConnection, AsyncPgConnection};
+use diesel_async::AsyncConnection;
 use futures_util::future::try_join;
 use jiff::Timestamp;
 use serde_json::Value;
 use weir_engine::limits::MAX_MESSAGE_CHARS;
-use weir_engine::{Command, Incident, IncidentId, InstanceId};
+use weir_engine::{Incident, IncidentId, InstanceId};
+use weir_protocol::DefinitionId;
 
-use crate::commit::{EventSubject, append_events, incident_closed, incident_raised, record_incident};
-use crate::keywords::Document;
-use crate::sql::sql;
-use crate::states::replace_lost_states;
-use crate::{DefinitionId, Store, StoreError};
+use crate::events::{EventSubject, append_events, incident_closed, incident_raised};
+use crate::instances::{FIRST_PARKED_INCIDENT, states};
+use crate::search::keywords::Document;
+use crate::sql::{Connection, sql};
+use crate::{Store, StoreError};
 
-/// Where the sequence `parked_incident_ids` begins, far above the ids that the engine gives out.
-pub(crate) const FIRST_INCIDENT_ID: i64 = 1 << 62;
-
-/// The incident of this kind that a command retries, if it does.
-pub(crate) fn retried_incident(command: &Command) -> Option<IncidentId> {
-    match *command {
-        Command::RetryIncident { incident: IncidentId(id) }
-        | Command::SetRetries { work: id, retries: 1.. } => {
-            (id >= FIRST_INCIDENT_ID).then_some(IncidentId(id))
-        }
-        _ => None,
-    }
+pub fn is_parked_incident(id: IncidentId) -> bool {
+    id.0 >= FIRST_PARKED_INCIDENT
 }
 
 /// An incident that is to be raised. Without an element it is the process's own.
-pub(super) struct Cause {
+#[derive(Clone)]
+pub struct Cause {
     pub instance: InstanceId,
     pub element_id: Option<Arc<str>>,
     pub message: String,
 }
 
-/// An incident that was stored, with the id of its instance's definition.
-pub(super) struct Raised(InstanceId, DefinitionId, Incident);
+/// An incident that was stored.
+pub struct Raised {
+    pub instance: InstanceId,
+    pub definition: DefinitionId,
+    pub incident: Incident,
+}
 
 impl Store {
-    /// Gives running instances an incident that says why they can't be read or changed. A failure to do
-    /// so is only logged: whoever next comes upon the instance tries again.
-    pub(crate) async fn report_stuck(&self, stuck: Vec<(InstanceId, String)>) {
+    /// Gives each of the instances an incident with its message, if it runs and nobody has locked it.
+    pub async fn raise_incidents(&self, stuck: Vec<(InstanceId, String)>) -> Result<Vec<Raised>, StoreError> {
         if stuck.is_empty() {
-            return;
+            return Ok(Vec::new());
         }
-        let ids: Vec<InstanceId> = stuck.iter().map(|(id, _)| *id).collect();
-        let raising = async {
-            let mut connection = self.job_path().await?;
-            let raised = connection.transaction(async |connection| {
-                let running = lock_running(connection, &ids).await?;
-                let cause = |(instance, message)| Cause { instance, element_id: None, message };
-                raise(
-                    connection,
-                    stuck.into_iter().filter(|(id, _)| running.contains(id)).map(cause).collect(),
-                )
+        let mut connection = self.job_path().await?;
+        let raising = connection.transaction(async |connection| {
+            let running = lock_running(connection, &Vec::from_iter(stuck.iter().map(|(id, _)| *id))).await?;
+            let cause = |(instance, message)| Cause { instance, element_id: None, message };
+            raise(connection, stuck.into_iter().filter(|(id, _)| running.contains(id)).map(cause).collect())
                 .await
-            });
-            raised.await
-        };
-        match raising.await {
-            Ok(raised) => self.record(raised),
-            Err(error) => tracing::error!(%error, "an incident can't be stored"),
-        }
+        });
+        raising.await
     }
+}
 
-    pub(super) fn record(&self, raised: Vec<Raised>) {
-        for Raised(instance, definition, incident) in raised {
-            match self.definitions.cached(definition) {
-                Some(definition) => record_incident(instance, &definition, &incident),
-                None => tracing::warn!(%instance, cause = incident.message, "an incident was raised"),
-            }
-        }
-    }
-
-    /// The incident of this kind of each instance that has one.
-    pub(crate) async fn parked_incidents(
-        connection: &AsyncPgConnection,
-        instances: &[InstanceId],
-    ) -> Result<HashMap<InstanceId, Incident>, StoreError> {
-        let rows: Vec<(i64, i64, String, String, Timestamp)> = sql("
-            SELECT instance_id, id, element_id, message, created_at FROM incidents
-            WHERE instance_id = ANY($1) AND id >= $2")
-        .column(instances, |id| id.0)
-        .bind(FIRST_INCIDENT_ID)
-        .rows_if_any(connection)
-        .await?;
-        let incident = |(instance, id, element_id, message, created_at): (_, _, String, _, _)| {
-            (
-                InstanceId(instance),
-                Incident { id: IncidentId(id), element_id: element_id.into(), message, created_at },
-            )
-        };
-        Ok(rows.into_iter().map(incident).collect())
-    }
+/// The incident of this kind of each instance that has one.
+pub async fn incidents(
+    connection: &Connection,
+    instances: &[InstanceId],
+) -> Result<HashMap<InstanceId, Incident>, StoreError> {
+    let rows: Vec<(i64, i64, String, String, Timestamp)> = sql("
+        SELECT instance_id, id, element_id, message, created_at FROM incidents
+        WHERE instance_id = ANY($1) AND id >= $2")
+    .column(instances, |id| id.0)
+    .bind(FIRST_PARKED_INCIDENT)
+    .rows_if_any(connection)
+    .await?;
+    let incident = |(instance, id, element_id, message, created_at): (_, _, String, _, _)| {
+        (
+            InstanceId(instance),
+            Incident { id: IncidentId(id), element_id: element_id.into(), message, created_at },
+        )
+    };
+    Ok(rows.into_iter().map(incident).collect())
 }
 
 /// Locks those of the instances that nobody else has locked, and returns those of them that run.
 pub(super) async fn lock_running(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     instances: &[InstanceId],
 ) -> Result<HashSet<InstanceId>, StoreError> {
-    replace_lost_states(connection, instances).await?;
+    states::replace_lost(connection, instances).await?;
     let locked: Vec<i64> =
         sql("SELECT id FROM instance_states WHERE id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED")
             .column(instances, |id| id.0)
@@ -113,7 +89,7 @@ pub(super) async fn lock_running(
 }
 
 pub(super) async fn running(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     instances: &[i64],
 ) -> Result<HashSet<InstanceId>, StoreError> {
     let running: Vec<i64> = sql("SELECT id FROM instances WHERE id = ANY($1) AND ended_at IS NULL")
@@ -126,7 +102,7 @@ pub(super) async fn running(
 /// Raises the first cause of each instance, unless it has such an incident already. The caller has
 /// locked the instances.
 pub(super) async fn raise(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     mut causes: Vec<Cause>,
 ) -> Result<Vec<Raised>, StoreError> {
     let mut seen = HashSet::new();
@@ -143,16 +119,18 @@ pub(super) async fn raise(
     .column(&causes, |cause| cause.element_id.as_deref())
     .column(&causes, |cause| cause.message.replace('\0', " "))
     .bind(MAX_MESSAGE_CHARS as i32)
-    .bind(FIRST_INCIDENT_ID)
+    .bind(FIRST_PARKED_INCIDENT)
     .rows_if_any(connection)
     .await?;
     let stored = |(instance, id, element_id, message, created_at, definition): (_, _, String, _, _, _)| {
         let incident = Incident { id: IncidentId(id), element_id: element_id.into(), message, created_at };
-        Raised(InstanceId(instance), DefinitionId(definition), incident)
+        Raised { instance: InstanceId(instance), definition: DefinitionId(definition), incident }
     };
     let raised: Vec<Raised> = rows.into_iter().map(stored).collect();
-    let texts: Vec<_> =
-        raised.iter().map(|it| (it.0.0, it.2.id.0, Document::of([it.2.message.as_str()]))).collect();
+    let texts: Vec<_> = raised
+        .iter()
+        .map(|it| (it.instance.0, it.incident.id.0, Document::of([it.incident.message.as_str()])))
+        .collect();
     let index = sql("
         INSERT INTO keywords (instance_id, id, content, words)
         SELECT instance_id, id, content, array_to_tsvector(string_to_array(words, ' '))
@@ -161,21 +139,21 @@ pub(super) async fn raise(
     .column(&texts, |text| text.1)
     .column(&texts, |text| &text.2.content)
     .column(&texts, |text| &text.2.words);
-    let events = raised.iter().map(|it| (it.0, incident_raised(it.0, &it.2))).collect();
+    let events = raised.iter().map(|it| (it.instance, incident_raised(it.instance, &it.incident))).collect();
     try_join(index.execute_if_any(connection), announce(connection, events)).await?;
     Ok(raised)
 }
 
 /// Closes the incident of this kind of each instance. The caller has locked them.
 pub(crate) async fn close_incidents(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     instances: &[InstanceId],
 ) -> Result<(), StoreError> {
     let closed: Vec<(i64, i64)> = sql("
         WITH words AS (DELETE FROM keywords WHERE instance_id = ANY($1) AND id >= $2)
         DELETE FROM incidents WHERE instance_id = ANY($1) AND id >= $2 RETURNING instance_id, id")
     .column(instances, |id| id.0)
-    .bind(FIRST_INCIDENT_ID)
+    .bind(FIRST_PARKED_INCIDENT)
     .rows_if_any(connection)
     .await?;
     let event =
@@ -185,7 +163,7 @@ pub(crate) async fn close_incidents(
 
 /// Writes an event for each instance whose tenant has turned events on.
 async fn announce(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     mut events: HashMap<InstanceId, (String, Value)>,
 ) -> Result<(), StoreError> {
     let ids: Vec<InstanceId> = events.keys().copied().collect();

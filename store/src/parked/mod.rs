@@ -6,8 +6,7 @@
 
 mod incidents;
 mod rows;
-mod stand_in;
 
-pub(crate) use incidents::{FIRST_INCIDENT_ID, retried_incident};
-pub(crate) use rows::{Failed, Owner, Parked, Row, release, settle, unpark};
-pub(crate) use stand_in::{Subject, is_stand_in};
+pub use incidents::{Cause, Raised, incidents, is_parked_incident};
+pub use rows::{Parked, Row, STAND_IN_KEY, ToPark};
+pub(crate) use rows::{release, settle, unpark};

@@ -1,28 +1,28 @@
 //! Taking rows out of the relay's queues, and putting them back.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use diesel_async::{AsyncConnection, AsyncPgConnection};
+use diesel_async::AsyncConnection;
 use weir_engine::{CallId, InstanceId};
+use weir_protocol::{DefinitionId, Tenant};
 
-use super::incidents::{Cause, close_incidents, lock_running, raise, running};
-use super::stand_in::Subject;
-use crate::relay::Line;
-use crate::sql::sql;
-use crate::states::State;
-use crate::{Store, StoreError, Tenant};
+use super::incidents::{Cause, Raised, close_incidents, lock_running, raise, running};
+use crate::sql::{Connection, sql};
+use crate::{Store, StoreError};
+
+/// The process whose instances show the incidents for rows that no running instance waits for.
+pub const STAND_IN_KEY: &str = "weir.undelivered";
 
 /// A row that the relay turns into a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Row {
+pub enum Row {
     Timer {
         instance: i64,
         timer: i64,
     },
     StartTimer {
         definition: i32,
-        node: i32,
+        element: i32,
     },
     Outbox(i64),
     HeldMessage(i64),
@@ -30,86 +30,53 @@ pub(crate) enum Row {
     StartsInTree(i64),
 }
 
-/// Who shows the incident if a row is parked.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Owner {
-    /// The instance that waits for it, at the wait of this id. Once that has ended, the row has no use.
-    Waiter(InstanceId, Option<i64>),
-    /// Its receiver is unknown. It is most likely the sender or, after the sender's end, its caller.
-    Sender(InstanceId),
-    /// No running instance waits for it.
-    StandIn(Subject),
-}
-
-pub(crate) struct Failed {
+pub struct ToPark {
     pub row: Row,
-    pub owner: Owner,
-    pub line: Option<Line>,
-    /// The incident's message.
-    pub cause: String,
+    /// Its instance becomes the row's owner.
+    pub cause: Cause,
+    /// The row is deleted if its owner has ended.
+    pub is_only_for_owner: bool,
+    /// From the ordering key of a row of the outbox.
+    pub call: Option<i64>,
 }
 
-pub(crate) struct Parked {
+pub struct Parked {
     /// The instances that have an incident for the rows.
     pub owners: Vec<InstanceId>,
     /// The rows that were not parked, for example because their owner was locked.
     pub left: HashSet<Row>,
+    pub raised: Vec<Raised>,
 }
 
 impl Store {
-    pub(crate) async fn park(&self, tenant: &Tenant, failed: &[Failed]) -> Result<Parked, StoreError> {
-        let owners = self.owners_of(tenant, failed).await?;
+    pub async fn park(&self, rows: &[ToPark]) -> Result<Parked, StoreError> {
+        let owners = Vec::from_iter(rows.iter().map(|one| one.cause.instance));
         let mut connection = self.job_path().await?;
-        let elements = self.waiting_elements(&mut connection, failed).await?;
         let parking = connection.transaction(async |connection| {
             let locked = lock_running(connection, &owners).await?;
             let running = running(connection, &Vec::from_iter(owners.iter().map(|id| id.0))).await?;
-            let owned = || (0..).zip(failed).zip(&owners).map(|((place, one), owner)| (place, one, *owner));
-            let useless = owned()
-                .filter(|(_, one, owner)| matches!(one.owner, Owner::Waiter(..)) && !running.contains(owner));
-            let discarded = discard(connection, useless.map(|(_, one, _)| one.row).collect()).await?;
-            let rows = owned().filter(|(.., owner)| locked.contains(owner));
+            let useless =
+                rows.iter().filter(|one| one.is_only_for_owner && !running.contains(&one.cause.instance));
+            let discarded = discard(connection, useless.map(|one| one.row).collect()).await?;
+            let ours = (0..).zip(rows).filter(|(_, one)| locked.contains(&one.cause.instance));
             let places =
-                mark(connection, rows.map(|(place, one, owner)| (place, one.row, owner.0)).collect()).await?;
-            note_lines(connection, places.iter().map(|place| &failed[*place as usize]).collect()).await?;
-            let left = owned().filter(|(place, one, _)| {
-                places.binary_search(place).is_err() && !discarded.contains(&one.row)
-            });
-            let left = left.map(|(_, one, _)| one.row).collect();
-            let cause = |place: i64| {
-                let (one, instance) = (&failed[place as usize], owners[place as usize]);
-                Cause { instance, element_id: elements.get(&instance).cloned(), message: one.cause.clone() }
-            };
-            let causes: Vec<Cause> = places.into_iter().map(cause).collect();
-            let owners = causes.iter().map(|cause| cause.instance).collect();
-            Ok::<_, StoreError>((Parked { owners, left }, raise(connection, causes).await?))
+                mark(connection, ours.map(|(place, one)| (place, one.row, one.cause.instance.0)).collect())
+                    .await?;
+            let marked: Vec<&ToPark> = places.iter().map(|place| &rows[*place as usize]).collect();
+            note_calls(connection, &marked).await?;
+            let left = (0..)
+                .zip(rows)
+                .filter(|(place, one)| places.binary_search(place).is_err() && !discarded.contains(&one.row));
+            let left = left.map(|(_, one)| one.row).collect();
+            let owners = marked.iter().map(|one| one.cause.instance).collect();
+            let raised = raise(connection, marked.iter().map(|one| one.cause.clone()).collect()).await?;
+            Ok(Parked { owners, left, raised })
         });
-        let (parked, raised) = parking.await?;
-        self.record(raised);
-        Ok(parked)
+        parking.await
     }
 
-    async fn owners_of(&self, tenant: &Tenant, failed: &[Failed]) -> Result<Vec<InstanceId>, StoreError> {
-        let mut stand_ins: HashMap<Subject, InstanceId> = HashMap::new();
-        let mut owners = Vec::with_capacity(failed.len());
-        for one in failed {
-            let (owner, subject) = match one.owner {
-                Owner::Waiter(instance, _) => (Some(instance), Subject::Unknown),
-                Owner::Sender(sender) => (self.sender_or_caller(sender).await?, Subject::Unknown),
-                Owner::StandIn(subject) => (None, subject),
-            };
-            owners.push(match owner.or_else(|| stand_ins.get(&subject).copied()) {
-                Some(owner) => owner,
-                None => {
-                    let stand_in = self.stand_in_for(tenant, subject).await?;
-                    *stand_ins.entry(subject).or_insert(stand_in)
-                }
-            });
-        }
-        Ok(owners)
-    }
-
-    async fn sender_or_caller(&self, sender: InstanceId) -> Result<Option<InstanceId>, StoreError> {
+    /// The sender if it runs, or else its caller if that runs.
+    pub async fn sender_or_caller(&self, sender: InstanceId) -> Result<Option<InstanceId>, StoreError> {
         let ids: Vec<i64> = sql("
             SELECT id FROM instances
             WHERE id = ANY(ARRAY[$1, (SELECT parent_id FROM instances WHERE id = $1)]) AND ended_at IS NULL")
@@ -119,30 +86,28 @@ impl Store {
         Ok(ids.into_iter().max().map(InstanceId))
     }
 
-    /// For each owner whose state can be read, the element that waits for its first row.
-    async fn waiting_elements(
+    pub async fn tenant_and_key(&self, id: DefinitionId) -> Result<Option<(Tenant, String)>, StoreError> {
+        let found = sql("SELECT tenant, key FROM definitions WHERE id = $1").bind(id.0);
+        let mut found: Vec<(String, String)> = found.rows(&*self.job_path().await?).await?;
+        Ok(found.pop().map(|(tenant, key)| (Tenant(tenant.into()), key)))
+    }
+
+    pub async fn running_stand_in(
         &self,
-        connection: &mut AsyncPgConnection,
-        failed: &[Failed],
-    ) -> Result<HashMap<InstanceId, Arc<str>>, StoreError> {
-        let wait = |one: &Failed| match one.owner {
-            Owner::Waiter(instance, wait) => Some((instance, wait?)),
-            _ => None,
-        };
-        let waits: HashMap<InstanceId, i64> = failed.iter().rev().filter_map(wait).collect();
-        let element = |state: &State| {
-            weir_engine::waiting_element(&state.definition.process, &state.saved, waits[&state.id])
-        };
-        match self.read_states(connection, &Vec::from_iter(waits.keys().copied()), element).await {
-            Ok(read) => Ok(read.into_iter().filter_map(|(id, element)| Some((id, element.ok()??))).collect()),
-            Err(error) if error.is_unavailable() => Err(error),
-            Err(_) => Ok(HashMap::new()),
-        }
+        tenant: &Tenant,
+        business_key: &str,
+    ) -> Result<Option<InstanceId>, StoreError> {
+        let running = sql("
+            SELECT id FROM instances WHERE (tenant, key, business_key) = ($1, $2, $3) AND ended_at IS NULL LIMIT 1")
+        .bind(tenant.as_str())
+        .bind(STAND_IN_KEY)
+        .bind(business_key);
+        Ok(running.rows(&*self.queries().await?).await?.pop().map(InstanceId))
     }
 }
 
 /// Takes a place, a row and its owner for each. Returns the places of those that it could lock, in order.
-async fn mark(connection: &AsyncPgConnection, rows: Vec<(i64, Row, i64)>) -> Result<Vec<i64>, StoreError> {
+async fn mark(connection: &Connection, rows: Vec<(i64, Row, i64)>) -> Result<Vec<i64>, StoreError> {
     macro_rules! park {
         ($table:literal, $condition:literal) => {
             concat!(
@@ -160,10 +125,10 @@ async fn mark(connection: &AsyncPgConnection, rows: Vec<(i64, Row, i64)>) -> Res
             Row::Timer { instance, timer } => {
                 (park!("timers", "(instance_id, id) = (first, second)"), instance, timer)
             }
-            Row::StartTimer { definition, node } => (
+            Row::StartTimer { definition, element } => (
                 park!("start_events", "(definition_id, node) = (first, second)"),
                 definition.into(),
-                node.into(),
+                element.into(),
             ),
             Row::Outbox(id) => (park!("outbox", "id = first"), id, 0),
             Row::HeldMessage(id) => (park!("held_messages", "id = first"), id, 0),
@@ -182,11 +147,11 @@ async fn mark(connection: &AsyncPgConnection, rows: Vec<(i64, Row, i64)>) -> Res
     Ok(places)
 }
 
-/// Later rows of a line find a parked one by its `call`, and so does a caller that gives the call up.
-/// Results are stored without it, and so was every row of release 0.3.0.
-async fn note_lines(connection: &AsyncPgConnection, parked: Vec<&Failed>) -> Result<(), StoreError> {
-    let lined = |one: &Failed| if let Row::Outbox(id) = one.row { Some((id, one.line?.call)) } else { None };
-    let rows: Vec<(i64, i64)> = parked.into_iter().filter_map(lined).collect();
+/// Later rows with the same ordering key find a parked one by its `call`, and so does a caller that gives the call
+/// up. Results are stored without it, and so was every row of release 0.3.0.
+async fn note_calls(connection: &Connection, parked: &[&ToPark]) -> Result<(), StoreError> {
+    let with_call = |one: &&ToPark| if let Row::Outbox(id) = one.row { Some((id, one.call?)) } else { None };
+    let rows: Vec<(i64, i64)> = parked.iter().filter_map(with_call).collect();
     sql("UPDATE outbox o SET call = n.call FROM unnest($1, $2) AS n(id, call) WHERE o.id = ANY(ARRAY[n.id])")
         .column(&rows, |row| row.0)
         .column(&rows, |row| row.1)
@@ -195,7 +160,7 @@ async fn note_lines(connection: &AsyncPgConnection, parked: Vec<&Failed>) -> Res
 }
 
 /// Returns the rows that it has deleted. A held message stays, since it may yet find another receiver.
-async fn discard(connection: &AsyncPgConnection, mut rows: HashSet<Row>) -> Result<HashSet<Row>, StoreError> {
+async fn discard(connection: &Connection, mut rows: HashSet<Row>) -> Result<HashSet<Row>, StoreError> {
     let (mut outbox, mut timers) = (Vec::new(), Vec::new());
     rows.retain(|row| !matches!(row, Row::HeldMessage(_)));
     for row in &rows {
@@ -214,7 +179,7 @@ async fn discard(connection: &AsyncPgConnection, mut rows: HashSet<Row>) -> Resu
 }
 
 /// Puts the rows of these locked instances back in their queues, and closes their incidents.
-pub(crate) async fn unpark(connection: &AsyncPgConnection, owners: &[InstanceId]) -> Result<(), StoreError> {
+pub(crate) async fn unpark(connection: &Connection, owners: &[InstanceId]) -> Result<(), StoreError> {
     sql("
         WITH effects AS (UPDATE outbox SET parked_for = NULL WHERE parked_for = ANY($1)),
         instance_timers AS (UPDATE timers SET parked_for = NULL WHERE parked_for = ANY($1)),
@@ -229,11 +194,12 @@ pub(crate) async fn unpark(connection: &AsyncPgConnection, owners: &[InstanceId]
     close_incidents(connection, owners).await
 }
 
-/// For instances that end. What was addressed to them goes, and what others can use is put back.
-pub(crate) async fn release(connection: &AsyncPgConnection, owners: &[InstanceId]) -> Result<(), StoreError> {
+/// For instances that end. What was addressed to them goes. What others can use is put back: held messages, and
+/// what they have sent to anybody but their called instances.
+pub(crate) async fn release(connection: &Connection, owners: &[InstanceId]) -> Result<(), StoreError> {
     sql("
         WITH expired AS (DELETE FROM held_messages WHERE parked_for = ANY($1) AND greatest(expires_at, now()) = now())
-        DELETE FROM outbox WHERE parked_for = ANY($1)")
+        DELETE FROM outbox WHERE parked_for = ANY($1) AND NOT coalesce(instance_id = parked_for AND call < 0, false)")
     .column(owners, |id| id.0)
     .execute_if_any(connection)
     .await?;
@@ -243,7 +209,7 @@ pub(crate) async fn release(connection: &AsyncPgConnection, owners: &[InstanceId
 /// For instances whose step has been written. Drops the rows of the calls that they have given up and
 /// of the signals that they no longer wait for, and closes each incident that has no row left.
 pub(crate) async fn settle(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     owners: &[InstanceId],
     given_up: &[(InstanceId, CallId)],
 ) -> Result<(), StoreError> {

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use diesel_async::AsyncPgConnection;
 use weir_engine::{CallId, InstanceId};
 
 use crate::StoreError;
-use crate::sql::sql;
+use crate::sql::{Connection, sql};
 
 /// An outbox row with a command for whatever a call has started.
-pub(super) struct ForCalled {
+pub struct ForCalled {
     pub row: i64,
     pub sender: i64,
     pub call: CallId,
@@ -18,7 +17,7 @@ pub(super) struct ForCalled {
     pub is_urgent: bool,
 }
 
-pub(super) enum Called {
+pub enum Callee {
     Instance(InstanceId),
     /// The row of the call is still ahead in the outbox.
     NotYet,
@@ -27,10 +26,10 @@ pub(super) enum Called {
 
 /// Returns the receiver of each row. A cancellation first deletes what it has overtaken, so a call that
 /// has not started its instance never does.
-pub(super) async fn find(
-    connection: &AsyncPgConnection,
+pub async fn find_called(
+    connection: &Connection,
     rows: &[ForCalled],
-) -> Result<HashMap<i64, Called>, StoreError> {
+) -> Result<HashMap<i64, Callee>, StoreError> {
     let cancelling: Vec<&ForCalled> = rows.iter().filter(|it| it.cancels).collect();
     // Ids are compared by subtraction, which keeps the planner off the primary key.
     sql("
@@ -58,8 +57,8 @@ pub(super) async fn find(
     .rows_if_any(connection)
     .await?;
     let called = |(row, instance, is_ahead): (i64, Option<i64>, bool)| {
-        let otherwise = if is_ahead { Called::NotYet } else { Called::Never };
-        (row, instance.map_or(otherwise, |id| Called::Instance(InstanceId(id))))
+        let otherwise = if is_ahead { Callee::NotYet } else { Callee::Never };
+        (row, instance.map_or(otherwise, |id| Callee::Instance(InstanceId(id))))
     };
     Ok(found.into_iter().map(called).collect())
 }

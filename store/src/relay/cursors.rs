@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use diesel_async::AsyncPgConnection;
 use jiff::{SignedDuration, Timestamp};
+use weir_protocol::Tenant;
 
-use crate::horizon::{LONGEST_REST, next_cursor};
-use crate::sql::{YEAR_ONE, sql};
-use crate::{StoreError, Tenant};
+use crate::StoreError;
+use crate::sql::{Connection, YEAR_ONE, sql};
+use crate::watermark::{LONGEST_SCAN_PAUSE, next_cursor};
 
 /// A timer is stored as due no earlier than its commit began. If that takes longer than this, the
-/// timer may land behind the cursor, and waits for the survey.
+/// timer may land behind the cursor, and waits for a scan from the very start.
 const LONGEST_USUAL_COMMIT: SignedDuration = SignedDuration::from_secs(1);
 
-/// Later timers are left to a later survey, since many cancelled ones may lie among them as dead rows.
-pub(super) const LOOK_AHEAD: Duration = LONGEST_REST.saturating_mul(2);
+/// Later timers are left to a later scan, since many cancelled ones may lie among them as dead rows.
+pub const LOOK_AHEAD: Duration = LONGEST_SCAN_PAUSE.saturating_mul(2);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cursors {
+pub struct Cursors {
     /// A due time and an instance. [`YEAR_ONE`] stands for all earlier times too.
     pub timers: (Timestamp, i64),
     pub urgent: i64,
@@ -27,13 +27,13 @@ pub(super) struct Cursors {
 
 /// The ids up to which no further row can appear.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Settled {
+pub struct Settled {
     pub outbox: i64,
     pub unmatched: i64,
 }
 
 /// The first rows of a tenant's queues.
-pub(super) struct Front {
+pub struct QueueHeads {
     pub tenant: Tenant,
     pub cursors: Cursors,
     /// How soon the earliest of them is due: in an hour, if none is in sight.
@@ -47,7 +47,7 @@ impl Default for Cursors {
 }
 
 impl Cursors {
-    pub(super) fn rewind_to(&mut self, other: Self) {
+    pub fn rewind_to(&mut self, other: Self) {
         self.timers = self.timers.min(other.timers);
         self.urgent = self.urgent.min(other.urgent);
         self.outbox = self.outbox.min(other.outbox);
@@ -55,12 +55,12 @@ impl Cursors {
     }
 
     /// Looks for each tenant's first rows from these cursors on.
-    pub(super) async fn fronts(
+    pub async fn heads(
         self,
-        connection: &AsyncPgConnection,
+        connection: &Connection,
         tenants: &[Tenant],
         settled: Settled,
-    ) -> Result<Vec<Front>, StoreError> {
+    ) -> Result<Vec<QueueHeads>, StoreError> {
         type Id = Option<i64>;
         type Row = (String, Timestamp, Timestamp, Timestamp, Id, Id, Id, Id);
         let rows: Vec<Row> = sql("
@@ -88,7 +88,7 @@ impl Cursors {
         .bind(LOOK_AHEAD.as_secs_f64())
         .rows_if_any(connection)
         .await?;
-        let front = |(tenant, now, timer, start_timer, instance, urgent, outbox, unmatched): Row| {
+        let head = |(tenant, now, timer, start_timer, instance, urgent, outbox, unmatched): Row| {
             let cursors = Self {
                 timers: (timer, instance.unwrap_or_default()).min((now - LONGEST_USUAL_COMMIT, 0)),
                 urgent: next_cursor(urgent, settled.outbox),
@@ -97,8 +97,8 @@ impl Cursors {
             };
             let due_at = if urgent.or(outbox).or(unmatched).is_some() { now } else { timer.min(start_timer) };
             let due_in = due_at.duration_since(now).try_into().unwrap_or_default();
-            Front { tenant: Tenant(tenant.into()), cursors, due_in }
+            QueueHeads { tenant: Tenant(tenant.into()), cursors, due_in }
         };
-        Ok(rows.into_iter().map(front).collect())
+        Ok(rows.into_iter().map(head).collect())
     }
 }

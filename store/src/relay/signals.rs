@@ -2,22 +2,28 @@
 
 use std::collections::HashMap;
 
-use diesel_async::AsyncPgConnection;
 use weir_engine::{Incident, InstanceId, Variables};
+use weir_protocol::SignalId;
 
-use crate::sql::sql;
-use crate::{SignalId, Store, StoreError};
+use crate::sql::{Connection, sql};
+use crate::{Store, StoreError, parked};
 
-pub(super) struct Signal {
+pub struct Signal {
     /// Why they can't be read, if so.
     pub variables: Result<Variables, String>,
     /// The instance that threw it.
     pub sender: Option<i64>,
 }
 
+pub async fn new_signal_ids(connection: &Connection, count: usize) -> Result<Vec<SignalId>, StoreError> {
+    let each = vec![(); count];
+    let ids = sql("SELECT nextval('signals_id_seq') FROM unnest($1)").column(&each, |_| true);
+    Ok(ids.rows_if_any(connection).await?.into_iter().map(SignalId).collect())
+}
+
 /// Reads signals in this order until their variables pass `most_bytes`.
-pub(super) async fn read(
-    connection: &AsyncPgConnection,
+pub async fn read_signals(
+    connection: &Connection,
     ids: &[i64],
     most_bytes: i64,
 ) -> Result<HashMap<i64, Signal>, StoreError> {
@@ -35,7 +41,7 @@ pub(super) async fn read(
 }
 
 async fn read_together(
-    connection: &AsyncPgConnection,
+    connection: &Connection,
     ids: &[i64],
     most_bytes: i64,
 ) -> Result<HashMap<i64, Signal>, StoreError> {
@@ -84,7 +90,7 @@ impl Store {
                 .bind(signal.0)
                 .row(&connection)
                 .await?;
-        let incidents = Self::parked_incidents(&connection, owner.map(InstanceId).as_slice()).await?;
+        let incidents = parked::incidents(&connection, owner.map(InstanceId).as_slice()).await?;
         let parked = |(instance, incident): (_, Incident)| ParkedDeliveries {
             count,
             instance,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use weir_broker::{Order, decode};
+use weir_protocol::{NodeCommand, decode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Server {
@@ -47,7 +47,7 @@ impl Frame {
     }
 
     pub fn carries_jobs(&self) -> bool {
-        matches!(self.body().map(decode), Some(Ok(Order::Run(_))))
+        matches!(self.body().map(decode), Some(Ok(NodeCommand::Run(_))))
     }
 
     pub fn asks_to_commit(&self) -> bool {

@@ -2,8 +2,8 @@
 
 mod world;
 
-use weir_broker::HOP_LIMIT;
 use weir_dispatcher::policy::Strategy::{self, *};
+use weir_protocol::HOP_LIMIT;
 use world::{Outcome, Scenario};
 
 const EQUAL: [(f64, f64); 3] = [(1.0, 1.0); 3];

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use weir_broker::{NodeId, Report, Ticket, TypePattern};
-use weir_dispatcher::policy::{Candidate, Cluster, Member, Recall, Strategy};
+use weir_dispatcher::policy::{Candidate, Cluster, Recall, Strategy};
+use weir_protocol::{LoadReport, Member, NodeId, Ticket, TypePatterns};
 use weir_worker::scheduler::{Ending, LOOK_EVERY, Scheduler, has_drifted};
 
 const TASKS: i64 = 5;
@@ -55,7 +55,7 @@ impl Outcome {
 enum Event {
     Ready(Ticket),
     Round,
-    Heard(Box<Report>),
+    Heard(Box<LoadReport>),
     At(usize, NodeEvent),
 }
 
@@ -70,7 +70,7 @@ enum NodeEvent {
 
 struct Node {
     table: Scheduler,
-    sent: Report,
+    sent: LoadReport,
     received: i64,
     first_order: Option<f64>,
     committing: u32,
@@ -115,7 +115,7 @@ impl<'a> World<'a> {
         let mut cluster = Cluster::new(scenario.seed);
         cluster.strategy = scenario.strategy;
         let ids = 0..scenario.slowness.len() as i64;
-        let serves = vec![TypePattern::new("*")];
+        let serves = TypePatterns::new(["*"]);
         let member =
             |id| Member { id: NodeId(id), slots: SLOTS, weight: 1.0, serves: serves.clone(), placed: 0 };
         cluster.set_members(ids.clone().map(member));
@@ -123,7 +123,7 @@ impl<'a> World<'a> {
             let table = Scheduler::new(SLOTS as usize, 1.0);
             Node {
                 table,
-                sent: Report::default(),
+                sent: LoadReport::default(),
                 received: 0,
                 first_order: None,
                 committing: 0,
@@ -279,7 +279,7 @@ impl<'a> World<'a> {
 
     fn report(&mut self, index: usize, is_due: bool) {
         let node = &mut self.nodes[index];
-        let report = Report {
+        let report = LoadReport {
             node: NodeId(index as i64),
             sequence: node.sent.sequence + 1,
             accepting: true,

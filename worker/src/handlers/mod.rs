@@ -11,7 +11,7 @@ mod url;
 
 use std::time::Duration;
 
-use weir_broker::{Limit, TypePattern};
+use weir_protocol::{Limit, TypePattern};
 
 use crate::handler_api::Handler;
 pub use rule::{HandlerRule, RuleError};

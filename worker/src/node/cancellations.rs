@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use weir_store::{LeasedJob, Store};
+use weir_store::Store;
+use weir_store::jobs::{LeasedJob, still_leased};
 
 const EVERY: Duration = Duration::from_secs(1);
 /// Most jobs end before this, and so cost nothing here.
@@ -39,8 +40,9 @@ async fn watch(store: Store, mut arrivals: mpsc::UnboundedReceiver<Watched>) {
         watched.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
         watched.retain(|(_, hold)| !hold.is_closed());
         let jobs: Vec<LeasedJob> = watched.iter().map(|(job, _)| *job).collect();
+        let asking = async { still_leased(&*store.job_path().await?, &jobs).await };
         // During an outage nothing is known, and jobs run on.
-        if let Ok(mut held) = store.held_jobs(&jobs).await {
+        if let Ok(mut held) = asking.await {
             held.sort_unstable();
             let mut places = 0..;
             watched.retain(|_| places.next().is_some_and(|place| held.binary_search(&place).is_ok()));

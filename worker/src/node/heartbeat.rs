@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use weir_store::StoreError;
-use weir_store::cluster::{Membership, NODE_TIMEOUT, NodeState};
+use weir_store::nodes::{Membership, NODE_TIMEOUT, NodeState};
 
 use super::Event;
 use crate::machine::Machine;
@@ -14,23 +14,23 @@ const EVERY: Duration = Duration::from_secs(1);
 
 /// What the next heartbeat records. A change that notifies makes it beat at once.
 #[derive(Clone, Default)]
-pub struct Pulse {
+pub struct NextHeartbeat {
     pub state: Option<NodeState>,
     pub report: Vec<u8>,
 }
 
 pub async fn beat(
     mut membership: Membership,
-    mut pulse: watch::Receiver<Pulse>,
+    mut next_heartbeat: watch::Receiver<NextHeartbeat>,
     events: mpsc::UnboundedSender<Event>,
 ) {
     loop {
-        let Pulse { state, report } = pulse.borrow_and_update().clone();
+        let NextHeartbeat { state, report } = next_heartbeat.borrow_and_update().clone();
         let beat = timeout(NODE_TIMEOUT / 2, membership.beat(state, &report))
             .await
             .unwrap_or_else(|_| Err(StoreError::Unavailable("no answer to a heartbeat".into())));
-        let _ = events.send(Event::Beat(beat));
-        let _ = timeout(EVERY, pulse.changed()).await;
+        let _ = events.send(Event::Heartbeat(beat));
+        let _ = timeout(EVERY, next_heartbeat.changed()).await;
     }
 }
 

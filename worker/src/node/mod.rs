@@ -1,8 +1,9 @@
-//! One incarnation of a node: a loop that owns its table, and the tasks that do its I/O.
+//! One run of a node: a loop that owns its scheduler, and the tasks that do its I/O.
 
 mod cancellations;
-mod custody;
+mod context;
 mod heartbeat;
+mod lease_tracker;
 mod meters;
 mod reporter;
 mod results;
@@ -16,28 +17,30 @@ use futures_util::FutureExt;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use weir_broker::{Address, Inbox, LoadReading, LoadScale, Order, Outbox, Received};
+use weir_broker::{Inbox, Received};
 use weir_engine::JobOutcome;
-use weir_store::cluster::{Beat, NODE_TIMEOUT, NewNode, NodeState, Released};
-use weir_store::{News, StoreError};
+use weir_protocol::{LoadReading, NodeCommand, NodeId, Notification};
+use weir_store::StoreError;
+use weir_store::jobs::Released;
+use weir_store::nodes::{Heartbeat, NODE_TIMEOUT, NewNode, NodeState};
 
 use crate::WorkerError;
 use crate::machine::Machine;
 use crate::scheduler::{self, Scheduler};
-use crate::worker::Site;
-use custody::Custody;
-use heartbeat::Pulse;
+pub use context::{NodeContext, NodeSettings};
+use heartbeat::NextHeartbeat;
+use lease_tracker::LeaseTracker;
 use meters::Meters;
 use reporter::Reporter;
-use results::{Attempt, Fate};
+use results::{Attempt, Verdict};
 use runner::Runner;
 
 /// What the node's tasks tell its loop.
 enum Event {
-    Beat(Result<Beat, StoreError>),
+    Heartbeat(Result<Heartbeat, StoreError>),
     Sensed(LoadReading),
     /// By lease.
-    Committed(Vec<(i64, Fate)>, News),
+    Committed(Vec<(i64, Verdict)>, Notification),
 }
 
 pub enum End {
@@ -49,11 +52,11 @@ pub enum End {
 }
 
 pub struct Node {
-    site: Arc<Site>,
-    id: weir_store::NodeId,
-    born: Instant,
-    table: Scheduler,
-    custody: Custody,
+    context: Arc<NodeContext>,
+    id: NodeId,
+    started: Instant,
+    scheduler: Scheduler,
+    leases: LeaseTracker,
     reporter: Reporter,
     meters: Meters,
     /// As the database last had it.
@@ -62,11 +65,11 @@ pub struct Node {
     has_queue: bool,
     has_database: bool,
     /// No dispatcher has been in touch yet, and the log doesn't say so.
-    awaits_greeting: bool,
+    awaits_dispatcher: bool,
 
-    inbox: Inbox<Order>,
+    inbox: Inbox<NodeCommand>,
     events: mpsc::UnboundedReceiver<Event>,
-    pulse: watch::Sender<Pulse>,
+    next_heartbeat: watch::Sender<NextHeartbeat>,
     runner: Arc<Runner>,
     running: JoinSet<(Attempt, Option<JobOutcome>)>,
     /// Results on their way to `results`.
@@ -78,43 +81,45 @@ pub struct Node {
 }
 
 impl Node {
-    pub async fn join(site: Arc<Site>, state: NodeState) -> Result<Self, WorkerError> {
+    pub async fn join(context: Arc<NodeContext>, state: NodeState) -> Result<Self, WorkerError> {
         // RabbitMQ first, so that a worker that can't reach it leaves no trace in the cluster.
-        let outbox = Outbox::open(&site.broker).await?;
+        let publisher = context.transport.publisher().await?;
         let machine = Machine::new().await?;
-        let Site { name, slots, weight, store, .. } = &*site;
-        let (serves, metrics_address) = (site.handlers.patterns(), site.metrics_address.as_deref());
+        let NodeContext { settings, repository, transport, cluster_id, .. } = &*context;
+        let NodeSettings { name, slots, weight, handlers, metrics_address } = settings;
+        let (serves, metrics_address) = (handlers.patterns(), metrics_address.as_deref());
         let node = NewNode { name, slots: *slots, weight: *weight, serves, state, metrics_address };
-        let membership = store.join(&node).await?.ok_or_else(|| WorkerError::NameTaken(name.to_string()))?;
+        let membership =
+            repository.store.join(&node).await?.ok_or_else(|| WorkerError::NameTaken(name.to_string()))?;
         let id = membership.id();
 
         let (tell, events) = mpsc::unbounded_channel();
-        let (pulse, pulses) = watch::channel(Pulse::default());
+        let (next_heartbeat, next_heartbeats) = watch::channel(NextHeartbeat::default());
         let (results, to_commit) = mpsc::unbounded_channel();
-        let (runner, loading) = Runner::new(store.clone(), site.cluster_id.clone());
+        let (runner, watching) = Runner::new(repository.clone(), cluster_id.clone());
         let mut services = JoinSet::new();
-        services.spawn(heartbeat::beat(membership, pulses, tell.clone()));
+        services.spawn(heartbeat::beat(membership, next_heartbeats, tell.clone()));
         services.spawn(heartbeat::sense(machine, tell.clone()));
-        services.spawn(results::commit(store.clone(), name.clone(), to_commit, tell));
-        services.spawn(loading);
-        let mut table = Scheduler::new(*slots as usize, *weight);
-        table.limits = site.handlers.limits.clone();
+        services.spawn(results::commit(repository.clone(), name.as_str().into(), to_commit, tell));
+        services.spawn(watching);
+        let mut scheduler = Scheduler::new(*slots as usize, *weight);
+        scheduler.limits = handlers.limits.clone();
         Ok(Self {
-            inbox: Inbox::open(&site.broker, Address::Node(weir_broker::NodeId(id.0))).await?,
-            table,
-            meters: Meters::new(name.clone()),
-            site,
+            inbox: transport.node_inbox(id).await?,
+            scheduler,
+            meters: Meters::new(name.as_str().into()),
+            context,
             id,
-            born: Instant::now(),
-            custody: Custody::new(id),
-            reporter: Reporter::new(outbox),
+            started: Instant::now(),
+            leases: LeaseTracker::new(id),
+            reporter: Reporter::new(publisher),
             state,
             is_stopping: false,
             has_queue: true,
             has_database: true,
-            awaits_greeting: true,
+            awaits_dispatcher: true,
             events,
-            pulse,
+            next_heartbeat,
             runner,
             running: JoinSet::new(),
             finished: Vec::new(),
@@ -126,19 +131,19 @@ impl Node {
     }
 
     pub async fn run(mut self, stop: CancellationToken) -> Result<End, WorkerError> {
-        while !(self.is_stopping && self.custody.is_empty()) {
+        while !(self.is_stopping && self.leases.is_empty()) {
             tokio::select! {
                 received = self.inbox.next() => self.receive(received),
                 Some(ended) = self.running.join_next() => self.finish(ended?),
                 Some(event) = self.events.recv() => match event {
-                    Event::Beat(Ok(beat)) if beat.state.has_ended() => return Ok(End::Lost { was: self.state }),
-                    Event::Beat(beat) => self.take_stock(beat).await,
-                    Event::Sensed(reading) => self.table.machine = reading,
-                    Event::Committed(fates, news) => self.settle(fates, news),
+                    Event::Heartbeat(Ok(beat)) if beat.state.has_ended() => return Ok(End::Lost { was: self.state }),
+                    Event::Heartbeat(beat) => self.on_heartbeat(beat).await,
+                    Event::Sensed(reading) => self.scheduler.machine = reading,
+                    Event::Committed(verdicts, notification) => self.settle(verdicts, notification),
                 },
                 Some(released) = self.releases.join_next() => self.pass_on(released?),
                 Some(Err(panic)) = self.services.join_next() => return Err(panic.into()),
-                () = self.reporter.look_due(!self.table.is_empty()) => {}
+                () = self.reporter.look_due(!self.scheduler.is_empty()) => {}
                 () = stop.cancelled(), if !self.is_stopping => self.begin_to_stop(),
             }
             while let Some(received) = self.inbox.next().now_or_never() {
@@ -148,7 +153,7 @@ impl Node {
                 self.finish(ended?);
             }
             if self.is_draining() {
-                let waiting = self.table.clear_queue();
+                let waiting = self.scheduler.clear_queue();
                 self.give_back(&waiting, false);
             }
             self.fill_slots();
@@ -158,93 +163,91 @@ impl Node {
         Ok(End::Stopped)
     }
 
-    /// The table's clock.
+    /// The scheduler's clock.
     fn now(&self) -> f64 {
-        self.born.elapsed().as_secs_f64()
+        self.started.elapsed().as_secs_f64()
     }
 
     fn is_draining(&self) -> bool {
         self.is_stopping || self.state == NodeState::Draining
     }
 
-    fn receive(&mut self, received: Received<Order>) {
-        let (order, receipt) = match received {
-            Received::Message(order, receipt) => (order, receipt),
+    fn receive(&mut self, received: Received<NodeCommand>) {
+        let (command, receipt) = match received {
+            Received::Message(command, receipt) => (command, receipt),
             Received::Lost | Received::Reopened => {
                 self.has_queue = matches!(received, Received::Reopened);
                 return self.reporter.now();
             }
         };
-        self.awaits_greeting = false;
-        match order {
-            Order::Run(batches) => {
+        self.awaits_dispatcher = false;
+        match command {
+            NodeCommand::Run(batches) => {
                 let now = self.now();
                 for batch in batches {
-                    for ticket in batch.tickets.into_iter().filter(|ticket| self.custody.admit(ticket)) {
-                        self.table.enqueue(&batch.job_type, ticket, now);
+                    for ticket in batch.tickets.into_iter().filter(|ticket| self.leases.admit(ticket)) {
+                        self.scheduler.enqueue(&batch.job_type, ticket, now);
                     }
                 }
-                self.reporter.note_order();
+                self.reporter.note_arrival();
             }
-            Order::Recall { job_type, keep } => {
-                let jobs = self.table.push_back(&job_type, keep);
-                self.table.totals.pushed_back += jobs.len() as u64;
+            NodeCommand::Recall { job_type, keep } => {
+                let jobs = self.scheduler.push_back(&job_type, keep);
+                self.scheduler.totals.pushed_back += jobs.len() as u64;
                 self.meters.pushed_back.increment(jobs.len() as u64);
                 self.give_back(&jobs, true);
             }
-            Order::Refresh => self.pulse.send_modify(|_| {}),
+            NodeCommand::Refresh => self.next_heartbeat.send_modify(|_| {}),
         }
-        self.custody.keep(receipt);
+        self.leases.keep(receipt);
     }
 
     fn give_back(&mut self, jobs: &[scheduler::Job], hop: bool) {
         if !jobs.is_empty() {
-            let jobs: Vec<_> = jobs.iter().map(|job| self.custody.leased(&job.ticket)).collect();
-            jobs.iter().for_each(|job| self.custody.let_go(job.lease));
-            let store = self.site.store.clone();
+            let jobs: Vec<_> = jobs.iter().map(|job| self.leases.leased(&job.ticket)).collect();
+            jobs.iter().for_each(|job| self.leases.release(job.lease));
+            let store = self.context.repository.store.clone();
             self.releases.spawn(async move { store.give_back(&jobs, hop).await });
         }
     }
 
     fn pass_on(&mut self, released: Result<Released, StoreError>) {
-        self.custody.in_doubt |= !released.as_ref().is_ok_and(|released| !released.incomplete);
+        self.leases.in_doubt |= !released.as_ref().is_ok_and(|released| !released.incomplete);
         match released {
-            Ok(released) => self.reporter.tell(released.news),
+            Ok(released) => self.reporter.tell(released.notification),
             Err(error) => tracing::warn!(%error, "can't give jobs back yet"),
         }
     }
 
-    async fn take_stock(&mut self, beat: Result<Beat, StoreError>) {
+    async fn on_heartbeat(&mut self, beat: Result<Heartbeat, StoreError>) {
         match (&beat, self.has_database) {
             (Err(error), true) => tracing::warn!(%error, "taking no jobs until the database is back"),
             (Ok(_), false) => tracing::info!("the database is back"),
             _ => {}
         }
-        self.custody.in_doubt |= beat.is_err();
+        self.leases.in_doubt |= beat.is_err();
         self.has_database = beat.is_ok();
-        self.site.in_touch.send_replace((self.has_database && self.has_queue).then(Instant::now));
-        if let Ok(Beat { state, placed, balancing }) = beat {
+        self.context.last_connected.send_replace((self.has_database && self.has_queue).then(Instant::now));
+        if let Ok(Heartbeat { state, placed, balancing }) = beat {
             self.state = state;
-            let (low, heavy, coefficient) = (balancing.low_load, balancing.heavy_load, balancing.coefficient);
-            self.table.scale = LoadScale { low, heavy, coefficient };
-            self.custody.expect(placed, Instant::now());
-            if self.custody.take_doubt_of_queue() {
+            self.scheduler.scale = balancing.scale();
+            self.leases.expect(placed, Instant::now());
+            if self.leases.take_doubt_of_queue() {
                 tracing::warn!("jobs placed on this node don't arrive; declaring its queue again");
-                self.has_queue = false;
-                self.inbox.reopen();
+                self.has_queue = !self.inbox.reopen();
             }
-            if self.releases.is_empty() && std::mem::take(&mut self.custody.in_doubt) {
+            if self.releases.is_empty() && std::mem::take(&mut self.leases.in_doubt) {
                 let ((through, held), store, id) =
-                    (self.custody.inventory(), self.site.store.clone(), self.id);
+                    (self.leases.inventory(), self.context.repository.store.clone(), self.id);
                 self.releases.spawn(async move { store.give_back_strays(id, through, &held).await });
             }
         }
-        if self.born.elapsed() > NODE_TIMEOUT && std::mem::take(&mut self.awaits_greeting) {
+        if self.started.elapsed() > NODE_TIMEOUT && std::mem::take(&mut self.awaits_dispatcher) {
             tracing::warn!(
                 "no dispatcher answers: check that one runs, on the same RabbitMQ and virtual host"
             );
         }
-        if let Some(receipt) = self.custody.settled_receipt() {
+        if let Some(receipt) = self.leases.settled_receipt() {
             receipt.ack().await;
         }
         self.record_report();
@@ -254,27 +257,27 @@ impl Node {
     fn begin_to_stop(&mut self) {
         tracing::info!(running = self.running.len(), "stopping once the running jobs have ended");
         self.is_stopping = true;
-        self.pulse.send_modify(|pulse| pulse.state = Some(NodeState::Draining));
+        self.next_heartbeat.send_modify(|next_heartbeat| next_heartbeat.state = Some(NodeState::Draining));
         self.reporter.now();
     }
 
     /// If this fails, the node is found lost a few seconds later, to the same effect.
     async fn leave(mut self) {
         self.record_report();
-        self.pulse.send_modify(|pulse| pulse.state = Some(NodeState::Stopped));
+        self.next_heartbeat.send_modify(|next_heartbeat| next_heartbeat.state = Some(NodeState::Stopped));
         let leaving = async {
             while let Some(Ok(released)) = self.releases.join_next().await {
                 self.pass_on(released);
             }
             while let Some(event) = self.events.recv().await {
                 match event {
-                    Event::Beat(Ok(beat)) if beat.state.has_ended() => break,
-                    Event::Beat(Err(_)) => return,
+                    Event::Heartbeat(Ok(beat)) if beat.state.has_ended() => break,
+                    Event::Heartbeat(Err(_)) => return,
                     _ => {}
                 }
             }
             // Jobs may have been on their way here.
-            if let Some(released) = self.site.store.vacate_ended_nodes().await.transpose() {
+            if let Some(released) = self.context.repository.store.vacate_ended_nodes().await.transpose() {
                 self.pass_on(released);
             }
         };

@@ -1,37 +1,37 @@
-//! When a node sends its table to the dispatchers.
+//! When a node sends its load report to the dispatchers.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
-use weir_broker::{Address, Bulletin, NodeId, Outbox, Report, encode};
-use weir_store::News;
+use weir_broker::Publisher;
+use weir_protocol::{Broadcast, LoadReport, Notification, encode};
 
 use super::Node;
 use crate::scheduler::{LOOK_EVERY, has_drifted};
 
 /// A change waits this long for the commit that usually follows it, so that one report tells both.
 const LINGER: Duration = Duration::from_millis(10);
-/// Dispatchers count what they place, so only people wait to hear that it has arrived.
-const LINGER_AFTER_ORDER: Duration = Duration::from_millis(200);
+/// Dispatchers count what they place, so only the lists that people read need to hear of its arrival.
+const LINGER_AFTER_ARRIVAL: Duration = Duration::from_millis(200);
 
 pub struct Reporter {
-    outbox: Outbox,
-    last: Report,
-    news: News,
+    publisher: Publisher,
+    last: LoadReport,
+    notification: Notification,
     /// When a change must be sent at the latest.
     due: Option<Instant>,
-    first_order: Option<Instant>,
+    first_arrival: Option<Instant>,
     looked: Instant,
 }
 
 impl Reporter {
-    pub fn new(outbox: Outbox) -> Self {
+    pub fn new(publisher: Publisher) -> Self {
         Self {
-            outbox,
-            last: Report::default(),
-            news: News::default(),
+            publisher,
+            last: LoadReport::default(),
+            notification: Notification::default(),
             due: None,
-            first_order: None,
+            first_arrival: None,
             looked: Instant::now(),
         }
     }
@@ -44,9 +44,9 @@ impl Reporter {
         self.within(LINGER);
     }
 
-    pub fn note_order(&mut self) {
-        self.first_order.get_or_insert_with(Instant::now);
-        self.within(LINGER_AFTER_ORDER);
+    pub fn note_arrival(&mut self) {
+        self.first_arrival.get_or_insert_with(Instant::now);
+        self.within(LINGER_AFTER_ARRIVAL);
     }
 
     fn within(&mut self, delay: Duration) {
@@ -54,8 +54,8 @@ impl Reporter {
         self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 
-    pub fn tell(&mut self, news: News) {
-        self.news.merge(news);
+    pub fn tell(&mut self, notification: Notification) {
+        self.notification.merge(notification);
         self.now();
     }
 
@@ -76,45 +76,45 @@ impl Reporter {
     }
 
     pub async fn close(self) {
-        self.outbox.close().await;
+        self.publisher.close().await;
     }
 }
 
 impl Node {
     pub(super) fn report_if_due(&mut self) {
         let now = Instant::now();
-        if self.reporter.next_look(!self.table.is_empty()).is_none_or(|at| at > now) {
+        if self.reporter.next_look(!self.scheduler.is_empty()).is_none_or(|at| at > now) {
             return;
         }
         let report = self.report();
         let reporter = &mut self.reporter;
         reporter.looked = now;
         if reporter.due.is_some_and(|due| due <= now) || has_drifted(&report, &reporter.last) {
-            (reporter.due, reporter.first_order) = (None, None);
-            let news = std::mem::take(&mut reporter.news);
-            reporter.outbox.send(Address::Dispatchers, &Bulletin::Node { report: report.clone(), news });
+            (reporter.due, reporter.first_arrival) = (None, None);
+            let notification = std::mem::take(&mut reporter.notification);
+            reporter.publisher.broadcast(Broadcast::Node { report: report.clone(), notification });
             reporter.last = report;
         }
     }
 
-    /// Leaves the table for the next heartbeat to store, where it outlasts the node.
+    /// Leaves the report for the next heartbeat to store, where it outlasts the node.
     pub(super) fn record_report(&mut self) {
         let report = encode(&self.report()).unwrap_or_default();
-        self.pulse.send_if_modified(|pulse| {
-            pulse.report = report;
+        self.next_heartbeat.send_if_modified(|next_heartbeat| {
+            next_heartbeat.report = report;
             false
         });
     }
 
-    fn report(&mut self) -> Report {
-        Report {
-            node: NodeId(self.id.0),
+    fn report(&mut self) -> LoadReport {
+        LoadReport {
+            node: self.id,
             sequence: self.reporter.last.sequence + 1,
             accepting: self.has_queue && self.has_database && !self.is_draining(),
-            received: self.custody.received(),
-            received_ago: self.reporter.first_order.map_or(0.0, |at| at.elapsed().as_secs_f64()),
+            received: self.leases.received(),
+            received_ago: self.reporter.first_arrival.map_or(0.0, |at| at.elapsed().as_secs_f64()),
             committing: self.committing,
-            ..self.table.report(self.now())
+            ..self.scheduler.report(self.now())
         }
     }
 }

@@ -8,7 +8,10 @@ use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use weir_engine::{JobOutcome, JobRun};
-use weir_store::{CommitError, Committer, LeasedJob, OnOutage, Request, Store};
+use weir_runtime::CommitError;
+use weir_runtime::commit::{Committer, OnOutage, Request};
+use weir_runtime::repository::Repository;
+use weir_store::jobs::LeasedJob;
 
 use super::Event;
 use crate::handler_api::non_retryable;
@@ -34,7 +37,7 @@ impl Attempt {
 
 /// What became of a result.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Verdict {
     Completed,
     Failed,
     /// The job had been cancelled or moved, or it goes on in a later attempt.
@@ -43,7 +46,7 @@ pub enum Fate {
 
 struct Tag {
     attempt: Attempt,
-    fate: Fate,
+    verdict: Verdict,
     content: Content,
 }
 
@@ -52,26 +55,26 @@ enum Content {
     Result,
     /// An incident in place of a result that could not be stored.
     Incident,
-    /// Nor could that. The node has let go of the job, which would stay its own for ever if this gave up.
+    /// Storing the incident failed too, so keep retrying: no other node will take this job.
     IncidentAgain,
 }
 
 pub async fn commit(
-    store: Store,
+    repository: Repository,
     node: Arc<str>,
     mut results: mpsc::UnboundedReceiver<Vec<(Attempt, JobOutcome)>>,
     events: mpsc::UnboundedSender<Event>,
 ) {
-    let mut committer = Committer::new(store, OnOutage::Keep);
+    let mut committer = Committer::new(repository, OnOutage::Keep);
     let push = |committer: &mut Committer<Tag>, attempt: Attempt, outcome, content| {
-        let fate = match outcome {
-            JobOutcome::Failed { .. } => Fate::Failed,
-            JobOutcome::Pending { .. } => Fate::Uncounted,
-            _ => Fate::Completed,
+        let verdict = match outcome {
+            JobOutcome::Failed { .. } => Verdict::Failed,
+            JobOutcome::Pending { .. } => Verdict::Uncounted,
+            _ => Verdict::Completed,
         };
         let run = JobRun { node: node.clone(), handler_time: attempt.took };
         let request = Request::finish_job(attempt.job, attempt.number, outcome, run);
-        committer.push(request, Tag { attempt, fate, content });
+        committer.push(request, Tag { attempt, verdict, content });
     };
     let mut unstorable: VecDeque<(Instant, Attempt, JobOutcome)> = VecDeque::new();
     loop {
@@ -92,8 +95,8 @@ pub async fn commit(
         }
         committer.ready().await;
         let round = committer.run_once().await;
-        let mut fates = Vec::with_capacity(round.replies.len());
-        for (Tag { attempt, fate, content }, reply) in round.replies {
+        let mut verdicts = Vec::with_capacity(round.replies.len());
+        for (Tag { attempt, verdict, content }, reply) in round.replies {
             if let Err(CommitError::Store(error)) = &reply {
                 let incident = non_retryable(format_args!("the job's result can't be stored: {error}"));
                 if content == Content::Result {
@@ -103,11 +106,11 @@ pub async fn commit(
                 unstorable.push_back((Instant::now() + PAUSE_FOR_UNSTORABLE, attempt, incident));
             }
             if content != Content::IncidentAgain {
-                fates.push((attempt.job.lease, if reply.is_ok() { fate } else { Fate::Uncounted }));
+                verdicts.push((attempt.job.lease, if reply.is_ok() { verdict } else { Verdict::Uncounted }));
             }
         }
-        if !fates.is_empty() || !round.news.is_empty() {
-            let _ = events.send(Event::Committed(fates, round.news));
+        if !verdicts.is_empty() || !round.notification.is_empty() {
+            let _ = events.send(Event::Committed(verdicts, round.notification));
         }
     }
 }

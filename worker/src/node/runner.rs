@@ -4,19 +4,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
-use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::sync::Mutex;
 use weir_engine::{JobInput, JobOutcome, Needs, Reads};
-use weir_store::cluster::SUSPECT_RESCUES;
-use weir_store::{LeasedJob, Store, StoreError};
+use weir_runtime::BatchLoader;
+use weir_runtime::repository::Repository;
+use weir_store::StoreError;
+use weir_store::jobs::{LeasedJob, SUSPECT_RESCUES};
 
 use super::cancellations::Cancellations;
 use super::results::Attempt;
 use crate::handler_api::non_retryable;
 use crate::{Handler, Job, scheduler};
 
-/// What a suspect is charged before it starts, in case the node doesn't live to say more.
+/// A suspect is a job that may have killed the nodes that had it. Its count of rescues goes up by this before
+/// it starts, since a node that it kills can't record anything afterwards.
 const CHARGE: i16 = 4;
-/// What it gets back for surviving its head start. The rest stays, as it may be a slow killer.
+/// The count goes down by this if the node survives the head start. The rest stays, as the job may kill slowly.
 const REFUND: i16 = 3;
 /// Three quick kills after it became a suspect, or twelve slow ones, make it an incident.
 const MOST_RESCUES: u16 = SUSPECT_RESCUES + 3 * CHARGE.cast_unsigned();
@@ -24,29 +27,25 @@ const MOST_RESCUES: u16 = SUSPECT_RESCUES + 3 * CHARGE.cast_unsigned();
 const SUSPECT_HEAD_START: Duration = Duration::from_secs(5);
 const THROUGH_OUTAGE: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(250)).without_max_times();
-const MOST_INPUTS_AT_ONCE: usize = 256;
 
 type Loaded = Result<Option<JobInput>, StoreError>;
 type Asked = (LeasedJob, Needs);
-type Question = (Asked, oneshot::Sender<Loaded>);
 
 pub struct Runner {
-    store: Store,
+    repository: Repository,
     cluster_id: Arc<str>,
-    questions: mpsc::UnboundedSender<Question>,
+    inputs: BatchLoader<Asked, Loaded>,
     /// Jobs that may have killed other nodes start one at a time, so that only the culprit is blamed.
     suspects: Mutex<()>,
     cancellations: Cancellations,
 }
 
 impl Runner {
-    /// The future serves the runner's reads of the database.
-    pub fn new(store: Store, cluster_id: Arc<str>) -> (Arc<Self>, impl Future<Output = ()>) {
-        let (questions, asked) = mpsc::unbounded_channel();
-        let loading = load_inputs(store.clone(), asked);
-        let (cancellations, watching) = Cancellations::new(store.clone());
-        let serving = async { _ = tokio::join!(loading, watching) };
-        (Arc::new(Self { store, cluster_id, questions, suspects: Mutex::default(), cancellations }), serving)
+    /// The future watches for cancellations.
+    pub fn new(repository: Repository, cluster_id: Arc<str>) -> (Arc<Self>, impl Future<Output = ()>) {
+        let (cancellations, watching) = Cancellations::new(repository.store.clone());
+        let (inputs, suspects) = Default::default();
+        (Arc::new(Self { repository, cluster_id, inputs, suspects, cancellations }), watching)
     }
 
     /// There is no outcome if the job was cancelled or moved before its handler ended.
@@ -123,38 +122,23 @@ impl Runner {
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {
-        if let Err(error) = self.store.blame(job, points).await {
+        if let Err(error) = self.repository.store.blame(job, points).await {
             tracing::warn!(%error, "can't keep count for a job that may kill its node");
         }
     }
 
+    /// Reads the inputs of all jobs that are about to start together.
     async fn input(&self, job: Asked) -> Loaded {
-        let (answer, answered) = oneshot::channel();
-        let _ = self.questions.send((job, answer));
-        answered.await.unwrap_or(Ok(None))
-    }
-}
-
-/// Reads the inputs of all jobs that are about to start together. An outage uses up no attempt.
-async fn load_inputs(store: Store, mut asked: mpsc::UnboundedReceiver<Question>) {
-    let mut questions = Vec::new();
-    while asked.recv_many(&mut questions, MOST_INPUTS_AT_ONCE).await > 0 {
-        let (jobs, answers): (Vec<_>, Vec<_>) = questions.drain(..).unzip();
-        let inputs = match load(&store, &jobs).await {
-            Ok(inputs) => inputs,
+        let together = self.inputs.load(job.clone(), |jobs| self.load(jobs));
+        match together.await {
+            Ok(input) => input,
             // One job must not fail the others.
-            Err(_) => {
-                let alone =
-                    jobs.chunks(1).map(async |job| load(&store, job).await?.pop().unwrap_or(Ok(None)));
-                futures_util::future::join_all(alone).await
-            }
-        };
-        for (answer, input) in answers.into_iter().zip(inputs) {
-            let _ = answer.send(input);
+            Err(_) => self.load(vec![job]).await?.pop().unwrap_or(Ok(None)),
         }
     }
-}
 
-async fn load(store: &Store, jobs: &[Asked]) -> Result<Vec<Loaded>, StoreError> {
-    (|| store.job_inputs(jobs)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
+    /// An outage uses up no attempt.
+    async fn load(&self, jobs: Vec<Asked>) -> Result<Vec<Loaded>, StoreError> {
+        (|| self.repository.job_inputs(&jobs)).retry(THROUGH_OUTAGE).when(StoreError::is_unavailable).await
+    }
 }

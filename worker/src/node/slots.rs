@@ -1,10 +1,10 @@
 //! A job's way through a slot: start, finish, commit.
 
 use weir_engine::JobOutcome;
-use weir_store::News;
+use weir_protocol::Notification;
 
 use super::Node;
-use super::results::{Attempt, Fate};
+use super::results::{Attempt, Verdict};
 use crate::handler_api::completed;
 use crate::scheduler::Ending;
 
@@ -12,10 +12,10 @@ impl Node {
     /// Starts what there is room for, and passes on what has finished.
     pub(super) fn fill_slots(&mut self) {
         let now = self.now();
-        while let Some(job) = self.table.start_next(now) {
+        while let Some(job) = self.scheduler.start_next(now) {
             self.meters.note_start(&job.job_type, f64::from(job.ticket.waited) + now - job.arrived);
-            let leased = self.custody.leased(&job.ticket);
-            match self.site.handlers.of(&job.job_type) {
+            let leased = self.leases.leased(&job.ticket);
+            match self.context.settings.handlers.of(&job.job_type) {
                 // With no effects it needs neither inputs nor a check: the commit's fence is enough.
                 Some(handler) if handler.does_nothing() => {
                     let attempt = Attempt::new(leased, job.ticket.attempt);
@@ -36,36 +36,36 @@ impl Node {
             Some(JobOutcome::Failed { .. }) => Ending::Failed,
             Some(_) => Ending::Succeeded { took: (attempt.loading + attempt.took).as_secs_f64() },
         };
-        if self.table.is_just_full() {
+        if self.scheduler.is_just_full() {
             self.reporter.now();
         } else {
             self.reporter.soon();
         }
-        let job_type = self.table.finish(attempt.job.lease, ending, self.now());
+        let job_type = self.scheduler.finish(attempt.job.lease, ending, self.now());
         match outcome {
             Some(outcome) => {
                 job_type.inspect(|job_type| self.meters.note_end(job_type, &attempt, &outcome));
                 self.committing += 1;
                 self.finished.push((attempt, outcome));
             }
-            None => self.custody.discard(attempt.job.lease),
+            None => self.leases.discard(attempt.job.lease),
         }
     }
 
-    pub(super) fn settle(&mut self, fates: Vec<(i64, Fate)>, news: News) {
-        let count = |wanted| fates.iter().filter(|(_, fate)| *fate == wanted).count() as u64;
-        let (completed, failed) = (count(Fate::Completed), count(Fate::Failed));
-        self.table.totals.completed += completed;
-        self.table.totals.failed += failed;
+    pub(super) fn settle(&mut self, verdicts: Vec<(i64, Verdict)>, notification: Notification) {
+        let count = |wanted| verdicts.iter().filter(|(_, verdict)| *verdict == wanted).count() as u64;
+        let (completed, failed) = (count(Verdict::Completed), count(Verdict::Failed));
+        self.scheduler.totals.completed += completed;
+        self.scheduler.totals.failed += failed;
         self.meters.completed.increment(completed);
         self.meters.failed.increment(failed);
-        self.committing -= fates.len() as u32;
-        for (lease, fate) in fates {
-            match fate {
-                Fate::Completed | Fate::Failed => self.custody.let_go(lease),
-                Fate::Uncounted => self.custody.discard(lease),
+        self.committing -= verdicts.len() as u32;
+        for (lease, verdict) in verdicts {
+            match verdict {
+                Verdict::Completed | Verdict::Failed => self.leases.release(lease),
+                Verdict::Uncounted => self.leases.discard(lease),
             }
         }
-        self.reporter.tell(news);
+        self.reporter.tell(notification);
     }
 }

@@ -8,7 +8,9 @@ mod run_times;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use weir_broker::{HOP_LIMIT, Limit, LoadClass, LoadReading, LoadScale, Report, Ticket, Totals, TypeReport};
+use weir_protocol::{
+    HOP_LIMIT, Limit, LoadClass, LoadReading, LoadReport, LoadScale, Ticket, Totals, TypeReport,
+};
 
 pub use leases::Leases;
 use run_times::RunTimes;
@@ -18,7 +20,7 @@ pub const LOOK_EVERY: f64 = 0.02;
 
 /// Whether time alone has changed the load enough to report it. Reports otherwise follow finished jobs,
 /// and a node that hangs finishes none.
-pub fn has_drifted(report: &Report, sent: &Report) -> bool {
+pub fn has_drifted(report: &LoadReport, sent: &LoadReport) -> bool {
     report.class != sent.class
         || report.drag > 1.25 * sent.drag
         || report.stalled > 1.5 * sent.stalled + LOOK_EVERY
@@ -168,7 +170,7 @@ impl Scheduler {
     }
 
     /// The load report as of `now`. The caller adds what only it knows: who it is, its leases and commits.
-    pub fn report(&mut self, now: f64) -> Report {
+    pub fn report(&mut self, now: f64) -> LoadReport {
         self.run_times.forget_unused(now);
         let run_times = &self.run_times;
         self.counts
@@ -194,7 +196,7 @@ impl Scheduler {
         };
         let load = self.scale.value(&reading, self.weight);
         self.class = self.scale.class(load, self.class);
-        Report {
+        LoadReport {
             reading,
             load,
             class: self.class,
@@ -203,7 +205,7 @@ impl Scheduler {
             totals: self.totals,
             types,
             limits: self.limits.clone(),
-            ..Report::default()
+            ..LoadReport::default()
         }
     }
 }
@@ -233,7 +235,7 @@ mod tests {
     #[test]
     fn jobs_at_their_limit_wait_and_let_others_pass() {
         let mut scheduler = Scheduler::new(8, 1.0);
-        scheduler.limits = vec![Limit { types: weir_broker::TypePattern::new("mail.*"), jobs: 2 }];
+        scheduler.limits = vec![Limit { types: weir_protocol::TypePattern::new("mail.*"), jobs: 2 }];
         for (lease, job_type) in (1..).zip(["mail.send", "mail.fetch", "mail.send", "fax"]) {
             scheduler.enqueue(&job_type.into(), Ticket { lease, ..Ticket::default() }, 0.0);
         }

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use weir_broker::Pace;
+use weir_protocol::Timing;
 
 use super::Ending;
 
@@ -42,14 +42,14 @@ struct Deviation {
 #[derive(Default)]
 pub(super) struct RunTimes {
     /// Each type's averages, and when it last ran.
-    types: HashMap<Arc<str>, (Pace, f64)>,
+    types: HashMap<Arc<str>, (Timing, f64)>,
     recent: VecDeque<Deviation>,
     /// The latest start of a job that then took no longer than its average.
     last_normal_start: f64,
 }
 
 impl RunTimes {
-    pub fn of(&self, job_type: &str) -> Option<(Pace, f64)> {
+    pub fn of(&self, job_type: &str) -> Option<(Timing, f64)> {
         self.types.get(job_type).copied()
     }
 
@@ -140,7 +140,7 @@ impl RunTimes {
     }
 }
 
-fn average_in(pace: &mut Pace, took: f64, log_ratio: f64) {
+fn average_in(pace: &mut Timing, took: f64, log_ratio: f64) {
     pace.log_variance = if pace.samples == 0.0 {
         FIRST_VARIANCE
     } else {

@@ -12,7 +12,8 @@ use jiff::Timestamp;
 use rand::distr::{Alphanumeric, SampleString};
 use sha2::{Digest as _, Sha256};
 use tokio::time::{Instant, sleep, timeout};
-use weir_store::{Grant, Store, StoreError};
+use weir_store::tokens::Grant;
+use weir_store::{Store, StoreError};
 
 use crate::http::problem::Problem;
 

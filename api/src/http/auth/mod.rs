@@ -11,8 +11,9 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, StatusCode, header};
 use base64::Engine;
 use tokio::task::JoinSet;
+use weir_protocol::Tenant;
 use weir_runtime::use_cases::{Caller, Reach, Role};
-use weir_store::{Store, StoreError, Tenant};
+use weir_store::{Store, StoreError};
 
 use self::api_tokens::{ApiTokens, Digest};
 use self::oidc::Oidc;

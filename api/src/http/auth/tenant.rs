@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
-use weir_store::Tenant;
+use weir_protocol::Tenant;
 
 /// Letters, digits, `-` and `_`, so that it is one word of a routing key.
 #[derive(Clone, Debug, Deserialize, ToSchema)]

@@ -89,3 +89,19 @@ async fn a_call_that_postgres_cannot_return_is_an_incident_and_holds_up_no_other
     cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
     assert_eq!(the_incident(&cluster, "can't be read").await["instanceId"], damaged);
 }
+
+#[tokio::test]
+async fn a_conditional_start_whose_model_cannot_be_read_is_an_incident_and_keeps_no_other_from_starting() {
+    let mut cluster = Cluster::start().await;
+    let condition = "<conditionalEventDefinition><condition>${go}</condition></conditionalEventDefinition>";
+    cluster.deploy(&started_by("damaged", condition)).await;
+    alter(&cluster, "UPDATE resources SET content = 'x'").await;
+    cluster.deploy(&started_by("sound", condition)).await;
+    cluster.restart_with(&[]).await;
+    cluster.post("/conditions", json!({ "variables": { "go": true } })).await;
+    assert_eq!(cluster.list("/instances?key=sound").await.len(), 1);
+    assert_eq!(
+        the_incident(&cluster, "is no valid model").await["businessKey"],
+        "damaged: start by condition"
+    );
+}

@@ -2,6 +2,10 @@
 
 use super::*;
 
+const DAMAGE_NEW_OUTBOX_ROWS: &str = r"CREATE FUNCTION damage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.body = '\xc1' || NEW.body; RETURN NEW; END $$;
+        CREATE TRIGGER damage BEFORE INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION damage()";
+
 #[tokio::test]
 async fn a_timer_that_cannot_be_committed_is_an_incident_and_holds_up_no_other() {
     let cluster = Cluster::start().await;
@@ -70,10 +74,7 @@ async fn a_result_that_cannot_be_read_is_an_incident_of_the_caller() {
     let cluster = with_calls(&[APPROVE]).await;
     let outer = cluster.start_instance("outer", json!({})).await;
     let inner = child_of(&cluster, &outer).await;
-    let damage = r"CREATE FUNCTION damage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            NEW.body = '\xc1' || NEW.body; RETURN NEW; END $$;
-        CREATE TRIGGER damage BEFORE INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION damage()";
-    alter(&cluster, damage).await;
+    alter(&cluster, DAMAGE_NEW_OUTBOX_ROWS).await;
     cluster.post(&format!("/instances/{inner}/next"), json!({})).await;
     let incident = the_incident(&cluster, "can't be read").await;
     assert_eq!(incident["instanceId"], outer);
@@ -272,4 +273,45 @@ async fn a_timer_that_always_meets_a_server_error_holds_up_no_other_and_is_not_p
     assert_eq!(the_incident(&cluster, "a timer can't be committed for now").await["instanceId"], cursed);
     alter(&cluster, "DROP TRIGGER fail ON instance_states").await;
     assert_nothing_left(&cluster).await;
+}
+
+#[tokio::test]
+async fn a_start_that_always_meets_a_server_error_is_an_incident_and_is_not_parked() {
+    let cluster = Cluster::start().await;
+    let fail = "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE out_of_memory; END $$;
+        CREATE TRIGGER fail BEFORE INSERT ON instances FOR EACH ROW WHEN (NEW.key = 'timer') EXECUTE FUNCTION fail()";
+    alter(&cluster, fail).await;
+    cluster
+        .deploy(&started_by(
+            "timer",
+            "<timerEventDefinition><timeDuration>PT0.1S</timeDuration></timerEventDefinition>",
+        ))
+        .await;
+    the_incident(&cluster, "a start by timer can't be committed for now").await;
+    alter(&cluster, "DROP TRIGGER fail ON instances").await;
+    until(async || cluster.list("/instances?key=timer").await, |started| started.len() == 1).await;
+}
+
+#[tokio::test]
+async fn an_escalation_that_cannot_be_read_outlasts_its_sender() {
+    let escalate =
+        r#"<intermediateThrowEvent id="escalate"><escalationEventDefinition/></intermediateThrowEvent>"#;
+    let cluster = with_calls(&[APPROVE, escalate, r#"<userTask id="last"/>"#]).await;
+    let noticing = r#"<boundaryEvent id="notice" attachedToRef="call" cancelActivity="false"><escalationEventDefinition/>
+        </boundaryEvent><userTask id="noticed"/><sequenceFlow id="on" sourceRef="notice" targetRef="noticed"/></process>"#;
+    cluster.deploy(&model("outer", &[&call("call", "inner")]).replace("</process>", noticing)).await;
+    let outer = cluster.start_instance("outer", json!({})).await;
+    let inner = child_of(&cluster, &outer).await;
+    alter(&cluster, DAMAGE_NEW_OUTBOX_ROWS).await;
+    complete(&cluster, &inner).await;
+    assert_eq!(the_incident(&cluster, "can't be read").await["instanceId"], inner);
+
+    alter(&cluster, "DROP TRIGGER damage ON outbox").await;
+    complete(&cluster, &inner).await;
+    let incident = the_incident(&cluster, "can't be read").await;
+    assert_eq!(incident["instanceId"], outer);
+    alter(&cluster, r"UPDATE outbox SET body = substring(body FROM 2) WHERE substring(body FOR 1) = '\xc1'")
+        .await;
+    retry(&cluster, &incident).await;
+    cluster.until(&format!("/instances/{outer}"), |seen| seen["active"] == json!(["noticed"])).await;
 }

@@ -111,3 +111,32 @@ async fn timers_and_held_messages_do_not_wait_for_slow_searches() {
     until(async || count(&cluster, "SELECT count(*) FROM unmatched").await, |left| *left == 0).await;
     assert!(count(&cluster, blocked).await >= 8, "the relay waited until a search had been given up");
 }
+
+#[tokio::test]
+async fn a_start_does_not_wait_for_a_signal_that_a_model_throws_to_thousands() {
+    let cluster = Cluster::start().await;
+    let thrower = owner_of(&cluster, "throwing").await;
+    thrower.deploy(&model("listener", &[&catch("wait", &event("signal", "first"))])).await;
+    let throw = format!(
+        r#"<intermediateThrowEvent id="throw">{}</intermediateThrowEvent>"#,
+        event("signal", "first")
+    );
+    thrower.deploy(&model("thrower", &[&throw])).await;
+    for _ in 0..3 {
+        thrower.start_batch("listener", vec![json!({}); 700]).await;
+    }
+    cluster.deploy(&model("quiet", &[])).await;
+
+    let slow = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    slow.batch_execute("BEGIN; LOCK TABLE signals").await.unwrap();
+    let starting_meanwhile = async {
+        let blocked = "SELECT count(*) FROM pg_stat_activity
+                       WHERE datname = current_database() AND wait_event = 'relation' AND query LIKE '%INTO signals%'";
+        until(async || count(&cluster, blocked).await, |blocked| *blocked > 0).await;
+        cluster.completed(&cluster.start_instance("quiet", json!({})).await).await;
+        drop(slow);
+    };
+    tokio::join!(thrower.start_instance("thrower", json!({})), starting_meanwhile);
+    thrower.all_ended().await;
+    assert_eq!(thrower.list("/instances?key=thrower").await.len(), 1);
+}

@@ -1,0 +1,15 @@
+//! What Weir's processes tell each other: ids, job tickets, load reports and notifications. It does no I/O.
+
+mod ids;
+mod load;
+mod messages;
+mod notification;
+mod pattern;
+mod report;
+
+pub use ids::{DefinitionId, DeploymentId, NodeId, SignalId, Tenant};
+pub use load::{LoadClass, LoadReading, LoadScale};
+pub use messages::{Batch, Broadcast, HOP_LIMIT, NodeCommand, Ticket, decode, encode};
+pub use notification::{Notification, Queue, QueueCursors};
+pub use pattern::{TypePattern, TypePatterns};
+pub use report::{Limit, LoadReport, Member, Timing, Totals, TypeReport};

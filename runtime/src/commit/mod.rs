@@ -1,0 +1,12 @@
+//! The group commit, the one path by which instances change: whatever is waiting is committed together.
+
+mod batch;
+mod committer;
+mod locks;
+mod metrics;
+mod request;
+mod steps;
+
+pub(crate) use batch::commit_alone;
+pub use committer::{Committer, OnOutage, Round};
+pub use request::{Accepted, Action, NewInstance, Reply, Request};

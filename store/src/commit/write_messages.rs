@@ -1,0 +1,114 @@
+//! Writes what passes between instances: subscriptions and held messages.
+
+use futures_util::future::{try_join, try_join3};
+use weir_engine::{Listening, Message};
+
+use super::writes::{Writes, delete};
+use crate::StoreError;
+use crate::definitions::kind_name;
+use crate::sql::{Connection, json_list, sql};
+
+impl Writes<'_> {
+    pub(super) async fn write_messages(&self, connection: &Connection) -> Result<(), StoreError> {
+        try_join3(
+            self.write_subscriptions(connection),
+            self.write_listeners(connection),
+            self.write_held_messages(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn write_subscriptions(&self, connection: &Connection) -> Result<(), StoreError> {
+        let rows = self.each(|step| &step.subscriptions.put);
+        let put = sql("
+            INSERT INTO subscriptions (instance_id, id, tenant, kind, name, element_id)
+            SELECT * FROM unnest($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING")
+        .column(&rows, |(one, _)| one.id.0)
+        .column(&rows, |(_, subscription)| subscription.id.0)
+        .column(&rows, |(one, _)| one.definition.tenant.as_str())
+        .column(&rows, |(_, subscription)| kind_name(subscription.kind))
+        .column(&rows, |(_, subscription)| &*subscription.name)
+        .column(&rows, |(_, subscription)| &*subscription.element_id);
+        let removed = self.each(|step| &step.subscriptions.removed);
+        let removed = delete(connection, delete_from!("subscriptions"), removed, |id| id.0);
+        try_join(put.execute_if_any(connection), removed).await.map(drop)
+    }
+
+    async fn write_listeners(&self, connection: &Connection) -> Result<(), StoreError> {
+        let (mut listening, mut ended) = (Vec::new(), Vec::new());
+        for one in &self.stepped {
+            match &one.step.listening {
+                Listening::Unchanged => {}
+                Listening::Keys(keys) => listening.push((one, keys)),
+                Listening::Ended => ended.push(one.id.0),
+            }
+        }
+        // The instance's row may not be written yet, so a new business key comes along.
+        let put = sql("
+            INSERT INTO listeners AS l (instance_id, keys)
+            SELECT n.id, array_remove(ARRAY[
+                       'i' || n.id, 'b' || CASE WHEN is_new THEN n.business_key
+                                           ELSE (SELECT business_key FROM instances WHERE id = n.id) END
+                   ], NULL) || ARRAY(SELECT json_array_elements_text(keys::json))
+            FROM unnest($1, $2, $3, $4) AS n(id, is_new, business_key, keys)
+            ON CONFLICT (instance_id) DO UPDATE SET keys = excluded.keys WHERE l.keys <> excluded.keys")
+        .column(&listening, |(one, _)| one.id.0)
+        .column(&listening, |(one, _)| one.new_business_key().is_some())
+        .column(&listening, |(one, _)| one.new_business_key().flatten())
+        .column(&listening, |(_, keys)| json_list(keys));
+        let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT * FROM unnest($1, $2)")
+            .column(&listening, |(one, _)| one.id.0)
+            .column(&listening, |(one, _)| one.definition.tenant.as_str());
+        let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
+        try_join3(
+            put.execute_if_any(connection),
+            unmatched.execute_if_any(connection),
+            removed.execute_if_any(connection),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn write_held_messages(&self, connection: &Connection) -> Result<(), StoreError> {
+        /// A message that an instance has returned came before any that is held for the same receiver.
+        const AHEAD_OF_ALL: i64 = 1 << 62;
+        let mut rows = Vec::new();
+        for (one, Message { envelope, variables, .. }) in self.each(|step| &step.returned) {
+            rows.push((
+                AHEAD_OF_ALL,
+                &one.definition.tenant,
+                envelope.clone(),
+                rmp_serde::to_vec_named(variables)?,
+            ));
+        }
+        for (address, variables, ttl) in &self.messages {
+            rows.push((
+                0,
+                &address.tenant,
+                address.envelope(self.now, *ttl),
+                rmp_serde::to_vec_named(variables)?,
+            ));
+        }
+        let put = sql("
+            WITH held AS (
+                INSERT INTO held_messages (id, tenant, name, keys, address, variables, expires_at)
+                OVERRIDING SYSTEM VALUE
+                SELECT nextval('held_messages_id_seq') - ahead, tenant, name,
+                       ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
+                       variables, expires_at
+                FROM unnest($1, $2, $3, $4, $5, $6) AS n(ahead, tenant, name, keys, variables, expires_at)
+                RETURNING id, tenant
+            )
+            INSERT INTO unmatched (message_id, tenant) SELECT * FROM held")
+        .column(&rows, |(ahead, ..)| *ahead)
+        .column(&rows, |(_, tenant, ..)| tenant.as_str())
+        .column(&rows, |(_, _, envelope, _)| &envelope.name)
+        .column(&rows, |(_, _, envelope, _)| json_list(&envelope.keys))
+        .column(&rows, |(.., variables)| variables)
+        .column(&rows, |(_, _, envelope, _)| envelope.expires_at);
+        let removed =
+            sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);
+        try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)
+    }
+}

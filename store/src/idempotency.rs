@@ -1,0 +1,74 @@
+//! Idempotency keys, recorded in the transaction of the request that they name.
+
+use weir_protocol::Tenant;
+
+use crate::sql::{Connection, comma_list, sql};
+use crate::{Store, StoreError};
+
+#[derive(Clone, Debug)]
+pub struct IdempotencyKey {
+    pub tenant: Tenant,
+    pub key: String,
+    /// A digest of the request, to tell a repeat from a reuse of the key.
+    pub fingerprint: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("this idempotency key was used for a different request")]
+pub struct KeyReused;
+
+/// The ids of what the first request with a key made or changed.
+pub type Replay = Result<Vec<i64>, KeyReused>;
+
+impl Store {
+    /// What an earlier request with this key has recorded, if there was one.
+    pub async fn replay(&self, key: &IdempotencyKey) -> Result<Option<Replay>, StoreError> {
+        Ok(replays(&*self.job_path().await?, &[key]).await?.pop().flatten())
+    }
+}
+
+/// Whether each key is now this transaction's. Waiting on the unique index instead would stall the
+/// whole batch behind another dispatcher.
+pub async fn try_lock(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<bool>, StoreError> {
+    sql("
+        SELECT pg_try_advisory_xact_lock(hashtextextended(key, hashtext(tenant)))
+        FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place) ORDER BY place")
+    .column(keys, |key| key.tenant.as_str())
+    .column(keys, |key| &key.key)
+    .rows_if_any(connection)
+    .await
+}
+
+/// The recorded result of each key that has one.
+pub async fn replays(
+    connection: &Connection,
+    keys: &[&IdempotencyKey],
+) -> Result<Vec<Option<Replay>>, StoreError> {
+    let rows = sql("
+        SELECT fingerprint, result FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place)
+        LEFT JOIN idempotency_keys USING (tenant, key) ORDER BY place")
+    .column(keys, |key| key.tenant.as_str())
+    .column(keys, |key| &key.key)
+    .rows_if_any::<(Option<Vec<u8>>, Option<Vec<i64>>)>(connection)
+    .await?;
+    let replays = keys.iter().zip(rows).map(|(key, (fingerprint, result))| {
+        Some(if fingerprint? == key.fingerprint { Ok(result?) } else { Err(KeyReused) })
+    });
+    Ok(replays.collect())
+}
+
+pub(crate) async fn record(
+    connection: &Connection,
+    records: &[(&IdempotencyKey, Vec<i64>)],
+) -> Result<(), StoreError> {
+    sql("
+        INSERT INTO idempotency_keys (tenant, key, fingerprint, result)
+        SELECT tenant, key, fingerprint, string_to_array(result, ',')::bigint[]
+        FROM unnest($1, $2, $3, $4) AS k(tenant, key, fingerprint, result)")
+    .column(records, |(key, _)| key.tenant.as_str())
+    .column(records, |(key, _)| &key.key)
+    .column(records, |(key, _)| &key.fingerprint)
+    .column(records, |(_, ids)| comma_list(ids))
+    .execute_if_any(connection)
+    .await
+}

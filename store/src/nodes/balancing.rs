@@ -1,0 +1,47 @@
+//! How the cluster balances its load.
+
+use weir_protocol::LoadScale;
+
+use crate::sql::{Connection, sql};
+use crate::{Store, StoreError};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Balancing {
+    pub strategy: String,
+    pub low_load: f64,
+    pub heavy_load: f64,
+    pub coefficient: f64,
+    pub oldest_first: bool,
+}
+
+impl Balancing {
+    pub fn scale(&self) -> LoadScale {
+        LoadScale { low: self.low_load, heavy: self.heavy_load, coefficient: self.coefficient }
+    }
+}
+
+pub(crate) async fn read(connection: &Connection) -> Result<Balancing, StoreError> {
+    let (strategy, low_load, heavy_load, coefficient, oldest_first) =
+        sql("SELECT strategy, low_load, heavy_load, coefficient, oldest_first FROM cluster")
+            .row(connection)
+            .await?;
+    Ok(Balancing { strategy, low_load, heavy_load, coefficient, oldest_first })
+}
+
+impl Store {
+    pub async fn balancing(&self) -> Result<Balancing, StoreError> {
+        read(&*self.queries().await?).await
+    }
+
+    pub async fn set_balancing(&self, balancing: &Balancing) -> Result<(), StoreError> {
+        sql("UPDATE cluster SET (strategy, low_load, heavy_load, coefficient, oldest_first) = ($1, $2, $3, $4, $5)")
+            .bind(balancing.strategy.as_str())
+            .bind(balancing.low_load)
+            .bind(balancing.heavy_load)
+            .bind(balancing.coefficient)
+            .bind(balancing.oldest_first)
+            .execute(&*self.queries().await?)
+            .await
+            .map(drop)
+    }
+}
