@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use bpmn_defs::{Process, Variables};
+use bpmn_defs::Process;
 use jiff::Timestamp;
 
+use crate::elements;
 use crate::run::{Run, element_id};
 use crate::state::State;
-use crate::{Identity, Incident, InstanceId, LoadError, Saved, Status, Step, Timing, View, Work, elements};
+use crate::types::{Identity, Incident, InstanceId, LoadError, Saved, Status, Step, View, Work};
 
 /// The element that waits for this timer, subscription or call.
 pub fn waiting_element(process: &Process, saved: &Saved, wait: i64) -> Result<Option<Arc<str>>, LoadError> {
@@ -27,16 +28,7 @@ pub fn cancelled(process: &Process, identity: Identity, now: Timestamp) -> Step 
 impl View {
     /// For an instance of which nothing more is known.
     pub fn blank(status: Status, suspended: bool) -> Self {
-        Self {
-            status,
-            suspended,
-            at_rest: true,
-            active: Vec::new(),
-            variables: Variables::new(),
-            incidents: Vec::new(),
-            failed_jobs: Vec::new(),
-            timing: Timing::default(),
-        }
+        Self { status, suspended, at_rest: true, ..Self::default() }
     }
 }
 
@@ -46,20 +38,12 @@ impl Work {
         Self {
             id: incident.id.0,
             element_id: incident.element_id.clone(),
-            element: None,
             execution: instance.to_string(),
-            visit: None,
-            business_key: None,
             is_suspended,
-            job_type: None,
-            priority: 0,
             created_at: Some(incident.created_at),
-            due_at: None,
-            attempt: 0,
             attempts_left: Some(0),
-            has_counted_attempts: false,
-            failure: None,
             incident: Some(incident),
+            ..Self::default()
         }
     }
 }

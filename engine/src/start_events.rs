@@ -9,14 +9,14 @@ use bpmn_defs::{ElementIndex, Json, Process, Variables};
 use jiff::Timestamp;
 
 use crate::text::check_name;
-use crate::{EventKind, Rejection, StartEvent, StartTrigger};
+use crate::types::{EventKind, Rejection, StartEvent, StartTrigger};
 
 /// The events that start instances of a process deployed at `deployed_at`.
 pub fn start_events(process: &Process, deployed_at: Timestamp) -> Result<Vec<StartEvent>, Rejection> {
-    let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
+    let mut environment = StartEnvironment { process, variables: &Variables::new(), now: deployed_at };
     let mut events = Vec::new();
     for &element in &process.scope.start_events {
-        let trigger = outside.trigger(element).map_err(|cause| {
+        let trigger = environment.trigger(element).map_err(|cause| {
             Rejection::Invalid(format!("the start event `{}` can't be set up: {cause}", process[element].id))
         })?;
         events.extend(trigger.map(|trigger| StartEvent { element, trigger }));
@@ -33,17 +33,17 @@ pub fn next_start_timer(
     now: Timestamp,
 ) -> Option<Timestamp> {
     let Trigger::Timer(timer) = process[element].trigger()? else { return None };
-    let mut outside = Outside { process, variables: &Variables::new(), now: deployed_at };
-    outside.due(timer, |text| Ok(timer.schedule(text)?.next(deployed_at, fired, now))).ok()?
+    let mut environment = StartEnvironment { process, variables: &Variables::new(), now: deployed_at };
+    environment.due(timer, |text| Ok(timer.schedule(text)?.next(deployed_at, fired, now))).ok()?
 }
 
 /// The conditional start events whose conditions hold for these variables.
 pub fn started_by_condition(process: &Process, variables: &Variables, now: Timestamp) -> Vec<ElementIndex> {
-    let mut outside = Outside { process, variables, now };
+    let mut environment = StartEnvironment { process, variables, now };
     let mut holds = |element: &ElementIndex| {
         let Some(Trigger::Condition(condition)) = process[*element].trigger() else { return false };
         let value = match &condition.test {
-            Formula::Expression(expression) => outside.evaluate(expression).ok(),
+            Formula::Expression(expression) => environment.evaluate(expression).ok(),
             Formula::Constant(value) => Some(Value::from_json(value)),
             _ => None,
         };
@@ -56,13 +56,13 @@ pub fn started_by_condition(process: &Process, variables: &Variables, now: Times
 const NEEDS_INSTANCE: &str = "scripts and bean calls run only within an instance; use a plain expression";
 
 /// What an expression sees outside any instance.
-struct Outside<'a> {
+struct StartEnvironment<'a> {
     process: &'a Process,
     variables: &'a Variables,
     now: Timestamp,
 }
 
-impl Outside<'_> {
+impl StartEnvironment<'_> {
     fn trigger(&mut self, element: ElementIndex) -> Result<Option<StartTrigger>, String> {
         let now = self.now;
         Ok(match self.process[element].trigger() {
@@ -107,7 +107,7 @@ impl Outside<'_> {
     }
 }
 
-impl Environment for Outside<'_> {
+impl Environment for StartEnvironment<'_> {
     fn variable(&self, _: Scope, name: &str) -> Result<Option<Json>, NotLoaded> {
         Ok(self.variables.get(name).cloned())
     }

@@ -2,7 +2,7 @@
 
 use bpmn_defs::model::MAX_NAME_CHARS;
 
-/// Text that identifies something can't be shortened, so it is refused. `what` begins the message.
+/// Text that identifies something can't be shortened, so it is rejected. `what` begins the message.
 pub(crate) fn check_name(what: &str, text: &str) -> Result<(), String> {
     if text.is_empty() {
         Err(format!("{what} is empty"))

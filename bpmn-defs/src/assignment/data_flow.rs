@@ -6,11 +6,11 @@ use std::slice;
 
 use super::{VariablesRead, source_text};
 
+use crate::Variables;
 use crate::model::{
     Action, ActivityKind, Call, Collection, Element, Formula, Listeners, Loop, MultiInstance, Parameter,
-    Transfer, UserTask,
+    Process, Transfer, UserTask,
 };
-use crate::{Process, Variables};
 
 #[derive(Default)]
 pub(super) struct DataFlow<'a> {

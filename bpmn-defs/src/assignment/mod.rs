@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use self::data_flow::DataFlow;
 
 use crate::expr::Expression;
-use crate::model::{Call, CallBinding, Formula, Setting, Transfer, Transferred};
-use crate::{Json, Process, Variables};
+use crate::model::{Call, CallBinding, Formula, Process, Setting, Transfer, Transferred};
+use crate::{Json, Variables};
 
 /// The variables that some part of a model reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -66,32 +66,6 @@ pub enum Property {
     TaskFormKey,
 }
 
-impl Property {
-    pub const ALL: [Self; 21] = [
-        Self::ExecutionId,
-        Self::ProcessInstanceId,
-        Self::ProcessDefinitionId,
-        Self::ProcessDefinitionKey,
-        Self::BusinessKey,
-        Self::TenantId,
-        Self::ActivityId,
-        Self::ActivityName,
-        Self::TransitionId,
-        Self::EventName,
-        Self::AuthenticatedUser,
-        Self::TaskId,
-        Self::TaskName,
-        Self::TaskDescription,
-        Self::TaskAssignee,
-        Self::TaskOwner,
-        Self::TaskPriority,
-        Self::TaskDueDate,
-        Self::TaskFollowUpDate,
-        Self::TaskCreateTime,
-        Self::TaskFormKey,
-    ];
-}
-
 /// A side effect of an expression.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {

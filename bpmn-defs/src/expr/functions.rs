@@ -47,7 +47,7 @@ impl Function {
         matches!(self, Self::Variable(_))
     }
 
-    /// The node for `name(arguments)`.
+    /// The syntax tree of `name(arguments)`.
     pub(super) fn call(name: &str, mut arguments: Vec<Expr>, offset: usize) -> Result<Expr, ParseError> {
         let count = arguments.len();
         if let Some(method) = static_method(name, count) {

@@ -54,6 +54,13 @@ const ELEMENT: &[(&str, Property)] = &[("id", Property::ActivityId), ("name", Pr
 
 const BUSINESS_KEY_SETTERS: [&str; 2] = ["setProcessBusinessKey", "setBusinessKey"];
 
+impl Property {
+    /// Those that `execution` and `task` share come twice.
+    pub fn all() -> impl Iterator<Item = Self> {
+        EXECUTION.iter().chain(TASK).map(|(_, property)| *property).chain([Self::AuthenticatedUser])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Host {
     Execution,

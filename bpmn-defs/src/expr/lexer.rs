@@ -80,7 +80,8 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$') || is_mark
 }
 
-fn quoted_length(text: &str, quote: char) -> Option<usize> {
+/// Of the quoted text with which `text` begins, with both of its quotes.
+pub(super) fn quoted_length(text: &str, quote: char) -> Option<usize> {
     let mut characters = text.char_indices().skip(1);
     loop {
         match characters.next()? {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Value;
+use super::lexer::quoted_length;
 use super::view::{View, unquote};
 use crate::ValueType;
 
@@ -33,7 +34,8 @@ impl Value {
 fn restyle(json: &str, style: Style) -> String {
     let (mut text, mut rest, mut depth) = (String::with_capacity(json.len()), json, 0);
     while let Some(first) = rest.chars().next() {
-        let (token, after) = rest.split_at(if first == '"' { quoted_length(rest) } else { first.len_utf8() });
+        let length = if first == '"' { quoted_length(rest, first) } else { Some(first.len_utf8()) };
+        let (token, after) = rest.split_at(length.unwrap_or(rest.len()));
         rest = after;
         depth += i32::from(matches!(first, '[' | '{')) - i32::from(matches!(first, ']' | '}'));
         match (first, style) {
@@ -46,15 +48,4 @@ fn restyle(json: &str, style: Style) -> String {
         }
     }
     text
-}
-
-/// Of the string with which `json` begins, with both of its quotes.
-fn quoted_length(json: &str) -> usize {
-    let mut escaped = false;
-    let closing = json.bytes().skip(1).position(|byte| {
-        let closes = byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        closes
-    });
-    closing.map_or(json.len(), |place| place + 2)
 }

@@ -27,7 +27,7 @@ impl Replay {
         self.position = 0;
     }
 
-    /// Whether evaluation is still retracing what it did before the last call.
+    /// Whether evaluation is still repeating what it did before the last bean call.
     pub fn is_retracing(&self) -> bool {
         self.position < self.seen.len()
     }

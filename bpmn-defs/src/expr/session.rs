@@ -98,7 +98,7 @@ fn written(change: &Change) -> Option<(Scope, &str, Option<&Json>)> {
     }
 }
 
-/// A write to the visible variable is a local one only if the local scope has that variable.
+/// Whether a read sees a write. A write to the visible scope is local only if the local variable exists.
 fn reaches(written: Scope, read: Scope, exists: bool) -> bool {
     exists || written == Scope::Local || read == Scope::Visible
 }

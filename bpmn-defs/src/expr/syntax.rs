@@ -27,7 +27,7 @@ pub(super) enum Expr {
     Optional(Box<Expr>),
     /// Applied from left to right.
     Chain(Box<Expr>, Vec<(Operator, Expr)>),
-    /// The value of the first condition that holds, or else the last node.
+    /// The value of the first arm whose condition holds, or else of the last expression.
     Choice(Vec<(Expr, Expr)>, Box<Expr>),
     Function(Function, Vec<Expr>),
     Path(Box<Expr>, Vec<Step>),
@@ -102,7 +102,7 @@ impl Expr {
         calls.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// This node and all below it, in no particular order.
+    /// This expression and all within it, in no particular order.
     fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {

@@ -43,7 +43,8 @@ pub(crate) fn is_unusable_bound(constraint: &str, config: Option<&str>) -> bool 
     BOUNDS.contains(&constraint) && config.and_then(number).is_none()
 }
 
-/// Exact, since a `long` has more digits than a float. The float keeps out what is slow to compare.
+/// Parses exactly, since a `long` has more digits than a float. Parsing as a float first refuses huge
+/// exponents.
 fn number(text: &str) -> Option<BigDecimal> {
     const LONGEST: usize = 400;
     let text = text.trim();

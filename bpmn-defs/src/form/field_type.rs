@@ -46,8 +46,7 @@ impl FormField {
         self.convert(default).unwrap_or_else(|_| default.clone())
     }
 
-    /// Converts only where nothing is lost: not a declared type, nor a number that would become text,
-    /// nor text that would become null.
+    /// Converts a plain value only if nothing is lost, so a number doesn't become text, nor text null.
     pub(super) fn convert_undeclared(&self, value: &Json) -> Option<Json> {
         let is_null = |value: &Json| value.as_str() == "null";
         let is_undeclared = *value.value_type() == ValueType::Plain && !value.is_transient();

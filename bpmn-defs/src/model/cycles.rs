@@ -1,6 +1,6 @@
 //! Finds the sequence flows that lead back in a loop.
 
-use super::{ElementIndex, ElementKind, FlowIndex, Process, Throw};
+use super::{ElementIndex, ElementKind, FlowIndex, Process};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Search {
@@ -12,12 +12,11 @@ enum Search {
 /// Marks at least one flow of every cycle: one that a depth-first search finds to lead to its own path.
 pub(crate) fn mark_back_flows(process: &mut Process) {
     let mut search = vec![Search::NotReached; process.elements.len()];
-    let (entries, others): (Vec<_>, Vec<_>) =
-        (0..process.elements.len() as u32).map(ElementIndex).partition(|&element| {
-            let is_reached_otherwise =
-                matches!(process[element].kind, ElementKind::Boundary(_) | ElementKind::LinkCatch);
-            process[element].incoming.is_empty() && !is_reached_otherwise
-        });
+    let (entries, others): (Vec<_>, Vec<_>) = process.indices().partition(|&element| {
+        let is_reached_otherwise =
+            matches!(process[element].kind, ElementKind::Boundary(_) | ElementKind::LinkCatch);
+        process[element].incoming.is_empty() && !is_reached_otherwise
+    });
     for first in entries.into_iter().chain(others) {
         // Each element of the path, with the last flow before it and the steps from it that are left.
         let mut path = vec![(None, None, vec![(None, first)])];
@@ -31,20 +30,11 @@ pub(crate) fn mark_back_flows(process: &mut Process) {
             match (search[next.0 as usize], flow) {
                 (Search::NotReached, _) => {
                     search[next.0 as usize] = Search::OnPath;
-                    path.push((Some(next), flow, steps_from(process, next)));
+                    path.push((Some(next), flow, process.steps_from(next).rev().collect()));
                 }
                 (Search::OnPath, Some(flow)) => process.flows[flow.0 as usize].leads_back = true,
                 _ => {}
             }
         }
     }
-}
-
-/// Where a token can go from an element, the first step last. Links and boundary events need no flow.
-fn steps_from(process: &Process, element: ElementIndex) -> Vec<(Option<FlowIndex>, ElementIndex)> {
-    let element = &process[element];
-    let link = if let ElementKind::Throw(Throw::Link(target)) = element.kind { Some(target) } else { None };
-    let events = element.activity().into_iter().flat_map(|activity| activity.boundary_events.iter().copied());
-    let flows = element.outgoing.iter().map(|&flow| (Some(flow), process[flow].target));
-    flows.chain(events.chain(link).map(|next| (None, next))).rev().collect()
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    Activity, ActivityKind, Boundary, ElementIndex, FlowIndex, Listeners, Parameter, Scope, Service,
-    StartEvent, Subprocess, SubprocessKind, Throw, Trigger, UserTask,
+    Activity, ActivityKind, Boundary, Call, ElementIndex, FlowIndex, Listeners, Loop, MultiInstance,
+    Parameter, Scope, Service, StartEvent, Subprocess, SubprocessKind, Throw, Trigger, UserTask,
 };
 use crate::expr::Expression;
 use crate::time::RetryCycle;
@@ -33,17 +33,36 @@ pub struct Element {
 
 impl Element {
     pub fn activity(&self) -> Option<&Activity> {
-        match &self.kind {
-            ElementKind::Activity(activity) => Some(activity),
-            _ => None,
-        }
+        if let ElementKind::Activity(activity) = &self.kind { Some(activity) } else { None }
+    }
+
+    pub fn boundary_events(&self) -> &[ElementIndex] {
+        self.activity().map_or(&[], |activity| &activity.boundary_events)
+    }
+
+    pub fn repeat(&self) -> Option<&Loop> {
+        self.activity()?.repeat.as_ref()
+    }
+
+    pub fn multi_instance(&self) -> Option<&MultiInstance> {
+        if let Loop::MultiInstance(repeat) = self.repeat()? { Some(repeat) } else { None }
+    }
+
+    /// The variable in which an iteration finds its item.
+    pub fn item_variable(&self) -> Option<&str> {
+        self.multi_instance()?.element_variable.as_deref()
+    }
+
+    pub fn is_gateway(&self, gateway: Gateway) -> bool {
+        matches!(self.kind, ElementKind::Gateway(own) if own == gateway)
     }
 
     pub fn user_task(&self) -> Option<&UserTask> {
-        match &self.activity()?.kind {
-            ActivityKind::User(task) => Some(task),
-            _ => None,
-        }
+        if let ActivityKind::User(task) = &self.activity()?.kind { Some(task) } else { None }
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        if let ActivityKind::Call(call) = &self.activity()?.kind { Some(call) } else { None }
     }
 
     /// The work of a task or a message throw event.
@@ -69,10 +88,7 @@ impl Element {
     }
 
     fn subprocess(&self) -> Option<&Subprocess> {
-        match &self.activity()?.kind {
-            ActivityKind::Subprocess(subprocess) => Some(subprocess),
-            _ => None,
-        }
+        if let ActivityKind::Subprocess(inner) = &self.activity()?.kind { Some(inner) } else { None }
     }
 
     /// What a start, catch or boundary event waits for.

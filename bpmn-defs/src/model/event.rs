@@ -80,28 +80,22 @@ pub struct CodeFilter {
 pub enum Throw {
     /// Also a message event with no implementation.
     None,
+    /// Sends a message by running its implementation.
     Message(Service),
+    /// Broadcasts a signal.
     Signal(SignalThrow),
     /// End events only.
-    Error {
-        code: Name,
-        message: Option<Expression>,
-    },
-    Escalation {
-        code: Option<Name>,
-    },
+    Error { code: Name, message: Option<Expression> },
+    /// Unlike an error, it need not be caught.
+    Escalation { code: Option<Name> },
     /// Undoes one activity, or all of the scope.
-    Compensation {
-        activity: Option<ElementIndex>,
-    },
+    Compensation { activity: Option<ElementIndex> },
     /// Intermediate events only. The token goes on at this [`super::ElementKind::LinkCatch`].
     Link(ElementIndex),
     /// End events directly inside a transaction only.
     Cancel,
     /// End events only. Ends the enclosing scope, or with `whole_instance` the instance.
-    Terminate {
-        whole_instance: bool,
-    },
+    Terminate { whole_instance: bool },
 }
 
 #[derive(Debug)]

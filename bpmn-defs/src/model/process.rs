@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, ActivityKind, Call, CallBinding, Element, Formula, Listeners, Parameter};
+use super::{Action, Call, CallBinding, Element, ElementKind, Formula, Listeners, Parameter, Throw};
 use crate::expr::Expression;
 
 /// A element's place among its process's elements in document order. Stored state refers to
 /// elements by it, so the numbering is part of the storage format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ElementIndex(pub u32);
 
@@ -53,15 +53,26 @@ impl Process {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.elements.iter().filter_map(Element::activity).filter_map(|activity| match &activity.kind {
-            ActivityKind::Call(call) => Some(call),
-            _ => None,
-        })
+        self.elements.iter().filter_map(Element::call)
     }
 
     /// Whether some call activity calls the version that was deployed together with this process.
     pub fn binds_to_deployment(&self) -> bool {
         self.calls().any(|call| matches!(call.binding, CallBinding::Deployment))
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = ElementIndex> + use<> {
+        (0..self.elements.len() as u32).map(ElementIndex)
+    }
+
+    /// Where a token can go from an element. Boundary events and links are reached without a flow.
+    pub fn steps_from(
+        &self,
+        from: ElementIndex,
+    ) -> impl DoubleEndedIterator<Item = (Option<FlowIndex>, ElementIndex)> {
+        let link = if let ElementKind::Throw(Throw::Link(to)) = self[from].kind { Some(to) } else { None };
+        let others = self[from].boundary_events().iter().copied().chain(link).map(|to| (None, to));
+        self[from].outgoing.iter().map(|&flow| (Some(flow), self[flow].target)).chain(others)
     }
 
     /// The subprocesses around an element, innermost first.

@@ -10,7 +10,7 @@ use crate::xml::Item;
 impl<'a> Reader<'a> {
     pub(super) fn call(&mut self, xml: &'a Item) -> Option<Call> {
         if let Some(case) = xml.vendor("caseRef") {
-            xml.settle();
+            xml.mark_done();
             let what = format!("the CMMN case {}", quote(&case.text));
             self.unsupported(case, &what, "Model the case as a process, and call that.");
             return None;

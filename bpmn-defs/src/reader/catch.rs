@@ -10,7 +10,7 @@ use crate::xml::{Item, Namespace};
 const TIMERS: [(&str, TimerKind); 3] =
     [("timeDate", TimerKind::Date), ("timeDuration", TimerKind::Duration), ("timeCycle", TimerKind::Cycle)];
 
-/// Stands in for a trigger that is at fault. It is legal everywhere, so it causes no more faults.
+/// Stands in for an invalid trigger. It is legal everywhere, so it causes no further faults.
 fn no_trigger() -> Trigger {
     Trigger::Message(no_name())
 }
@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
             let remedy = "Put the definition itself inside the event.";
             self.unsupported(definition, "a reference to a shared event definition", remedy);
         } else {
-            definition.settle();
+            definition.mark_done();
             let message = format!("{} is not allowed in this kind of event", definition.label());
             self.refuse(definition, message, "Change the event's kind or its definition.");
         }
@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
             "cancelEventDefinition" => Trigger::Cancel,
             "compensateEventDefinition" => {
                 // Its attributes are for throwing.
-                definition.settle();
+                definition.mark_done();
                 Trigger::Compensation
             }
             _ => {

@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
                 .choice(xml.vendor("scope"), &[("global", false), ("processInstance", true)])
                 .unwrap_or(false),
         };
-        self.leftovers(xml);
+        self.check_unread(xml);
         shared
     }
 }

@@ -91,9 +91,9 @@ impl<'a> Reader<'a> {
         let code = self.coded(definition, "error").key.clone();
         let known = std::mem::take(&mut self.job_types);
         let condition = self.optional_expression(definition.attribute("expression"));
-        // Its calls are on `externalTask`, and none of them is a job.
+        // The expression's calls are methods of `externalTask`, and not job types.
         self.job_types = known;
-        definition.settle();
+        definition.mark_done();
         if code.is_none() || definition.attribute("expression").is_none() {
             let message =
                 "the errorEventDefinition lacks an error code or an expression, so it never applies";
@@ -114,7 +114,7 @@ fn hint(xml: &Item, name: &str) -> Option<bool> {
 }
 
 fn properties(list: &Item) -> impl Iterator<Item = (String, Option<String>)> {
-    list.settle();
+    list.mark_done();
     let property =
         |it: &Item| Some((it.attribute("name")?.to_text(), it.attribute("value").map(Item::to_text)));
     list.all("property").filter_map(property)

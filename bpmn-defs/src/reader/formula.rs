@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
                 });
                 Some(Formula::Map(entries.collect()))
             }
-            // It stays unread, and is refused as a leftover.
+            // It stays unread, so `check_unread` refuses it.
             _ => return None,
         };
         value.mark_read();

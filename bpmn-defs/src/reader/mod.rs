@@ -12,7 +12,6 @@ mod element;
 mod flow;
 mod form;
 mod formula;
-mod leftovers;
 mod listener;
 mod loops;
 mod outline;
@@ -23,6 +22,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 mod throw;
+mod unread;
 mod user_task;
 mod values;
 mod wiring;
@@ -30,10 +30,10 @@ mod wiring;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::fault::{Finding, locate};
+use crate::fault::{Fault, Finding, locate};
+use crate::model::Process;
 use crate::time::Weekdays;
 use crate::xml::{self, Item, Namespace, Tree, Uris};
-use crate::{Fault, Process};
 
 /// A file that would deploy.
 #[derive(Debug)]
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
 
     /// Refuses something that Weir can't run, and with it everything inside.
     fn unsupported(&mut self, at: &Item, what: &str, remedy: &str) {
-        at.settle();
+        at.mark_done();
         self.refuse(at, format!("Weir can't run {what}"), remedy);
     }
 

@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
         mark_back_flows(&mut process);
         self.check_structure(&process, xml, &outline);
         self.check_start_triggers(&process, &outline);
-        self.leftovers(xml);
+        self.check_unread(xml);
         process
     }
 }

@@ -12,7 +12,7 @@ const DMN_REMEDY: &str = "Evaluate the decision in a service, and call that by a
 impl<'a> Reader<'a> {
     pub(super) fn service_task(&mut self, task: &'a Item) -> Option<Service> {
         if let Some(decision) = task.vendor("decisionRef") {
-            task.settle();
+            task.mark_done();
             self.unsupported(decision, &format!("the DMN decision {}", quote(&decision.text)), DMN_REMEDY);
             return None;
         }
@@ -27,13 +27,13 @@ impl<'a> Reader<'a> {
                      or make it a plain task.",
                 );
             } else {
-                task.settle();
+                task.mark_done();
             }
         }
         service
     }
 
-    /// `element` carries the attributes. For a message event it is the event's definition, and
+    /// `xml` carries the attributes. For a message event it is the definition inside `element`, and
     /// extensions may be on either.
     pub(super) fn service(&mut self, xml: &'a Item, element: &'a Item) -> Option<Service> {
         let mut action = if let Some(kind) = xml.vendor("type") {

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 
 use super::Reader;
 use super::outline::Outline;
-use super::wiring::{compensation_handlers, indices};
+use super::wiring::compensation_handlers;
 use crate::fault::quote;
 use crate::model::{
     Boundary, Element, ElementIndex, ElementKind, Gateway, Process, Scope, Setting, SubprocessKind, Throw,
@@ -19,7 +19,7 @@ impl<'a> Reader<'a> {
         let is_handler = compensation_handlers(process);
         // A flow that is at fault is missing from the graph, and would cause false alarms.
         let all_connected = process.flows.len() == outline.flows.len();
-        for index in indices(process) {
+        for index in process.indices() {
             let (element, xml) = (&process[index], outline.element(index).xml);
             self.check_connections(element, xml);
             match &element.kind {
@@ -148,9 +148,7 @@ impl<'a> Reader<'a> {
                 );
             }
         }
-        if element.is_event_subprocess()
-            && element.activity().is_some_and(|activity| activity.repeat.is_some())
-        {
+        if element.is_event_subprocess() && element.repeat().is_some() {
             self.unsupported(xml, "a loop on an event subprocess", "Put a looping subprocess inside it.");
         }
     }
@@ -244,7 +242,7 @@ fn awaits_outside(trigger: &Trigger) -> bool {
 }
 
 fn catches_cancel(process: &Process, transaction: ElementIndex) -> bool {
-    let mut events = process[transaction].activity().into_iter().flat_map(|host| &host.boundary_events);
+    let mut events = process[transaction].boundary_events().iter();
     events.any(|&event| matches!(process[event].trigger(), Some(Trigger::Cancel)))
 }
 

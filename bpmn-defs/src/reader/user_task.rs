@@ -13,7 +13,7 @@ impl<'a> Reader<'a> {
             name: xml.attribute("name").map(|name| self.prose(name)),
             description: xml.text_child("documentation").map(|text| {
                 // It may hold any markup.
-                text.settle();
+                text.mark_done();
                 self.prose(text)
             }),
             assignee: self.optional_expression(xml.vendor("assignee").or(performer)),

@@ -136,7 +136,8 @@ impl Reader<'_> {
 
     /// How a cycle numbers weekdays. One whose written text leaves that in doubt is refused.
     pub(super) fn weekdays(&mut self, item: &Item, cycle: &Expression) -> Option<Weekdays> {
-        // Computed parts are tried as `1` and as `*`. A doubt that `*` removes lies in a computed weekday.
+        // Try the computed parts as `1` and as `*`. If `*` removes the doubt, only a computed weekday is
+        // unclear.
         let parse = |gap, weekdays| Schedule::parse(TimerKind::Cycle, &cycle.outline(gap), weekdays);
         let doubt =
             ["1", "*"].map(|gap| parse(gap, Some(Weekdays::Quartz)).map(|_| parse(gap, self.weekdays)));

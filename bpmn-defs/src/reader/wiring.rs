@@ -9,7 +9,7 @@ use crate::model::{
 
 impl<'a> Reader<'a> {
     pub(super) fn wire(&mut self, process: &mut Process, outline: &Outline<'a>) {
-        for index in indices(process) {
+        for index in process.indices() {
             let parent = process[index].parent;
             match &process[index].kind {
                 ElementKind::Start(start) => {
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
 
     fn find_entries(&mut self, process: &mut Process, outline: &Outline<'a>) {
         let handlers = compensation_handlers(process);
-        for index in indices(process) {
+        for index in process.indices() {
             let element = &process[index];
             let Some(scope) = process.scope_of(element.parent) else { continue };
             let for_compensation =
@@ -121,10 +121,10 @@ fn start_by_timer(process: &mut Process) {
 
 /// BPMN lets a bare receive task stand for a message event after an event-based gateway.
 fn catch_for_receive_tasks(process: &mut Process) {
-    for index in indices(process) {
+    for index in process.indices() {
         let element = &process[index];
         if let [flow] = element.incoming[..]
-            && matches!(process[process[flow].source].kind, ElementKind::Gateway(Gateway::EventBased))
+            && process[process[flow].source].is_gateway(Gateway::EventBased)
             && let Some(Activity {
                 kind: ActivityKind::Receive { message: Some(message) },
                 repeat: None,
@@ -146,10 +146,6 @@ pub fn compensation_handlers(process: &Process) -> Vec<bool> {
         is_handler[handler.0 as usize] = true;
     }
     is_handler
-}
-
-pub fn indices(process: &Process) -> impl Iterator<Item = ElementIndex> + use<> {
-    (0..process.elements.len() as u32).map(ElementIndex)
 }
 
 fn activity_mut(process: &mut Process, element: ElementIndex) -> Option<&mut Activity> {

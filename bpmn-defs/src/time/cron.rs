@@ -79,8 +79,8 @@ impl CronCycle {
     }
 }
 
-/// The numbering of the only engines that accept these fields. Quartz insists on a `?` and has no
-/// weekday 0, and Spring has no year.
+/// The numbering, if only one dialect accepts these fields. Quartz needs a `?` and has no weekday 0, and
+/// Spring has no year.
 fn numbering(fields: &[String]) -> Option<Weekdays> {
     let has_zero =
         fields[WEEKDAY].split([',', '-']).any(|day| day.split(['/', '#', 'L']).next() == Some("0"));

@@ -66,7 +66,7 @@ impl IsoCycle {
     pub(super) fn after(&self, anchor: Timestamp, time: Timestamp) -> Option<Timestamp> {
         let start = self.start.unwrap_or(anchor);
         let nth = |n: i64| iso::add(start, &self.zone, self.period.checked_mul(n).ok()?);
-        // A start that is still to come is the first firing. One that has passed only sets the beat.
+        // A start in the future is the first firing. A start in the past only fixes the times of the others.
         let first = i64::from(start <= anchor);
         let end = self.count.map_or(i64::MAX, |count| first + i64::from(count));
         let (mut low, mut high) = (first, end);

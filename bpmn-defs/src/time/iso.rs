@@ -47,7 +47,7 @@ pub(crate) fn parse_duration(text: &str) -> Result<Span, TimeError> {
     let invalid = |fault| TimeError::new(text, fault, "PT30S, PT5M, P2D or P1DT12H");
     let span =
         SpanParser::new().parse_span(text.trim()).map_err(|_| invalid("is not an ISO 8601 duration"))?;
-    // What fits after the year 4999 fits after any present time.
+    // A duration that can be added to the year 4999 can be added to any present time.
     jiff::civil::date(4999, 1, 1)
         .at(0, 0, 0, 0)
         .checked_add(span.abs())

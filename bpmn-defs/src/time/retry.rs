@@ -52,7 +52,7 @@ impl RetryCycle {
     }
 }
 
-/// Also reads `10s`: Camunda deploys a retry cycle unchecked, so working models hold such slips.
+/// Also reads `10s`. Camunda doesn't check a retry cycle at deployment, so working models have such slips.
 fn delay(text: &str) -> Option<Duration> {
     let span = iso::parse_duration(&text.trim().parse::<Span>().ok()?.to_string()).ok()?;
     iso::add(Timestamp::UNIX_EPOCH, &TimeZone::UTC, span)?.as_duration().try_into().ok()

@@ -83,7 +83,7 @@ impl Schedule {
 
     /// The due time that follows `previous`. Always `None` for a date or a duration.
     ///
-    /// A cycle with a count owes every firing, however late. Others skip what is past at `now`.
+    /// A cycle with a count fires that many times, however late. Other cycles skip the times before `now`.
     pub fn next(&self, anchor: Timestamp, previous: Timestamp, now: Timestamp) -> Option<Timestamp> {
         // `previous` may have been stored in whole microseconds, and must not come again.
         let previous = previous.checked_add(jiff::SignedDuration::from_nanos(999)).ok()?;

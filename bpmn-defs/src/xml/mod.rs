@@ -35,8 +35,8 @@ pub enum Progress {
     Unread,
     /// Its attributes and children may still be unread.
     Read,
-    /// Nothing more is to be said about it or its content.
-    Settled,
+    /// It and its content need no further check.
+    Done,
 }
 
 impl Item {
@@ -61,8 +61,8 @@ impl Item {
         self
     }
 
-    pub fn settle(&self) {
-        self.progress.set(Progress::Settled);
+    pub fn mark_done(&self) {
+        self.progress.set(Progress::Done);
     }
 
     /// An attribute with no prefix. Modellers write empty values for absent ones.

@@ -1,12 +1,11 @@
 //! Events that wait beside other work: boundary events and the starts of event subprocesses.
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{Element, ElementKind, Trigger};
+use bpmn_defs::model::{Element, ElementIndex, ElementKind, Trigger};
 
 use super::{activity_of, sequence_flow};
-use crate::LoadError;
 use crate::run::{Progress, Run};
 use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
+use crate::types::LoadError;
 
 /// The boundary events of a looping activity belong to the loop as a whole.
 pub(crate) fn arm_boundary(run: &mut Run, id: TokenId, next: Stage) -> Progress {
@@ -16,7 +15,8 @@ pub(crate) fn arm_boundary(run: &mut Run, id: TokenId, next: Stage) -> Progress 
     run.goto(id, next)
 }
 
-/// Errors, escalations, cancellation and compensation need no token: their throwers look them up.
+/// Gives each event a token that waits for it. Errors, escalations, cancellation and compensation need no
+/// token, because their throwers look for them.
 pub(super) fn arm(run: &mut Run, host: TokenId, events: impl DoubleEndedIterator<Item = ElementIndex>) {
     for event in events.rev() {
         if let Some(Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_) | Trigger::Condition(_)) =
@@ -47,9 +47,9 @@ pub(super) fn fire(run: &mut Run, host: TokenId, index: ElementIndex) -> Result<
     let event = &run.process[index];
     let handler = event.parent.filter(|_| matches!(event.kind, ElementKind::Start(_)));
     let token = match handler {
-        Some(handler) => Token::new(host, handler, Role::Walker, Stage::Emerge),
+        Some(handler) => Token::new(host, handler, Role::Flow, Stage::EnterByEvent),
         None => {
-            let beside = Token::new(run.state.tokens.parent(host), index, Role::Walker, Stage::Emerge);
+            let beside = Token::new(run.state.tokens.parent(host), index, Role::Flow, Stage::EnterByEvent);
             Token { after: run.origin(host), ..beside }
         }
     };
@@ -66,21 +66,21 @@ pub(super) fn fire(run: &mut Run, host: TokenId, index: ElementIndex) -> Result<
     Ok(id)
 }
 
-pub(crate) fn emerge(run: &mut Run, id: TokenId) -> Progress {
+pub(crate) fn enter_by_event(run: &mut Run, id: TokenId) -> Progress {
     if !run.state.tokens[id].flags.has(Flag::Interrupting) {
         sequence_flow::check_room(run, run.state.tokens.parent(id), 0)?;
-    } else if must_await_turn(run, id) {
+    } else if must_await_terminations(run, id) {
         return Ok(());
     }
     run.goto(id, Stage::Begin)
 }
 
 /// Makes a token wait while those that it has interrupted run their last listeners.
-pub(super) fn must_await_turn(run: &mut Run, id: TokenId) -> bool {
+pub(super) fn must_await_terminations(run: &mut Run, id: TokenId) -> bool {
     let tokens = &run.state.tokens;
     let must = tokens.children(tokens.parent(id)).any(|(_, sibling)| sibling.is_terminating());
     if must {
-        run.wait(id, Wait::Turn);
+        run.wait(id, Wait::Terminations);
     }
     must
 }

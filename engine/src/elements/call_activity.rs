@@ -1,14 +1,16 @@
 //! Call activities. The called instance lives on its own, and the two talk by commands.
 
 use bpmn_defs::Variables;
-use bpmn_defs::model::{ActivityKind, BusinessKey, Call, CallBinding, Transfer};
+use bpmn_defs::model::{BusinessKey, Call, CallBinding, Element, Transfer};
 
-use super::{activity_of, armed_event, raise, transfer};
-use crate::limits::MAX_CALL_DEPTH;
+use super::{armed_event, raise, transfer};
+use crate::limits::{INLINE_BYTES, MAX_CALL_DEPTH};
 use crate::run::{Evaluation, Overlay, Progress, Run, Stop};
-use crate::state::{Flag, Stage, Stowed, TokenId, Wait};
+use crate::state::{Flag, InlineOrPart, Stage, TokenId, Wait};
 use crate::text::check_name;
-use crate::{Binding, CallEvent, CallId, Caller, InstanceId, LoadError, Raised, RaisedKind, Sent, Start};
+use crate::types::{
+    Binding, CallEvent, CallId, Caller, InstanceId, LoadError, Raised, RaisedKind, Sent, Start,
+};
 
 pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
     let depth = run.state.head.caller.as_ref().map_or(0, |caller| caller.depth) + 1;
@@ -26,14 +28,9 @@ pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
     let (catchers, returns) = (raise::catchers(run, id), transfer::sources(&model.outputs));
     let caller = Some(Caller { instance: InstanceId(run.state.head.id), call, depth, catchers, returns });
     let (user, priority) = (run.user.clone(), run.state.head.priority);
-    run.spend(
-        variables.values().map(|value| value.as_str().len()).sum::<usize>() / crate::limits::INLINE_BYTES,
-    );
-    run.sent.push(Sent::Call {
-        key,
-        binding,
-        start: Start { at: None, business_key, variables, user, priority, caller },
-    });
+    run.spend(variables.values().map(|value| value.as_str().len()).sum::<usize>() / INLINE_BYTES);
+    let start = Start { at: None, business_key, variables, user, priority, caller };
+    run.sent.push(Sent::Call { key, binding, start });
     run.wait(id, Wait::Call(call));
     Ok(())
 }
@@ -68,12 +65,12 @@ fn business_key(evaluation: &mut Evaluation, model: &Call) -> Result<Option<Stri
     Ok(key)
 }
 
-/// After an incident here, a retry calls again.
-pub(crate) fn hear(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), LoadError> {
+/// Applies what a called instance reports. If that raises an incident, a retry calls the process again.
+pub(crate) fn apply_event(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), LoadError> {
     let failure = match event {
         CallEvent::Completed { variables, execution } => {
             run.state.tokens[id].called = execution.clone();
-            run.state.tokens[id].returned = Some(Stowed::new(variables.clone(), &mut run.state.parts));
+            run.state.tokens[id].returned = Some(InlineOrPart::new(variables.clone(), &mut run.state.parts));
             run.resume(id, Stage::Returned);
             return Ok(());
         }
@@ -91,10 +88,7 @@ pub(crate) fn hear(run: &mut Run, id: TokenId, event: &CallEvent) -> Result<(), 
 }
 
 fn outputs<'a>(run: &Run<'a>, id: TokenId) -> &'a [Transfer] {
-    match activity_of(run, id).map(|activity| &activity.kind) {
-        Some(ActivityKind::Call(call)) => &call.outputs,
-        _ => &[],
-    }
+    run.element(id).and_then(Element::call).map_or(&[], |call| &call.outputs)
 }
 
 pub(crate) fn take_outputs(run: &mut Run, id: TokenId) -> Progress {
@@ -112,7 +106,7 @@ pub(crate) fn take_outputs(run: &mut Run, id: TokenId) -> Progress {
         let (token, parts) = (&mut run.state.tokens[id], &mut run.state.parts);
         token.called = called.execution;
         if called.is_changed
-            && let Some(old) = token.returned.replace(Stowed::new(called.variables, parts))
+            && let Some(old) = token.returned.replace(InlineOrPart::new(called.variables, parts))
         {
             old.release(parts);
         }
@@ -147,7 +141,7 @@ fn pass_on(
         }
     }
     raise::raise(run, id, raised, &Variables::new())?;
-    // The event that the called instance counted on may have ceased to wait since it started.
+    // The event that would have caught this may have stopped waiting since the call began.
     let is_left = run.state.tokens.get(id).is_some_and(|token| ended && !token.is_terminating());
     if is_left && raised.kind == RaisedKind::Error {
         run.raise_incident(id, &raise::uncaught(raised));

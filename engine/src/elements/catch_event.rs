@@ -4,9 +4,9 @@ use bpmn_defs::Variables;
 use bpmn_defs::model::{ElementKind, Name, Trigger};
 
 use super::{armed_event, element_of, event_based_gateway, timer_event};
-use crate::run::{CommandError, Progress, Run, local_scope};
+use crate::run::{Progress, Run, local_scope};
 use crate::state::{Role, Stage, TokenId, Wait};
-use crate::{EventKind, LoadError, Message, Rejection, SubscriptionId};
+use crate::types::{CommandError, EventKind, LoadError, Message, Rejection, SubscriptionId};
 
 pub(crate) fn listen(run: &mut Run, id: TokenId) -> Progress {
     match run.process[element_of(run, id)].trigger() {
@@ -20,7 +20,7 @@ pub(crate) fn listen(run: &mut Run, id: TokenId) -> Progress {
 pub(super) fn subscribe(run: &mut Run, id: TokenId, kind: EventKind, name: &Name) -> Progress {
     let name = run.evaluate(id, |it| it.name("the name of the message or signal", name))?;
     if kind == EventKind::Signal {
-        run.state.alert(id);
+        run.state.mark_listener(id);
     }
     let rests = kind == EventKind::Message && !is_beside_work(run, id);
     let subscription = SubscriptionId(run.new_id(id));
@@ -28,7 +28,7 @@ pub(super) fn subscribe(run: &mut Run, id: TokenId, kind: EventKind, name: &Name
     Ok(())
 }
 
-/// Whether the instance can go on without this event.
+/// Whether the event waits beside other work, as a boundary event or an event subprocess's start does.
 pub(super) fn is_beside_work(run: &Run, id: TokenId) -> bool {
     matches!(run.process[element_of(run, id)].kind, ElementKind::Boundary(_) | ElementKind::Start(_))
 }

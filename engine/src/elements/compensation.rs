@@ -2,13 +2,12 @@
 
 use std::mem::take;
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{ElementKind, Throw};
+use bpmn_defs::model::{ElementIndex, ElementKind, Throw};
 
 use super::{activity_of, armed_event, element_of, transaction};
-use crate::LoadError;
 use crate::run::{Progress, Run};
-use crate::state::{Flag, Locals, Parts, Pile, Role, Stage, Token, TokenId, Undo, Wait, encode};
+use crate::state::{Flag, Locals, Parts, Role, Stack, Stage, Token, TokenId, Undo, Wait, encode};
+use crate::types::LoadError;
 
 /// Parts of a long record to load in one round trip.
 const READ_AHEAD: usize = 16;
@@ -25,7 +24,7 @@ pub(crate) fn record(run: &mut Run, id: TokenId) {
     let is_iteration = token.role == Role::Iteration;
     let keeps_locals = is_iteration || run.process[element].scope().is_some();
     let locals = if keeps_locals { take(&mut token.locals) } else { Locals::default() };
-    // An iteration's visit has ended by now, and the token comes from it.
+    // An iteration's visit has already ended, so its id is in `after`.
     let visit = token.visit.as_ref().map(|visit| visit.id).or(token.after.first().copied());
     let undo = Undo { element, visit, locals, inner: take(&mut token.undo) };
     let scope = tokens.parent(if is_iteration { tokens.parent(id) } else { id });
@@ -36,12 +35,12 @@ pub(crate) fn push(run: &mut Run, onto: TokenId, undo: Undo) {
     stack(&mut run.state.tokens[onto].undo, undo, &mut run.state.parts);
 }
 
-pub(crate) fn stack(records: &mut Pile<Undo>, undo: Undo, parts: &mut Parts) {
+pub(crate) fn stack(records: &mut Stack<Undo>, undo: Undo, parts: &mut Parts) {
     let weight = encode(&undo).len();
     records.push(undo, weight, parts);
 }
 
-/// From within an event subprocess, it also reaches the activities around that.
+/// A throw event in an event subprocess also compensates the activities around that subprocess.
 pub(super) fn throw(run: &mut Run, id: TokenId, only: Option<ElementIndex>) -> Progress {
     let scope = run.state.tokens.parent(id);
     if run.element(scope).is_some_and(|element| element.is_event_subprocess()) {
@@ -66,9 +65,9 @@ pub(super) fn claim(
 
 pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
     run.rewind_lineage(id);
-    // What it undoes may have been done after the event that set it off.
+    // Use the present variables, since the work to undo may be later than the event's snapshot.
     run.see_present();
-    if transaction::is_cancelling(run, id) && armed_event::must_await_turn(run, id) {
+    if transaction::is_cancelling(run, id) && armed_event::must_await_terminations(run, id) {
         return Ok(());
     }
     let Some(Undo { element, locals, inner, .. }) =
@@ -85,19 +84,19 @@ pub(crate) fn undo_next(run: &mut Run, id: TokenId) -> Progress {
     let stage = if handler.is_some() { Stage::Inside } else { Stage::Compensate };
     let undoing = run.spawn(Token { locals, undo: inner, ..Token::new(id, element, Role::Undoing, stage) });
     if let Some(handler) = handler {
-        run.spawn(Token::new(undoing, handler, Role::Walker, Stage::Begin));
+        run.spawn(Token::new(undoing, handler, Role::Flow, Stage::Begin));
     }
     Ok(())
 }
 
 /// Frees records that will never be used.
-pub(crate) fn discard(records: Pile<Undo>, parts: &mut Parts) -> Result<(), LoadError> {
+pub(crate) fn discard(records: Stack<Undo>, parts: &mut Parts) -> Result<(), LoadError> {
     if records.is_empty() {
         return Ok(());
     }
     let mut level = vec![records];
     while !level.is_empty() {
-        parts.require(level.iter().flat_map(Pile::parts))?;
+        parts.require(level.iter().flat_map(Stack::parts))?;
         for records in take(&mut level) {
             for Undo { locals, inner, .. } in records.into_vec(parts)? {
                 locals.release(parts);

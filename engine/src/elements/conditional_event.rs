@@ -5,9 +5,9 @@ use bpmn_defs::model::{Condition, Formula, Trigger};
 use bpmn_defs::{Process, Variables};
 
 use super::{armed_event, catch_event};
-use crate::LoadError;
 use crate::run::{Progress, Run, Stop, VariableChange, VariableEvent};
 use crate::state::{Flag, Stage, Token, TokenId, Wait, Watched};
+use crate::types::LoadError;
 
 fn condition_of<'a>(process: &'a Process, token: &Token) -> Option<&'a Condition> {
     match process[token.element.filter(|_| token.stage == Stage::Watch)?].trigger()? {
@@ -21,18 +21,18 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
         unreachable!("only a conditional event watches");
     };
     let is_granted = run.granted == Some(id);
-    // A script can't interrupt the event anyway, so it needn't take the event's lock from it.
+    // A script's answer comes too late to interrupt the present event, so it runs as a new event.
     let is_new_script =
         matches!(condition.test, Formula::JavaScript(_)) && run.state.tokens[id].memo.is_none();
     if is_new_script && !is_granted && run.begin_event(id) {
         return Ok(());
     }
-    run.state.alert(id);
+    run.state.mark_listener(id);
     note_reads(&mut run.state.head.watched, condition);
-    // Nothing will tell it again of a change that an earlier event doesn't see.
-    let viewpoint = (!is_granted).then(|| run.see_present());
+    // Use the present variables, since the event is not told again of changes that a snapshot would hide.
+    let snapshot = (!is_granted).then(|| run.see_present());
     let holds = run.evaluate(id, |it| match it.holds(&condition.test) {
-        // To wait for a variable to appear is what these events are for.
+        // A missing variable is no error here: these events often wait for one to appear.
         Err(Stop::Incident(_)) if it.missed => Ok(false),
         other => other,
     });
@@ -48,8 +48,8 @@ pub(crate) fn watch(run: &mut Run, id: TokenId) -> Progress {
     let is_beside = run.element(id).is_some_and(armed_event::is_repeatable);
     let receiver = fires.then(|| catch_event::occur(run, id, &Variables::new())).transpose()?;
     // The event that made the change goes on as it was, unless it may have been interrupted.
-    if let Some(viewpoint) = viewpoint.filter(|_| !fires || is_beside) {
-        run.state.viewpoint = viewpoint;
+    if let Some(snapshot) = snapshot.filter(|_| !fires || is_beside) {
+        run.state.snapshot = snapshot;
         if let Some(receiver) = receiver.filter(|_| run.is_within_code()) {
             run.begin_event(receiver);
         }
@@ -70,13 +70,13 @@ fn note_reads(watched: &mut Watched, condition: &Condition) {
 
 /// Has the events that can see the latest changes evaluate their conditions, outermost first.
 pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
-    let (process, viewpoint) = (run.process, run.state.viewpoint);
+    let (process, snapshot) = (run.process, run.state.snapshot);
     while let Some(change) = run.changes.pop() {
         if run.state.tokens.get(change.scope).is_none() {
             continue;
         }
         let hears = |token: &Token| condition_of(process, token).is_some_and(|it| concerns(it, &change));
-        for id in run.state.alerted(change.scope, hears)?.into_iter().rev() {
+        for id in run.state.listeners_in(change.scope, hears)?.into_iter().rev() {
             run.spend(1);
             let token = &mut run.state.tokens[id];
             if matches!(token.wait, Some(Wait::Condition)) {
@@ -87,7 +87,7 @@ pub(crate) fn notify(run: &mut Run) -> Result<(), LoadError> {
         }
     }
     // Those that were woken will look at the present by themselves.
-    run.state.viewpoint = viewpoint;
+    run.state.snapshot = snapshot;
     Ok(())
 }
 

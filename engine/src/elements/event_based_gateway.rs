@@ -1,12 +1,11 @@
 //! The event-based gateway: the first of the events after it wins.
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::Element;
+use bpmn_defs::model::{Element, ElementIndex};
 
 use super::armed_event;
-use crate::LoadError;
 use crate::run::{Progress, Run};
 use crate::state::{Stage, TokenId, Wait};
+use crate::types::LoadError;
 
 pub(super) fn arm(run: &mut Run, id: TokenId, gateway: &Element) -> Progress {
     let process = run.process;

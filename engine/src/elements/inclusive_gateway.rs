@@ -3,14 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{ElementKind, FlowIndex, Gateway};
+use bpmn_defs::model::{ElementIndex, FlowIndex, Gateway};
 
-use super::parallel_gateway::{Arrivals, arrivals, fuse};
+use super::parallel_gateway::{Arrivals, arrivals, pass_join};
 use super::reach::Graph;
-use crate::LoadError;
 use crate::run::{Progress, Run};
 use crate::state::{Flag, TokenId, Wait};
+use crate::types::LoadError;
 
 pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     run.wait(id, Wait::Join);
@@ -27,13 +26,13 @@ pub(crate) fn note_move(run: &mut Run, scope: TokenId) {
     }
 }
 
-/// Fires one of a scope's joins that is ready. Its token's next move brings up the others.
+/// Fires one of the scope's joins that is ready. The others are checked again when its token moves.
 pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
     run.state.load_pages([scope.page()])?;
     let process = run.process;
     let gateways: BTreeSet<ElementIndex> = (run.state.tokens.children(scope))
         .filter_map(|(_, token)| token.element.filter(|_| matches!(token.wait, Some(Wait::Join))))
-        .filter(|&element| matches!(process[element].kind, ElementKind::Gateway(Gateway::Inclusive)))
+        .filter(|&element| process[element].is_gateway(Gateway::Inclusive))
         .collect();
     if gateways.is_empty() && run.state.tokens.get(scope).is_some() {
         run.state.tokens[scope].flags.set(Flag::Merging, false);
@@ -43,14 +42,14 @@ pub(crate) fn merge(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
         let arrivals = arrivals(run, scope, gateway);
         if is_ready(run, scope, gateway, &arrivals) {
             note_move(run, scope);
-            return fuse(run, arrivals);
+            return pass_join(run, arrivals);
         }
     }
     Ok(())
 }
 
-/// As in BPMN 2.0.2, a token that could as well come by a flow that has one already belongs to a
-/// later firing, as long as it has to go round a loop to come at all.
+/// As in BPMN 2.0.2, the join doesn't wait for a token that could also arrive by a flow which has one
+/// already, provided that this token can reach an empty flow only by going round a loop.
 fn is_ready(run: &Run, scope: TokenId, gateway: ElementIndex, arrivals: &Arrivals) -> bool {
     let (filled, empty): (Vec<FlowIndex>, Vec<FlowIndex>) =
         run.process[gateway].incoming.iter().partition(|flow| arrivals.contains_key(flow));

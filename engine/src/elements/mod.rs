@@ -24,8 +24,7 @@ mod transaction;
 mod transfer;
 pub mod user_task;
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{Activity, ActivityKind, ElementKind, Gateway};
+use bpmn_defs::model::{Activity, ActivityKind, ElementIndex, ElementKind, Gateway};
 
 use crate::run::{Evaluation, Progress, Run, Stop};
 use crate::state::{Flag, Stage, TokenId};
@@ -90,12 +89,8 @@ pub(crate) const SKIP_SWITCHES: [&str; 2] =
 
 fn is_skipping(evaluation: &Evaluation) -> Result<bool, Stop> {
     for name in SKIP_SWITCHES {
-        if evaluation
-            .run
-            .state
-            .variable(evaluation.token, name)?
-            .is_some_and(|value| value.as_str() == "true")
-        {
+        let switch = evaluation.run.state.variable(evaluation.token, name)?;
+        if switch.is_some_and(|value| value.as_str() == "true") {
             return Ok(true);
         }
     }

@@ -4,24 +4,21 @@ use std::ops::Range;
 
 use bpmn_defs::Json;
 use bpmn_defs::expr::Value;
-use bpmn_defs::model::{Collection, Loop, MultiInstance};
+use bpmn_defs::model::{Collection, Element, MultiInstance};
 
-use super::{activity_of, compensation, element_of};
-use crate::Status;
+use super::{compensation, element_of};
 use crate::limits::{MAX_ITERATIONS, MAX_TOKENS, PAGE_ITERATIONS};
 use crate::run::{Evaluation, Progress, Run, Stop, json};
 use crate::state::{Repeat, Role, Stage, Token, TokenId, Wait};
 use crate::text::abridge;
+use crate::types::{LoadError, Status};
 
 /// Parts of the collection to load in one round trip. A sequential loop of jobs needs only the next.
 const READ_AHEAD: usize = 8;
 const PARALLEL_READ_AHEAD: usize = 256;
 
 pub(crate) fn model_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a MultiInstance> {
-    match activity_of(run, id)?.repeat.as_ref()? {
-        Loop::MultiInstance(model) => Some(model),
-        Loop::Standard(_) => None,
-    }
+    run.element(id)?.multi_instance()
 }
 
 pub(crate) fn progress<'r>(run: &'r mut Run, id: TokenId) -> &'r mut Repeat {
@@ -49,15 +46,9 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId) -> Progress {
 fn prepare(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progress {
     let (cardinality, items) = run.evaluate(id, |it| {
         let cardinality = model.cardinality.as_ref().map(|count| it.integer("the loop's cardinality", count));
-        Ok((
-            cardinality.transpose()?,
-            model
-                .collection
-                .as_ref()
-                .map(|list| items(it, list))
-                .transpose()
-                .map_err(|stop| stop.within("the loop's collection"))?,
-        ))
+        let cardinality = cardinality.transpose()?;
+        let items = model.collection.as_ref().map(|list| items(it, list)).transpose();
+        Ok((cardinality, items.map_err(|stop| stop.within("the loop's collection"))?))
     })?;
     let size = items.as_ref().map(Vec::len);
     let total = cardinality.map(|count| count as usize).or(size).unwrap_or(0);
@@ -86,7 +77,7 @@ fn prepare(run: &mut Run, id: TokenId, model: &MultiInstance) -> Progress {
     Ok(())
 }
 
-/// How many times over the parallel loops around a token run what it is at.
+/// How many copies of the token's activity the parallel loops around it run.
 fn copies(run: &Run, id: TokenId) -> u32 {
     let parallel =
         run.state.tokens.chain(id).filter(|&(at, _)| model_of(run, at).is_some_and(|it| !it.sequential));
@@ -167,11 +158,11 @@ pub(crate) fn end_iteration(run: &mut Run, id: TokenId) -> Progress {
     run.catch_up_with(body);
     progress(run, body).completed += 1;
     publish_counts(run, body);
-    run.goto(id, Stage::Tally)
+    run.goto(id, Stage::CheckCompletion)
 }
 
 /// The completion condition sees the iteration's variables, and its incident leaves the others open.
-pub(crate) fn tally(run: &mut Run, id: TokenId) -> Progress {
+pub(crate) fn check_completion(run: &mut Run, id: TokenId) -> Progress {
     let body = run.state.tokens.parent(id);
     let condition = model_of(run, id).and_then(|model| model.completion_condition.as_ref());
     let satisfied = condition
@@ -187,4 +178,14 @@ pub(crate) fn tally(run: &mut Run, id: TokenId) -> Progress {
         run.terminate(run.state.tokens.children_where(body, |token| token.role == Role::Iteration))?;
     }
     Ok(())
+}
+
+/// Whom an iteration is for: its item, or else its task's assignee, or else null.
+pub(crate) fn signer_of(run: &Run, iteration: TokenId) -> Result<Json, LoadError> {
+    Ok(match run.element(iteration).and_then(Element::item_variable) {
+        Some(name) => {
+            run.state.tokens[iteration].locals.get(name, &run.state.parts)?.unwrap_or_else(Json::null)
+        }
+        None => json(run.state.task(iteration)?.and_then(|task| task.assignee)),
+    })
 }

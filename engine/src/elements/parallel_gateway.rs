@@ -2,34 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::FlowIndex;
+use bpmn_defs::model::{ElementIndex, FlowIndex};
 
 use super::element_of;
 use crate::run::{Progress, Run};
 use crate::state::{Stage, TokenId, Wait};
-use crate::{LoadError, Status};
+use crate::types::{LoadError, Status};
 
 /// The oldest token that waits on each flow into a gateway.
 pub(super) type Arrivals = BTreeMap<FlowIndex, TokenId>;
 
-/// How many more tokens each join in each scope needs at least, as far as this step has looked.
-/// Looking at every arrival would cost a wide fork the square of its width.
-pub(crate) type Shortfalls = BTreeMap<(TokenId, ElementIndex), usize>;
+/// For each join in each scope, a lower bound on the tokens that it still needs. Without this cache, a wide
+/// fork would take time that is quadratic in its width.
+pub(crate) type MissingTokens = BTreeMap<(TokenId, ElementIndex), usize>;
 
 pub(super) fn join(run: &mut Run, id: TokenId) -> Progress {
     run.wait(id, Wait::Join);
     let (scope, gateway) = (run.state.tokens.parent(id), element_of(run, id));
-    if let Some(missing @ 2..) = run.shortfalls.get_mut(&(scope, gateway)) {
+    if let Some(missing @ 2..) = run.missing_tokens.get_mut(&(scope, gateway)) {
         *missing -= 1;
         return Ok(());
     }
     let arrivals = arrivals(run, scope, gateway);
     run.spend(arrivals.len() / 32);
     let missing = run.process[gateway].incoming.len().abs_diff(arrivals.len());
-    run.shortfalls.insert((scope, gateway), missing);
+    run.missing_tokens.insert((scope, gateway), missing);
     if missing == 0 {
-        fuse(run, arrivals)?;
+        pass_join(run, arrivals)?;
     }
     Ok(())
 }
@@ -47,7 +46,7 @@ pub(super) fn arrivals(run: &Run, scope: TokenId, gateway: ElementIndex) -> Arri
 }
 
 /// One of the tokens passes the gateway, and the others end.
-pub(super) fn fuse(run: &mut Run, arrivals: Arrivals) -> Result<(), LoadError> {
+pub(super) fn pass_join(run: &mut Run, arrivals: Arrivals) -> Result<(), LoadError> {
     let after = arrivals.values().filter_map(|&id| run.record_stop(id)).collect();
     let mut tokens = arrivals.into_values();
     let Some(survivor) = tokens.next() else { return Ok(()) };

@@ -5,10 +5,10 @@ use bpmn_defs::model::ElementKind;
 use bpmn_defs::{ElementIndex, Variables};
 
 use super::{compensation, subprocess};
-use crate::run::{Facts, Progress, Run, json};
+use crate::run::{Progress, Properties, Run, json};
 use crate::state::{TokenId, Trail, Wait};
 use crate::text::check_name;
-use crate::{CallEvent, Command, Execution, LoadError, Rejection, Sent, Start, Status};
+use crate::types::{CallEvent, Command, Execution, LoadError, Rejection, Sent, Start, Status};
 
 pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
     let process = run.process;
@@ -20,12 +20,9 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
             process.key
         )));
     };
-    start
-        .business_key
-        .iter()
-        .filter(|key| !key.is_empty())
-        .try_for_each(|key| check_name("the business key", key))
-        .map_err(Rejection::Invalid)?;
+    if let Some(key) = start.business_key.as_ref().filter(|key| !key.is_empty()) {
+        check_name("the business key", key).map_err(Rejection::Invalid)?;
+    }
     run.check_variables(&start.variables).map_err(Rejection::Invalid)?;
     match event.form.fields.is_empty() {
         true => run.set_admitted(TokenId::ROOT, &start.variables),
@@ -59,10 +56,8 @@ pub(super) fn enter(run: &mut Run) -> Progress {
 
 pub(crate) fn complete(run: &mut Run) -> Progress {
     run.see_present();
-    tell_caller(run, run.state.head.end, |variables, execution| CallEvent::Completed {
-        variables,
-        execution,
-    })?;
+    let completed = |variables, execution| CallEvent::Completed { variables, execution };
+    tell_caller(run, run.state.head.end, completed)?;
     Ok(end(run, Status::Completed)?)
 }
 
@@ -70,7 +65,7 @@ pub(crate) fn cancel(run: &mut Run) -> Result<(), LoadError> {
     if !run.state.tokens[TokenId::ROOT].is_terminating() {
         send_to_caller(run, CallEvent::Cancelled);
     }
-    run.hasty = true;
+    run.is_cancelled = true;
     run.abandon_deferred()?;
     run.terminate(vec![TokenId::ROOT])
 }
@@ -87,7 +82,7 @@ pub(crate) fn end(run: &mut Run, status: Status) -> Result<(), LoadError> {
     compensation::discard(std::mem::take(&mut root.undo), &mut state.parts)
 }
 
-/// Sends the caller, if any, news with the variables that it maps back.
+/// Sends the caller, if there is one, an event with the variables that it maps back.
 pub(super) fn tell_caller(
     run: &mut Run,
     at: Option<ElementIndex>,
@@ -105,11 +100,12 @@ pub(super) fn tell_caller(
 /// The instance as its caller's mappings see it, standing at the element `at`.
 fn as_execution(run: &Run, at: Option<ElementIndex>) -> Execution {
     use Property::*;
-    let facts =
-        Facts { process: run.process, state: &run.state, token: TokenId::ROOT, task: None, user: None };
+    let properties =
+        Properties { process: run.process, state: &run.state, token: TokenId::ROOT, task: None, user: None };
     let own =
         [ExecutionId, ProcessInstanceId, ProcessDefinitionId, ProcessDefinitionKey, BusinessKey, TenantId];
-    let mut execution: Execution = own.into_iter().filter_map(|it| Some((it, facts.property(it)?))).collect();
+    let mut execution: Execution =
+        own.into_iter().filter_map(|it| Some((it, properties.property(it)?))).collect();
     if let Some(element) = at.map(|at| &run.process[at]) {
         execution.insert(ActivityId, json(&*element.id));
         execution.extend(element.name.as_deref().map(|name| (ActivityName, json(name))));

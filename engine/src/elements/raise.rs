@@ -6,7 +6,7 @@ use bpmn_defs::{ElementIndex, Variables};
 use super::{activity_of, armed_event, process, subprocess};
 use crate::run::{Run, json};
 use crate::state::{Flag, Role, Stage, TokenId};
-use crate::{CallEvent, Catcher, LoadError, Raised, RaisedKind};
+use crate::types::{CallEvent, Catcher, LoadError, Raised, RaisedKind};
 
 /// An event that could catch what a token raises.
 struct Candidate<'a> {

@@ -1,9 +1,8 @@
-//! From where a token can come to an element.
+//! Reachability: from which elements a token can get to another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::model::{ElementKind, FlowIndex, Throw};
-use bpmn_defs::{ElementIndex, Process};
+use bpmn_defs::model::{ElementIndex, FlowIndex, Process};
 
 /// The ways between the elements of one scope: flows, links and boundary events.
 pub(crate) struct Graph<'a> {
@@ -16,10 +15,8 @@ pub(crate) struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(process: &'a Process, scope: Option<ElementIndex>) -> Self {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, element) in (0..).map(ElementIndex).zip(&process.elements) {
-            if element.parent == scope {
-                targets(process, index).for_each(|target| sources.entry(target).or_default().push(index));
-            }
+        for from in process.indices().filter(|&element| process[element].parent == scope) {
+            process.steps_from(from).for_each(|(_, to)| sources.entry(to).or_default().push(from));
         }
         Self { process, scope, sources }
     }
@@ -36,10 +33,10 @@ impl<'a> Graph<'a> {
             loop {
                 if let Some(element) = next.filter(|&element| seen.insert(element)) {
                     on_path.insert(element);
-                    path.push((element, targets(process, element)));
+                    path.push((element, process.steps_from(element)));
                 }
                 let Some((element, rest)) = path.last_mut() else { break };
-                next = rest.next();
+                next = rest.next().map(|(_, to)| to);
                 match next {
                     Some(target) if on_path.contains(&target) => {}
                     Some(target) => sources.entry(target).or_default().push(*element),
@@ -53,7 +50,7 @@ impl<'a> Graph<'a> {
         Self { sources, ..*self }
     }
 
-    /// The elements from which a token can come to one of these flows into an element without passing that.
+    /// The elements from which a token can reach one of these flows without passing their common target.
     pub fn upstream(&self, flows: &[FlowIndex]) -> BTreeSet<ElementIndex> {
         let end = flows.first().map(|&flow| self.process[flow].target);
         let mut found = BTreeSet::new();
@@ -65,14 +62,4 @@ impl<'a> Graph<'a> {
         }
         found
     }
-}
-
-fn targets(process: &Process, index: ElementIndex) -> impl Iterator<Item = ElementIndex> {
-    let element = &process[index];
-    let others = match &element.kind {
-        ElementKind::Activity(activity) => &activity.boundary_events[..],
-        ElementKind::Throw(Throw::Link(target)) => std::slice::from_ref(target),
-        _ => &[],
-    };
-    element.outgoing.iter().map(|&flow| process[flow].target).chain(others.iter().copied())
 }

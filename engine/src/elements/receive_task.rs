@@ -1,12 +1,11 @@
 //! Receive tasks.
 
-use bpmn_defs::Process;
-use bpmn_defs::model::{ActivityKind, Name};
+use bpmn_defs::model::{ActivityKind, Name, Process};
 
 use super::catch_event;
-use crate::EventKind;
 use crate::run::{Progress, Run};
 use crate::state::{Token, TokenId, Wait};
+use crate::types::EventKind;
 
 pub(super) fn receive(run: &mut Run, id: TokenId, message: Option<&Name>) -> Progress {
     match message {

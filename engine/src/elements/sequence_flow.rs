@@ -1,13 +1,12 @@
 //! How a token leaves an element: conditions, default flows, splits and links.
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{Element, ElementKind, Flow, FlowIndex, Gateway, Throw};
+use bpmn_defs::model::{Element, ElementIndex, ElementKind, Flow, FlowIndex, Gateway, Throw};
 
 use super::{compensation, inclusive_gateway, is_skipping};
-use crate::Status;
 use crate::limits::MAX_SCOPE_TOKENS;
 use crate::run::{Evaluation, Progress, Run, Stop};
 use crate::state::{Flag, Role, Stage, Token, TokenId};
+use crate::types::Status;
 
 pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
     let process = run.process;
@@ -22,7 +21,7 @@ pub(crate) fn take(run: &mut Run, id: TokenId) -> Progress {
 
 pub(crate) fn leave(run: &mut Run, id: TokenId, element: &Element) -> Progress {
     run.record_locals(id);
-    // What the element kept for itself is of no concern to the flows around it.
+    // The conditions on the outgoing flows don't see the element's local variables.
     compensation::record(run, id);
     std::mem::take(&mut run.state.tokens[id].locals).release(&mut run.state.parts);
     run.state.forget_versions(id);
@@ -53,7 +52,7 @@ pub(crate) fn leave(run: &mut Run, id: TokenId, element: &Element) -> Progress {
         _ => {
             for &flow in flows.iter().rev() {
                 let after = run.state.tokens[id].after.clone();
-                let branch = Token::new(scope, process[flow].target, Role::Walker, Stage::Take);
+                let branch = Token::new(scope, process[flow].target, Role::Flow, Stage::Take);
                 run.spawn(Token { via: Some(flow), after, ..branch });
             }
             Ok(run.remove(id)?)
@@ -62,9 +61,9 @@ pub(crate) fn leave(run: &mut Run, id: TokenId, element: &Element) -> Progress {
 }
 
 fn move_to(run: &mut Run, id: TokenId, element: ElementIndex, via: Option<FlowIndex>) -> Progress {
-    run.vacate(id)?;
+    run.clear_token(id)?;
     let token = &mut run.state.tokens[id];
-    (token.element, token.via, token.role) = (Some(element), via, Role::Walker);
+    (token.element, token.via, token.role) = (Some(element), via, Role::Flow);
     run.goto(id, Stage::Take)
 }
 
@@ -72,7 +71,7 @@ pub(super) fn check_room(run: &mut Run, scope: TokenId, more: usize) -> Progress
     if run.state.tokens.len() + more <= MAX_SCOPE_TOKENS {
         return Ok(());
     }
-    let present = run.state.tokens.count_children(scope);
+    let present = run.state.tokens.child_ids(scope).count();
     run.spend_on_search();
     if present + more <= MAX_SCOPE_TOKENS {
         return Ok(());
@@ -105,7 +104,7 @@ fn choose(evaluation: &mut Evaluation, element: &Element) -> Result<Vec<FlowInde
             .map_err(|stop| stop.within(format_args!("the condition of the flow `{}`", flow.id)))?
         {
             chosen.push(index);
-            if matches!(element.kind, ElementKind::Gateway(Gateway::Exclusive)) {
+            if element.is_gateway(Gateway::Exclusive) {
                 break;
             }
         }

@@ -5,7 +5,7 @@ use bpmn_defs::model::SignalThrow;
 use super::{catch_event, throw_event, transfer};
 use crate::run::{Progress, Run};
 use crate::state::{Token, TokenId, Wait};
-use crate::{EventKind, Sent};
+use crate::types::{EventKind, Sent};
 
 pub(super) fn throw(run: &mut Run, id: TokenId, signal: &SignalThrow) -> Progress {
     let (name, variables) = run.evaluate(id, |it| {
@@ -15,8 +15,8 @@ pub(super) fn throw(run: &mut Run, id: TokenId, signal: &SignalThrow) -> Progres
     throw_event::mark_done(run, id);
     run.spend_on_search();
     let listens = |token: &Token| matches!(&token.wait, Some(Wait::Subscription { kind: EventKind::Signal, name: awaited, .. }) if *awaited == name);
-    // The last to hear it moves first, and one listener may interrupt another.
-    for listener in run.state.alerted(TokenId::ROOT, listens)?.into_iter().rev() {
+    // The agenda is a stack, so go in reverse. Each is checked again, since one may interrupt another.
+    for listener in run.state.listeners_in(TokenId::ROOT, listens)?.into_iter().rev() {
         if run.state.tokens.get(listener).is_some_and(listens) {
             catch_event::occur(run, listener, &variables)?;
         }

@@ -24,7 +24,7 @@ pub(crate) fn iterate(run: &mut Run, id: TokenId, model: &StandardLoop) -> Progr
     spawn_iteration(run, id).map(drop)
 }
 
-/// Such an iteration is a new event: a loop that polls must see what has happened meanwhile.
+/// Whether this is a later iteration of a standard loop. It is a new event, since a loop may be polling.
 pub(crate) fn is_further_round(run: &Run, id: TokenId) -> bool {
     let tokens = &run.state.tokens;
     tokens[id].role == Role::Iteration

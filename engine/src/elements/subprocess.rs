@@ -1,12 +1,11 @@
 //! Scopes: subprocesses of every kind, and the process itself.
 
-use bpmn_defs::model::Scope;
-use bpmn_defs::{ElementIndex, Process};
+use bpmn_defs::model::{ElementIndex, Process, Scope};
 
 use super::armed_event;
-use crate::LoadError;
 use crate::run::{Progress, Run};
 use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
+use crate::types::LoadError;
 
 pub(super) fn scope_of<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a Scope> {
     run.process.scope_of(run.state.tokens[id].element)
@@ -27,7 +26,7 @@ pub(super) fn enter(run: &mut Run, id: TokenId, entries: &[ElementIndex]) -> Pro
     run.set_stage(id, Stage::Inside);
     if !release_placed(run, id) {
         for &entry in entries.iter().rev() {
-            run.spawn(Token::new(id, entry, Role::Walker, Stage::Begin));
+            run.spawn(Token::new(id, entry, Role::Flow, Stage::Begin));
         }
     }
     if is_taken_over(run, id) {
@@ -38,8 +37,8 @@ pub(super) fn enter(run: &mut Run, id: TokenId, entries: &[ElementIndex]) -> Pro
     await_content(run, id)
 }
 
-/// Starts the tokens that a move has put in a scope, unless last listeners or compensation have
-/// yet to run there. Returns whether there are any.
+/// Starts the tokens that a move has placed in a scope, unless listeners or compensation must run there
+/// first. Returns whether the scope has such tokens.
 pub(crate) fn release_placed(run: &mut Run, scope: TokenId) -> bool {
     let tokens = &run.state.tokens;
     let placed = tokens.children_where(scope, |token| matches!(token.wait, Some(Wait::Placed)));
@@ -61,11 +60,11 @@ pub(crate) fn takes_over(process: &Process, element: ElementIndex) -> bool {
 fn is_taken_over(run: &Run, scope: TokenId) -> bool {
     let mut running = run.state.tokens.children(scope).filter(|(_, token)| !token.is_terminating());
     running.any(|(_, token)| {
-        token.role == Role::Walker && token.element.is_some_and(|element| takes_over(run.process, element))
+        token.role == Role::Flow && token.element.is_some_and(|element| takes_over(run.process, element))
     })
 }
 
-/// After a move into or out of an interrupting event subprocess.
+/// Arms or disarms a scope's event subprocesses after a move into or out of an interrupting one.
 pub(crate) fn rearm_handlers(run: &mut Run, scope: TokenId) -> Result<(), LoadError> {
     let is_taken = is_taken_over(run, scope);
     match (run.state.tokens[scope].flags.set(Flag::Interrupted, is_taken), is_taken) {

@@ -6,7 +6,7 @@ use bpmn_defs::model::Throw;
 use super::{compensation, raise, service_task, signal_event, transaction};
 use crate::run::{Progress, Run};
 use crate::state::{Flag, Stage, TokenId};
-use crate::{Raised, RaisedKind};
+use crate::types::{Raised, RaisedKind};
 
 pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
     match thrown {
@@ -48,7 +48,7 @@ pub(super) fn throw(run: &mut Run, id: TokenId, thrown: &Throw) -> Progress {
     }
 }
 
-/// The event has done its work, whatever its catcher does to the token.
+/// Marks the event's visit as completed, even if its catcher terminates the token.
 pub(super) fn mark_done(run: &mut Run, id: TokenId) {
     run.state.tokens[id].flags.set(Flag::Done, true);
     run.set_stage(id, Stage::EndListeners);

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{armed_event, catch_event, element_of};
 use crate::run::{Progress, Run, Stop};
 use crate::state::{Cycle, Micros, TokenId, Wait};
-use crate::{LoadError, TimerId};
+use crate::types::{LoadError, TimerId};
 
 pub(super) fn set(run: &mut Run, id: TokenId, timer: &Timer) -> Progress {
     let (text, end) = run
@@ -52,7 +52,7 @@ pub(crate) fn fire(
     Ok(())
 }
 
-/// Rounds up: a due time that was cut off would lie before itself, and so come again.
+/// Rounds up to microseconds. If it were rounded down, a cycle would give the same due time again.
 fn until(due: Option<Timestamp>, end: Option<Micros>) -> Option<Micros> {
     let due = due.map(|due| Micros(due.as_microsecond() + i64::from(due.subsec_nanosecond() % 1000 > 0)));
     due.filter(|&due| end.is_none_or(|end| due <= end))

@@ -1,7 +1,6 @@
 //! Cancelling a transaction: stop its work, compensate it, and leave by the cancel boundary event.
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::{ElementKind, Throw, Trigger};
+use bpmn_defs::model::{ElementIndex, ElementKind, Throw, Trigger};
 
 use super::{activity_of, armed_event, compensation, element_of, throw_event};
 use crate::run::{Progress, Run, Stop};

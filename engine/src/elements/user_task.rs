@@ -8,12 +8,15 @@ use bpmn_defs::time::due_date;
 use bpmn_defs::{Json, Variables};
 use serde::Serialize;
 
+use super::multi_instance::signer_of;
 use super::{activity_of, element_of};
-use crate::LoadError;
 use crate::limits::{INLINE_BYTES, MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
-use crate::people::signers::signer_of;
+use crate::types::LoadError;
+
 use crate::run::{Evaluation, Progress, Run, Stop, composed};
-use crate::state::{Entry, Flag, Micros, Role, Signature, Stage, Stowed, TaskState, Token, TokenId, Wait};
+use crate::state::{
+    Entry, Flag, InlineOrPart, Micros, Role, Signature, Stage, TaskState, Token, TokenId, Wait,
+};
 use crate::text::{abridge, check_name};
 
 pub(super) fn create(run: &mut Run, id: TokenId, model: &UserTask) -> Progress {
@@ -70,7 +73,7 @@ fn form_fields(evaluation: &mut Evaluation, fields: &[FormField]) -> Result<Opti
     (!shown.is_empty()).then(|| composed(&shown)).transpose()
 }
 
-/// A form may well mention a variable that nobody has set yet.
+/// A field's label or default. It may mention a variable that nobody has set yet.
 fn offered(evaluation: &mut Evaluation, expression: &Option<Expression>) -> Result<Option<Json>, Stop> {
     let Some(expression) = expression else { return Ok(None) };
     Ok(evaluation.unless_unset(|it| it.expression(expression))?.map(|value| value.to_json()))
@@ -99,37 +102,37 @@ fn keep(run: &mut Run, id: TokenId, mut task: TaskState) -> Progress {
     Ok(())
 }
 
-/// If people see the task already, they see the change too.
+/// Stores the task with its token, and updates its row if it is open already.
 pub(crate) fn store(run: &mut Run, id: TokenId, task: TaskState) {
     if matches!(run.state.tokens[id].wait, Some(Wait::Task(_))) {
         run.end_wait(id);
         run.wait_for_task(id, task.clone().shown(run.process[element_of(run, id)].id.clone()));
     }
-    let task = Stowed::new(task, &mut run.state.parts);
+    let task = InlineOrPart::new(task, &mut run.state.parts);
     run.state.tokens[id].task.replace(task).into_iter().for_each(|old| old.release(&mut run.state.parts));
 }
 
-/// The listeners see `task`, however it is changed before they run.
-pub(crate) fn announce_change(run: &mut Run, id: TokenId, task: TaskState, is_reassigned: bool) {
-    let mut token = Token::new(id, element_of(run, id), Role::Announcing, Stage::TaskUpdate);
-    token.task = Some(Stowed::new(task, &mut run.state.parts));
+/// Schedules the listeners for a change. They see `task` as it is now, even if it changes again first.
+pub(crate) fn queue_listeners(run: &mut Run, id: TokenId, task: TaskState, is_reassigned: bool) {
+    let mut token = Token::new(id, element_of(run, id), Role::TaskChange, Stage::TaskUpdate);
+    token.task = Some(InlineOrPart::new(task, &mut run.state.parts));
     token.flags.set(Flag::Reassigned, is_reassigned);
     run.spawn(token);
 }
 
-pub(crate) fn unheard_changes(run: &Run, id: TokenId) -> usize {
-    run.state.tokens.children(id).filter(|(_, token)| token.role == Role::Announcing).count()
+pub(crate) fn pending_changes(run: &Run, id: TokenId) -> usize {
+    run.state.tokens.children(id).filter(|(_, token)| token.role == Role::TaskChange).count()
 }
 
 fn task_of(run: &Run, id: TokenId) -> Result<TaskState, Stop> {
     run.state.task(id)?.ok_or_else(|| Stop::Incident("`task` exists only at a user task".to_owned()))
 }
 
-/// What a listener does to its task. Where somebody has changed the same thing since the listener's
-/// event, theirs is the later change and stands.
+/// Applies a listener's change to its task. If somebody has changed the same property since the listener's
+/// event, their change is the later one and stays.
 pub(crate) fn change(run: &mut Run, id: TokenId, change: TaskChange) -> Progress {
     let (seen, holder) = (task_of(run, id)?, run.state.task_holder(id));
-    let is_later_change = |token: &Token| token.role == Role::Announcing && token.task.is_some();
+    let is_later_change = |token: &Token| token.role == Role::TaskChange && token.task.is_some();
     let mut copies = run.state.tokens.children_where(holder, is_later_change);
     copies.retain(|&copy| holder != id && copy >= id);
     for copy in copies.into_iter().chain([holder]) {
@@ -142,7 +145,7 @@ pub(crate) fn change(run: &mut Run, id: TokenId, change: TaskChange) -> Progress
     Ok(())
 }
 
-/// People change only who has a task.
+/// People can change only a task's assignee and owner, so no other change can be overtaken.
 fn is_overtaken(change: &TaskChange, seen: &TaskState, later: &TaskState) -> bool {
     match change {
         TaskChange::Assignee(_) => seen.assignee != later.assignee,
@@ -190,18 +193,18 @@ pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
         }
         Stage::TaskReassignment => Ok(run.remove(id)?),
         Stage::TaskComplete => {
-            // The person was in time, however long the listeners take. Only conditions are still heard.
+            // The task was completed in time, so disarm all boundary events but the conditional ones.
             let outside = run.state.tokens.children_where(id, |armed| armed.stage == Stage::Listen);
             run.terminate(outside)?;
-            if unheard_changes(run, id) > 0 {
-                // A place in the queue keeps the variables of the completion for its listeners.
+            if pending_changes(run, id) > 0 {
+                // Queue for the lock now, so that the listeners see the variables of the completion.
                 run.lock_code(id)?;
                 run.wait(id, Wait::Children);
                 return Ok(());
             }
             run.notify(id, &listeners.complete, Stage::Disarm)
         }
-        _ => run.notify(id, &listeners.delete, Stage::Farewell),
+        _ => run.notify(id, &listeners.delete, Stage::Terminate),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a rollback does to the records of activities that can be compensated.
+//! What a rollback does to the compensation records of completed activities.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -6,52 +6,53 @@ use std::mem::take;
 use super::plan::Undoing;
 use crate::elements::compensation::{push, stack};
 use crate::run::Run;
-use crate::state::{Parts, Pile, Role, Stage, Token, TokenId, Undo};
-use crate::{LoadError, VisitId};
+use crate::state::{Parts, Role, Stack, Stage, Token, TokenId, Undo};
+use crate::types::{LoadError, VisitId};
 
 #[derive(Default)]
-pub(super) struct Salvaged {
-    /// Of each subprocess that is reopened.
-    pub records: BTreeMap<VisitId, Pile<Undo>>,
+pub(super) struct KeptRecords {
+    /// The records inside each subprocess that is reopened.
+    pub records: BTreeMap<VisitId, Stack<Undo>>,
     /// What to compensate now, by the order of completion.
     due: Vec<(usize, Undo)>,
 }
 
-/// Records that are not compensated stay: their work was done, and a later throw event undoes it.
-pub(super) fn salvage(
+/// Picks the records to compensate now. The others stay, so that a later throw event can undo their work.
+pub(super) fn sort_records(
     run: &mut Run,
     scope: TokenId,
     cancelled: &[TokenId],
     undoing: &Undoing,
-) -> Result<Salvaged, LoadError> {
+) -> Result<KeptRecords, LoadError> {
     let compensated = undoing.ended.iter().copied().zip(0..).filter(|_| undoing.compensate);
-    let mut sieve = Sieve { undoing, order: compensated.collect(), salvaged: Salvaged::default() };
+    let mut filter =
+        RecordFilter { undoing, order: compensated.collect(), kept_records: KeptRecords::default() };
     let mut holders = run.state.subtrees(cancelled.to_vec())?;
     holders.push(scope);
     run.state.parts.require(holders.iter().flat_map(|&id| run.state.tokens[id].undo.parts()))?;
     for id in holders {
         let records = take(&mut run.state.tokens[id].undo);
-        run.state.tokens[id].undo = sieve.sift(records, &mut run.state.parts)?;
+        run.state.tokens[id].undo = filter.apply(records, &mut run.state.parts)?;
     }
-    Ok(sieve.salvaged)
+    Ok(filter.kept_records)
 }
 
-struct Sieve<'a> {
+struct RecordFilter<'a> {
     undoing: &'a Undoing,
     order: BTreeMap<VisitId, usize>,
-    salvaged: Salvaged,
+    kept_records: KeptRecords,
 }
 
-impl Sieve<'_> {
-    fn sift(&mut self, records: Pile<Undo>, parts: &mut Parts) -> Result<Pile<Undo>, LoadError> {
-        let mut kept = Pile::default();
+impl RecordFilter<'_> {
+    fn apply(&mut self, records: Stack<Undo>, parts: &mut Parts) -> Result<Stack<Undo>, LoadError> {
+        let mut kept = Stack::default();
         for undo in records.into_vec(parts)? {
             if let Some(&place) = undo.visit.and_then(|visit| self.order.get(&visit)) {
-                self.salvaged.due.push((place, undo));
+                self.kept_records.due.push((place, undo));
             } else if let Some(visit) = undo.visit.filter(|visit| self.undoing.reopened.contains(visit)) {
                 undo.locals.release(parts);
-                let inner = self.sift(undo.inner, parts)?;
-                self.salvaged.records.insert(visit, inner);
+                let inner = self.apply(undo.inner, parts)?;
+                self.kept_records.records.insert(visit, inner);
             } else {
                 stack(&mut kept, undo, parts);
             }
@@ -60,8 +61,8 @@ impl Sieve<'_> {
     }
 }
 
-impl Salvaged {
-    /// The tokens that the rollback has placed wait for this.
+impl KeptRecords {
+    /// Starts the compensation. The tokens that the rollback has placed wait until it is done.
     pub fn compensate(mut self, run: &mut Run, scope: TokenId) {
         self.due.sort_by_key(|(place, _)| *place);
         if let Some((_, first)) = self.due.first() {

@@ -3,8 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use bpmn_defs::model::{Element, ElementKind, FlowIndex, Gateway, Throw};
-use bpmn_defs::{ElementIndex, Process};
+use bpmn_defs::model::{Element, ElementIndex, ElementKind, FlowIndex, Gateway, Process, Throw};
 use fixedbitset::FixedBitSet;
 
 use crate::elements::armed_event;
@@ -54,7 +53,7 @@ impl<'a> Concurrency<'a> {
         let entries = process.scope_of(scope).into_iter().flat_map(|scope| &scope.entries);
         all.mark(&entries.map(|&element| Place::Element(element)).collect::<Vec<_>>(), &FixedBitSet::new());
         let mut next = 0;
-        // Sweeping on, rather than going back to each change, lets a row gather many at once.
+        // Sweep over the places in order, so that each takes in many changes at once.
         while let Some(&number) = all.changed.range(next..).next().or(all.changed.first()) {
             all.changed.remove(&number);
             next = number + 1;
@@ -77,7 +76,7 @@ impl<'a> Concurrency<'a> {
         let element = &self.process[gateway];
         let mut rows = element.incoming.iter().map(|&flow| &self.beside[self.number(Place::Input(flow))]);
         let mut beside = rows.next().cloned().unwrap_or_default();
-        if matches!(element.kind, ElementKind::Gateway(Gateway::Parallel)) {
+        if element.is_gateway(Gateway::Parallel) {
             rows.for_each(|row| beside.intersect_with(row));
         } else {
             // An inclusive join needs only one input, but waits for whatever is on its way.
@@ -139,7 +138,7 @@ fn outputs(process: &Process, index: ElementIndex) -> Vec<Vec<Place>> {
         true => places(&[flow]),
         false => places(&[&always[..], &[flow]].concat()),
     }));
-    for &event in element.activity().into_iter().flat_map(|activity| &activity.boundary_events) {
+    for &event in element.boundary_events() {
         let host = armed_event::is_repeatable(&process[event]).then_some(index);
         ways.push(host.into_iter().chain([event]).map(Place::Element).collect());
     }

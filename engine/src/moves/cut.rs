@@ -1,16 +1,16 @@
-//! Cuts the path before some visits. All that followed from them is undone, and every token that
-//! this had taken up is put back, so the instance is in a state that it could have reached by itself.
+//! Plans a rollback by cutting the path before some visits. All that followed from them is undone, and each
+//! token that it consumed is put back. The instance ends in a state that it could have reached by itself.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use bpmn_defs::model::{ElementKind, Gateway};
+use bpmn_defs::model::Gateway;
 
-use super::path::{Fate, Path};
+use super::path::{MarkState, Path};
 use super::plan::{Placement, Plan, Undoing};
-use crate::VisitId;
 use crate::elements::reach::Graph;
 use crate::state::TokenId;
+use crate::types::VisitId;
 
 pub(super) struct Cut<'p, 'a> {
     path: &'p Path<'a>,
@@ -68,13 +68,13 @@ impl<'p, 'a> Cut<'p, 'a> {
         }
     }
 
-    /// Puts back a token that a join, an interruption or a jump took up.
+    /// Puts back a token that a join, an interruption or a jump has consumed.
     fn restore(&mut self, id: VisitId) {
         let path = self.path;
-        if path[id].fate != Fate::Stopped || self.undone.contains(&id) || self.reopened.contains(&id) {
+        if path[id].state != MarkState::Stopped || self.undone.contains(&id) || self.reopened.contains(&id) {
             return;
         }
-        if path.can_reopen(id) && path.exits(id).any(|exit| path[exit].fate == Fate::Stopped) {
+        if path.can_reopen(id) && path.exits(id).any(|exit| path[exit].state == MarkState::Stopped) {
             self.reopened.insert(id);
             self.open.push(id);
         } else {
@@ -82,7 +82,7 @@ impl<'p, 'a> Cut<'p, 'a> {
         }
     }
 
-    /// Inclusive joins that fired because a token had turned away, and must now wait for it again.
+    /// Inclusive joins that fired because a token had taken another way, and must now wait for it again.
     fn early_joins(&self) -> Vec<VisitId> {
         let (path, process) = (self.path, self.path.process);
         let mut joins = Vec::new();
@@ -91,7 +91,7 @@ impl<'p, 'a> Cut<'p, 'a> {
                 LazyCell::new(|| Graph::new(process, process[path[start].element].parent).without_loops());
             let later = path.marks.range(start..).filter(|(id, mark)| {
                 let element = &process[mark.element];
-                matches!(element.kind, ElementKind::Gateway(Gateway::Inclusive))
+                element.is_gateway(Gateway::Inclusive)
                     && (mark.within, mark.via) == (path[start].within, None)
                     && element.incoming.len() > 1
                     && !self.undone.contains(id)

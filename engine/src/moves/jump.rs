@@ -11,9 +11,9 @@ use super::layout::Layout;
 use super::plan::{Placement, Plan};
 use super::source::{agree, sources};
 use crate::elements::subprocess;
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::{Role, Stage, Token, TokenId};
-use crate::{Actor, MoveKind, Pick, Rejection};
+use crate::types::{Actor, CommandError, MoveKind, Pick, Rejection};
 
 pub(crate) fn jump(
     run: &mut Run,
@@ -72,7 +72,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         let mut placement = Placement::at(target);
         for around in process.ancestors(target).take_while(|&element| Some(element) != tokens[scope].element)
         {
-            if process[around].activity().is_some_and(|activity| activity.repeat.is_some()) {
+            if process[around].repeat().is_some() {
                 let around = &process[around].id;
                 return Err(illegal(format!("`{name}` is inside the loop `{around}`; jump to that instead")));
             }
@@ -84,7 +84,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         }
 
         let running = tokens.children(scope).filter(|&(id, token)| {
-            id != mover && matches!(token.role, Role::Walker | Role::Loop) && !token.is_terminating()
+            id != mover && matches!(token.role, Role::Flow | Role::Loop) && !token.is_terminating()
         });
         let others = running.filter_map(|(id, token)| Some((id, place_of(process, token)?))).collect();
         let from = place_of(process, &tokens[mover]).expect("only the process's own token is at no element");
@@ -123,7 +123,7 @@ fn arrival(process: &Process, layout: &Layout, from: Place, target: ElementIndex
     Place::Element(target)
 }
 
-/// Those of the scope's other tokens that have to go when one moves between these places.
+/// The other tokens of the scope that must be cancelled when one token jumps between these places.
 fn displaced(
     process: &Process,
     layout: &Layout,
@@ -168,7 +168,7 @@ fn displaced(
         if starved.is_empty() {
             return Ok(gone.into_iter().map(|(id, _)| id).collect());
         }
-        // The jump leaves their block by another way than its join.
+        // These tokens would wait for ever at a join that the jump has gone around.
         gone.extend(kept.extract_if(.., |(_, other)| {
             starved.iter().any(|&(join, _)| layout.is_heading_for(*other, join))
         }));

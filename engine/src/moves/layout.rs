@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use bpmn_defs::model::{ElementKind, FlowIndex, Gateway};
-use bpmn_defs::{ElementIndex, Process};
+use bpmn_defs::model::{Element, ElementIndex, FlowIndex, Gateway, Process};
 use fixedbitset::FixedBitSet;
 
 use super::concurrency::{Concurrency, Place, is_join};
@@ -27,17 +26,14 @@ impl<'a> Layout<'a> {
     pub fn new(process: &'a Process, scope: Option<ElementIndex>) -> Self {
         let with_loops = Graph::new(process, scope);
         let without_loops = with_loops.without_loops();
-        let joins = (0..).map(ElementIndex).zip(&process.elements).filter(|(_, element)| {
-            element.parent == scope
-                && is_join(element)
-                && matches!(element.kind, ElementKind::Gateway(Gateway::Parallel))
-        });
+        let is_parallel_join =
+            |it: &Element| it.parent == scope && is_join(it) && it.is_gateway(Gateway::Parallel);
         Self {
             process,
             concurrency: Concurrency::new(process, scope, &without_loops),
             with_loops,
             without_loops,
-            parallel_joins: joins.map(|(index, _)| index).collect(),
+            parallel_joins: process.indices().filter(|&it| is_parallel_join(&process[it])).collect(),
             upstream: RefCell::default(),
             fed: RefCell::default(),
         }
@@ -62,8 +58,7 @@ impl<'a> Layout<'a> {
         from == to || Place::Element(start) == to || upstream.contains(start.0 as usize)
     }
 
-    /// Whether a join can count on this token for that flow. It can't if the token would have to
-    /// go back round the fork.
+    /// Whether a token at `from` can reach this flow into a join without going back through the fork.
     pub fn feeds(&self, from: Place, flow: FlowIndex) -> bool {
         let input = Place::Input(flow);
         self.leads(from, input, false)

@@ -1,33 +1,32 @@
-//! The trail and the present tokens as one graph of causes, without what was rolled back.
+//! The trail and the present tokens as a graph of causes and effects, without what was rolled back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use bpmn_defs::model::{ActivityKind, Element, ElementKind, FlowIndex, Throw};
-use bpmn_defs::{ElementIndex, Process};
+use bpmn_defs::model::{Element, ElementIndex, ElementKind, FlowIndex, Process, Throw};
 
 use crate::elements::{armed_event, subprocess};
 use crate::run::Run;
 use crate::state::{Entry, Locals, Role, Signature, Stage, TokenId};
-use crate::{LoadError, VisitId};
+use crate::types::{LoadError, VisitId};
 
-/// A visit, or a token between two.
+/// A vertex of the graph: a visit, or a token on its way between two elements.
 pub(super) struct Mark {
     pub element: ElementIndex,
     pub via: Option<FlowIndex>,
-    pub fate: Fate,
+    pub state: MarkState,
     pub within: Option<VisitId>,
     pub after: Vec<VisitId>,
     pub next: Vec<VisitId>,
     pub inside: Vec<VisitId>,
     /// Its place on the trail.
     pub order: usize,
-    /// It follows from an event that didn't interrupt, and from nothing else.
+    /// It is on a side branch, which a non-interrupting event has started.
     is_aside: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum MarkState {
     Passed,
     Stopped,
     Live(TokenId),
@@ -58,18 +57,21 @@ impl<'a> Path<'a> {
             live: BTreeMap::new(),
             last_stored: VisitId(head.last_visit),
         };
-        let (mut undone, mut heirs) = (BTreeSet::new(), BTreeMap::new());
+        let (mut undone, mut replacements) = (BTreeSet::new(), BTreeMap::new());
         for (order, entry) in entries.unwrap_or_default().into_iter().enumerate().rev() {
             let (id, mark) = match entry {
                 Entry::Passed(id, element, within, after) => {
-                    (id, Mark::new(element, Fate::Passed, within, after))
+                    (id, Mark::new(element, MarkState::Passed, within, after))
                 }
                 Entry::Stopped(id, element, within, after) => {
-                    (id, Mark::new(element, Fate::Stopped, within, after))
+                    (id, Mark::new(element, MarkState::Stopped, within, after))
                 }
                 Entry::Parked(id, flow, within, after) => (
                     id,
-                    Mark { via: Some(flow), ..Mark::new(process[flow].target, Fate::Stopped, within, after) },
+                    Mark {
+                        via: Some(flow),
+                        ..Mark::new(process[flow].target, MarkState::Stopped, within, after)
+                    },
                 ),
                 Entry::Signed(id, signature) => {
                     path.signatures.extend((!undone.contains(&id)).then_some((id, (order, signature))));
@@ -84,7 +86,7 @@ impl<'a> Path<'a> {
                     continue;
                 }
                 Entry::Reopened(old, new) => {
-                    heirs.insert(old, heirs.get(&new).copied().unwrap_or(new));
+                    replacements.insert(old, replacements.get(&new).copied().unwrap_or(new));
                     undone.insert(old);
                     continue;
                 }
@@ -96,7 +98,7 @@ impl<'a> Path<'a> {
             path.marks.extend((!undone.contains(&id)).then_some((id, Mark { order, ..mark })));
         }
         path.add_tokens(run);
-        path.link(&heirs);
+        path.link(&replacements);
         Ok(path)
     }
 
@@ -104,13 +106,15 @@ impl<'a> Path<'a> {
         for ((id, token), spare) in run.state.tokens.iter().zip(self.last_stored.0 + 1..) {
             let visit = token.visit.as_ref().map(|visit| visit.id);
             if let Some(element) = token.element
-                && (visit.is_some() || token.role == Role::Walker)
+                && (visit.is_some() || token.role == Role::Flow)
                 && !token.is_terminating()
                 && run.is_on_path(id)
             {
                 let via = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
-                let mark =
-                    Mark { via, ..Mark::new(element, Fate::Live(id), run.within(id), token.after.clone()) };
+                let mark = Mark {
+                    via,
+                    ..Mark::new(element, MarkState::Live(id), run.within(id), token.after.clone())
+                };
                 let visit = visit.unwrap_or(VisitId(spare));
                 self.marks.insert(visit, mark);
                 self.live.insert(id, visit);
@@ -118,12 +122,16 @@ impl<'a> Path<'a> {
         }
     }
 
-    fn link(&mut self, heirs: &BTreeMap<VisitId, VisitId>) {
-        let heir = |id: VisitId| heirs.get(&id).copied().unwrap_or(id);
+    fn link(&mut self, replacements: &BTreeMap<VisitId, VisitId>) {
+        let replacement = |id: VisitId| replacements.get(&id).copied().unwrap_or(id);
         for id in self.marks.keys().copied().collect::<Vec<_>>() {
-            let within = self[id].within.map(heir);
-            let after: Vec<VisitId> =
-                self[id].after.iter().map(|&id| heir(id)).filter(|id| self.marks.contains_key(id)).collect();
+            let within = self[id].within.map(replacement);
+            let after: Vec<VisitId> = self[id]
+                .after
+                .iter()
+                .map(|&id| replacement(id))
+                .filter(|id| self.marks.contains_key(id))
+                .collect();
             let is_aside =
                 self.branches_off(id) || (!after.is_empty() && after.iter().all(|&id| self[id].is_aside));
             for earlier in &after {
@@ -150,7 +158,7 @@ impl<'a> Path<'a> {
     /// Whether it is a subprocess that a rollback can go into. A loop is only ever begun afresh.
     pub fn can_reopen(&self, id: VisitId) -> bool {
         let element = &self.process[self[id].element];
-        element.scope().is_some() && element.activity().is_some_and(|activity| activity.repeat.is_none())
+        element.scope().is_some() && element.repeat().is_none()
     }
 
     /// Whether it counts as a step of a rollback: a user task that wasn't skipped, or a loop with one.
@@ -160,10 +168,9 @@ impl<'a> Path<'a> {
 
     fn has_task(&self, id: VisitId) -> bool {
         let mark = &self[id];
-        let is_user_task =
-            self.process[mark.element].activity().is_some_and(|it| matches!(it.kind, ActivityKind::User(_)));
+        let is_user_task = self.process[mark.element].user_task().is_some();
         self.signatures.contains_key(&id)
-            || (is_user_task && mark.via.is_none() && mark.fate != Fate::Passed)
+            || (is_user_task && mark.via.is_none() && mark.state != MarkState::Passed)
             || mark.inside.iter().any(|&inner| self.has_task(inner))
     }
 
@@ -172,7 +179,7 @@ impl<'a> Path<'a> {
             matches!(element.kind, ElementKind::Boundary(_)) || element.is_event_subprocess()
         };
         let mark = &self[id];
-        (mark.fate, mark.via) == (Fate::Stopped, None)
+        (mark.state, mark.via) == (MarkState::Stopped, None)
             && mark.next.iter().any(|&next| !is_event(&self.process[self[next].element]))
     }
 
@@ -182,13 +189,14 @@ impl<'a> Path<'a> {
         self[id].inside.iter().copied().filter(is_last)
     }
 
-    /// Of tokens that ended together, those by which the instance went on: one that ended the
-    /// others, or else those of the main flow that were cut off at work, or else all of the main flow.
+    /// Picks, among tokens that ended together, those by which the instance went on. The first choice is a
+    /// token that ended the others, then the main flow's tokens that were interrupted, then all of the main
+    /// flow.
     pub fn leading(&self, all: Vec<VisitId>) -> Vec<VisitId> {
         let among = |fits: &dyn Fn(VisitId) -> bool| {
             Some(all.iter().copied().filter(|&id| fits(id)).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
         };
-        let was_at_work = |id| self[id].fate == Fate::Stopped && self[id].via.is_none();
+        let was_at_work = |id| self[id].state == MarkState::Stopped && self[id].via.is_none();
         among(&|id| self.has_ended_others(id))
             .or_else(|| among(&|id| !self[id].is_aside && was_at_work(id)))
             .or_else(|| among(&|id| !self[id].is_aside))
@@ -197,7 +205,7 @@ impl<'a> Path<'a> {
 
     fn has_ended_others(&self, id: VisitId) -> bool {
         let mark = &self[id];
-        mark.fate == Fate::Stopped
+        mark.state == MarkState::Stopped
             && mark.via.is_none()
             && match &self.process[mark.element].kind {
                 ElementKind::End(thrown) | ElementKind::Throw(thrown) => {
@@ -214,13 +222,13 @@ impl<'a> Path<'a> {
 }
 
 impl Mark {
-    fn new(element: ElementIndex, fate: Fate, within: Option<VisitId>, after: Vec<VisitId>) -> Self {
+    fn new(element: ElementIndex, state: MarkState, within: Option<VisitId>, after: Vec<VisitId>) -> Self {
         let (next, inside) = Default::default();
-        Self { element, via: None, fate, within, after, next, inside, order: 0, is_aside: false }
+        Self { element, via: None, state, within, after, next, inside, order: 0, is_aside: false }
     }
 
     pub fn token(&self) -> Option<TokenId> {
-        if let Fate::Live(id) = self.fate { Some(id) } else { None }
+        if let MarkState::Live(id) = self.state { Some(id) } else { None }
     }
 }
 

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use bpmn_defs::ElementIndex;
-use bpmn_defs::model::FlowIndex;
+use bpmn_defs::model::{ElementIndex, FlowIndex};
 
-use super::compensation::{self, Salvaged};
+use super::compensation::{self, KeptRecords};
 use crate::elements::subprocess;
-use crate::limits::MAX_MESSAGE_CHARS;
 use crate::run::Run;
 use crate::state::{Entry, Flag, Locals, Role, Stage, Token, TokenId, Wait};
-use crate::text::abridge;
-use crate::{Actor, LoadError, Move, MoveKind, VisitId};
+use crate::types::{Actor, LoadError, MoveKind, VisitId};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {
@@ -24,7 +21,7 @@ pub(crate) struct Plan {
 }
 
 /// A token to put at an element, or a subprocess to open around others.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Placement {
     pub element: ElementIndex,
     /// The flow by which it arrives, if it has to wait for others there.
@@ -48,26 +45,18 @@ pub(crate) struct Undoing {
 
 impl Placement {
     pub fn at(element: ElementIndex) -> Self {
-        Self {
-            element,
-            via: None,
-            after: Vec::new(),
-            assignee: None,
-            reopens: None,
-            locals: Locals::default(),
-            inside: Vec::new(),
-        }
+        Self { element, ..Self::default() }
     }
 }
 
 impl Plan {
     pub fn carry_out(self, run: &mut Run, kind: MoveKind, by: &Actor) -> Result<(), LoadError> {
         let Self { scope, cancelled, mut placed, undoing } = self;
-        let mut salvaged = match &undoing {
-            Some(undoing) => compensation::salvage(run, scope, &cancelled, undoing)?,
-            None => Salvaged::default(),
+        let mut kept_records = match &undoing {
+            Some(undoing) => compensation::sort_records(run, scope, &cancelled, undoing)?,
+            None => KeptRecords::default(),
         };
-        let stops = cancel(run, cancelled, kind, by)?;
+        let stops = run.cancel_by(cancelled, kind, by)?;
         match undoing {
             Some(Undoing { ended, open, reopened, .. }) => {
                 run.mark_rolled_back(ended.iter().chain(&reopened).copied(), None);
@@ -75,49 +64,18 @@ impl Plan {
             }
             None => placed.iter_mut().for_each(|placement| placement.after.clone_from(&stops)),
         }
-        placed.into_iter().for_each(|placement| place(run, scope, placement, &mut salvaged));
-        salvaged.compensate(run, scope);
+        placed.into_iter().for_each(|placement| place(run, scope, placement, &mut kept_records));
+        kept_records.compensate(run, scope);
         subprocess::rearm_handlers(run, scope)?;
         subprocess::release_placed(run, scope);
         Ok(())
     }
 }
 
-pub(super) fn reason(run: &Run, kind: MoveKind, by: &Actor) -> Box<Move> {
-    let comment = by.comment.as_ref().map(|comment| abridge(comment, MAX_MESSAGE_CHARS));
-    Box::new(Move { kind, user: run.user.clone(), comment })
-}
-
-/// Terminates tokens, and notes on their visits who did so and why.
-pub(crate) fn cancel(
-    run: &mut Run,
-    ids: Vec<TokenId>,
-    kind: MoveKind,
-    by: &Actor,
-) -> Result<Vec<VisitId>, LoadError> {
-    note_reason(run, ids.clone(), kind, by)?;
-    run.cut_off(ids)
-}
-
-pub(crate) fn note_reason(
-    run: &mut Run,
-    ids: Vec<TokenId>,
-    kind: MoveKind,
-    by: &Actor,
-) -> Result<(), LoadError> {
-    let reason = reason(run, kind, by);
-    for id in run.state.subtrees(ids)? {
-        if let Some(visit) = &mut run.state.tokens[id].visit {
-            visit.moved.get_or_insert_with(|| reason.clone());
-        }
-    }
-    Ok(())
-}
-
-fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Salvaged) {
+fn place(run: &mut Run, scope: TokenId, placement: Placement, kept_records: &mut KeptRecords) {
     let Placement { element, via, after, assignee, reopens, locals, inside } = placement;
     let stage = if via.is_some() { Stage::Arrive } else { Stage::Begin };
-    let token = Token { via, after, assignee, ..Token::new(scope, element, Role::Walker, stage) };
+    let token = Token { via, after, assignee, ..Token::new(scope, element, Role::Flow, stage) };
     let id = run.state.add_token(scope.page(), token);
     if !inside.is_empty() {
         let visit = run.begin_visit(id);
@@ -127,9 +85,9 @@ fn place(run: &mut Run, scope: TokenId, placement: Placement, salvaged: &mut Sal
             run.record(Entry::Reopened(ended, visit));
             run.state.tokens[id].flags.set(Flag::Restored, true);
             run.state.tokens[id].locals = locals;
-            run.state.tokens[id].undo = salvaged.records.remove(&ended).unwrap_or_default();
+            run.state.tokens[id].undo = kept_records.records.remove(&ended).unwrap_or_default();
         }
-        inside.into_iter().for_each(|inner| place(run, id, inner, salvaged));
+        inside.into_iter().for_each(|inner| place(run, id, inner, kept_records));
     }
     run.wait(id, Wait::Placed);
 }

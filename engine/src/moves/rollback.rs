@@ -6,9 +6,9 @@ use super::cut::Cut;
 use super::illegal;
 use super::path::Path;
 use super::source::{agree, sources};
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::TokenId;
-use crate::{Actor, MoveKind, Pick, Rejection, VisitId};
+use crate::types::{Actor, CommandError, MoveKind, Pick, Rejection, VisitId};
 
 pub(crate) fn roll_back(
     run: &mut Run,
@@ -36,13 +36,13 @@ pub(crate) fn roll_back(
     Ok(plan.carry_out(run, MoveKind::Rollback, by)?)
 }
 
-/// The user tasks of each step back. A branch that has run out of them waits for the others before
-/// the walk goes on past their fork.
+/// The user tasks that each step back returns to. The walk goes back past a fork only when none of the fork's
+/// branches has a task left.
 pub(super) fn steps_back(path: &Path, source: TokenId) -> impl Iterator<Item = Vec<VisitId>> {
     let step = |from: &Vec<VisitId>| {
         let mut tasks = Vec::new();
-        walk(path, from, |moment| match moment {
-            Moment::End(id) if path.is_step(id) => {
+        walk(path, from, |point| match point {
+            Point::End(id) if path.is_step(id) => {
                 tasks.push(id);
                 false
             }
@@ -50,9 +50,9 @@ pub(super) fn steps_back(path: &Path, source: TokenId) -> impl Iterator<Item = V
         });
         let oldest = *tasks.iter().min()?;
         let mut earlier = BTreeSet::new();
-        walk(path, &tasks, |moment| match moment {
-            Moment::End(id) => earlier.insert(id),
-            Moment::Begin(id) => id > oldest,
+        walk(path, &tasks, |point| match point {
+            Point::End(id) => earlier.insert(id),
+            Point::Begin(id) => id > oldest,
         });
         tasks.retain(|id| !earlier.contains(id));
         Some(tasks)
@@ -61,32 +61,32 @@ pub(super) fn steps_back(path: &Path, source: TokenId) -> impl Iterator<Item = V
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Moment {
+enum Point {
     Begin(VisitId),
     End(VisitId),
 }
 
-/// Visits once each moment that led to the beginning of these marks, as far as `goes_on` says.
-fn walk(path: &Path, from: &[VisitId], mut goes_on: impl FnMut(Moment) -> bool) {
-    let mut open: Vec<Moment> = from.iter().map(|&id| Moment::Begin(id)).collect();
+/// Visits once each point that led to the beginning of these marks, as far as `goes_on` says.
+fn walk(path: &Path, from: &[VisitId], mut goes_on: impl FnMut(Point) -> bool) {
+    let mut open: Vec<Point> = from.iter().map(|&id| Point::Begin(id)).collect();
     let mut seen = BTreeSet::new();
-    while let Some(moment) = open.pop() {
-        if seen.insert(moment) && goes_on(moment) {
-            open.extend(causes(path, moment));
+    while let Some(point) = open.pop() {
+        if seen.insert(point) && goes_on(point) {
+            open.extend(causes(path, point));
         }
     }
 }
 
-fn causes(path: &Path, moment: Moment) -> Vec<Moment> {
-    let ends = |ids| path.leading(ids).into_iter().map(Moment::End).collect();
-    match moment {
-        Moment::End(id) if path.can_reopen(id) && !path[id].inside.is_empty() => {
+fn causes(path: &Path, point: Point) -> Vec<Point> {
+    let ends = |ids| path.leading(ids).into_iter().map(Point::End).collect();
+    match point {
+        Point::End(id) if path.can_reopen(id) && !path[id].inside.is_empty() => {
             ends(path.exits(id).collect())
         }
-        Moment::End(id) => vec![Moment::Begin(id)],
-        Moment::Begin(id) => match path[id].after[..] {
-            [] => path[id].within.map(Moment::Begin).into_iter().collect(),
-            [host] if path.branches_off(id) && path.can_reopen(host) => vec![Moment::Begin(host)],
+        Point::End(id) => vec![Point::Begin(id)],
+        Point::Begin(id) => match path[id].after[..] {
+            [] => path[id].within.map(Point::Begin).into_iter().collect(),
+            [host] if path.branches_off(id) && path.can_reopen(host) => vec![Point::Begin(host)],
             _ => ends(path[id].after.clone()),
         },
     }

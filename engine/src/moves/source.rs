@@ -3,9 +3,9 @@
 use super::illegal;
 use super::plan::Plan;
 use crate::people::open::{choices, open_tasks};
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::{Role, Stage, Token, TokenId, Wait};
-use crate::{Actor, Pick, Rejection};
+use crate::types::{Actor, CommandError, Pick, Rejection};
 
 /// With more places to start from than this, a move has to name one.
 pub(super) const MOST_SOURCES: usize = 32;
@@ -42,14 +42,14 @@ fn other_places(run: &Run, from: &Pick) -> Vec<TokenId> {
     };
     let is_settled = |token: &Token| {
         !token.is_terminating()
-            && !matches!(token.stage, Stage::Compensate | Stage::Tally)
+            && !matches!(token.stage, Stage::Compensate | Stage::CheckCompletion)
             && !matches!(token.wait, Some(Wait::Placed))
     };
     let tokens = run.state.tokens.iter().filter(|(_, token)| fits(token) && is_settled(token));
     tokens.map(|(id, _)| id).filter(|&id| run.is_on_path(id)).collect()
 }
 
-/// Several sources are no ambiguity if the move comes to the same from each.
+/// The plan of a move. It may have several sources if all of them give the same plan.
 pub(super) fn agree(
     run: &Run,
     sources: &[TokenId],

@@ -12,10 +12,10 @@ use super::path::Path;
 use super::plan::Placement;
 use super::rollback::steps_back;
 use super::source::{MOST_SOURCES, sources};
-use crate::inspect::is_active;
-use crate::run::{CommandError, Run, element_id};
+use crate::queries::is_active;
+use crate::run::{Run, element_id};
 use crate::state::{Role, State, TokenId, Wait};
-use crate::{Actor, Command, LoadError, Pick, Rejection, Saved, Status, TaskId};
+use crate::types::{Actor, Command, CommandError, LoadError, Pick, Rejection, Saved, Status, TaskId};
 
 /// A rollback can go further than is listed.
 const LISTED_STEPS: usize = 100;

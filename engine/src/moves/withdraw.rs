@@ -1,15 +1,14 @@
 //! Withdrawal: somebody takes back their approval while nobody has acted on what followed it.
 
-use bpmn_defs::model::ActivityKind;
-
 use super::cut::Cut;
 use super::illegal;
-use super::path::{Fate, Path};
-use super::plan::{self, Placement};
+use super::path::{MarkState, Path};
+use super::plan::Placement;
+use crate::elements::multi_instance::signer_of;
 use crate::people::signers;
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::{Entry, Flag, Role, Signature, Stage, TokenId};
-use crate::{Actor, MoveKind, Rejection, Verdict, VisitId};
+use crate::types::{Actor, CommandError, MoveKind, Rejection, Verdict, VisitId};
 
 pub(crate) fn withdraw(
     run: &mut Run,
@@ -35,7 +34,7 @@ pub(crate) fn withdraw(
     let mut plan = cut.plan(compensate);
     hand_to(&mut plan.placed, &path, task, signature.assignee.as_ref().filter(|_| body.is_none()));
     plan.carry_out(run, MoveKind::Withdraw, by)?;
-    run.mark_rolled_back([task], Some(plan::reason(run, MoveKind::Withdraw, by)));
+    run.mark_rolled_back([task], Some(run.reason(MoveKind::Withdraw, by)));
     Ok(())
 }
 
@@ -64,7 +63,7 @@ fn is_past_iteration(path: &Path, id: VisitId) -> bool {
     mark.token().is_none() && mark.within.is_some_and(|body| path[body].element == mark.element)
 }
 
-/// What is ending just now is neither running nor on the trail as ended.
+/// A token that is ending is neither running nor on the trail yet, so a withdrawal has to wait for it.
 fn check_settled(run: &Run, path: &Path, task: VisitId) -> Verdict {
     let tokens = &run.state.tokens;
     let mut around = path.around(task).filter_map(|id| path[id].token());
@@ -90,9 +89,7 @@ fn check_untouched(run: &Run, path: &Path, task: VisitId, marks: impl Iterator<I
         if path.was_left_by_jump(id) {
             return Err(illegal(format!("the instance has jumped from `{}` since", element.id)));
         }
-        if path[id].via.is_none()
-            && element.activity().is_some_and(|it| matches!(it.kind, ActivityKind::Call(_)))
-        {
+        if path[id].via.is_none() && element.call().is_some() {
             return Err(illegal(format!(
                 "`{}` has called a process, in which somebody may have acted",
                 element.id
@@ -111,7 +108,7 @@ fn hand_to(placements: &mut [Placement], path: &Path, task: VisitId, assignee: O
     }
 }
 
-/// In a loop that is still running, the others' signatures stand.
+/// Repeats one iteration of a loop that is still running. The other signers' approvals stay.
 fn sign_again(
     run: &mut Run,
     path: &Path,
@@ -123,7 +120,7 @@ fn sign_again(
     else {
         return Err(illegal("this loop can't repeat a single iteration").into());
     };
-    if path[task].fate != Fate::Passed {
+    if path[task].state != MarkState::Passed {
         return Err(illegal("the task's listeners have not run to their end").into());
     }
     let later = path[path.live[&body]].inside.iter().copied().filter(|&id| id > task);
@@ -132,11 +129,11 @@ fn sign_again(
     let waiting: Vec<TokenId> = later.iter().filter_map(|&id| path[id].token()).collect();
     let mut again = vec![signer];
     for &id in &waiting {
-        again.push(signers::signer_of(run, id)?);
+        again.push(signer_of(run, id)?);
     }
     signers::repeat(run, body, again);
-    let stops = plan::cancel(run, waiting, MoveKind::Withdraw, by)?;
-    run.mark_rolled_back([task], Some(plan::reason(run, MoveKind::Withdraw, by)));
+    let stops = run.cancel_by(waiting, MoveKind::Withdraw, by)?;
+    run.mark_rolled_back([task], Some(run.reason(MoveKind::Withdraw, by)));
     run.record(Entry::Undone([stops, vec![task]].concat()));
     Ok(())
 }

@@ -6,13 +6,13 @@ use bpmn_defs::Variables;
 use super::open::{open_task, permit};
 use super::submission::{Submission, not_writable, note_entered};
 use crate::elements::user_task;
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::{Flag, TaskState};
 use crate::text::check_name;
-use crate::{Actor, Delegation, Rejection, TaskAction, TaskId, Verdict};
+use crate::types::{Actor, CommandError, Delegation, Rejection, TaskAction, TaskId, Verdict};
 
 /// Changes of one task whose listeners have yet to run.
-const MAX_UNHEARD_CHANGES: usize = 100;
+const MAX_PENDING_CHANGES: usize = 100;
 
 pub(crate) fn act(
     run: &mut Run,
@@ -26,8 +26,8 @@ pub(crate) fn act(
         Err(Rejection::Claimed(_)) if matches!(action, TaskAction::Comment) => {}
         verdict => verdict?,
     }
-    if user_task::unheard_changes(run, id) >= MAX_UNHEARD_CHANGES {
-        let reason = format!("the task's listeners have yet to run for {MAX_UNHEARD_CHANGES} changes");
+    if user_task::pending_changes(run, id) >= MAX_PENDING_CHANGES {
+        let reason = format!("the task's listeners have yet to run for {MAX_PENDING_CHANGES} changes");
         return Err(Rejection::Invalid(reason).into());
     }
     let assignee = task.assignee.clone();
@@ -49,7 +49,7 @@ pub(crate) fn act(
     }
     let is_reassigned = task.assignee != assignee;
     user_task::store(run, id, task.clone());
-    user_task::announce_change(run, id, task, is_reassigned);
+    user_task::queue_listeners(run, id, task, is_reassigned);
     Ok(())
 }
 
@@ -86,7 +86,7 @@ fn change(task: &mut TaskState, action: &TaskAction, by: &Actor) -> Verdict {
 }
 
 impl TaskState {
-    /// Who merely delegated the task has no part in it once it is given away.
+    /// Somebody who owns a task only because they delegated it stops being its owner when it is reassigned.
     fn kept_owner(&self) -> Option<String> {
         self.owner.clone().filter(|_| self.delegation.is_none())
     }

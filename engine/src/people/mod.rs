@@ -6,8 +6,7 @@ pub mod reading;
 pub mod signers;
 mod submission;
 
-use bpmn_defs::Process;
-use bpmn_defs::model::Form;
+use bpmn_defs::model::{Form, Process};
 
 use crate::state::Token;
 

@@ -4,9 +4,11 @@ use bpmn_defs::Variables;
 
 use super::submission::{Submission, note_entered};
 use crate::elements::{catch_event, receive_task, user_task};
-use crate::run::{CommandError, Run, element_id};
-use crate::state::{Stowed, TaskState, Token, TokenId, Wait};
-use crate::{Actor, Choice, Delegation, InstanceId, LoadError, Pick, Rejection, TaskId, Verdict};
+use crate::run::{Run, element_id};
+use crate::state::{InlineOrPart, TaskState, Token, TokenId, Wait};
+use crate::types::{
+    Actor, Choice, CommandError, Delegation, InstanceId, LoadError, Pick, Rejection, TaskId, Verdict,
+};
 
 const LISTED_CHOICES: usize = 100;
 
@@ -40,16 +42,16 @@ pub(crate) fn open_tasks(run: &mut Run, pick: &Pick, by: &Actor) -> Result<Vec<T
         return Ok(found);
     }
     run.state.parts.require(found.iter().filter_map(|&id| run.state.tokens[id].task.as_ref()?.part()))?;
-    let mut refusal =
+    let mut rejection =
         if found.is_empty() && pick.task.is_some() { pick.not_open() } else { Rejection::NotYours };
     for id in std::mem::take(&mut found) {
         match permit(&run.state.task(id)?.unwrap_or_default(), by) {
             Ok(()) => found.push(id),
             Err(Rejection::NotYours) => {}
-            Err(claimed) => refusal = claimed,
+            Err(claimed) => rejection = claimed,
         }
     }
-    if found.is_empty() { Err(refusal.into()) } else { Ok(found) }
+    if found.is_empty() { Err(rejection.into()) } else { Ok(found) }
 }
 
 fn waiting(run: &mut Run, pick: &Pick, fits: impl Fn(&Token) -> bool) -> Result<Vec<TokenId>, LoadError> {
@@ -58,13 +60,8 @@ fn waiting(run: &mut Run, pick: &Pick, fits: impl Fn(&Token) -> bool) -> Result<
     }
     let is_named =
         |token: &Token| pick.element_id.as_ref().is_none_or(|name| *element_id(run.process, token) == **name);
-    Ok(run
-        .state
-        .tokens
-        .iter()
-        .filter(|(_, token)| fits(token) && is_named(token))
-        .map(|(id, _)| id)
-        .collect())
+    let found = run.state.tokens.iter().filter(|(_, token)| fits(token) && is_named(token));
+    Ok(found.map(|(id, _)| id).collect())
 }
 
 pub(crate) fn choices(run: &Run, ids: &[TokenId]) -> Result<Vec<Choice>, LoadError> {
@@ -122,7 +119,7 @@ fn note_contest(run: &mut Run, candidate_users: Vec<String>, candidate_groups: V
     if !candidate_users.is_empty() || !candidate_groups.is_empty() {
         let assignee = Some(run.user.clone().unwrap_or_default());
         let task = TaskState { assignee, candidate_users, candidate_groups, ..TaskState::default() };
-        head.contested = Some(Stowed::new(task, parts));
+        head.contested = Some(InlineOrPart::new(task, parts));
     }
 }
 

@@ -8,7 +8,7 @@ use bpmn_defs::{Process, Variables};
 use super::form_of;
 use super::open::permit;
 use crate::state::{State, TokenId, Wait};
-use crate::{Actor, LoadError, Saved, TaskId};
+use crate::types::{Actor, LoadError, Saved, TaskId};
 
 /// The variables that the forms of the person's open tasks keep from them, or `None` if no open
 /// task is theirs.

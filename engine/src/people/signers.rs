@@ -4,16 +4,16 @@
 use std::mem::take;
 
 use bpmn_defs::Json;
+use bpmn_defs::model::Element;
 use serde_json::Value;
 
 use super::open::choices;
-use crate::elements::multi_instance::{model_of, progress, publish_counts};
+use crate::elements::multi_instance::{model_of, progress, publish_counts, signer_of};
 use crate::limits::{INLINE_BYTES, MAX_ITERATIONS};
-use crate::moves::plan;
-use crate::run::{CommandError, Run, element_id, json};
+use crate::run::{Run, element_id, json};
 use crate::state::{Repeat, Role, Stage, TokenId, Wait};
 use crate::text::check_name;
-use crate::{Actor, LoadError, MoveKind, Pick, Rejection};
+use crate::types::{Actor, CommandError, LoadError, MoveKind, Pick, Rejection};
 
 pub(crate) fn add(run: &mut Run, at: &Pick, signer: &Json) -> Result<(), CommandError> {
     let body = running_loop(run, at)?;
@@ -26,7 +26,8 @@ pub(crate) fn add(run: &mut Run, at: &Pick, signer: &Json) -> Result<(), Command
     }
     match signer.parse::<String>() {
         Ok(name) => check_name("the signer's name", &name).map_err(Rejection::Invalid)?,
-        Err(_) if item_variable(run, body).is_some() && *signer != Json::null() => {}
+        Err(_) if run.element(body).and_then(Element::item_variable).is_some() && *signer != Json::null() => {
+        }
         Err(_) => return invalid("expected the name of a person as the signer".to_owned()),
     }
     let mut pending = take_pending(run, body)?;
@@ -49,7 +50,7 @@ pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Res
         use Stage::*;
         !matches!(
             stage,
-            TaskComplete | Disarm | EndListeners | Outputs | Leave | Tally | TaskDelete | Farewell
+            TaskComplete | Disarm | EndListeners | Outputs | Leave | CheckCompletion | TaskDelete | Terminate
         )
     };
     let open = run.state.tokens.children_where(body, |it| it.role == Role::Iteration && is_open(it.stage));
@@ -60,7 +61,7 @@ pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Res
             check_others()?;
             progress(run, body).removed += 1;
             publish_counts(run, body);
-            plan::cancel(run, vec![id], MoveKind::RemoveSigner, by)?;
+            run.cancel_by(vec![id], MoveKind::RemoveSigner, by)?;
             return Ok(());
         }
     }
@@ -76,7 +77,7 @@ pub(crate) fn remove(run: &mut Run, at: &Pick, signer: &Json, by: &Actor) -> Res
     Ok(())
 }
 
-/// Lets a signer who has signed do so again, followed by those whose iterations make way for that.
+/// Queues a signer to sign again, followed by the signers whose iterations were cancelled to make way.
 pub(crate) fn repeat(run: &mut Run, body: TokenId, signers: Vec<Json>) {
     let repeat = progress(run, body);
     let count = signers.len() as u32;
@@ -116,20 +117,6 @@ pub(crate) fn is_running(run: &Run, id: TokenId) -> bool {
 
 pub(crate) fn is_sequential(run: &Run, id: TokenId) -> bool {
     model_of(run, id).is_some_and(|model| model.sequential)
-}
-
-fn item_variable<'a>(run: &Run<'a>, id: TokenId) -> Option<&'a str> {
-    model_of(run, id)?.element_variable.as_deref()
-}
-
-/// Null if nothing sets the iteration apart.
-pub(crate) fn signer_of(run: &Run, iteration: TokenId) -> Result<Json, LoadError> {
-    Ok(match item_variable(run, iteration) {
-        Some(name) => {
-            run.state.tokens[iteration].locals.get(name, &run.state.parts)?.unwrap_or_else(Json::null)
-        }
-        None => json(run.state.task(iteration)?.and_then(|task| task.assignee)),
-    })
 }
 
 /// The signers whose iterations have not begun, the next first.

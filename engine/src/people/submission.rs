@@ -11,10 +11,10 @@ use serde::Deserialize;
 
 use super::form_of;
 use crate::elements::SKIP_SWITCHES;
-use crate::run::{CommandError, Run};
+use crate::run::Run;
 use crate::state::{TaskState, TokenId};
 use crate::text::abridge;
-use crate::{Actor, LoadError, Rejection};
+use crate::types::{Actor, CommandError, LoadError, Rejection};
 
 /// A variable with one of these names would take the place of what expressions know by it.
 const BUILT_IN_NAMES: [&str; 2] = ["authenticatedUserId", "currentTenantId"];

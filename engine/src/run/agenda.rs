@@ -1,21 +1,21 @@
-//! Moves tokens until all wait, or the step has done its share of work.
+//! The agenda lists the tokens that can move. They move until all wait, or the step is out of fuel.
 
 use super::{Progress, Run, Stop};
 use crate::elements::{conditional_event, inclusive_gateway, parallel_gateway};
 use crate::limits::MAX_VISITS_WITHOUT_WAIT;
 use crate::state::{Lineage, Stage, Token, TokenId};
-use crate::{LoadError, Status, Timer, TimerId};
+use crate::types::{LoadError, Status, Timer, TimerId};
 
-/// A step's share: 4,000 visits from beginning to end, or 20,000 that begin and wait, or 20 MiB of
-/// variables read and written. That keeps a batch to tens of milliseconds.
+/// Fuel limits the work of one step, which keeps a batch to tens of milliseconds. This much pays for 4,000
+/// whole visits, or 20,000 that begin and wait, or 20 MiB of variables read and written.
 pub(super) const STEP_FUEL: i64 = 20_000;
-/// What a command gets when the share is spent, so that its own token uses the variables that it
+/// The fuel that each command gets even if the step has none left. Its token then uses the variables that it
 /// brought before the next command overwrites them.
 const COMMAND_FUEL: i64 = 250;
-/// For the same reason, it gets this many moves however large those variables are.
+/// For the same reason, each command gets this many moves, however large its variables are.
 const COMMAND_MOVES: usize = 24;
-/// How far an event that has the lock on code may overdraw the share. The next step would continue
-/// it with the present variables.
+/// Extra fuel for an event that holds the code lock. If it had to go on in the next step, it would lose its
+/// snapshot of the variables.
 const LOCKED_FUEL: i64 = 2 * STEP_FUEL;
 const TOKENS_PER_FUEL: usize = 100;
 
@@ -25,7 +25,7 @@ impl Run<'_> {
         self.state.head.agenda.stack.push((id, self.lineage));
     }
 
-    /// Adds a token beside its parent, and schedules it.
+    /// Adds a token in its parent's page, and schedules it.
     pub fn spawn(&mut self, token: Token) -> TokenId {
         let id = self.state.add_token(token.parent.unwrap_or(TokenId::ROOT).page(), token);
         self.schedule(id);
@@ -46,7 +46,7 @@ impl Run<'_> {
         self.fuel -= fuel as i64;
     }
 
-    /// For a search through all tokens in memory.
+    /// Pays for a search through all tokens in memory.
     pub fn spend_on_search(&mut self) {
         self.spend(self.state.tokens.len() / TOKENS_PER_FUEL);
     }
@@ -54,12 +54,12 @@ impl Run<'_> {
     pub fn work(&mut self) -> Result<(), LoadError> {
         self.fuel = self.fuel.max(COMMAND_FUEL);
         for moves in 0.. {
-            if self.state.head.agenda.stack.len() <= self.left_over {
+            if self.state.head.agenda.stack.len() <= self.earlier_work {
                 self.leave_to_earlier_work();
             }
             let reserve = if self.is_within_code() { -LOCKED_FUEL } else { 0 };
-            let is_spent =
-                (self.fuel <= reserve && moves >= COMMAND_MOVES && !self.hasty) || self.state.head.suspended;
+            let is_spent = (self.fuel <= reserve && moves >= COMMAND_MOVES && !self.is_cancelled)
+                || self.state.head.suspended;
             if !self.changes.is_empty() && (is_spent || !self.is_taking_results()) {
                 conditional_event::notify(self)?;
             }
@@ -75,7 +75,7 @@ impl Run<'_> {
             } else if !self.state.head.code.is_due() {
                 parallel_gateway::report_deadlock(self)?;
                 break;
-            } else if self.state.head.suspended || self.fuel <= 0 && !self.hasty {
+            } else if self.state.head.suspended || self.fuel <= 0 && !self.is_cancelled {
                 break;
             } else {
                 self.pass_lock_on()?;
@@ -86,10 +86,10 @@ impl Run<'_> {
         self.state.collect_versions()
     }
 
-    /// Makes what a token does next a new event. Returns true if the token must first let the other
-    /// tokens of the present event move, which keep its lock and its view of the variables.
+    /// Begins a new event with the token's next move. Returns true if the token must first wait for the other
+    /// tokens of the present event, which keep that event's lock and snapshot.
     pub fn begin_event(&mut self, id: TokenId) -> bool {
-        if self.is_within_code() && self.state.head.agenda.stack.len() > self.left_over + 1 {
+        if self.is_within_code() && self.state.head.agenda.stack.len() > self.earlier_work + 1 {
             self.put_off = Some(id);
         } else {
             self.end_event();
@@ -97,15 +97,15 @@ impl Run<'_> {
         self.put_off.is_some()
     }
 
-    /// What was put off, or left by an earlier step or command, is no part of this event.
+    /// Ends the present event, since the tokens that remain were put off or left by an earlier command.
     fn leave_to_earlier_work(&mut self) {
-        if std::mem::take(&mut self.left_over) > 0 {
+        if std::mem::take(&mut self.earlier_work) > 0 {
             self.end_event();
         }
     }
 
-    /// Conditional events wait while the moving token takes in the results of its work, so that
-    /// they see all of those, and an interruption loses none.
+    /// Conditional events wait until the moving token has stored all the results of its work. They then see
+    /// all of those results, and an interruption loses none.
     fn is_taking_results(&self) -> bool {
         let moving = self.state.head.agenda.stack.last().and_then(|&(id, _)| self.state.tokens.get(id));
         moving.filter(|token| token.wait.is_none()).is_some_and(|token| {
@@ -123,13 +123,13 @@ impl Run<'_> {
         }
         if can_move(self) {
             self.is_moving = true;
-            self.state.viewpoint.is_code = self.granted == Some(id) || self.state.tokens[id].memo.is_some();
+            self.state.snapshot.is_code = self.granted == Some(id) || self.state.tokens[id].memo.is_some();
             let progress = self.advance(id);
             (self.is_moving, self.granted) = (false, None);
             match progress {
                 Ok(()) => {}
                 Err(Stop::Load(error)) => return Err(error),
-                Err(_) if self.hasty => self.pass_over_listener(id),
+                Err(_) if self.is_cancelled => self.pass_over_listener(id),
                 Err(Stop::Incident(message)) => self.raise_incident(id, &message),
                 Err(Stop::Locked) => self.await_lock(id),
                 Err(Stop::Job(request)) => self.open_job(id, *request),
@@ -144,13 +144,13 @@ impl Run<'_> {
         if let Some(place) = self.put_off.take().and_then(|id| stack.iter().rposition(|entry| entry.0 == id))
         {
             stack[..=place].rotate_right(1);
-            self.left_over += 1;
+            self.earlier_work += 1;
         }
         Ok(())
     }
 
     /// Counts a visit that is about to begin, and stops a token that goes in circles.
-    pub(super) fn check_circling(&mut self) -> Progress {
+    pub(super) fn check_endless_loop(&mut self) -> Progress {
         let visit = self.state.head.last_visit;
         let Lineage { visits, circling_since } = &mut self.lineage;
         *visits += 1;
@@ -166,16 +166,17 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The rounds of a bounded repetition are no circle, so none inherits from the one before.
+    /// Restarts the count of visits for each iteration, so that a long bounded loop isn't taken for an
+    /// endless one.
     pub fn rewind_lineage(&mut self, id: TokenId) {
         let base = self.state.tokens[id].lineage.get_or_insert(self.lineage);
-        // After a wait the chain is shorter than it was, or is not yet known to circle.
+        // A wait since the last iteration has reset the count, so keep the lower one.
         base.visits = base.visits.min(self.lineage.visits);
         base.circling_since = base.circling_since.filter(|&since| Some(since) == self.lineage.circling_since);
         self.lineage = *base;
     }
 
-    /// Work that is left goes on when a timer that is due now fires.
+    /// If work is left, sets a timer that is due at once, so that a later step goes on with it.
     pub(super) fn set_yield_timer(&mut self) {
         let head = &self.state.head;
         match (!head.has_work_left() || head.status != Status::Active, head.agenda.timer) {
@@ -189,7 +190,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn clear_yield_timer(&mut self) {
+    pub fn clear_yield_timer(&mut self) {
         if let Some(id) = self.state.head.agenda.timer.take() {
             self.rows.timers.remove(id);
         }

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use bpmn_defs::model::{JobPolicy, Setting};
+use bpmn_defs::model::{ElementIndex, JobPolicy, Process, Setting};
 use bpmn_defs::time::RetryCycle;
-use bpmn_defs::{ElementIndex, Process};
 
 use crate::state::{JobState, Stage, Token};
 
@@ -13,7 +12,7 @@ use crate::state::{JobState, Stage, Token};
 static DEFAULT_CYCLE: LazyLock<RetryCycle> =
     LazyLock::new(|| RetryCycle::parse("PT1S,PT2S").expect("it is a list of durations"));
 
-/// A listener on a flow follows the element that the flow leaves.
+/// A listener on a sequence flow has the policy of the element that the flow leaves.
 pub(super) fn job_policy<'a>(process: &'a Process, token: &Token) -> Option<(ElementIndex, &'a JobPolicy)> {
     let source = token.via.filter(|_| token.stage == Stage::Take).map(|flow| process[flow].source);
     source.or(token.element).map(|element| (element, &process[element].jobs))
@@ -34,7 +33,7 @@ impl JobState {
         self.failure.as_ref()?.retries.filter(|retries| *retries > 0)
     }
 
-    /// With the one that is ready, running or waited for. `None` if they never run out.
+    /// Includes the present attempt. `None` if the attempts never run out.
     pub fn attempts_left(&self, cycle: &RetryCycle) -> Option<u32> {
         // A handler that counts its attempts itself may go on past the cycle's end.
         let by_cycle = || Some(cycle.attempts_left(self.failures)?.max(1));

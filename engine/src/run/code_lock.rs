@@ -1,25 +1,25 @@
 //! Runs an instance's code one piece at a time, in the order of events.
 //!
-//! Code is what the Activiti family runs inside its transaction: scripts, listeners, classes and beans.
-//! Here it runs as jobs, and other tokens move on meanwhile. So an event that sets code off takes a
-//! lock, and keeps it and its view of the variables until its token waits for something else.
+//! "Code" means what Camunda 7 runs inside its transaction: scripts, listeners, classes and beans. An "event"
+//! is all that one command sets in motion. Code runs as jobs while other tokens move on, so an event that
+//! starts code takes a lock. It keeps the lock and its snapshot until it waits for anything else.
 
 use super::{Progress, Run, Stop};
-use crate::LoadError;
-use crate::state::{Flag, Moment, Queue, Stage, TokenId, Viewpoint, Wait};
+use crate::state::{Flag, Moment, Queue, Snapshot, Stage, TokenId, Wait};
+use crate::types::LoadError;
 
-/// Parts of a queue to load in one round trip. A step seldom hands the lock on more than once.
+/// How many parts of a queue are loaded at once. A step seldom passes the lock on more than once.
 const READ_AHEAD: usize = 2;
-/// A stale entry is seldom alone: an interrupted loop leaves one for each iteration.
+/// The same after a stale entry. An interrupted loop leaves one of those for each iteration.
 const READ_AHEAD_OF_STALE: usize = 1024;
 
-/// How the event that the step is working on stands to the lock.
+/// Whether the present event holds the code lock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Hold {
+pub(super) enum LockHold {
     #[default]
     None,
     Held,
-    /// It has passed the lock to a job. Its other branches go before later events.
+    /// The event has passed the lock to a job. Its other branches get the lock before later events do.
     Passed {
         has_queue: bool,
     },
@@ -33,17 +33,18 @@ impl Run<'_> {
         }
         if self.is_exclusive(id) {
             self.try_lock();
-            self.state.viewpoint.is_code = true;
+            self.state.snapshot.is_code = true;
         }
         Ok(())
     }
 
-    /// An instance that is being cancelled can't wait, nor can what a command evaluates by itself.
+    /// Only a token's stage can wait, since it can run again. An instance that is being cancelled never
+    /// waits.
     pub(super) fn must_await_lock(&self, id: TokenId) -> bool {
-        self.hold != Hold::Held
+        self.hold != LockHold::Held
             && !self.state.head.code.is_free()
             && self.is_moving
-            && !self.hasty
+            && !self.is_cancelled
             && self.is_exclusive(id)
     }
 
@@ -52,29 +53,29 @@ impl Run<'_> {
     }
 
     pub(super) fn has_code_lock(&self) -> bool {
-        self.hold == Hold::Held
+        self.hold == LockHold::Held
     }
 
-    /// Whether giving up the step would cost the event its lock or its view of the variables.
+    /// Whether the event would lose its lock or its snapshot if the step ended now.
     pub fn is_within_code(&self) -> bool {
-        self.state.viewpoint.moment != Moment::PRESENT
+        self.state.snapshot.moment != Moment::PRESENT
             || (self.has_code_lock() && self.state.head.code.is_in_use())
     }
 
     fn try_lock(&mut self) -> bool {
         let lock = &mut self.state.head.code;
-        if self.hold != Hold::Held && lock.is_free() {
-            self.hold = Hold::Held;
-            if !self.state.viewpoint.is_retry {
-                lock.oldest = self.state.viewpoint.moment.min(lock.clock);
+        if self.hold != LockHold::Held && lock.is_free() {
+            self.hold = LockHold::Held;
+            if !self.state.snapshot.is_retry {
+                lock.oldest = self.state.snapshot.moment.min(lock.clock);
             }
         }
-        self.hold == Hold::Held
+        self.hold == LockHold::Held
     }
 
     /// The token's stage runs again when it is given the lock.
     pub(super) fn await_lock(&mut self, id: TokenId) {
-        self.fix_moment(id);
+        self.pin_moment(id);
         self.enqueue(id, Wait::Code { user: self.user.clone() });
     }
 
@@ -83,7 +84,7 @@ impl Run<'_> {
         if !self.try_lock() {
             return self.enqueue(id, Wait::Attempt);
         }
-        self.hold = Hold::Passed { has_queue: false };
+        self.hold = LockHold::Passed { has_queue: false };
         (self.state.head.code.running, self.state.head.code.user) =
             (Some(self.job(id).id), self.user.clone());
         self.begin_attempt(id);
@@ -97,13 +98,13 @@ impl Run<'_> {
             lock.queues.push(Queue::default());
         }
         let queue = match &mut self.hold {
-            Hold::Passed { has_queue } => {
+            LockHold::Passed { has_queue } => {
                 if !std::mem::replace(has_queue, true) {
                     lock.queues.push(Queue::default());
                 }
                 lock.queues.len() - 1
             }
-            Hold::None | Hold::Held => 0,
+            LockHold::None | LockHold::Held => 0,
         };
         lock.queues[queue].push(entry, &mut self.state.parts);
     }
@@ -132,21 +133,21 @@ impl Run<'_> {
     }
 
     fn grant_lock(&mut self, id: TokenId, is_new_event: bool) {
-        (self.state.viewpoint, self.hold) = (self.state.viewpoint_of(id), Hold::Held);
-        if is_new_event && !self.state.viewpoint.is_retry {
+        (self.state.snapshot, self.hold) = (self.state.snapshot_of(id), LockHold::Held);
+        if is_new_event && !self.state.snapshot.is_retry {
             self.state.head.code.oldest = self.state.head.code.oldest.max(self.state.tokens[id].moment);
         }
         (self.user, self.lineage) = Default::default();
         if let Some(Wait::Code { user }) = self.end_wait(id) {
             (self.user, self.granted) = (user, Some(id));
-            self.unfix_moment(id);
+            self.unpin_moment(id);
             self.schedule(id);
         } else {
             self.offer_exclusive_job(id);
         }
     }
 
-    /// Call it when a wait has ended.
+    /// Updates the lock and its queues after a wait has ended.
     pub(super) fn leave_lock(&mut self, wait: &Wait) {
         let lock = &mut self.state.head.code;
         match wait {
@@ -157,7 +158,7 @@ impl Run<'_> {
                     std::mem::take(&mut lock.queues)
                         .into_iter()
                         .for_each(|it| it.release(&mut self.state.parts));
-                    if let Hold::Passed { has_queue } = &mut self.hold {
+                    if let LockHold::Passed { has_queue } = &mut self.hold {
                         *has_queue = false;
                     }
                 }
@@ -166,48 +167,48 @@ impl Run<'_> {
         }
     }
 
-    /// Call it before a job's outcome is applied: the event that set the job off goes on.
-    pub(super) fn resume_event(&mut self, id: TokenId) {
+    /// Restores the lock and the snapshot of the event that started a job, before its outcome is applied.
+    pub fn resume_event(&mut self, id: TokenId) {
         if Some(self.job(id).id) == self.state.head.code.running {
-            (self.hold, self.user) = (Hold::Held, self.state.head.code.user.clone());
+            (self.hold, self.user) = (LockHold::Held, self.state.head.code.user.clone());
             if !self.is_own_transaction(id) {
-                self.state.viewpoint = self.state.viewpoint_of(id);
+                self.state.snapshot = self.state.snapshot_of(id);
             }
         }
     }
 
     /// A job that has to be tried again lets later events go first, since that may take hours.
-    pub(super) fn step_aside(&mut self, id: TokenId) {
+    pub(super) fn release_for_retry(&mut self, id: TokenId) {
         if self.state.tokens.get(id).is_some_and(|token| token.flags.has(Flag::Exclusive)) {
             self.mark_failed(id);
-            self.hold = Hold::None;
+            self.hold = LockHold::None;
         }
     }
 
-    /// Call it before a job that has stepped aside is tried again.
-    pub(super) fn resume_failed_event(&mut self, id: TokenId) {
+    /// Restores the snapshot of a failed job before its next attempt.
+    pub fn resume_failed_event(&mut self, id: TokenId) {
         if self.is_own_transaction(id) && self.state.tokens[id].flags.has(Flag::Exclusive) {
-            self.state.viewpoint = Viewpoint::PRESENT;
-            self.fix_moment(id);
+            self.state.snapshot = Snapshot::PRESENT;
+            self.pin_moment(id);
         } else {
-            self.state.viewpoint = self.state.viewpoint_of(id);
+            self.state.snapshot = self.state.snapshot_of(id);
         }
     }
 
-    /// In the Activiti family an asynchronous element's work is a transaction that starts later, and
-    /// again after a failure or a conflict. Models count on it to see what has happened meanwhile.
+    /// In Camunda 7 the work of an asynchronous element is a transaction of its own, which starts anew after
+    /// a failure. Models count on it to see the present variables.
     fn is_own_transaction(&self, id: TokenId) -> bool {
         self.state.tokens[id].stage == Stage::Execute
             && self.policy(id).is_some_and(|(_, policy)| policy.is_async)
     }
 
-    /// What follows is a new event: it sees the present, and its code waits behind all other code.
+    /// What follows is a new event, which sees the present variables and queues behind all waiting code.
     pub(super) fn end_event(&mut self) {
-        (self.state.viewpoint, self.hold) = (Viewpoint::PRESENT, Hold::None);
+        (self.state.snapshot, self.hold) = (Snapshot::PRESENT, LockHold::None);
     }
 
-    /// Earlier versions listed waiting scripts by their page.
-    pub(super) fn queue_scripts_of_format_2(&mut self) -> Result<(), LoadError> {
+    /// State formats 1 and 2 list waiting scripts by page. This moves them into the queue.
+    pub fn queue_scripts_of_format_2(&mut self) -> Result<(), LoadError> {
         let pages: Vec<i64> = std::mem::take(&mut self.state.head.code.unqueued_pages).iter().collect();
         self.state.load_pages(pages.iter().copied())?;
         let tokens = pages.into_iter().flat_map(|page| self.state.tokens.in_page(page));
@@ -218,14 +219,14 @@ impl Run<'_> {
         for (_, id) in scripts {
             self.state.tokens[id].wait = None;
             self.index_wait(id, &Wait::Attempt, -1);
-            self.fix_moment(id);
+            self.pin_moment(id);
             self.enqueue(id, Wait::Attempt);
         }
         Ok(())
     }
 
-    /// The present as a moment that can be stored.
+    /// The event's moment in a form that can be stored, unlike [`Moment::PRESENT`].
     pub(super) fn moment(&self) -> Moment {
-        self.state.viewpoint.moment.min(self.state.head.code.clock)
+        self.state.snapshot.moment.min(self.state.head.code.clock)
     }
 }

@@ -7,19 +7,18 @@ use bpmn_defs::model::Element;
 use bpmn_defs::{Json, Variables};
 use jiff::Timestamp;
 
-use super::lifecycle::item_variable;
 use super::variables::local_scope;
-use super::{Facts, Run, json};
+use super::{Properties, Run, json};
 use crate::state::{Stage, TaskState, TokenId};
-use crate::{Execution, LoadError};
+use crate::types::{Execution, LoadError};
 
 /// Variables that belong to no scope: those that a connector or a called instance gave back.
 #[derive(Default)]
 pub(crate) struct Overlay {
     pub variables: Variables,
-    /// It hides the instance's own variables.
+    /// The instance's own variables are hidden.
     pub is_opaque: bool,
-    /// Unless empty, the called instance that `execution` stands for.
+    /// The properties of the called instance, if `execution` stands for that instance.
     pub execution: Execution,
     /// A mapping has set or removed one of the variables.
     pub is_changed: bool,
@@ -38,17 +37,17 @@ impl Overlay {
     }
 }
 
-pub(super) struct Surroundings<'r, 'a> {
+pub(super) struct TokenEnvironment<'r, 'a> {
     pub run: &'r Run<'a>,
     pub token: TokenId,
     pub task: Option<&'r TaskState>,
     pub overlay: &'r Overlay,
-    pub notes: Notes,
+    pub observed: Observed,
 }
 
-/// What an evaluation leaves behind.
+/// What an evaluation has changed and read.
 #[derive(Default)]
-pub(super) struct Notes {
+pub(super) struct Observed {
     pub changes: Vec<Change>,
     pub not_loaded: RefCell<Option<LoadError>>,
     pub bytes_read: Cell<usize>,
@@ -56,10 +55,10 @@ pub(super) struct Notes {
     pub missed: Cell<bool>,
 }
 
-impl Surroundings<'_, '_> {
+impl TokenEnvironment<'_, '_> {
     fn loaded<T>(&self, result: Result<T, LoadError>) -> Result<T, NotLoaded> {
         result.map_err(|error| {
-            self.notes.not_loaded.replace(Some(error));
+            self.observed.not_loaded.replace(Some(error));
             NotLoaded
         })
     }
@@ -73,7 +72,7 @@ impl Surroundings<'_, '_> {
     fn visible(&self, name: &str) -> Result<Option<Json>, LoadError> {
         let (state, token) = (&self.run.state, &self.run.state.tokens[self.token]);
         let is_input = |element: &Element| {
-            element.inputs.iter().any(|input| input.name == name) && item_variable(element) != Some(name)
+            element.inputs.iter().any(|input| input.name == name) && element.item_variable() != Some(name)
         };
         if matches!(token.stage, Stage::Inputs | Stage::Remap)
             && self.run.element(self.token).is_some_and(is_input)
@@ -85,11 +84,11 @@ impl Surroundings<'_, '_> {
     }
 
     fn count(&self, value: &Json) {
-        self.notes.bytes_read.update(|bytes| bytes + value.as_str().len());
+        self.observed.bytes_read.update(|bytes| bytes + value.as_str().len());
     }
 }
 
-impl Environment for Surroundings<'_, '_> {
+impl Environment for TokenEnvironment<'_, '_> {
     fn variable(&self, scope: Scope, name: &str) -> Result<Option<Json>, NotLoaded> {
         let state = &self.run.state;
         let value = match (self.overlay.variables.get(name), scope) {
@@ -100,7 +99,7 @@ impl Environment for Surroundings<'_, '_> {
         };
         match &value {
             Some(value) => self.count(value),
-            None => self.notes.missed.set(true),
+            None => self.observed.missed.set(true),
         }
         Ok(value)
     }
@@ -122,8 +121,14 @@ impl Environment for Surroundings<'_, '_> {
             return self.overlay.execution.get(&property).cloned();
         }
         let user = self.run.user.as_deref();
-        Facts { process: self.run.process, state: &self.run.state, token: self.token, task: self.task, user }
-            .property(property)
+        Properties {
+            process: self.run.process,
+            state: &self.run.state,
+            token: self.token,
+            task: self.task,
+            user,
+        }
+        .property(property)
     }
 
     fn now(&self) -> Timestamp {
@@ -131,10 +136,10 @@ impl Environment for Surroundings<'_, '_> {
     }
 
     fn apply(&mut self, change: Change) {
-        self.notes.changes.push(change);
+        self.observed.changes.push(change);
     }
 
     fn note_work(&mut self, bytes: usize) {
-        self.notes.bytes_read.update(|read| read + bytes);
+        self.observed.bytes_read.update(|read| read + bytes);
     }
 }

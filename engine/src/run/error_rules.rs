@@ -5,10 +5,10 @@ use bpmn_defs::model::ErrorRule;
 
 use super::{Run, Stop, json};
 use crate::state::{Stage, TokenId};
-use crate::{Failure, JobOutcome, LoadError, Retry};
+use crate::types::{Failure, JobOutcome, LoadError, Retry};
 
 impl Run<'_> {
-    /// The outcome that takes the place of the given one, if a rule says so.
+    /// The outcome that replaces the job's own, if one of the rules holds.
     pub(super) fn apply_error_rules(
         &mut self,
         id: TokenId,

@@ -1,5 +1,5 @@
-//! Computes values, any of which may need a job. The stage then runs again when the job is done,
-//! and finds in the token's memo the values that it had already computed.
+//! Computes values, any of which may need a job. When that job is done, the token's stage runs again from its
+//! start, and takes the values that it had already computed from the token's memo.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use bpmn_defs::expr::{EvalError, Expression, Replay, Scope, Value};
 use bpmn_defs::model::{Action, Formula, Job, Name, Parameter, Setting};
 use bpmn_defs::{Json, Variables};
 
-use super::environment::{Notes, Overlay, Surroundings};
+use super::environment::{Observed, Overlay, TokenEnvironment};
 use super::{JobRequest, Progress, Run, Stop, composed};
-use crate::SCRIPT_JOB_TYPE;
 use crate::limits::INLINE_BYTES;
-use crate::state::{Answer, JobExtras, Memo, Moment, Stowed, TokenId};
+use crate::state::{Answer, InlineOrPart, JobExtras, Memo, Moment, TokenId};
 use crate::text::check_name;
+use crate::types::SCRIPT_JOB_TYPE;
 
 pub(crate) struct Evaluation<'r, 'a> {
     pub run: &'r mut Run<'a>,
@@ -48,7 +48,7 @@ impl<'a> Run<'a> {
         let result = compute(&mut evaluation);
         let Evaluation { values, replay, missed, .. } = evaluation;
         let result = match result {
-            // Code of an earlier event may be about to set the variable.
+            // Code of an earlier event may be about to set the missing variable, so wait for it.
             Err(Stop::Incident(_)) if missed && self.must_await_lock(id) => Err(Stop::Locked),
             other => other,
         };
@@ -59,7 +59,7 @@ impl<'a> Run<'a> {
         };
         if is_worth_keeping {
             let memo = Memo { values: values.iter().map(Value::to_json).collect(), replay, answered };
-            self.state.tokens[id].memo = Some(Stowed::new(memo, &mut self.state.parts));
+            self.state.tokens[id].memo = Some(InlineOrPart::new(memo, &mut self.state.parts));
         }
         result
     }
@@ -136,9 +136,9 @@ impl Evaluation<'_, '_> {
         }
     }
 
-    /// The value of an output mapping. One that reads its own target, as a sum does, waits like code:
-    /// it would otherwise lose what earlier code has yet to add. So does one in an event that is behind
-    /// the present, where a write can't be hidden from the code that the event has set off already.
+    /// The value of an output mapping. A mapping that reads its own target, as a sum does, waits for the code
+    /// lock, or it would lose what earlier code has yet to add. A mapping with an old snapshot waits too,
+    /// since its write couldn't be hidden from the code that its own event has already started.
     pub fn output(&mut self, output: &Parameter) -> Result<Json, Stop> {
         let reads_target = || match &output.value {
             Formula::Expression(expression) if !self.overlay.is_opaque => {
@@ -147,10 +147,10 @@ impl Evaluation<'_, '_> {
             _ => false,
         };
         let state = &self.run.state;
-        if state.head.code.is_in_use() && (state.viewpoint.moment != Moment::PRESENT || reads_target()) {
-            let is_code = state.viewpoint.is_code;
+        if state.head.code.is_in_use() && (state.snapshot.moment != Moment::PRESENT || reads_target()) {
+            let is_code = state.snapshot.is_code;
             self.run.lock_code(self.token)?;
-            self.run.state.viewpoint.is_code = is_code;
+            self.run.state.snapshot.is_code = is_code;
         }
         self.json(&output.value)
     }
@@ -228,15 +228,15 @@ impl Evaluation<'_, '_> {
     fn evaluate(&mut self, expression: &Expression) -> Result<Value, Stop> {
         let task = self.run.state.task(self.token)?;
         let replay_before = self.run.must_await_lock(self.token).then(|| self.replay.clone());
-        let mut surroundings = Surroundings {
+        let mut environment = TokenEnvironment {
             run: self.run,
             token: self.token,
             task: task.as_ref(),
             overlay: &self.overlay,
-            notes: Notes::default(),
+            observed: Observed::default(),
         };
-        let result = expression.evaluate(&mut surroundings, &mut self.replay);
-        let Notes { changes, not_loaded, bytes_read, missed } = surroundings.notes;
+        let result = expression.evaluate(&mut environment, &mut self.replay);
+        let Observed { changes, not_loaded, bytes_read, missed } = environment.observed;
         if let Some(error) = not_loaded.into_inner() {
             return Err(error.into());
         }

@@ -1,14 +1,16 @@
-//! Visits: what history shows.
+//! Visits, the entries of an instance's history. A visit is one token's stay at one element.
 
 use std::collections::BTreeSet;
 
 use bpmn_defs::Process;
 
 use super::Run;
+use crate::limits::MAX_MESSAGE_CHARS;
 use crate::state::{OpenVisit, Role, Token, TokenId};
-use crate::{Move, Status, Visit, VisitId};
+use crate::text::abridge;
+use crate::types::{Actor, LoadError, Move, MoveKind, Status, Visit, VisitId};
 
-/// An ended visit is a row to write, and so takes more of a step's share than one that begins.
+/// Ending a visit costs more fuel than beginning one, because it writes a row.
 const BEGIN_FUEL: usize = 1;
 const END_FUEL: usize = 4;
 
@@ -34,6 +36,32 @@ impl Run<'_> {
         self.state.tokens[id].visit = None;
     }
 
+    pub fn reason(&self, kind: MoveKind, by: &Actor) -> Box<Move> {
+        let comment = by.comment.as_ref().map(|comment| abridge(comment, MAX_MESSAGE_CHARS));
+        Box::new(Move { kind, user: self.user.clone(), comment })
+    }
+
+    /// Terminates tokens, and notes on their visits who did so and why.
+    pub fn cancel_by(
+        &mut self,
+        ids: Vec<TokenId>,
+        kind: MoveKind,
+        by: &Actor,
+    ) -> Result<Vec<VisitId>, LoadError> {
+        self.note_reason(ids.clone(), kind, by)?;
+        self.terminate_and_record(ids)
+    }
+
+    pub fn note_reason(&mut self, ids: Vec<TokenId>, kind: MoveKind, by: &Actor) -> Result<(), LoadError> {
+        let reason = self.reason(kind, by);
+        for id in self.state.subtrees(ids)? {
+            if let Some(visit) = &mut self.state.tokens[id].visit {
+                visit.moved.get_or_insert_with(|| reason.clone());
+            }
+        }
+        Ok(())
+    }
+
     pub fn mark_rolled_back(&mut self, ids: impl IntoIterator<Item = VisitId>, moved: Option<Box<Move>>) {
         let mut stored: BTreeSet<VisitId> = ids.into_iter().collect();
         for visit in self.visits.iter_mut().filter(|visit| stored.remove(&visit.id)) {
@@ -46,7 +74,7 @@ impl Run<'_> {
     }
 }
 
-/// A loop as a whole is on the trail, but not in history.
+/// History shows a loop's iterations, but not the loop as a whole.
 pub(crate) fn shown_visit(process: &Process, token: &Token) -> Option<Visit> {
     let visit = token.visit.as_ref().filter(|_| token.role != Role::Loop)?;
     Some(Visit {

@@ -1,4 +1,4 @@
-//! What searches need to know of a step.
+//! Collects what a step changes in the search index.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,18 +8,18 @@ use serde_json::Value;
 
 use super::Run;
 use crate::state::{TokenId, Wait};
-use crate::{Index, TaskId};
+use crate::types::{Index, TaskId};
 
 #[derive(Default)]
 pub(super) struct Indexer {
     arrivals: Vec<(Arc<str>, i32)>,
-    pub reworded: bool,
+    pub texts_changed: bool,
     created_tasks: Vec<TaskId>,
 }
 
 impl Run<'_> {
-    pub fn index_anew(&mut self) {
-        self.indexer.reworded = true;
+    pub fn index_texts(&mut self) {
+        self.indexer.texts_changed = true;
     }
 
     /// Counts a wait that begins (1) or ends (-1). Jobs are too many and too brief to count.
@@ -43,20 +43,20 @@ impl Run<'_> {
     pub(super) fn index_variable(&mut self, scope: TokenId, name: &str, value: Option<&Json>) {
         if scope == TokenId::ROOT {
             let old = self.state.tokens[scope].locals.small().get(name);
-            self.indexer.reworded |= old != value && old.into_iter().chain(value).any(has_text);
+            self.indexer.texts_changed |= old != value && old.into_iter().chain(value).any(has_text);
         }
     }
 
     pub(super) fn index(&mut self) -> Index {
-        let Indexer { mut arrivals, reworded, created_tasks } = std::mem::take(&mut self.indexer);
+        let Indexer { mut arrivals, texts_changed, created_tasks } = std::mem::take(&mut self.indexer);
         arrivals.sort_unstable();
         let net = |same: &[(Arc<str>, i32)]| (same[0].0.clone(), same.iter().map(|(_, by)| by).sum());
         let waiting = arrivals.chunk_by(|one, other| one.0 == other.0).map(net).filter(|(_, by)| *by != 0);
         let unreadable =
-            Some(&self.process.unreadable_variables).filter(|names| reworded && !names.is_empty());
+            Some(&self.process.unreadable_variables).filter(|names| texts_changed && !names.is_empty());
         Index {
             waiting: waiting.collect(),
-            texts: reworded.then(|| self.texts(&BTreeSet::new())),
+            texts: texts_changed.then(|| self.texts(&BTreeSet::new())),
             readable_texts: unreadable.map(|names| self.texts(names)),
             created_tasks,
         }

@@ -12,9 +12,11 @@ use super::attempts::{job_policy, retry_cycle};
 use super::{Progress, Run, Stop, element_id};
 use crate::elements::raise;
 use crate::limits::{MAX_CHECKPOINT_BYTES, MAX_MESSAGE_CHARS};
-use crate::state::{Answer, Flag, JobExtras, JobState, Micros, Role, Stage, Stowed, Token, TokenId, Wait};
+use crate::state::{
+    Answer, Flag, InlineOrPart, JobExtras, JobState, Micros, Role, Stage, Token, TokenId, Wait,
+};
 use crate::text::abridge;
-use crate::{
+use crate::types::{
     Checkpoint, JobId, JobOutcome, JobRun, LoadError, Raised, Retry, SCRIPT_JOB_TYPE, Sent, TimerId,
 };
 
@@ -36,9 +38,9 @@ impl<'a> Run<'a> {
     pub(super) fn open_job(&mut self, id: TokenId, request: JobRequest) {
         let JobRequest { job_type, is_code, answer, extras } = request;
         if is_code && self.is_exclusive(id) {
-            self.fix_moment(id)
+            self.pin_moment(id)
         } else {
-            self.unfix_moment(id)
+            self.unpin_moment(id)
         }
         if self.state.tokens[id].job.as_ref().is_some_and(|job| job.job_type != job_type) {
             self.order_cleanup(id);
@@ -56,7 +58,8 @@ impl<'a> Run<'a> {
             Some((_, JobPolicy { priority: Some(Setting::Fixed(priority)), .. })) => *priority,
             _ => DEFAULT_JOB_PRIORITY,
         };
-        let extras = (extras != JobExtras::default()).then(|| Stowed::new(extras, &mut self.state.parts));
+        let extras =
+            (extras != JobExtras::default()).then(|| InlineOrPart::new(extras, &mut self.state.parts));
         let ready = self.now();
         let job = JobState {
             id: job,
@@ -77,19 +80,20 @@ impl<'a> Run<'a> {
             matches!(policy.priority, Some(Setting::Computed(_)))
                 || matches!(policy.retries, Some(Setting::Computed(_)))
         };
-        match policy.filter(|(_, policy)| is_computed(policy) && self.state.tokens[id].role != Role::Ranking)
+        match policy
+            .filter(|(_, policy)| is_computed(policy) && self.state.tokens[id].role != Role::JobPolicy)
         {
             Some((element, _)) => {
-                self.wait(id, Wait::Ranking);
-                self.spawn(Token::new(id, element, Role::Ranking, Stage::Rank));
+                self.wait(id, Wait::JobPolicy);
+                self.spawn(Token::new(id, element, Role::JobPolicy, Stage::ComputeJobPolicy));
             }
             None => self.offer_job(id),
         }
     }
 
-    /// Has a token of its own, because the expressions may call beans while the parent's
-    /// evaluation is under way.
-    pub(super) fn rank_job(&mut self, id: TokenId) -> Progress {
+    /// Computes a job's priority and retry cycle. It has a token of its own, because these expressions may
+    /// call beans while the evaluation that needs the job is still under way.
+    pub(super) fn compute_job_policy(&mut self, id: TokenId) -> Progress {
         let Some((_, policy)) = self.policy(id) else { unreachable!("a job is ranked by its element") };
         let (priority, retries) = self.evaluate(id, |it| {
             // As in Camunda 7, the default stands in for what needs a variable that is not set.
@@ -112,11 +116,11 @@ impl<'a> Run<'a> {
     }
 
     /// Makes the next attempt ready for a worker.
-    pub(super) fn offer_job(&mut self, id: TokenId) {
+    pub fn offer_job(&mut self, id: TokenId) {
         // A script that format 2 stored has no moment yet.
         let is_script = &*self.job(id).job_type == SCRIPT_JOB_TYPE;
         if is_script && self.is_exclusive(id) && !self.state.tokens[id].flags.has(Flag::Exclusive) {
-            self.fix_moment(id);
+            self.pin_moment(id);
         }
         if self.state.tokens[id].flags.has(Flag::Exclusive) {
             self.offer_exclusive_job(id)
@@ -137,12 +141,7 @@ impl<'a> Run<'a> {
         self.state.tokens[id].job.as_mut().expect("a token keeps its job until an attempt succeeds")
     }
 
-    pub(super) fn finish_job(
-        &mut self,
-        id: TokenId,
-        outcome: &JobOutcome,
-        run: &JobRun,
-    ) -> Result<(), LoadError> {
+    pub fn finish_job(&mut self, id: TokenId, outcome: &JobOutcome, run: &JobRun) -> Result<(), LoadError> {
         self.end_wait(id);
         let (ready, head) = (self.job(id).ready, &mut self.state.head);
         head.clock.handler_ran(ready, run.handler_time, head.open.jobs > 0);
@@ -159,7 +158,7 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let ruled = self.apply_error_rules(id, outcome)?;
-        // A failure that a rule makes an error of has still left its work half done.
+        // Keep the checkpoint of a failed attempt, even if a rule turns the failure into a BPMN error.
         let is_open = |outcome| matches!(outcome, &JobOutcome::Failed { .. } | &JobOutcome::Pending { .. });
         if !is_open(outcome) && !ruled.as_ref().is_some_and(is_open) {
             self.job(id).checkpoint = None;
@@ -217,7 +216,7 @@ impl<'a> Run<'a> {
         }
         memo.answered = true;
         self.forget_work(id);
-        self.state.tokens[id].memo = Some(Stowed::Here(Box::new(memo)));
+        self.state.tokens[id].memo = Some(InlineOrPart::Here(Box::new(memo)));
         self.schedule(id);
         if answer != Answer::Connector {
             self.set_admitted(id, variables);
@@ -261,7 +260,7 @@ impl<'a> Run<'a> {
     }
 
     fn offer_job_after(&mut self, id: TokenId, pause: Duration) {
-        self.step_aside(id);
+        self.release_for_retry(id);
         if pause.is_zero() {
             self.resume_failed_event(id);
             return self.offer_job(id);
@@ -274,7 +273,7 @@ impl<'a> Run<'a> {
         Micros(self.now().0 + pause.min(LONGEST_PAUSE).as_micros() as i64)
     }
 
-    /// Call it before an unfinished job is dropped.
+    /// Asks for the cleanup of an unfinished job that is about to be dropped, if its checkpoint names one.
     pub(super) fn order_cleanup(&mut self, id: TokenId) {
         let token = &mut self.state.tokens[id];
         if let Some(Checkpoint { state, cleanup: Some(job_type) }) =

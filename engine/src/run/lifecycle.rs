@@ -18,7 +18,7 @@ impl<'a> Run<'a> {
         match self.state.tokens[id].stage {
             Stage::Take => sequence_flow::take(self, id),
             Stage::Arrive => elements::arrive(self, id),
-            Stage::Emerge => armed_event::emerge(self, id),
+            Stage::EnterByEvent => armed_event::enter_by_event(self, id),
             Stage::Begin => self.begin(id, element),
             Stage::Inputs => self.map_inputs(id, inputs, Stage::DataObjects),
             Stage::DataObjects => subprocess::create_data(self, id),
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
             Stage::Listen => catch_event::listen(self, id),
             Stage::Watch => conditional_event::watch(self, id),
             Stage::Inside => subprocess::await_content(self, id),
-            Stage::Iterate => match repeat_of(element) {
+            Stage::Iterate => match element.and_then(Element::repeat) {
                 Some(Loop::Standard(repeat)) => standard_loop::iterate(self, id, repeat),
                 _ => multi_instance::iterate(self, id),
             },
@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
             Stage::TaskOpen => user_task::open(self, id),
             Stage::Returned => call_activity::take_outputs(self, id),
             Stage::Compensate => compensation::undo_next(self, id),
-            Stage::Rank => self.rank_job(id),
+            Stage::ComputeJobPolicy => self.compute_job_policy(id),
 
             Stage::Disarm => {
                 armed_event::disarm(self, id)?;
@@ -57,8 +57,8 @@ impl<'a> Run<'a> {
                 (Some(_), Role::Iteration) => multi_instance::end_iteration(self, id),
                 (Some(element), _) => sequence_flow::leave(self, id, element),
             },
-            Stage::Tally => multi_instance::tally(self, id),
-            Stage::Farewell => self.farewell(id),
+            Stage::CheckCompletion => multi_instance::check_completion(self, id),
+            Stage::Terminate => self.finish_terminating(id),
         }
     }
 
@@ -67,11 +67,11 @@ impl<'a> Run<'a> {
         if (is_async || standard_loop::is_further_round(self, id)) && self.begin_event(id) {
             return Ok(());
         }
-        self.check_circling()?;
+        self.check_endless_loop()?;
         self.begin_visit(id);
         let token = &mut self.state.tokens[id];
         token.via = None;
-        if token.role == Role::Walker && repeat_of(element).is_some() {
+        if token.role == Role::Flow && element.and_then(Element::repeat).is_some() {
             token.role = Role::Loop;
             return armed_event::arm_boundary(self, id, Stage::Iterate);
         }
@@ -127,16 +127,4 @@ impl<'a> Run<'a> {
             run.set_variable(run.state.tokens.parent(id), Scope::Visible, &output.name, value)
         })
     }
-}
-
-/// The variable in which an iteration finds its item.
-pub(super) fn item_variable(element: &Element) -> Option<&str> {
-    match repeat_of(Some(element))? {
-        Loop::MultiInstance(repeat) => repeat.element_variable.as_deref(),
-        Loop::Standard(_) => None,
-    }
-}
-
-fn repeat_of(element: Option<&Element>) -> Option<&Loop> {
-    element?.activity()?.repeat.as_ref()
 }

@@ -2,18 +2,18 @@
 
 mod agenda;
 mod attempts;
+mod change_log;
 mod code_lock;
-mod commands;
 mod environment;
 mod error_rules;
 mod evaluation;
-mod facts;
 mod history;
 mod index;
 mod jobs;
 mod lifecycle;
-mod moments;
+mod properties;
 mod reports;
+mod snapshots;
 mod suspension;
 mod terminate;
 mod trail;
@@ -29,20 +29,20 @@ use bpmn_defs::time::TimeError;
 use bpmn_defs::{Json, Process};
 
 pub(crate) use self::attempts::retry_cycle;
-pub(crate) use self::commands::CommandError;
+use self::change_log::ChangeLog;
 pub(crate) use self::environment::Overlay;
 pub(crate) use self::evaluation::Evaluation;
-pub(crate) use self::facts::{Facts, event_name};
 pub(crate) use self::history::shown_visit;
 pub(crate) use self::jobs::JobRequest;
+pub(crate) use self::properties::{Properties, event_name};
 pub(crate) use self::variables::{VariableChange, VariableEvent, local_scope};
 pub(crate) use self::waits::shown_incident;
-use crate::elements::parallel_gateway::Shortfalls;
-use crate::ledger::Ledger;
+use crate::elements::parallel_gateway::MissingTokens;
+
 use crate::state::{Lineage, Micros, Stage, State, Token, TokenId};
-use crate::{
-    Incident, IncidentId, Job, JobId, Listening, LoadError, Sent, Step, Subscription, SubscriptionId, Task,
-    TaskId, Timer, TimerId, Visit, VisitId, correlation_key,
+use crate::types::{
+    Incident, IncidentId, Job, JobId, Listening, LoadError, Message, Move, Pause, Sent, Step, Subscription,
+    SubscriptionId, Task, TaskId, Timer, TimerId, Visit, VisitId, correlation_key,
 };
 
 pub(crate) struct Run<'a> {
@@ -50,50 +50,50 @@ pub(crate) struct Run<'a> {
     pub state: State<'a>,
     /// Who sent the command that is being applied.
     pub user: Option<String>,
-    /// Of the token that is moving. Whatever it sets in motion inherits it.
+    /// The lineage of the moving token. Each token that it schedules inherits it.
     pub lineage: Lineage,
     pub sent: Vec<Sent>,
-    returned: Vec<crate::Message>,
+    pub returned: Vec<Message>,
     /// Variables to remove once the command has run its course: scope, name and value.
     transients: Vec<(TokenId, String, Json)>,
-    pauses: Vec<crate::Pause>,
-    /// Variable changes that conditional events have yet to hear of.
+    pauses: Vec<Pause>,
+    /// Variable changes that conditional events have yet to be told of.
     pub changes: Vec<VariableChange>,
-    /// The instance has to end within this step.
-    pub hasty: bool,
-    pub shortfalls: Shortfalls,
-    hold: code_lock::Hold,
+    /// The instance is being cancelled, and has to end within this step.
+    pub is_cancelled: bool,
+    pub missing_tokens: MissingTokens,
+    hold: code_lock::LockHold,
     /// The token that has just been given the lock which it waited for.
     pub granted: Option<TokenId>,
     /// A token's stage is running, which can be stopped and run again.
     is_moving: bool,
-    /// How many tokens at the bottom of the agenda are no part of the event that is being worked on.
-    left_over: usize,
-    /// A token that the running stage has sent behind the event's other tokens.
+    /// How many tokens at the bottom of the agenda belong to other events than the present one.
+    pub earlier_work: usize,
+    /// A token that has to wait until the other tokens of the present event have moved.
     put_off: Option<TokenId>,
     fuel: i64,
     rows: Rows,
     indexer: index::Indexer,
     visits: Vec<Visit>,
-    rolled_back: BTreeMap<VisitId, Option<Box<crate::Move>>>,
+    rolled_back: BTreeMap<VisitId, Option<Box<Move>>>,
     was_suspended: bool,
     was_listening: bool,
-    /// Messages may find the instance under other keys than before.
-    readdressed: bool,
-    rekeyed: bool,
+    /// The instance's correlation keys may have changed.
+    keys_changed: bool,
+    business_key_changed: bool,
 }
 
 #[derive(Default)]
 struct Rows {
-    jobs: Ledger<Job, JobId>,
-    timers: Ledger<Timer, TimerId>,
-    tasks: Ledger<Task, TaskId>,
-    incidents: Ledger<Incident, IncidentId>,
-    subscriptions: Ledger<Subscription, SubscriptionId>,
+    jobs: ChangeLog<Job, JobId>,
+    timers: ChangeLog<Timer, TimerId>,
+    tasks: ChangeLog<Task, TaskId>,
+    incidents: ChangeLog<Incident, IncidentId>,
+    subscriptions: ChangeLog<Subscription, SubscriptionId>,
 }
 
-/// Why a token's stage did not get done. Unless the step is given up, the stage runs again later, so
-/// it must stop before it changes anything but variables.
+/// Why a token's stage was not finished. The stage runs again later from its start, so it must stop before it
+/// has changed anything but variables.
 pub(crate) enum Stop {
     Load(LoadError),
     Incident(String),
@@ -153,19 +153,19 @@ impl<'a> Run<'a> {
             transients: Vec::new(),
             pauses: Vec::new(),
             changes: Vec::new(),
-            hasty: false,
-            shortfalls: Shortfalls::new(),
-            hold: code_lock::Hold::None,
+            is_cancelled: false,
+            missing_tokens: MissingTokens::new(),
+            hold: code_lock::LockHold::None,
             granted: None,
             is_moving: false,
-            left_over: 0,
+            earlier_work: 0,
             put_off: None,
             fuel: agenda::STEP_FUEL,
             rows: Rows::default(),
             indexer: index::Indexer::default(),
             visits: Vec::new(),
-            readdressed: false,
-            rekeyed: false,
+            keys_changed: false,
+            business_key_changed: false,
         }
     }
 
@@ -173,7 +173,7 @@ impl<'a> Run<'a> {
         self.set_yield_timer();
         let (status, at_rest, listening) =
             (self.state.head.status, self.state.is_at_rest(), self.listening());
-        let business_key = self.rekeyed.then(|| self.state.head.business_key.clone());
+        let business_key = self.business_key_changed.then(|| self.state.head.business_key.clone());
         let index = self.index();
         let (suspended, mut jobs) = (self.state.head.suspended, std::mem::take(&mut self.rows.jobs).net());
         jobs.put = self.offered(jobs.put);
@@ -204,7 +204,7 @@ impl<'a> Run<'a> {
     fn listening(&self) -> Listening {
         match self.state.head.open.messages {
             0 if self.was_listening => Listening::Ended,
-            1.. if self.readdressed => {
+            1.. if self.keys_changed => {
                 let variables = self.state.tokens[TokenId::ROOT].locals.small();
                 Listening::Keys(
                     variables.iter().filter_map(|(name, value)| correlation_key(name, value)).collect(),

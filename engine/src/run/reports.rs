@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use bpmn_defs::Variables;
 
-use super::{CommandError, Run};
+use super::Run;
 use crate::state::{Answer, Flag, TokenId, Wait};
-use crate::{Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Pause, Rejection, Report, Retry};
+use crate::types::{
+    CommandError, Ending, Failure, JobId, JobOutcome, JobRun, LoadError, Pause, Rejection, Report, Retry,
+};
 
 const UNEXPLAINED: &str = "the external task has no retries left";
 
@@ -19,8 +21,8 @@ impl Run<'_> {
         Ok(id)
     }
 
-    /// For a report that was kept during a suspension and is refused now, when its worker can't be told.
-    pub(super) fn fail_report(&mut self, job: JobId, message: &str) -> Result<(), LoadError> {
+    /// Raises an incident for a report that was deferred during a suspension and is rejected now.
+    pub fn fail_report(&mut self, job: JobId, message: &str) -> Result<(), LoadError> {
         if let Some((id, _)) = self.state.waiter(job.0)? {
             self.end_wait(id);
             self.raise_incident(id, message);
@@ -28,7 +30,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), CommandError> {
+    pub fn take_report(&mut self, job: JobId, report: &Report) -> Result<(), CommandError> {
         let id = self.admit_report(job, report)?;
         self.resume_event(id);
         let outcome = self.outcome_of(id, report);
@@ -64,7 +66,8 @@ impl Run<'_> {
             Ending::Failed { failure: Failure { message, details, retries }, pause } => {
                 let known = self.failure(id);
                 known.details = details.clone().or(known.details.take());
-                // A job's row waits out the pause, unless it would hold the lock on code meanwhile.
+                // The store delays the job's row, except for an exclusive job, which would hold the lock
+                // meanwhile.
                 let is_exclusive = self.state.tokens[id].flags.has(Flag::Exclusive);
                 let pause = if is_exclusive { *pause } else { Duration::ZERO };
                 let retry = if *retries > Some(0) { Retry::After(pause) } else { Retry::Never };
@@ -73,9 +76,9 @@ impl Run<'_> {
         }
     }
 
-    /// No retries make an incident, and any others end one.
-    pub(super) fn set_retries(&mut self, work: i64, retries: u32) -> Result<(), CommandError> {
-        let id = self.state.worker_of(work)?.ok_or_else(|| not_open(work))?;
+    /// Setting 0 retries raises an incident, and any other number resolves one.
+    pub fn set_retries(&mut self, work: i64, retries: u32) -> Result<(), CommandError> {
+        let id = self.state.token_of_work(work)?.ok_or_else(|| not_open(work))?;
         let token = &self.state.tokens[id];
         match (&token.wait, retries) {
             (Some(Wait::Incident { .. }), 1..) => self.retry(id)?,
@@ -94,8 +97,8 @@ impl Run<'_> {
     }
 
     /// The caller moves the job's row in its queue.
-    pub(super) fn set_priority(&mut self, job: JobId, priority: i32) -> Result<(), CommandError> {
-        let id = self.state.worker_of(job.0)?.filter(|&id| self.state.tokens[id].job.is_some());
+    pub fn set_priority(&mut self, job: JobId, priority: i32) -> Result<(), CommandError> {
+        let id = self.state.token_of_work(job.0)?.filter(|&id| self.state.tokens[id].job.is_some());
         let own = priority.saturating_sub(self.state.head.priority);
         self.job(id.ok_or_else(|| not_open(job.0))?).priority = own;
         Ok(())

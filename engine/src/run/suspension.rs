@@ -1,40 +1,19 @@
 //! Suspending an instance. What reaches it meanwhile is stored, and applied in order when it resumes.
 
-use super::{CommandError, Run};
+use super::Run;
 use crate::elements::armed_event;
 use crate::state::{Flag, TokenId, Wait, encode};
-use crate::{Command, InstanceId, Job, LoadError, Message, Rejection, Sent, SubscriptionId};
+use crate::types::{Command, CommandError, InstanceId, Job, LoadError, Rejection, Sent, SubscriptionId};
 
 impl Run<'_> {
-    pub(super) fn suspend(&mut self) -> Result<(), LoadError> {
+    pub fn suspend(&mut self) -> Result<(), LoadError> {
         self.state.head.suspended = true;
         self.tell_called(&Command::Suspend)
     }
 
-    pub(super) fn unsuspend(&mut self) -> Result<(), LoadError> {
-        let deferred = self.take_deferred()?;
-        self.tell_called(&Command::Resume)?;
-        self.state.head.suspended = false;
-        let verdicts = self.apply_all(&deferred.iter().collect::<Vec<_>>())?;
-        for (command, verdict) in deferred.into_iter().zip(verdicts) {
-            match (command, verdict) {
-                (_, Ok(())) => {}
-                (Command::ReportJob { job, .. }, Err(Rejection::Invalid(message))) => {
-                    self.fail_report(job, &message)?
-                }
-                (
-                    command @ (Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. }),
-                    Err(Rejection::Invalid(_)),
-                ) => self.send_again(subscription, command)?,
-                (command, Err(_)) => self.returned.extend(message_in(command)),
-            }
-        }
-        Ok(())
-    }
-
-    /// For an event whose variables have become unacceptable during the suspension. The subscription opens
-    /// again, and whoever delivers the event anew hears the rejection.
-    fn send_again(&mut self, subscription: SubscriptionId, command: Command) -> Result<(), LoadError> {
+    /// Sends a deferred event again whose variables have become invalid during the suspension. Its
+    /// subscription is reopened, so that whoever delivers the event gets the rejection.
+    pub fn send_again(&mut self, subscription: SubscriptionId, command: Command) -> Result<(), LoadError> {
         if let Some(id) = self.state.waiter(subscription.0)?.map(|(id, _)| id) {
             self.state.tokens[id].flags.set(Flag::Reserved, false);
             self.end_wait(id).into_iter().for_each(|wait| self.wait(id, wait));
@@ -43,19 +22,19 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Ends a suspension without applying what was kept.
+    /// Ends a suspension without applying the deferred commands.
     pub fn abandon_deferred(&mut self) -> Result<(), LoadError> {
         let deferred = self.take_deferred()?;
-        self.returned.extend(deferred.into_iter().filter_map(message_in));
+        self.returned.extend(deferred.into_iter().filter_map(Command::into_message));
         self.state.head.suspended = false;
         Ok(())
     }
 
-    fn take_deferred(&mut self) -> Result<Vec<Command>, LoadError> {
+    pub fn take_deferred(&mut self) -> Result<Vec<Command>, LoadError> {
         std::mem::take(&mut self.state.head.deferred).into_vec(&mut self.state.parts)
     }
 
-    fn tell_called(&mut self, command: &Command) -> Result<(), LoadError> {
+    pub fn tell_called(&mut self, command: &Command) -> Result<(), LoadError> {
         self.state.load_all()?;
         self.sent.extend(self.state.tokens.iter().filter_map(|(_, token)| match token.wait {
             Some(Wait::Call(call)) => Some(Sent::ToCalled { call, command: command.clone() }),
@@ -65,7 +44,7 @@ impl Run<'_> {
     }
 
     /// Keeps a command for later, and removes the row that would send it again.
-    pub(super) fn defer(&mut self, command: &Command) -> Result<(), CommandError> {
+    pub fn defer(&mut self, command: &Command) -> Result<(), CommandError> {
         match command {
             Command::FinishJob { job, .. } => self.rows.jobs.remove(*job),
             Command::ReportJob { job, report } => {
@@ -102,12 +81,5 @@ impl Run<'_> {
             (false, true) => self.state.tokens.iter().filter_map(|(id, _)| self.job_row(id)).collect(),
             (false, false) => opened,
         }
-    }
-}
-
-fn message_in(command: Command) -> Option<Message> {
-    match command {
-        Command::Deliver { message, .. } => Some(*message),
-        _ => None,
     }
 }

@@ -6,15 +6,15 @@ use bpmn_defs::model::{Action, Element};
 use super::{Progress, Run};
 use crate::elements::{compensation, inclusive_gateway, process, subprocess};
 use crate::state::{Flag, Role, Stage, Token, TokenId, Wait};
-use crate::{Command, LoadError, Sent, Status, VisitId};
+use crate::types::{Command, LoadError, Sent, Status, VisitId};
 
 impl<'a> Run<'a> {
     pub fn terminate(&mut self, ids: Vec<TokenId>) -> Result<(), LoadError> {
-        self.cut_off(ids).map(drop)
+        self.terminate_and_record(ids).map(drop)
     }
 
-    /// Terminates tokens, and returns their marks on the trail for the token that takes their place.
-    pub fn cut_off(&mut self, ids: Vec<TokenId>) -> Result<Vec<VisitId>, LoadError> {
+    /// Terminates tokens. Returns their entries on the trail, from which a token that replaces them goes on.
+    pub fn terminate_and_record(&mut self, ids: Vec<TokenId>) -> Result<Vec<VisitId>, LoadError> {
         let outermost = ids.len();
         let ids = self.state.subtrees(ids)?;
         let records = ids.iter().flat_map(|&id| self.state.tokens[id].undo.parts());
@@ -31,42 +31,44 @@ impl<'a> Run<'a> {
         scope: TokenId,
         spared: Option<TokenId>,
     ) -> Result<Vec<VisitId>, LoadError> {
-        let boundary =
-            self.element(scope).and_then(Element::activity).map_or(&[][..], |host| &host.boundary_events);
+        let boundary = self.element(scope).map_or(&[][..], Element::boundary_events);
         let is_boundary = |token: &Token| token.element.is_some_and(|element| boundary.contains(&element));
         let mut content = self.state.tokens.children_where(scope, |token| !is_boundary(token));
         content.retain(|&id| Some(id) != spared);
-        self.cut_off(content)
+        self.terminate_and_record(content)
     }
 
     fn terminate_one(&mut self, id: TokenId) -> Result<(), LoadError> {
         let token = &self.state.tokens[id];
-        let serves = if token.role == Role::Ranking { self.state.tokens.parent(id) } else { id };
+        let serves = if token.role == Role::JobPolicy { self.state.tokens.parent(id) } else { id };
         let served = &self.state.tokens[serves];
-        if served.is_terminating() && !self.hasty && !matches!(served.wait, Some(Wait::Incident { .. })) {
+        if served.is_terminating()
+            && !self.is_cancelled
+            && !matches!(served.wait, Some(Wait::Incident { .. }))
+        {
             return Ok(());
         }
-        // A listener that was cut off, or whose job has just thrown an error, has had its turn.
+        // A listener that was interrupted, or whose job has just thrown an error, doesn't run again.
         let is_waiting =
             token.wait.as_ref().is_some_and(|wait| !matches!(wait, Wait::Children | Wait::Code { .. }));
         let resumed = token.cursor + usize::from(is_waiting || token.job.is_some());
         let (stage, cursor) = match token.stage {
             Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen => (Stage::TaskDelete, 0),
             Stage::TaskDelete => (Stage::TaskDelete, resumed),
-            Stage::EndListeners | Stage::Farewell => (Stage::Farewell, resumed),
-            Stage::Outputs | Stage::Leave => (Stage::Farewell, self.last_listeners(id).len()),
-            _ => (Stage::Farewell, 0),
+            Stage::EndListeners | Stage::Terminate => (Stage::Terminate, resumed),
+            Stage::Outputs | Stage::Leave => (Stage::Terminate, self.last_listeners(id).len()),
+            _ => (Stage::Terminate, 0),
         };
         let is_done = token.job.is_none()
             && matches!(
                 token.stage,
-                Stage::Disarm | Stage::EndListeners | Stage::Outputs | Stage::Leave | Stage::Tally
+                Stage::Disarm | Stage::EndListeners | Stage::Outputs | Stage::Leave | Stage::CheckCompletion
             );
         if is_done {
             self.state.tokens[id].flags.set(Flag::Done, true);
         }
         if let Some(Wait::Call(call)) = self.end_wait(id) {
-            let command = if self.hasty { Command::Cancel } else { Command::Interrupt };
+            let command = if self.is_cancelled { Command::Cancel } else { Command::Interrupt };
             self.sent.push(Sent::ToCalled { call, command });
         }
         self.forget_work(id);
@@ -74,7 +76,7 @@ impl<'a> Run<'a> {
         (token.stage, token.cursor) = (stage, cursor);
         if self.has_content(id) {
             self.wait(id, Wait::Children);
-        } else if stage == Stage::Farewell && cursor >= self.last_listeners(id).len() {
+        } else if stage == Stage::Terminate && cursor >= self.last_listeners(id).len() {
             self.end_terminated(id)?;
         } else {
             self.schedule(id);
@@ -88,10 +90,10 @@ impl<'a> Run<'a> {
         if has_begun { &self.listeners(self.element(id)).end } else { &[] }
     }
 
-    pub(super) fn farewell(&mut self, id: TokenId) -> Progress {
+    pub(super) fn finish_terminating(&mut self, id: TokenId) -> Progress {
         let listeners = self.last_listeners(id);
         if self.state.tokens[id].cursor < listeners.len() {
-            return self.notify(id, listeners, Stage::Farewell);
+            return self.notify(id, listeners, Stage::Terminate);
         }
         Ok(self.end_terminated(id)?)
     }
@@ -123,7 +125,7 @@ impl<'a> Run<'a> {
 
     /// Removes a token that has no children, no wait and no visit, and wakes whoever waited for that.
     pub fn remove(&mut self, id: TokenId) -> Result<(), LoadError> {
-        self.vacate(id)?;
+        self.clear_token(id)?;
         let token = self.state.remove_token(id);
         let Some(parent) = token.parent.filter(|_| !token.is_auxiliary()) else { return Ok(()) };
         self.note_moment(parent);
@@ -133,7 +135,8 @@ impl<'a> Run<'a> {
             }
         } else if (token.is_terminating() || token.role == Role::Undoing) && self.state.head.open.turns > 0 {
             subprocess::release_placed(self, parent);
-            for next in self.state.tokens.children_where(parent, |next| matches!(next.wait, Some(Wait::Turn)))
+            for next in
+                self.state.tokens.children_where(parent, |next| matches!(next.wait, Some(Wait::Terminations)))
             {
                 self.wake(next);
             }
@@ -146,7 +149,7 @@ impl<'a> Run<'a> {
     }
 
     /// Drops all that a token holds for the element that it is at.
-    pub fn vacate(&mut self, id: TokenId) -> Result<(), LoadError> {
+    pub fn clear_token(&mut self, id: TokenId) -> Result<(), LoadError> {
         self.forget_work(id);
         self.state.forget_versions(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
@@ -161,7 +164,7 @@ impl<'a> Run<'a> {
     /// Drops an evaluation that is under way, and its job.
     pub fn forget_work(&mut self, id: TokenId) {
         self.order_cleanup(id);
-        self.unfix_moment(id);
+        self.unpin_moment(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
         token.memo.take().into_iter().for_each(|memo| memo.release(parts));
         token.job.take().and_then(|job| job.extras).into_iter().for_each(|extras| extras.release(parts));

@@ -1,8 +1,8 @@
-//! Writes the trail.
+//! Writes the trail: the record of the path that an instance took, which a rollback walks backwards.
 
 use super::Run;
-use crate::VisitId;
 use crate::state::{Entry, Role, Stage, TokenId};
+use crate::types::VisitId;
 
 impl Run<'_> {
     pub fn record(&mut self, entry: Entry) {
@@ -11,10 +11,10 @@ impl Run<'_> {
         }
     }
 
-    /// Whether a token is on the instance's path. Compensation and armed events are beside it.
+    /// Whether a token follows the model's flows, unlike compensation and events that wait beside a task.
     pub fn is_on_path(&self, id: TokenId) -> bool {
         let mut roles = self.state.tokens.chain(id).map(|(_, token)| token.role);
-        id != TokenId::ROOT && roles.all(|role| matches!(role, Role::Walker | Role::Loop | Role::Iteration))
+        id != TokenId::ROOT && roles.all(|role| matches!(role, Role::Flow | Role::Loop | Role::Iteration))
     }
 
     pub fn leaves_trail(&self, id: TokenId) -> bool {
@@ -26,7 +26,7 @@ impl Run<'_> {
         Some(self.state.tokens[self.state.tokens.parent(id)].visit.as_ref()?.id)
     }
 
-    /// From then on the token comes from its visit.
+    /// Records that the token has passed its element, and makes that visit the cause of its next one.
     pub(super) fn record_passage(&mut self, id: TokenId) {
         let token = &self.state.tokens[id];
         if let (Some(visit), Some(element)) = (token.visit.as_ref().map(|visit| visit.id), token.element)
@@ -41,7 +41,7 @@ impl Run<'_> {
     /// Notes where a token is that goes no further, so that a rollback can put it back.
     pub fn record_stop(&mut self, id: TokenId) -> Option<VisitId> {
         let token = &self.state.tokens[id];
-        let is_over = token.is_terminating() || (token.visit.is_none() && token.role != Role::Walker);
+        let is_over = token.is_terminating() || (token.visit.is_none() && token.role != Role::Flow);
         if is_over || !self.leaves_trail(id) {
             return None;
         }
@@ -60,7 +60,7 @@ impl Run<'_> {
     pub fn record_locals(&mut self, id: TokenId) {
         let token = &self.state.tokens[id];
         if !token.locals.is_empty()
-            && token.role == Role::Walker
+            && token.role == Role::Flow
             && self.element(id).is_some_and(|element| element.scope().is_some())
             && let [visit] = self.origin(id)[..]
         {
@@ -69,7 +69,7 @@ impl Run<'_> {
         }
     }
 
-    /// What a token that branches off from this one comes from.
+    /// The visit that causes a token which branches off from this one.
     pub fn origin(&self, id: TokenId) -> Vec<VisitId> {
         let visit = self.state.tokens[id].visit.as_ref().filter(|_| self.leaves_trail(id));
         visit.map(|visit| visit.id).into_iter().collect()

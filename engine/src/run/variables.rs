@@ -9,6 +9,7 @@ use crate::elements::user_task;
 use crate::limits::{INLINE_BYTES, MAX_VARIABLE_BYTES, MAX_VARIABLES};
 use crate::state::{Role, Stage, Token, TokenId, Tokens, Versions};
 use crate::text::{abridge, check_name};
+use crate::types::{Rejection, Verdict};
 
 pub(crate) struct VariableChange {
     pub scope: TokenId,
@@ -33,20 +34,14 @@ pub(crate) fn local_scope(process: &Process, tokens: &Tokens, id: TokenId) -> To
         });
         has_own || !element.inputs.is_empty() || !element.outputs.is_empty()
     };
+    let has_task = |stage| {
+        matches!(stage, Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen | Stage::TaskComplete)
+    };
     let holds_locals = |token: &Token| match token.role {
-        Role::Walker
-            if matches!(
-                token.stage,
-                Stage::TaskCreate | Stage::TaskAssignment | Stage::TaskOpen | Stage::TaskComplete
-            ) =>
-        {
-            true
-        }
-        Role::Walker => {
-            token.visit.is_some() && token.element.is_some_and(|element| is_scope(&process[element]))
-        }
+        Role::Flow if has_task(token.stage) => true,
+        Role::Flow => token.visit.is_some() && token.element.is_some_and(|it| is_scope(&process[it])),
         Role::Loop | Role::Iteration | Role::Undoing => true,
-        Role::Armed | Role::Ranking | Role::Announcing => false,
+        Role::Armed | Role::JobPolicy | Role::TaskChange => false,
     };
     tokens.chain(id).find(|(_, token)| holds_locals(token)).map_or(TokenId::ROOT, |(id, _)| id)
 }
@@ -71,6 +66,10 @@ impl Run<'_> {
     /// Whether variables from outside are within the limits.
     pub fn check_variables(&self, variables: &Variables) -> Result<(), String> {
         self.check_variables_in(TokenId::ROOT, variables)
+    }
+
+    pub fn admit(&self, variables: &Variables) -> Verdict {
+        self.check_variables(variables).map_err(Rejection::Invalid)
     }
 
     /// The same for variables of this very token.
@@ -129,7 +128,7 @@ impl Run<'_> {
         }
     }
 
-    /// For what the engine counts. The number is never out of date, whoever reads it.
+    /// Sets a counter such as `nrOfInstances`. All code sees its present value, whatever its snapshot.
     pub fn store_count(&mut self, scope: TokenId, name: &str, count: u32) {
         self.state.forget_versions_of(scope, name);
         self.replace(scope, name, super::json(count), self.state.tokens[scope].locals.contains(name));
@@ -142,14 +141,14 @@ impl Run<'_> {
         }
     }
 
-    /// These variables of this very token have just been set or removed through the API.
+    /// Notes that these variables of this token have just been set or removed through the API.
     pub fn mark_corrected<'n>(&mut self, scope: TokenId, names: impl Iterator<Item = &'n String>) {
         for name in names {
             self.state.tokens[scope].versions.get_mut(name).into_iter().for_each(Versions::mark_corrected);
         }
     }
 
-    /// A small one to which the model has given another value stays.
+    /// Removes the transient variables. One that the model has since set to another small value stays.
     pub(super) fn drop_transients(&mut self) {
         for (scope, name, value) in std::mem::take(&mut self.transients) {
             let locals = self.state.tokens.get(scope).map(|token| &token.locals);
@@ -159,7 +158,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn remove_variable(&mut self, id: TokenId, scope: Scope, name: &str) {
+    pub fn remove_variable(&mut self, id: TokenId, scope: Scope, name: &str) {
         let owner = self.owner(id, scope, name);
         if self.erase(owner, name) {
             self.note_change(owner, name, VariableEvent::Delete);
@@ -181,7 +180,7 @@ impl Run<'_> {
         let key = key.filter(|key| !key.is_empty());
         key.iter().try_for_each(|key| check_name("the business key", key))?;
         self.state.head.business_key = key;
-        (self.rekeyed, self.readdressed, self.indexer.reworded) = (true, true, true);
+        (self.business_key_changed, self.keys_changed, self.indexer.texts_changed) = (true, true, true);
         Ok(())
     }
 
@@ -197,18 +196,14 @@ impl Run<'_> {
     }
 
     fn owner(&self, id: TokenId, scope: Scope, name: &str) -> TokenId {
-        let tokens = &self.state.tokens;
         match scope {
-            Scope::Local => local_scope(self.process, tokens, id),
-            Scope::Visible => tokens
-                .chain(id)
-                .find(|(_, token)| token.locals.contains(name))
-                .map_or(TokenId::ROOT, |(id, _)| id),
+            Scope::Local => local_scope(self.process, &self.state.tokens, id),
+            Scope::Visible => self.state.holder(id, name).unwrap_or(TokenId::ROOT),
         }
     }
 
     fn note_change(&mut self, scope: TokenId, name: &str, event: VariableEvent) {
-        self.readdressed |= scope == TokenId::ROOT;
+        self.keys_changed |= scope == TokenId::ROOT;
         let watched = &self.state.head.watched;
         if watched.all || watched.names.contains(name) {
             self.changes.push(VariableChange { scope, name: name.to_owned(), event });

@@ -1,18 +1,27 @@
-//! Opens and closes waits, with their rows and their counts.
+//! Begins and ends the waits of tokens, and keeps their rows and counters up to date.
 
 use bpmn_defs::Process;
 use bpmn_defs::expr::Scope;
 
-use super::lifecycle::item_variable;
 use super::{Run, element_id};
 use crate::limits::MAX_MESSAGE_CHARS;
 use crate::state::{Flag, Open, Stage, Token, TokenId, Wait};
 use crate::text::abridge;
-use crate::{EventKind, Incident, IncidentId, Job, LoadError, Subscription, Task, Timer};
+use crate::types::{
+    CommandError, EventKind, Incident, IncidentId, Job, LoadError, Rejection, Subscription, Task, Timer,
+};
 
 impl Run<'_> {
     pub fn new_id(&mut self, token: TokenId) -> i64 {
         self.state.new_id(token.page())
+    }
+
+    /// The token that waits for what a command names.
+    pub fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, CommandError> {
+        match self.state.waiter(id)? {
+            Some((token, wait)) if fits(wait) => Ok(token),
+            _ => Err(Rejection::NotOpen(format!("{what} {id} is not open")).into()),
+        }
     }
 
     pub fn wait(&mut self, id: TokenId, wait: Wait) {
@@ -35,7 +44,7 @@ impl Run<'_> {
                 self.rows
                     .subscriptions
                     .put(*id, Subscription { id: *id, kind: *kind, name: name.clone(), element_id });
-                self.readdressed |= *kind == EventKind::Message;
+                self.keys_changed |= *kind == EventKind::Message;
             }
             _ => {
                 if let Some(incident) = shown_incident(self.process, token) {
@@ -97,13 +106,13 @@ impl Run<'_> {
     }
 
     pub fn raise_incident(&mut self, token: TokenId, message: &str) {
-        self.step_aside(token);
+        self.release_for_retry(token);
         let id = IncidentId(self.new_id(token));
         self.wait(token, Wait::Incident { id, message: abridge(message, MAX_MESSAGE_CHARS), at: self.now() });
     }
 
     /// Does again what failed, with the variables as they are now.
-    pub(super) fn retry(&mut self, id: TokenId) -> Result<(), LoadError> {
+    pub fn retry(&mut self, id: TokenId) -> Result<(), LoadError> {
         self.end_wait(id);
         self.resume_failed_event(id);
         let (token, parts) = (&mut self.state.tokens[id], &mut self.state.parts);
@@ -129,7 +138,7 @@ impl Run<'_> {
         let Some(element) = self.element(id) else { return };
 
         // An input that has overwritten the iteration's item can't be computed again.
-        if element.inputs.iter().all(|input| Some(&*input.name) != item_variable(element)) {
+        if element.inputs.iter().all(|input| Some(&*input.name) != element.item_variable()) {
             element.inputs.iter().for_each(|input| self.remove_variable(id, Scope::Local, &input.name));
             self.set_stage(id, Stage::Remap);
         }
@@ -140,7 +149,7 @@ fn count(open: &mut Open, wait: &Wait, by: i32) {
     for (counts, counter) in [
         (matches!(wait, Wait::Job(_)), &mut open.jobs),
         (matches!(wait, Wait::Subscription { kind: EventKind::Message, .. }), &mut open.messages),
-        (matches!(wait, Wait::Turn | Wait::Placed), &mut open.turns),
+        (matches!(wait, Wait::Terminations | Wait::Placed), &mut open.turns),
         (wait.rests(), &mut open.rests),
         (wait.is_outward(), &mut open.outward),
     ] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Timing;
+use crate::types::Timing;
 
 /// Microseconds since 1970: Postgres's precision, and far cheaper to decode than text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ impl From<Micros> for Timestamp {
     }
 }
 
-/// Handler runs that a job which is still open may turn out to overlap. Older ones are merged.
+/// How many handler runs are kept, to subtract their overlap with jobs that are still open.
 const REMEMBERED_RUNS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{IdSet, Moment, Queue, TokenId, is_default};
-use crate::JobId;
+use crate::types::JobId;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,10 +35,10 @@ pub(crate) struct CodeLock {
     pub oldest: Moment,
     #[serde(skip_serializing_if = "is_default")]
     pub newest: Moment,
-    /// The last id that had been given out when code was last set off. No code is inside a later scope.
+    /// The last id that had been given out when code was last started. A scope with a later id has no code.
     #[serde(skip_serializing_if = "is_default")]
     pub newest_id: i64,
-    /// How many tokens have code that failed. They keep their moment and have given up their place.
+    /// How many tokens have code that failed. They keep their moment, but have left the queue.
     #[serde(skip_serializing_if = "is_default")]
     pub retries: u32,
     /// None of those has a later moment.
@@ -51,7 +51,7 @@ impl CodeLock {
         self.running.is_none() && self.waiting == 0
     }
 
-    /// Whether any code has yet to see the variables of its event.
+    /// Whether any code is unfinished, and so may need old values of variables.
     pub fn is_in_use(&self) -> bool {
         !self.is_free() || self.retries > 0
     }

@@ -41,7 +41,7 @@ impl IdSet {
         }
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = i64> + '_ {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = i64> + Clone {
         self.0.iter().flat_map(|&(first, end)| first..end)
     }
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::{Parts, Replaced, Stowed, Version};
+use super::{InlineOrPart, Parts, Replaced, Version};
 use crate::limits::INLINE_BYTES;
-use crate::{LoadError, PartId};
+use crate::types::{LoadError, PartId};
 
 /// No name is in both maps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -111,7 +111,7 @@ impl Locals {
         true
     }
 
-    /// The value, for keeping beyond the write that must follow. A large one's part changes owner.
+    /// Takes out the value that is about to be overwritten. The caller now owns a large value's part.
     pub fn detach(&mut self, name: &str) -> Replaced {
         match self.large.remove(name) {
             Some(part) => Replaced::Large { part, is_shared: self.shared.remove(&part) },
@@ -119,13 +119,13 @@ impl Locals {
         }
     }
 
-    /// For a copy that is only read: no part is freed.
+    /// Puts an older version in a read-only copy of the scope. No part is freed.
     pub fn substitute(&mut self, name: &str, version: Version) {
         self.small.remove(name);
         self.large.remove(name);
         match version {
-            Some(Stowed::Here(value)) => _ = self.small.insert(name.to_owned(), *value),
-            Some(Stowed::Part(id)) => _ = self.large.insert(name.to_owned(), id),
+            Some(InlineOrPart::Here(value)) => _ = self.small.insert(name.to_owned(), *value),
+            Some(InlineOrPart::Part(id)) => _ = self.large.insert(name.to_owned(), id),
             None => {}
         }
     }

@@ -6,8 +6,8 @@ mod id_set;
 mod locals;
 mod pages;
 mod parts;
-mod pile;
 mod queue;
+mod stack;
 mod token;
 mod tokens;
 mod trail;
@@ -21,10 +21,10 @@ use bpmn_defs::ElementIndex;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
-    clock::*, code_lock::*, id_set::*, locals::*, parts::*, pile::*, queue::*, token::*, tokens::*, trail::*,
-    versions::*, wait::*,
+    clock::*, code_lock::*, id_set::*, locals::*, parts::*, queue::*, stack::*, token::*, tokens::*,
+    trail::*, versions::*, wait::*,
 };
-use crate::{Caller, Command, Identity, LoadError, PartId, Saved, Status, TimerId};
+use crate::types::{Caller, Command, Identity, LoadError, PartId, Saved, Status, TimerId};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 3;
@@ -41,9 +41,9 @@ pub(crate) struct Head {
     pub status: Status,
     #[serde(skip_serializing_if = "is_default")]
     pub suspended: bool,
-    /// What has reached the instance since it was suspended.
-    #[serde(skip_serializing_if = "Pile::is_empty")]
-    pub deferred: Pile<Command>,
+    /// The commands that have arrived since the instance was suspended.
+    #[serde(skip_serializing_if = "Stack::is_empty")]
+    pub deferred: Stack<Command>,
     #[serde(skip_serializing_if = "is_default")]
     pub business_key: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -68,9 +68,10 @@ pub(crate) struct Head {
     /// Kept only in a process with user tasks, since no other can be rolled back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trail: Option<Trail>,
-    /// The candidates of the task that was completed last, with whoever did it as the assignee.
+    /// The candidates of the task that was completed last, with whoever completed it as the assignee. It lets
+    /// the engine tell another candidate that they came too late.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub contested: Option<Stowed<TaskState>>,
+    pub contested: Option<InlineOrPart<TaskState>>,
     last_id: i64,
     pub last_visit: i64,
     #[serde(skip_serializing_if = "is_default")]
@@ -94,7 +95,7 @@ impl Head {
     }
 }
 
-/// Counts over all pages, so that nothing has to be loaded to know them.
+/// Counts the tokens and waits of all pages, so that no page has to be loaded to know them.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Open {
@@ -121,7 +122,7 @@ pub(crate) struct Agenda {
     pub stack: Vec<(TokenId, Lineage)>,
     /// Scopes whose inclusive joins are looked at once nothing else can move.
     pub merges: BTreeMap<TokenId, Lineage>,
-    /// Due at once, to go on.
+    /// The timer that starts the next step, which goes on with this work.
     pub timer: Option<TimerId>,
 }
 
@@ -131,12 +132,12 @@ impl Agenda {
     }
 }
 
-/// The chain of causes that has led to a token's move since the last wait.
+/// Counts the visits that have led to a token's move since the last wait, to detect endless loops.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Lineage {
     pub visits: usize,
-    /// The visit with which the chain outgrew the model, and so must have come round.
+    /// The visit at which the count passed the size of the model, which shows that the token is in a loop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub circling_since: Option<i64>,
 }
@@ -153,8 +154,8 @@ pub(crate) struct State<'a> {
     pub head: Head,
     pub tokens: Tokens,
     pub parts: Parts<'a>,
-    /// Of the event that is being worked on.
-    pub viewpoint: Viewpoint,
+    /// What the present event sees of the variables.
+    pub snapshot: Snapshot,
     /// The stored pages that are in memory.
     read: BTreeSet<i64>,
 }
@@ -197,7 +198,7 @@ impl<'a> State<'a> {
         let mut tokens = Tokens::default();
         tokens.absorb(std::mem::take(&mut head.tokens));
         let parts = Parts::new(loaded, head.last_part);
-        Self { parts, head, tokens, viewpoint: Viewpoint::PRESENT, read: BTreeSet::new() }
+        Self { parts, head, tokens, snapshot: Snapshot::PRESENT, read: BTreeSet::new() }
     }
 
     pub fn save(mut self) -> (Vec<u8>, PartChanges) {
@@ -226,7 +227,14 @@ impl<'a> State<'a> {
 
     /// The token that has the task which people see.
     pub fn task_holder(&self, id: TokenId) -> TokenId {
-        if self.tokens[id].role == Role::Announcing { self.tokens.parent(id) } else { id }
+        if self.tokens[id].role == Role::TaskChange { self.tokens.parent(id) } else { id }
+    }
+
+    pub fn execution_id(&self, token: TokenId) -> String {
+        match token {
+            TokenId::ROOT => self.head.id.to_string(),
+            _ => format!("{}-{}", self.head.id, token.0),
+        }
     }
 
     pub fn last_id(&self) -> i64 {

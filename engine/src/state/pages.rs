@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{HEAD_PAGE, Page, Role, State, Token, TokenId, Wait, id_in, page_of};
-use crate::{LoadError, PartId};
+use crate::types::{LoadError, PartId};
 
 /// Negative, to keep clear of the parts that hold values.
 fn part_of(page: i64) -> PartId {
@@ -86,6 +86,17 @@ impl State<'_> {
         Ok(waits.find(|(_, wait)| wait.id() == Some(id)))
     }
 
+    /// The token that has this job, timer or incident.
+    pub fn token_of_work(&mut self, id: i64) -> Result<Option<TokenId>, LoadError> {
+        self.load_pages([page_of(id)])?;
+        // The pauses that Weir 0.3 stored are listed under the ids of their timers.
+        let is_named = |token: &Token| {
+            token.work_id() == Some(id)
+                || matches!(token.wait, Some(Wait::Backoff { id: timer, .. }) if timer.0 == id)
+        };
+        Ok(self.tokens.in_page(page_of(id)).find(|(_, token)| is_named(token)).map(|(id, _)| id))
+    }
+
     /// Brings all children of these tokens into memory.
     pub fn load_iterations(&mut self, ids: &[TokenId]) -> Result<(), LoadError> {
         let loops = ids.iter().filter_map(|&id| self.tokens[id].repeat.as_ref()?.pages.clone());
@@ -106,15 +117,15 @@ impl State<'_> {
         Ok(ids)
     }
 
-    /// Notes that the token waits for a signal or a condition, which no command names.
-    pub fn alert(&mut self, id: TokenId) {
+    /// Notes the page of a token that waits for a signal or a condition, since no command names that token.
+    pub fn mark_listener(&mut self, id: TokenId) {
         if id.page() != HEAD_PAGE {
             self.head.alert_pages.insert(id.page());
         }
     }
 
-    /// The wanted ones among the alerted tokens within a scope.
-    pub fn alerted(
+    /// The wanted ones among the tokens in a scope that wait for a signal or a condition.
+    pub fn listeners_in(
         &mut self,
         scope: TokenId,
         wanted: impl Fn(&Token) -> bool,

@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::INLINE_BYTES;
-use crate::{Changes, LoadError, PartId};
+use crate::types::{Changes, LoadError, PartId};
 
 pub(crate) type PartChanges = Changes<(PartId, Vec<u8>), PartId>;
 
-/// The parts that the caller loaded, under this step's changes.
+/// The parts that the caller has loaded, overlaid with this step's changes.
 pub(crate) struct Parts<'a> {
     loaded: &'a BTreeMap<PartId, Vec<u8>>,
     written: BTreeMap<PartId, Vec<u8>>,
@@ -59,6 +59,16 @@ impl<'a> Parts<'a> {
         decode(self.bytes(id).ok_or_else(|| LoadError::Missing(vec![id]))?)
     }
 
+    /// The items of all these parts, in order.
+    pub fn read_all<T: DeserializeOwned>(
+        &self,
+        ids: impl Iterator<Item = PartId> + Clone,
+    ) -> Result<Vec<T>, LoadError> {
+        self.require(ids.clone())?;
+        let lists: Result<Vec<Vec<T>>, _> = ids.map(|id| self.read(id)).collect();
+        Ok(lists?.into_iter().flatten().collect())
+    }
+
     pub fn read_value(&self, id: PartId) -> Result<Json, LoadError> {
         if let Some(value) = self.values.borrow().get(&id) {
             return Ok(value.clone());
@@ -99,14 +109,14 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// A value that is kept in place while it is small, and as a part otherwise.
+/// A value that is stored inline while it is small, and as a part otherwise.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Stowed<T> {
+pub(crate) enum InlineOrPart<T> {
     Here(Box<T>),
     Part(PartId),
 }
 
-impl<T: Clone + Serialize + DeserializeOwned> Stowed<T> {
+impl<T: Clone + Serialize + DeserializeOwned> InlineOrPart<T> {
     pub fn new(value: T, parts: &mut Parts) -> Self {
         let bytes = encode(&value);
         if bytes.len() > INLINE_BYTES {
@@ -144,7 +154,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Stowed<T> {
     }
 }
 
-impl Stowed<Json> {
+impl InlineOrPart<Json> {
     pub fn read_value(self, parts: &Parts) -> Result<Json, LoadError> {
         match self {
             Self::Here(value) => Ok(*value),

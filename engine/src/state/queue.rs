@@ -1,4 +1,4 @@
-//! A first-in, first-out queue of any length of which only the two ends are kept in place.
+//! A first-in, first-out queue of any length. Its two ends are stored inline, and the rest in parts.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{IdSet, Parts};
-use crate::{LoadError, PartId};
+use crate::types::{LoadError, PartId};
 
 /// Items are small, so this many make a part of about 1 KiB.
 const ITEMS_PER_PART: usize = 96;

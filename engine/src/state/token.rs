@@ -10,9 +10,10 @@ use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    JobState, Lineage, Locals, Micros, Moment, Pile, Stowed, TaskState, TokenId, Versions, Wait, is_default,
+    InlineOrPart, JobState, Lineage, Locals, Micros, Moment, Stack, TaskState, TokenId, Versions, Wait,
+    is_default,
 };
-use crate::{Execution, Move, VisitId};
+use crate::types::{Execution, Move, TaskId, VisitId};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -41,34 +42,34 @@ pub(crate) struct Token {
     pub wait: Option<Wait>,
     #[serde(skip_serializing_if = "Locals::is_empty")]
     pub locals: Locals,
-    /// Of those locals that events have overwritten while code was under way.
+    /// The old values of local variables that were overwritten while code was unfinished.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub versions: BTreeMap<String, Versions>,
-    /// With [`Flag::Exclusive`], the moment that its code sees. Otherwise the earliest that it may go on from.
+    /// With [`Flag::Exclusive`], the moment that its code sees. Otherwise the latest moment that it has seen.
     #[serde(skip_serializing_if = "is_default")]
     pub moment: Moment,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub memo: Option<Stowed<Memo>>,
+    pub memo: Option<InlineOrPart<Memo>>,
     /// Kept from the job's first attempt until one succeeds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<Box<JobState>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub task: Option<Stowed<TaskState>>,
+    pub task: Option<InlineOrPart<TaskState>>,
     /// Who gets the task that it is about to create, whatever the model says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<String>,
     /// The last variables of the instance that it called.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub returned: Option<Stowed<Variables>>,
+    pub returned: Option<InlineOrPart<Variables>>,
     /// That instance's properties.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub called: Execution,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Box<Repeat>>,
     /// In a scope, what can be compensated, the latest on top. In a throw event, what is left to do.
-    #[serde(skip_serializing_if = "Pile::is_empty")]
-    pub undo: Pile<Undo>,
-    /// What each of its iterations or compensations starts from.
+    #[serde(skip_serializing_if = "Stack::is_empty")]
+    pub undo: Stack<Undo>,
+    /// The lineage that each of its iterations or compensations starts with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lineage: Option<Lineage>,
     #[serde(skip_serializing_if = "is_default")]
@@ -80,14 +81,21 @@ impl Token {
         Self { parent: Some(parent), element: Some(element), role, stage, ..Self::default() }
     }
 
+    /// The id of its job, timer or incident.
+    pub fn work_id(&self) -> Option<i64> {
+        let wait =
+            self.wait.as_ref().filter(|wait| matches!(wait, Wait::Timer { .. } | Wait::Incident { .. }));
+        self.job.as_ref().map(|job| job.id.0).or_else(|| wait?.id())
+    }
+
     /// It was terminated, and only runs its last listeners.
     pub fn is_terminating(&self) -> bool {
-        matches!(self.stage, Stage::TaskDelete | Stage::Farewell)
+        matches!(self.stage, Stage::TaskDelete | Stage::Terminate)
     }
 
     /// It serves its parent, and doesn't keep it from completing.
     pub fn is_auxiliary(&self) -> bool {
-        matches!(self.role, Role::Armed | Role::Ranking)
+        matches!(self.role, Role::Armed | Role::JobPolicy)
     }
 }
 
@@ -95,8 +103,9 @@ impl Token {
 pub(crate) enum Role {
     /// Follows sequence flows.
     #[default]
-    Walker,
-    /// A walker at a looping activity. It has the boundary events, and iterations for children.
+    #[serde(rename = "Walker")]
+    Flow,
+    /// Stands for a whole looping activity. It has the boundary events, and its children are the iterations.
     Loop,
     Iteration,
     /// Waits for a boundary event, an event subprocess's start or an event after a gateway.
@@ -104,9 +113,11 @@ pub(crate) enum Role {
     /// Stands for a completed activity while that is compensated.
     Undoing,
     /// Computes the priority and the retry cycle of its parent's job.
-    Ranking,
+    #[serde(rename = "Ranking")]
+    JobPolicy,
     /// Runs the listeners for a change of its parent's task, which stays open meanwhile.
-    Announcing,
+    #[serde(rename = "Announcing")]
+    TaskChange,
 }
 
 /// What a token does next. `run::lifecycle` has the order.
@@ -114,8 +125,9 @@ pub(crate) enum Role {
 pub(crate) enum Stage {
     Take,
     Arrive,
-    /// An event has put the token here.
-    Emerge,
+    /// A boundary event or an event subprocess has fired. The token waits for those that it has interrupted.
+    #[serde(rename = "Emerge")]
+    EnterByEvent,
     Begin,
     Inputs,
     #[default]
@@ -137,16 +149,19 @@ pub(crate) enum Stage {
     TaskComplete,
     Returned,
     Compensate,
-    Rank,
+    #[serde(rename = "Rank")]
+    ComputeJobPolicy,
     Disarm,
     EndListeners,
     Outputs,
     Leave,
-    /// An iteration asks whether the loop is complete.
-    Tally,
+    /// An iteration has ended, and evaluates the loop's completion condition.
+    #[serde(rename = "Tally")]
+    CheckCompletion,
     TaskDelete,
-    /// The end listeners of a token that was terminated.
-    Farewell,
+    /// Runs the end listeners of a token that was terminated.
+    #[serde(rename = "Farewell")]
+    Terminate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,7 +188,7 @@ pub(crate) enum Flag {
     Recorded = 512,
     /// Somebody has claimed or delegated the task.
     TakenUp = 1024,
-    /// The change that it announces gave the task another assignee.
+    /// The change whose listeners it runs gave the task another assignee.
     Reassigned = 2048,
     /// Its event has occurred, and waits for the instance to resume.
     Reserved = 4096,
@@ -212,7 +227,7 @@ pub(crate) struct OpenVisit {
     pub user: Option<String>,
     /// Once it has opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<crate::TaskId>,
+    pub task: Option<TaskId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved: Option<Box<Move>>,
 }
@@ -221,9 +236,9 @@ pub(crate) struct OpenVisit {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Memo {
-    /// Of the expressions, scripts and jobs that are done.
+    /// The results of the expressions, scripts and jobs that are done.
     pub values: Vec<Json>,
-    /// Of the expression that is under way.
+    /// What the unfinished expression has seen so far.
     pub replay: Replay,
     /// A job has run for it, so it must not start over.
     pub answered: bool,
@@ -236,7 +251,7 @@ pub(crate) struct Repeat {
     pub total: u32,
     pub started: u32,
     pub completed: u32,
-    /// Of those that were started, and so of the total, the ones that no longer count.
+    /// How many of the started iterations were removed, and no longer count towards the total.
     #[serde(skip_serializing_if = "is_default")]
     pub removed: u32,
     /// Iterations that have a token.
@@ -244,8 +259,8 @@ pub(crate) struct Repeat {
     /// The completion condition has held.
     pub satisfied: bool,
     /// The rest of the collection, the next item on top.
-    #[serde(skip_serializing_if = "Pile::is_empty")]
-    pub items: Pile<Json>,
+    #[serde(skip_serializing_if = "Stack::is_empty")]
+    pub items: Stack<Json>,
     /// Where the iterations are stored, if not with the loop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pages: Option<Range<i64>>,
@@ -256,12 +271,12 @@ pub(crate) struct Repeat {
 pub(crate) struct Undo {
     #[serde(rename = "node")]
     pub element: ElementIndex,
-    /// By which a rollback finds it.
+    /// The visit by which a rollback finds this record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visit: Option<VisitId>,
     /// The variables that a subprocess or an iteration ended with.
     #[serde(default, skip_serializing_if = "Locals::is_empty")]
     pub locals: Locals,
-    #[serde(default, skip_serializing_if = "Pile::is_empty")]
-    pub inner: Pile<Undo>,
+    #[serde(default, skip_serializing_if = "Stack::is_empty")]
+    pub inner: Stack<Undo>,
 }

@@ -108,11 +108,7 @@ impl Tokens {
         self.child_ids(id).map(|child| (child, &self[child]))
     }
 
-    pub fn count_children(&self, id: TokenId) -> usize {
-        self.child_ids(id).count()
-    }
-
-    fn child_ids(&self, id: TokenId) -> impl Iterator<Item = TokenId> {
+    pub fn child_ids(&self, id: TokenId) -> impl Iterator<Item = TokenId> {
         self.links.range((id, TokenId::ROOT)..=(id, TokenId(i64::MAX))).map(|&(_, child)| child)
     }
 

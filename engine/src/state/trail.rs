@@ -1,4 +1,4 @@
-//! The path that an instance really took, kept so that it can be walked backwards.
+//! The trail: a record of the path that an instance took, kept so that a rollback can walk it backwards.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +7,11 @@ use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
 use super::{Locals, Parts, is_default};
-use crate::{LoadError, PartId, VisitId};
+use crate::types::{LoadError, PartId, VisitId};
 
 /// The trail's parts count up from here, far above those that hold values.
 const FIRST_PART: i64 = 1 << 48;
-/// What each step has to rewrite at most.
+/// The latest entries move to a part at this size, which bounds what each step has to rewrite.
 const PART_BYTES: usize = 512;
 const ENTRY_BYTES: usize = 20;
 
@@ -34,7 +34,7 @@ pub(crate) enum Entry {
     Passed(VisitId, ElementIndex, Option<VisitId>, Vec<VisitId>),
     /// The token was terminated.
     Stopped(VisitId, ElementIndex, Option<VisitId>, Vec<VisitId>),
-    /// The token was taken up by a join, or terminated, at the end of a flow.
+    /// The token was consumed by a join, or terminated, at the end of a flow.
     Parked(VisitId, FlowIndex, Option<VisitId>, Vec<VisitId>),
     Signed(VisitId, Signature),
     /// The variables that a subprocess ended with.
@@ -98,13 +98,7 @@ impl Trail {
 
     /// Oldest first.
     pub fn entries(&self, parts: &Parts) -> Result<Vec<Entry>, LoadError> {
-        parts.require(self.part_ids())?;
-        let mut entries = Vec::new();
-        for id in self.part_ids() {
-            entries.append(&mut parts.read(id)?);
-        }
-        entries.extend_from_slice(&self.latest);
-        Ok(entries)
+        Ok(parts.read_all(self.part_ids())?.into_iter().chain(self.latest.clone()).collect())
     }
 
     pub fn release(self, parts: &mut Parts) -> Result<(), LoadError> {
@@ -120,7 +114,7 @@ impl Trail {
         Ok(())
     }
 
-    fn part_ids(&self) -> impl Iterator<Item = PartId> {
+    fn part_ids(&self) -> impl Iterator<Item = PartId> + Clone {
         (FIRST_PART..FIRST_PART + self.parts).map(PartId)
     }
 }

@@ -1,11 +1,11 @@
-//! Reads variables as a viewpoint sees them, and keeps the versions that waiting code will need.
+//! Reads variables as a snapshot sees them, and keeps the old values that waiting code will need.
 
 use std::borrow::Cow;
 
 use bpmn_defs::{Json, Variables};
 
-use super::{Flag, Locals, Moment, State, TokenId, Viewpoint, release_indexes};
-use crate::LoadError;
+use super::{Flag, Locals, Moment, Snapshot, State, TokenId, release_indexes};
+use crate::types::LoadError;
 
 impl State<'_> {
     /// The innermost scope around a token that has this variable now.
@@ -21,9 +21,9 @@ impl State<'_> {
     /// A variable of this very token.
     pub fn local(&self, scope: TokenId, name: &str) -> Result<Option<Json>, LoadError> {
         let token = &self.tokens[scope];
-        match token.versions.get(name).filter(|versions| versions.apply_to(self.viewpoint)) {
+        match token.versions.get(name).filter(|versions| versions.apply_to(self.snapshot)) {
             Some(versions) => {
-                let version = versions.at(self.viewpoint.moment, &self.parts)?;
+                let version = versions.at(self.snapshot.moment, &self.parts)?;
                 version.map(|value| value.read_value(&self.parts)).transpose()
             }
             None => token.locals.get(name, &self.parts),
@@ -37,7 +37,7 @@ impl State<'_> {
         depth: usize,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Variables, LoadError> {
-        self.gather(&self.scopes(id, depth, self.viewpoint)?, wanted)
+        self.gather(&self.scopes(id, depth, self.snapshot)?, wanted)
     }
 
     /// The wanted variables of these scopes, an earlier one's over a later one's.
@@ -54,20 +54,20 @@ impl State<'_> {
 
     /// The scopes that a token's job sees, innermost first.
     pub fn scopes_of_job(&self, id: TokenId, depth: usize) -> Result<Vec<Cow<'_, Locals>>, LoadError> {
-        self.scopes(id, depth, self.viewpoint_of(id))
+        self.scopes(id, depth, self.snapshot_of(id))
     }
 
-    /// That of the token's code, or the present if it has none that is exclusive.
-    pub fn viewpoint_of(&self, id: TokenId) -> Viewpoint {
+    /// The snapshot of the token's exclusive code, or the present if it has none.
+    pub fn snapshot_of(&self, id: TokenId) -> Snapshot {
         let token = &self.tokens[id];
         if !token.flags.has(Flag::Exclusive) {
-            return Viewpoint::PRESENT;
+            return Snapshot::PRESENT;
         }
         let moment = if token.moment < self.head.code.clock { token.moment } else { Moment::PRESENT };
-        Viewpoint { moment, is_code: true, is_retry: token.flags.has(Flag::CodeFailed) }
+        Snapshot { moment, is_code: true, is_retry: token.flags.has(Flag::CodeFailed) }
     }
 
-    fn scopes(&self, id: TokenId, depth: usize, from: Viewpoint) -> Result<Vec<Cow<'_, Locals>>, LoadError> {
+    fn scopes(&self, id: TokenId, depth: usize, from: Snapshot) -> Result<Vec<Cow<'_, Locals>>, LoadError> {
         let mut scopes = Vec::new();
         for (_, token) in self.tokens.chain(id).take(depth) {
             let mut locals = Cow::Borrowed(&token.locals);
@@ -79,8 +79,8 @@ impl State<'_> {
         Ok(scopes)
     }
 
-    /// Call it before a variable is set to `value`, or removed. Returns false if a later event has set
-    /// the variable, in which case only the code in between sees this write.
+    /// Saves the old value if unfinished code needs it, before a variable is set or removed. Returns false if
+    /// a later event has already set the variable. Only code between the two events then sees this write.
     pub fn prepare_write(
         &mut self,
         scope: TokenId,
@@ -88,7 +88,7 @@ impl State<'_> {
         value: Option<&Json>,
         is_locked: bool,
     ) -> bool {
-        let (from, lock) = (self.viewpoint, &self.head.code);
+        let (from, lock) = (self.snapshot, &self.head.code);
         if !lock.is_in_use() && self.tokens[scope].versions.is_empty() {
             return true;
         }
@@ -113,14 +113,12 @@ impl State<'_> {
 
     /// Lets all code see the variable's present value.
     pub fn forget_versions_of(&mut self, scope: TokenId, name: &str) {
-        self.tokens[scope]
-            .versions
-            .remove(name)
-            .into_iter()
-            .for_each(|versions| versions.release(&mut self.parts));
+        if let Some(versions) = self.tokens[scope].versions.remove(name) {
+            versions.release(&mut self.parts);
+        }
     }
 
-    /// Call it when a command has run its course.
+    /// Frees the old values that no code needs any more, at the end of a command.
     pub fn collect_versions(&mut self) -> Result<(), LoadError> {
         if !self.head.code.is_in_use() {
             self.forget_versions(TokenId::ROOT);

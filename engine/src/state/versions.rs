@@ -1,12 +1,13 @@
 //! The earlier values of one variable, kept while code of an earlier event may still read them.
 
+use bpmn_defs::Json;
 use serde::{Deserialize, Serialize};
 
-use super::{CodeLock, Parts, Stowed, is_default};
+use super::{CodeLock, InlineOrPart, Parts, is_default};
 use crate::limits::INLINE_BYTES;
-use crate::{Json, LoadError, PartId};
+use crate::types::{LoadError, PartId};
 
-/// So many sealed spans move to a part of their own, which keeps a long backlog out of the head.
+/// This many sealed spans move to a part of their own, which keeps a long backlog out of the head.
 const SPANS_PER_INDEX: usize = 128;
 
 /// A point in an instance's order of events. It advances only when a value has to be kept.
@@ -19,22 +20,22 @@ impl Moment {
     pub const PRESENT: Self = Self(u64::MAX);
 }
 
-/// Who reads or writes variables, as far as that decides which version they get.
+/// Which versions of the variables a reader or a writer sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Viewpoint {
+pub(crate) struct Snapshot {
     pub moment: Moment,
-    /// Gateways and mappings after the code also see what has been set through the API since.
+    /// Code doesn't see what the API has set after its moment, but the gateways and mappings after it do.
     pub is_code: bool,
-    /// So does code that has failed, and it sees variables that were missing. Either may be the remedy.
+    /// Code that has failed sees such changes too, and new variables, because either may be the remedy.
     pub is_retry: bool,
 }
 
-impl Viewpoint {
+impl Snapshot {
     pub const PRESENT: Self = Self { moment: Moment::PRESENT, is_code: false, is_retry: false };
 }
 
 /// `None` stands for a variable that was not set.
-pub(crate) type Version = Option<Stowed<Json>>;
+pub(crate) type Version = Option<InlineOrPart<Json>>;
 
 /// The value that a write replaces.
 pub(crate) enum Replaced {
@@ -44,7 +45,7 @@ pub(crate) enum Replaced {
     Large { part: PartId, is_shared: bool },
 }
 
-/// What was there from `since` up to, but not at, `until`.
+/// A value that held from the first moment up to, but not including, the second.
 #[derive(Debug, Serialize, Deserialize)]
 struct Span<T>(Moment, Moment, T);
 
@@ -67,8 +68,8 @@ pub(crate) struct Versions {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sealed: Vec<Span<Sealed>>,
     recent: Vec<Span<Option<Json>>>,
-    /// What code last wrote, at a moment after which an event has set the variable again. It takes the
-    /// place of every version that began by that moment.
+    /// A write by code whose variable a later event had already set again. It replaces every version that
+    /// began by the moment of that write.
     #[serde(skip_serializing_if = "Option::is_none")]
     amended: Option<(Moment, Version)>,
     /// When it was last set through the API.
@@ -86,8 +87,8 @@ impl Versions {
         recent.or(self.sealed.last().map(|span| span.1)).unwrap_or_default()
     }
 
-    /// Whether the viewpoint gets an earlier version, and not the present value.
-    pub fn apply_to(&self, Viewpoint { moment, is_code, is_retry }: Viewpoint) -> bool {
+    /// Whether the snapshot sees an earlier version, and not the present value.
+    pub fn apply_to(&self, Snapshot { moment, is_code, is_retry }: Snapshot) -> bool {
         let sees_correction = (is_retry || !is_code) && self.corrected > moment;
         self.end() > moment && !sees_correction && !(is_retry && self.created > moment)
     }
@@ -134,7 +135,7 @@ impl Versions {
 
     pub fn amend(&mut self, moment: Moment, value: Option<Json>, parts: &mut Parts) {
         let earlier = self.take_amended(parts);
-        self.amended = Some((moment.max(earlier), value.map(|value| Stowed::new(value, parts))));
+        self.amended = Some((moment.max(earlier), value.map(|value| InlineOrPart::new(value, parts))));
     }
 
     pub fn mark_corrected(&mut self) {
@@ -178,13 +179,13 @@ fn spanning<T>(spans: &[Span<T>], moment: Moment) -> Option<&Span<T>> {
 /// Also returns when that version began.
 fn small_version_at(spans: &[Span<Option<Json>>], moment: Moment) -> (Moment, Version) {
     let Span(since, _, value) = spanning(spans, moment).expect("the moment is before the last span's end");
-    (*since, value.clone().map(|value| Stowed::Here(Box::new(value))))
+    (*since, value.clone().map(|value| InlineOrPart::Here(Box::new(value))))
 }
 
 impl Span<Sealed> {
     fn version_at(&self, moment: Moment, parts: &Parts) -> Result<(Moment, Version), LoadError> {
         match self.2 {
-            Sealed::Value(part) | Sealed::SharedValue(part) => Ok((self.0, Some(Stowed::Part(part)))),
+            Sealed::Value(part) | Sealed::SharedValue(part) => Ok((self.0, Some(InlineOrPart::Part(part)))),
             Sealed::Spans(part) => Ok(small_version_at(&parts.read::<Vec<_>>(part)?, moment)),
             Sealed::Index(part) => {
                 let spans: Vec<Self> = parts.read(part)?;

@@ -5,38 +5,29 @@ use std::sync::Arc;
 use bpmn_defs::{Json, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::{Micros, Stowed, is_default};
-use crate::{
-    CallId, Checkpoint, Delegation, EventKind, IncidentId, JobId, SubscriptionId, Task, TaskId, TimerId,
+use super::{InlineOrPart, Micros, is_default};
+use crate::types::{
+    CallId, Checkpoint, Delegation, EventKind, Failure, IncidentId, JobId, SubscriptionId, Task, TaskId,
+    TimerId,
 };
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Wait {
+    /// The outcome of an attempt that is ready or running.
     Job(JobId),
     /// The pause before a job's next attempt.
-    Backoff {
-        id: TimerId,
-        due: Micros,
-    },
-    Timer {
-        id: TimerId,
-        due: Micros,
-        cycle: Option<Box<Cycle>>,
-    },
-    /// `rests` unless the message would merely disturb other work.
-    Subscription {
-        id: SubscriptionId,
-        kind: EventKind,
-        name: Arc<str>,
-        rests: bool,
-    },
+    Backoff { id: TimerId, due: Micros },
+    /// A timer event.
+    Timer { id: TimerId, due: Micros, cycle: Option<Box<Cycle>> },
+    /// `rests` is true for a message that the instance can't go on without: see [`Wait::rests`].
+    Subscription { id: SubscriptionId, kind: EventKind, name: Arc<str>, rests: bool },
+    /// A person who completes the user task.
     Task(TaskId),
+    /// The end of a called instance.
     Call(CallId),
-    Incident {
-        id: IncidentId,
-        message: String,
-        at: Micros,
-    },
+    /// A retry, after something has failed.
+    Incident { id: IncidentId, message: String, at: Micros },
+    /// A change of the variables that a conditional event reads.
     Condition,
     /// The lock on the instance's code, to run its stage.
     Code {
@@ -54,10 +45,12 @@ pub(crate) enum Wait {
     Children,
     /// One of the events after an event-based gateway.
     Events,
-    /// The last listeners of the tokens that it has interrupted.
-    Turn,
-    /// Its child with the role `Ranking`.
-    Ranking,
+    /// The end of the tokens that it has interrupted, which still run their listeners.
+    #[serde(rename = "Turn")]
+    Terminations,
+    /// Its child with the role `JobPolicy`.
+    #[serde(rename = "Ranking")]
+    JobPolicy,
     /// A move has put it here, and it waits for its scope to be ready.
     Placed,
 }
@@ -86,7 +79,7 @@ impl Wait {
         matches!(self, Self::Subscription { .. })
     }
 
-    /// Whether it takes a person or a message.
+    /// Whether only a person or a message can end it. An instance with such a wait is "at rest".
     pub fn rests(&self) -> bool {
         matches!(
             self,
@@ -121,13 +114,13 @@ pub(crate) struct JobState {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retries: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub extras: Option<Stowed<JobExtras>>,
+    pub extras: Option<InlineOrPart<JobExtras>>,
     /// The end of the pause that an external worker asked for with its last failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub locked_until: Option<Micros>,
     /// Why the last attempt failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Box<crate::Failure>>,
+    pub failure: Option<Box<Failure>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Checkpoint>,
 }

@@ -71,7 +71,7 @@ fn a_rollback_and_an_interrupting_event_clean_up_too() {
 }
 
 #[test]
-fn a_bpmn_error_ends_the_checkpoint_and_a_large_one_is_refused() {
+fn a_bpmn_error_ends_the_checkpoint_and_a_large_one_is_rejected() {
     let mut world = run("start > job", &[]);
     world.finish("job", pending(0, json!(1))).finish("job", bpmn_error("FULL"));
     assert_eq!(world.retry().input("job").checkpoint, None);

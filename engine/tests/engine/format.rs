@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use weir_engine::{Command, PartId, Saved, Status, View, step, view};
+use weir_engine::{Command, Json, PartId, Saved, Status, StepBudget, ValueType, View, view};
 
 use crate::model::*;
 use crate::requests::*;
@@ -20,7 +20,7 @@ pub fn token_count(head: &[u8]) -> usize {
 }
 
 #[test]
-fn a_newer_format_is_refused_by_name() {
+fn a_newer_format_is_rejected_by_name() {
     let world = run("start > a", &[]);
     let head = rmp_serde::to_vec_named(&BTreeMap::from([("format", 4), ("tokens", 0)])).unwrap();
     let error = view(&world.processes[0], &Saved { head, ..Saved::default() }, world.now).unwrap_err();
@@ -57,7 +57,8 @@ fn an_instance_that_was_saved_in_format_1_runs_to_its_end() {
     let (head, parts, commands): (Vec<u8>, BTreeMap<PartId, Vec<u8>>, Vec<Command>) =
         rmp_serde::from_slice(include_bytes!("format-1.msgpack")).unwrap();
     let mut saved = Saved { head, parts };
-    let (last, verdicts) = step(&processes[0], &saved, &commands.iter().collect::<Vec<_>>(), now).unwrap();
+    let (last, verdicts) =
+        StepBudget::default().step(&processes[0], &saved, &commands.iter().collect::<Vec<_>>(), now).unwrap();
     assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
     saved.head = last.head;
     let View { status, variables, .. } = view(&processes[0], &saved, now).unwrap();
@@ -82,7 +83,7 @@ fn an_instance_that_was_moved_and_suspended_in_format_1_resumes_and_rolls_back()
     let (head, parts) = rmp_serde::from_slice(include_bytes!("format-1-moved.msgpack")).unwrap();
     let (World { processes, now, .. }, saved) = (moved_about(), Saved { head, parts });
     let after = |commands: &[&Command]| {
-        let (last, verdicts) = step(&processes[0], &saved, commands, now).unwrap();
+        let (last, verdicts) = StepBudget::default().step(&processes[0], &saved, commands, now).unwrap();
         assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
         sorted(last.tasks.put.iter().map(|task| &task.element_id))
     };
@@ -90,4 +91,24 @@ fn an_instance_that_was_moved_and_suspended_in_format_1_resumes_and_rolls_back()
     assert_eq!(after(&[&Command::Resume, &undoing]), "un-a");
     assert_eq!(after(&[&Command::Resume, &rollback("", 2)]), "sign sign");
     assert_eq!(after(&[&Command::Resume, &rollback("", 3)]), "draft");
+}
+
+#[test]
+fn a_value_is_stored_with_its_type_as_earlier_releases_stored_it() {
+    let list =
+        r#"Object{"objectTypeName":"java.util.ArrayList","serializationDataFormat":"application/json"}"#;
+    for (stored, value_type, is_transient) in [
+        ("7", ValueType::Plain, false),
+        ("\u{1}Long\u{1}7", ValueType::Long, false),
+        ("\u{2}\u{1}7", ValueType::Plain, true),
+        (&format!("\u{2}{list}\u{1}7"), ValueType::array_list(), true),
+    ] {
+        let bytes = rmp_serde::to_vec(stored).unwrap();
+        let value: Json = rmp_serde::from_slice(&bytes).unwrap();
+        assert_eq!(
+            (value.as_str(), value.value_type(), value.is_transient()),
+            ("7", &value_type, is_transient)
+        );
+        assert_eq!(rmp_serde::to_vec(&value).unwrap(), bytes);
+    }
 }

@@ -68,13 +68,13 @@ fn a_task_user_is_held_to_the_form() {
     ] {
         let mut values = json!({ "decision": "yes" });
         values[name] = value;
-        let refusal = world.refuse(world.submission(values));
-        assert!(refusal.contains(reason), "{name}: {refusal}");
+        let rejection = world.reject(world.submission(values));
+        assert!(rejection.contains(reason), "{name}: {rejection}");
     }
-    assert!(world.refuse(world.submission(json!({}))).contains("required"));
+    assert!(world.reject(world.submission(json!({}))).contains("required"));
     let transient = Variables::from([("decision".into(), Json::from(json!("yes")).with_transient(true))]);
     let command = Command::Next { at: at(""), variables: transient, by: world.clerk() };
-    assert!(world.refuse(command).contains("transient"));
+    assert!(world.reject(command).contains("transient"));
 }
 
 #[test]
@@ -112,10 +112,10 @@ fn handing_a_task_over_is_no_way_around_its_form() {
         by: world.clerk(),
     };
     for action in [TaskAction::Claim, TaskAction::Unclaim] {
-        assert!(world.refuse(act(&world, action, json!({ "days": 1 }))).contains("take variables"));
+        assert!(world.reject(act(&world, action, json!({ "days": 1 }))).contains("take variables"));
     }
     for action in [TaskAction::Delegate("clerk".into()), TaskAction::Resolve] {
-        assert!(world.refuse(act(&world, action.clone(), json!({ "amount": 1 }))).contains("read-only"));
+        assert!(world.reject(act(&world, action.clone(), json!({ "amount": 1 }))).contains("read-only"));
         world.obey(act(&world, action, json!({ "days": 1 })));
     }
     assert_eq!(world.submit(json!({ "decision": "no" })).typed("days"), "Long 1");
@@ -128,16 +128,16 @@ fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
     let to_self = json!({ "manager": "clerk" });
 
     let mut world = run_with(paths, &xml, json!({ "manager": "boss", "amount": 1 }));
-    assert!(world.refuse(world.submission(to_self.clone())).contains("to assign tasks"));
-    assert!(world.refuse(world.submission(json!({ "authenticatedUserId": "boss" }))).contains("to assign"));
+    assert!(world.reject(world.submission(to_self.clone())).contains("to assign tasks"));
+    assert!(world.reject(world.submission(json!({ "authenticatedUserId": "boss" }))).contains("to assign"));
     assert_eq!(world.submit(json!({ "manager": "boss", "amount": 2 })).variable("amount"), 2);
-    world.refuse(world.submission(to_self.clone()));
+    world.reject(world.submission(to_self.clone()));
 
     let mut world = run_with(paths, &xml, json!({ "manager": null }));
     world.submit(json!({ "manager": "kim" })).submit(json!({ "manager": "lee" }));
     let confirmed = JobOutcome::Completed { variables: variables(json!({ "manager": "lee" })), result: None };
     world.finish("job", confirmed);
-    world.refuse(world.submission(to_self));
+    world.reject(world.submission(to_self));
     assert_eq!(world.submit(json!({})).assignees(), "lee");
 }
 
@@ -146,7 +146,7 @@ fn a_list_is_protected_if_a_loop_may_name_it() {
     let repeat = r#"<multiInstanceLoopCharacteristics c:collection="${signers}"/>"#;
     let xml = [clerks("a", ""), clerks("b", repeat)];
     let mut world = run_with("start > a > b", &xml, json!({ "signers": "board", "board": ["kim"], "n": 1 }));
-    assert!(world.refuse(world.submission(json!({ "board": [] }))).contains("to assign tasks"));
+    assert!(world.reject(world.submission(json!({ "board": [] }))).contains("to assign tasks"));
     assert_eq!(world.submit(json!({ "n": 2 })).variable("n"), 2);
     let mut world = run_with("start > a > b", &xml, json!({ "signers": ["kim"], "lines": [1] }));
     assert_eq!(world.submit(json!({ "lines": [] })).variable("lines"), json!([]));
@@ -172,7 +172,7 @@ fn a_default_is_not_a_task_users_own_choice() {
     for sent in [json!({}), json!({ "manager": "boss" })] {
         let mut world = run_with("start > a > b > c", &xml, json!({}));
         world.submit(sent);
-        assert!(world.refuse(world.submission(json!({ "manager": "clerk" }))).contains("to assign tasks"));
+        assert!(world.reject(world.submission(json!({ "manager": "clerk" }))).contains("to assign tasks"));
         assert_eq!(world.submit(json!({})).assignees(), "boss");
     }
 }

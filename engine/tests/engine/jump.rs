@@ -1,4 +1,4 @@
-//! Jumps, and those that are refused.
+//! Jumps, and those that are rejected.
 
 use serde_json::json;
 use weir_engine::Command;
@@ -20,19 +20,19 @@ fn it_leaves_no_timer_or_subscription_and_sets_variables_for_a_gateway() {
         ("yes".into(), 0, &None)
     );
     assert_eq!(world.jump("", "a").instances[0].timers.len(), 1);
-    assert!(world.refuse(jump("", "nowhere")).contains("no element"));
-    assert!(world.refuse(jump("", "late")).contains("is an event"));
+    assert!(world.reject(jump("", "nowhere")).contains("no element"));
+    assert!(world.reject(jump("", "late")).contains("is an event"));
 }
 
 #[test]
-fn into_one_branch_or_a_sibling_is_refused() {
+fn into_one_branch_or_a_sibling_is_rejected() {
     let mut world = run(BLOCK, &[]);
     assert!(
-        world.refuse(jump("", "a2")).contains("the join `and2` would wait for ever for the branch from `b`")
+        world.reject(jump("", "a2")).contains("the join `and2` would wait for ever for the branch from `b`")
     );
-    assert!(world.jump("", "and").refuse(jump("a1", "b")).contains("runs beside"));
-    world.complete("b").refuse(jump("a1", "b"));
-    world.complete("a1 a2").refuse(jump("", "b"));
+    assert!(world.jump("", "and").reject(jump("a1", "b")).contains("runs beside"));
+    world.complete("b").reject(jump("a1", "b"));
+    world.complete("a1 a2").reject(jump("", "b"));
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn out_of_an_inner_block_it_leaves_the_outer_siblings_even_within_a_loop() {
         and > e > xor3 > and4 ?again; xor3 > mend ?else > e; xor2 > end ?else";
     let mut world = run_with(paths, &[], json!({"again": false}));
     assert_eq!(world.complete("a e").jump("b", "c").tasks(), "c mend");
-    world.refuse(jump("c", "b"));
+    world.reject(jump("c", "b"));
     assert_eq!(world.jump("c", "a").jump("mend", "last").tasks(), "last");
     world.complete("last").assert_completed();
 }
@@ -71,7 +71,7 @@ fn siblings_go_when_it_leaves_by_a_side_exit_or_a_fork_has_no_join() {
         "chase"
     );
     let mut world = run_with("start > xor > and ?go > a; and > b; xor > c ?else", &[], json!({"go": true}));
-    world.refuse(jump("a", "b"));
+    world.reject(jump("a", "b"));
     assert_eq!(world.jump("a", "c").tasks(), "c");
 }
 
@@ -79,7 +79,7 @@ fn siblings_go_when_it_leaves_by_a_side_exit_or_a_fork_has_no_join() {
 fn a_branch_that_loops_back_before_its_fork_doubles_nothing() {
     let mut world =
         run("start > draft > and > a > xor > and2 ?true > sign; xor > draft ?else; and > b > and2", &[]);
-    world.refuse(jump("", "a"));
+    world.reject(jump("", "a"));
     assert_eq!(world.complete("draft").jump("a", "draft").tasks(), "draft");
     assert_eq!(world.complete("draft").jump("a", "sign").tasks(), "sign");
 }
@@ -97,7 +97,7 @@ fn into_subprocesses_it_creates_their_scopes_and_arms_their_events() {
     let inner = sub("inner", "start3 > a > b > and > c > and2; and > d > and2", &listener);
     let xml = [sub("outer", "start2 > inner > e", &inner), boundary("recall", "outer", "message a")];
     let mut world = run("start > draft > outer > last; recall > shred", &xml);
-    assert!(world.refuse(jump("", "c")).contains("`and2`"));
+    assert!(world.reject(jump("", "c")).contains("`and2`"));
     assert_eq!(world.jump("", "b").work("hello").tasks(), "b");
     assert_eq!(world.jump("", "e").complete("e").tasks(), "last");
     assert_eq!((world.count("!inner"), world.count("outer"), world.count("start2")), (1, 1, 0));
@@ -117,7 +117,7 @@ fn into_and_out_of_an_interrupting_event_subprocess() {
 fn a_loop_is_left_and_entered_as_a_whole() {
     let xml = [task("sign", &times(false, 3)), sub("sub", "start2 > a > b", &times(false, 2))];
     let mut world = run("start > sign > sub > last", &xml);
-    assert!(world.refuse(jump("sign", "b")).contains("inside the loop `sub`"));
+    assert!(world.reject(jump("sign", "b")).contains("inside the loop `sub`"));
     assert_eq!(world.jump("sign", "sub").complete("a").jump("b", "a").tasks(), "a a");
     world.jump("sub", "last").complete("last").assert_completed();
 }
@@ -156,7 +156,7 @@ fn a_wide_fork_has_few_targets() {
 #[test]
 fn branches_that_conditional_flows_opened_are_siblings_too() {
     let mut world = run("start > a > b1 ?true > b2 > or > last; a > c ?true > or", &[]);
-    assert!(world.complete("a").refuse(jump("b1", "c")).contains("runs beside"));
+    assert!(world.complete("a").reject(jump("b1", "c")).contains("runs beside"));
     assert_eq!(world.jump("b1", "b2").tasks(), "b2 c");
     assert_eq!(world.jump("b2", "last").tasks(), "last");
 }

@@ -13,7 +13,7 @@ fn next_needs_to_be_told_only_what_is_unclear() {
         run("start > and > a > and2 > wait; and > b > and2", &[element("receiveTask", "wait", "", "")]);
     let Err(Rejection::Ambiguous(choices)) = world.send(0, next("", "clerk")) else { panic!() };
     assert_eq!(sorted(choices.iter().map(|choice| &choice.element_id)), "a b");
-    world.refuse(next("wait", "clerk"));
+    world.reject(next("wait", "clerk"));
     world.obey(next("b", "clerk")).obey(next("", "clerk")).obey(next("", "clerk")).assert_completed();
     assert_eq!(world.send(0, next("", "clerk")), Err(Rejection::Ended));
 }
@@ -51,7 +51,7 @@ fn a_delegated_task_comes_back_to_its_owner() {
         "deputy",
     );
     assert_eq!((world.assignees(), world.task("a").owner.as_deref()), ("expert".into(), Some("clerk")));
-    assert!(world.refuse(next("", "expert")).contains("resolve it"));
+    assert!(world.reject(next("", "expert")).contains("resolve it"));
     world.act("a", TaskAction::Resolve, "expert");
     assert_eq!((world.assignees(), world.task("a").delegation), ("clerk".into(), Some(Delegation::Resolved)));
     world.complete("a").assert_completed();
@@ -86,10 +86,10 @@ fn signers_are_added_and_removed_while_the_loop_runs() {
         let xml = [element("userTask", "sign", r#"c:assignee="${item}""#, &repeat)];
         let mut world = run_with("start > sign > last", &xml, json!({"items": ["x", "y", "z"]}));
         assert_eq!(world.obey(add("w")).obey(remove("y")).obey(remove("x")).assignees(), open);
-        world.refuse(remove("x"));
+        world.reject(remove("x"));
         assert_eq!(world.complete("z").assignees(), "w");
         assert_eq!(world.complete("w").tasks(), "last");
-        world.refuse(add("late"));
+        world.reject(add("late"));
     }
 }
 
@@ -100,14 +100,14 @@ fn a_counted_loop_takes_a_signer_as_the_assignee_and_keeps_its_last() {
     (0..65).for_each(|_| _ = world.complete("sign"));
     world.assert_completed();
     let mut world = run("start > sign", &[element("userTask", "sign", r#"c:assignee="x""#, &times(true, 1))]);
-    assert!(world.refuse(remove("x")).contains("only signer"));
+    assert!(world.reject(remove("x")).contains("only signer"));
 }
 
 #[test]
 fn a_signer_whose_listeners_are_running_has_signed() {
     let content = extensions(r#"<c:executionListener event="end" class="tell"/>"#) + &each(false, "");
     let mut world = run_with("start > sign", &[task("sign", &content)], json!({"items": ["x", "y"]}));
-    assert!(world.complete("sign").refuse(remove("x")).contains("has yet to sign"));
+    assert!(world.complete("sign").reject(remove("x")).contains("has yet to sign"));
 }
 
 #[test]

@@ -42,9 +42,11 @@ impl World {
 
     /// The reason, once it is checked that the command changes nothing.
     #[track_caller]
-    pub fn refuse(&mut self, command: Command) -> String {
+    pub fn reject(&mut self, command: Command) -> String {
         let saved_after = |commands: &[&Command]| {
-            let (step, _) = self.load(0, |process, saved| step(process, saved, commands, self.now)).0;
+            let (step, _) = self
+                .load(0, |process, saved| StepBudget::default().step(process, saved, commands, self.now))
+                .0;
             (step.head, step.parts.put, step.parts.removed)
         };
         assert!(saved_after(&[&command]) == saved_after(&[]), "{command:?} had an effect");

@@ -12,7 +12,7 @@ const BLOCK: &str = "start > draft > and > a1 > a2 > and2 > sign > end; and > b 
 #[test]
 fn it_passes_over_jobs_keeps_variables_and_tells_who_and_why() {
     let mut world = run("start > draft > job > review > end", &[]);
-    assert!(world.refuse(rollback("", 1)).contains("no user task came before `draft`"));
+    assert!(world.reject(rollback("", 1)).contains("no user task came before `draft`"));
     world.complete_with("draft", json!({"n": 1})).work("job");
     let by = Box::new(Actor { comment: Some("too vague".into()), ..*by("deputy") });
     world.obey(Command::Rollback { from: at(""), steps: 1, compensate: false, by });
@@ -23,7 +23,7 @@ fn it_passes_over_jobs_keeps_variables_and_tells_who_and_why() {
         (moved.kind, moved.user, moved.comment),
         (MoveKind::Rollback, Some("deputy".into()), Some("too vague".into()))
     );
-    world.refuse(rollback("", 1));
+    world.reject(rollback("", 1));
     world.complete("draft").work("job").complete("review").assert_completed();
 }
 
@@ -32,7 +32,7 @@ fn repeated_rollbacks_retrace_gateways_and_loops() {
     let paths = "start > draft > xor > boss ?big > xor2 > audit > xor3 > pay ?clean; xor > clerk ?else > xor2; xor3 > fix ?else > xor2";
     let mut world = run_with(paths, &[], json!({"big": true, "clean": false}));
     world.complete("draft boss audit fix").complete_with("audit", json!({"clean": true, "big": false}));
-    assert!(world.refuse(rollback("", 6)).contains("5 steps at most"));
+    assert!(world.reject(rollback("", 6)).contains("5 steps at most"));
     for task in ["audit", "fix", "audit", "boss", "draft"] {
         assert_eq!(world.back("").tasks(), task);
     }
@@ -43,7 +43,7 @@ fn repeated_rollbacks_retrace_gateways_and_loops() {
 fn inside_a_branch_it_leaves_the_siblings_alone() {
     let mut world = run(BLOCK, &[]);
     world.complete("draft a1");
-    assert!(world.refuse(rollback("", 1)).contains("several places"));
+    assert!(world.reject(rollback("", 1)).contains("several places"));
     assert_eq!(world.back("a2").tasks(), "a1 b");
     assert_eq!(world.complete("b a1").work("job").back("").tasks(), "a1");
     world.complete("a1 a2 sign").assert_completed();
@@ -202,7 +202,7 @@ fn compensation_undoes_what_is_rolled_back_and_nothing_else() {
     world.work("job1").complete("a").work("job2").work("job3");
     world.obey(Command::Rollback { from: at(""), steps: 1, compensate: true, by: by("clerk") });
     assert_eq!(world.tasks(), "un-job3");
-    assert!(world.refuse(rollback("", 1)).contains("compensation is under way"));
+    assert!(world.reject(rollback("", 1)).contains("compensation is under way"));
     assert_eq!(world.complete("un-job3 un-job2").tasks(), "a");
     world.complete("a").work("job2").work("job3").complete("b un-job3 un-job2 un-job1").assert_completed();
 }

@@ -20,8 +20,8 @@ fn what_comes_meanwhile_is_applied_on_resuming() {
         .sleep(5)
         .message_with("a", json!({"n": 1}))
         .set(json!({"go": true}));
-    world.refuse(Command::Trigger { subscription, variables: Default::default() });
-    assert!(world.refuse(next("a", "clerk")).contains("suspended"));
+    world.reject(Command::Trigger { subscription, variables: Default::default() });
+    assert!(world.reject(next("a", "clerk")).contains("suspended"));
     assert_eq!((world.active(), world.variable("n")), (before, json!(null)));
     assert!(world.instances[0].subscriptions.is_empty() && world.instances[0].jobs.is_empty());
     assert_eq!((world.obey(Command::Resume).tasks(), world.variable("n")), ("a b c d e".into(), json!(1)));

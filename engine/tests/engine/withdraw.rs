@@ -11,12 +11,12 @@ use crate::world::*;
 fn only_who_approved_may_and_only_until_somebody_acts() {
     let mut world = run("start > a > job > and > b > end; and > c > d", &[]);
     world.act("a", TaskAction::Claim, "clerk").obey(next("", "clerk")).work("job");
-    assert!(world.refuse(withdraw("deputy")).contains("`deputy` has completed no such task"));
+    assert!(world.reject(withdraw("deputy")).contains("`deputy` has completed no such task"));
     assert_eq!((world.obey(withdraw("clerk")).tasks(), world.assignees()), ("a".into(), "clerk".into()));
     world.obey(next("", "clerk")).work("job").act("b", TaskAction::Claim, "deputy");
-    assert!(world.refuse(withdraw("clerk")).contains("acted on `b`"));
+    assert!(world.reject(withdraw("clerk")).contains("acted on `b`"));
     world.act("b", TaskAction::Unclaim, "deputy").obey(next("c", "deputy"));
-    assert!(world.refuse(withdraw("clerk")).contains("acted on `c`"));
+    assert!(world.reject(withdraw("clerk")).contains("acted on `c`"));
     assert_eq!(world.obey(withdraw("deputy")).obey(withdraw("clerk")).tasks(), "a");
 }
 
@@ -38,7 +38,7 @@ fn in_a_running_loop_only_that_signature_is_taken_back() {
         world.complete("y");
         assert_eq!(world.send(0, withdraw("x")).is_ok(), !sequential);
         assert_eq!(world.complete(if sequential { "z" } else { "x z" }).tasks(), "last");
-        world.refuse(withdraw("y"));
+        world.reject(withdraw("y"));
         assert!(world.obey(withdraw("z")).assignees().starts_with('x'));
     }
 }
@@ -47,11 +47,11 @@ fn in_a_running_loop_only_that_signature_is_taken_back() {
 fn a_task_user_who_approved_nothing_learns_nothing() {
     let mut world = run("start > a > b", &[]);
     let command = Command::Withdraw { element_id: None, compensate: false, by: task_user("deputy", "") };
-    assert!(world.complete("a").refuse(command).contains("their own tasks"));
+    assert!(world.complete("a").reject(command).contains("their own tasks"));
 }
 
 #[test]
 fn a_jump_stands() {
     let mut world = run("start > a > b > c", &[]);
-    assert!(world.complete("a").jump("", "c").refuse(withdraw("clerk")).contains("has jumped from `b`"));
+    assert!(world.complete("a").jump("", "c").reject(withdraw("clerk")).contains("has jumped from `b`"));
 }

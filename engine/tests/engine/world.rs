@@ -94,7 +94,7 @@ impl World {
     pub fn start(&mut self, process: usize, start: &Start) -> Verdict {
         let index = self.instances.len();
         let identity = Identity { instance: InstanceId(index as i64), definition: 7, tenant: "acme" };
-        let step = weir_engine::start(&self.processes[process], identity, start, self.now)?;
+        let step = StepBudget::default().start(&self.processes[process], identity, start, self.now)?;
         let caller = start.caller.as_ref().map(|caller| (caller.instance, caller.call));
         self.instances.push(Instance {
             process,
@@ -131,8 +131,8 @@ impl World {
     /// One step. What it sends stays in the outbox.
     pub fn step(&mut self, index: usize, commands: &[Command]) -> Vec<Verdict> {
         let commands: Vec<&Command> = commands.iter().collect();
-        let ((step, verdicts), bytes) =
-            self.load(index, |process, saved| step(process, saved, &commands, self.now));
+        let ((step, verdicts), bytes) = self
+            .load(index, |process, saved| StepBudget::default().step(process, saved, &commands, self.now));
         self.bytes += bytes;
         if verdicts.iter().any(Result::is_ok) {
             self.commit(index, step);

@@ -50,7 +50,7 @@ pub(super) fn call(
         },
         _ if !is_jackson => return Ok(None),
         ("textValue", []) if !matches!(node.view(), View::Text(_)) => Value::NULL,
-        // A list or a map has had these already.
+        // For a list or a map, these methods are operations and never get here.
         ("path", [_]) => found(None),
         ("get", [_]) => Value::NULL,
         ("has" | "hasNonNull", [_]) => false.into(),

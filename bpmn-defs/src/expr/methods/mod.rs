@@ -20,8 +20,8 @@ use super::limits::Work;
 use super::view::{View, entry, items};
 use crate::fault::quote;
 
-/// Called on an unknown name, these mean a variable that is not set. Taking them for a bean's
-/// methods would leave the instance waiting for a job that nobody serves.
+/// If one of these is called on an unknown name, the name is a variable that is not set. Taking it for a bean
+/// would leave the instance waiting for a job that nobody serves.
 const VALUE_METHODS: &str = "after asText before boolValue booleanValue compareTo concat contains containsKey \
     doubleValue elements endsWith equals equalsIgnoreCase hasProp indexOf intValue isBlank isEmpty keySet length \
     longValue numberValue prop size startsWith stringValue substring toLowerCase toString toUpperCase trim";

@@ -40,20 +40,15 @@ pub struct Operation {
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub(super) enum Edit {
-    Splice {
-        at: usize,
-        removed: usize,
-        inserted: Option<Source>,
-    },
-    Put {
-        name: String,
-        value: Source,
-    },
-    /// Of the first argument's items or entries.
+    /// Removes items of a list, and may insert one in their place.
+    Splice { at: usize, removed: usize, inserted: Option<Source> },
+    /// Sets an entry of a map.
+    Put { name: String, value: Source },
+    /// Adds the first argument's items or entries.
     AddAll,
-    Delete {
-        names: Vec<String>,
-    },
+    /// Removes entries of a map.
+    Delete { names: Vec<String> },
+    /// Removes everything.
     Clear,
 }
 
@@ -74,33 +69,20 @@ pub(super) enum Key {
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum Answer {
-    Constant {
-        value_type: ValueType,
-        json: String,
-    },
-    Argument {
-        place: usize,
-    },
+    /// A value that the operation has worked out itself.
+    Constant { value_type: ValueType, json: String },
+    /// One of the call's arguments.
+    Argument { place: usize },
     /// The member after the edit, or null. If a type is given, the member is that kind of node.
-    Member {
-        key: Key,
-        value_type: Option<ValueType>,
-    },
+    Member { key: Key, value_type: Option<ValueType> },
     /// The member as it was before the edit.
-    Former {
-        key: Key,
-    },
+    Former { key: Key },
+    /// The collection itself, after the edit.
     Receiver,
     /// The same collection as another type.
-    Alias {
-        value_type: ValueType,
-    },
+    Alias { value_type: ValueType },
     /// A new list of these items, or of a map's values.
-    Items {
-        from: usize,
-        to: usize,
-        value_type: ValueType,
-    },
+    Items { from: usize, to: usize, value_type: ValueType },
     /// A list with a `key` and a `value` for each entry.
     Entries,
 }

@@ -15,7 +15,7 @@ use crate::fault::quote;
 use filter::Filter;
 use function::Function;
 
-/// What keeping a match costs, as bytes looked through. It bounds the memory of a query.
+/// The work that is counted for each match, in bytes. It bounds the memory of a query.
 pub(super) const WORK_PER_MATCH: usize = 64;
 
 struct Path {
@@ -123,7 +123,7 @@ impl Query<'_> {
                 let bound = |index: i64| usize::try_from(from_end(index, size)).unwrap_or(0);
                 matches.extend(items(json).take(to.map_or(size, bound)).skip(from.map_or(0, bound)));
             }
-            // At any depth, the maps in a list come up by themselves.
+            // After `..` a list's maps are visited anyway, so only a plain step filters the items.
             Selector::Filter(filter) if is_list && !step.is_deep => {
                 for item in items(json) {
                     matches.extend(filter.accepts(item, self)?.then_some(item));

@@ -16,7 +16,7 @@ const MAX_BYTES: usize = 64 << 10;
 /// Of filters, parentheses and lists. Parsing and evaluation recurse, on top of the expression's own depth.
 const MAX_DEPTH: usize = 16;
 
-/// Each with whether it is negated. Longer spellings come before those that they begin with.
+/// Each spelling, its relation, and whether that is negated. Longer spellings come before their prefixes.
 const RELATIONS: [(&str, Relation, bool); 16] = [
     ("===", Relation::Identical, false),
     ("!==", Relation::Identical, true),

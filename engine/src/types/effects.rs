@@ -2,6 +2,7 @@
 //! one step does not appear, and no id is both put and removed. Text in effects, unlike text in
 //! variables, never holds NUL, and names, types and keys are at most 255 characters long.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,10 +10,17 @@ use bpmn_defs::{ElementIndex, Variables};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    CallId, Command, Delegation, IncidentId, InstanceId, JobId, Move, PartId, Start, SubscriptionId, TaskId,
-    TimerId, VisitId,
+use super::{
+    CallId, Command, Delegation, IncidentId, InstanceId, JobId, Listening, Message, Move, PartId, Start,
+    SubscriptionId, TaskId, TimerId, VisitId,
 };
+
+/// An instance's saved state, with those of its parts that the caller has loaded.
+#[derive(Clone, Debug, Default)]
+pub struct Saved {
+    pub head: Vec<u8>,
+    pub parts: BTreeMap<PartId, Vec<u8>>,
+}
 
 /// The result of running an instance to its next waits.
 #[derive(Debug, Default)]
@@ -20,9 +28,9 @@ pub struct Step {
     pub head: Vec<u8>,
     pub parts: Changes<(PartId, Vec<u8>), PartId>,
     pub status: Status,
-    /// Its jobs that no worker has yet must be removed. When it resumes, all are put again, and one
-    /// that is still there with the same attempt must be left alone. A row that a later step removes
-    /// may be gone by then.
+    /// While it is true, the store must remove the jobs that no worker has taken. On resuming, all jobs are
+    /// put again, and a row that is still there with the same attempt must be left alone. A later step may
+    /// remove a row that is already gone.
     pub suspended: bool,
     pub was_suspended: bool,
     /// The instance has ended, is suspended, has an incident, or waits for a person or a message.
@@ -30,31 +38,31 @@ pub struct Step {
     /// A put replaces an earlier attempt of the same job. A finished attempt is `removed` unless
     /// the step puts another.
     pub jobs: Changes<Job, JobId>,
-    /// Of the failures that external workers reported, in this step or during a suspension that it ends.
+    /// The pauses that external workers asked for with their failures, also during a suspension that ends.
     pub pauses: Vec<Pause>,
     pub timers: Changes<Timer, TimerId>,
     pub tasks: Changes<Task, TaskId>,
     pub incidents: Changes<Incident, IncidentId>,
     pub subscriptions: Changes<Subscription, SubscriptionId>,
-    pub listening: crate::Listening,
+    pub listening: Listening,
     /// The new business key, if the model set or cleared it.
     pub business_key: Option<Option<String>>,
     /// Visits that ended in this step.
     pub visits: Vec<Visit>,
-    /// Visits of earlier steps that this one has rolled back, a withdrawn one with the reason. Some
-    /// of the ids name no visit.
+    /// Visits of earlier steps that this step has rolled back. A withdrawn one comes with the reason. Some of
+    /// the ids belong to tokens between elements, and have no row.
     pub rolled_back: Vec<(VisitId, Option<Box<Move>>)>,
     /// Effects on other instances, to be delivered in this order.
     pub sent: Vec<Sent>,
     /// Messages that were kept while it was suspended, and that it no longer waits for.
-    pub returned: Vec<crate::Message>,
+    pub returned: Vec<Message>,
     pub index: Index,
 }
 
 /// What changed about the ways in which searches find the instance.
 #[derive(Debug, Default)]
 pub struct Index {
-    /// By how many the tokens at each element have grown that wait for something other than a job.
+    /// For each element, the change in the number of tokens that wait there for anything but a job.
     pub waiting: Vec<(Arc<str>, i32)>,
     /// If any changed: the business key, the process's name and the texts in its small variables.
     pub texts: Option<Vec<String>>,

@@ -9,9 +9,8 @@ use bpmn_defs::expr::{Change, Property};
 use bpmn_defs::{ElementIndex, Json, Variables};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Actor, CallId, Choice, IncidentId, InstanceId, JobId, Message, Pick, SubscriptionId, TaskAction, TaskId,
-    TimerId,
+use super::{
+    Actor, CallId, IncidentId, InstanceId, JobId, Message, Pick, SubscriptionId, TaskAction, TaskId, TimerId,
 };
 
 /// How a new instance begins.
@@ -28,7 +27,7 @@ pub struct Start {
     pub caller: Option<Caller>,
 }
 
-/// The call activity that an instance answers to.
+/// The call activity that started an instance.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Caller {
     pub instance: InstanceId,
@@ -70,7 +69,7 @@ impl Raised {
     }
 }
 
-/// What a new instance is called, as its expressions see it.
+/// The ids of a new instance, as its expressions see them.
 #[derive(Clone, Copy, Debug)]
 pub struct Identity<'a> {
     pub instance: InstanceId,
@@ -80,110 +79,58 @@ pub struct Identity<'a> {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
-    FinishJob {
-        job: JobId,
-        attempt: u32,
-        outcome: JobOutcome,
-        run: JobRun,
-    },
-    ReportJob {
-        job: JobId,
-        report: Box<crate::Report>,
-    },
-    /// Of a job, or of an incident that has none.
-    SetRetries {
-        work: i64,
-        retries: u32,
-    },
-    SetPriority {
-        job: JobId,
-        priority: i32,
-    },
-    FireTimer {
-        timer: TimerId,
-    },
+    /// The outcome of an attempt on a Weir node.
+    FinishJob { job: JobId, attempt: u32, outcome: JobOutcome, run: JobRun },
+    /// The report of an external worker.
+    ReportJob { job: JobId, report: Box<Report> },
+    /// Sets the attempts left of a job, or retries an incident that has no job.
+    SetRetries { work: i64, retries: u32 },
+    /// Sets a job's priority, the instance's own included.
+    SetPriority { job: JobId, priority: i32 },
+    /// Fires a timer event, or ends the pause before a job's next attempt.
+    FireTimer { timer: TimerId },
+    /// Completes a user task by its id.
     CompleteTask {
         task: TaskId,
         variables: Variables,
         #[serde(default)]
         by: Box<Actor>,
     },
-    RetryIncident {
-        incident: IncidentId,
-    },
-    SetVariables {
-        variables: Variables,
-    },
+    /// Does again what failed, with the present variables.
+    RetryIncident { incident: IncidentId },
+    /// Sets process variables.
+    SetVariables { variables: Variables },
     /// Sets process variables, and then removes some.
-    EditVariables {
-        variables: Variables,
-        removed: Vec<String>,
-    },
+    EditVariables { variables: Variables, removed: Vec<String> },
     /// Delivers a signal, or a message that has nothing but variables.
-    Trigger {
-        subscription: SubscriptionId,
-        variables: Variables,
-    },
-    Deliver {
-        subscription: SubscriptionId,
-        message: Box<Message>,
-    },
-    /// News of a called instance.
-    Called {
-        call: CallId,
-        event: CallEvent,
-    },
+    Trigger { subscription: SubscriptionId, variables: Variables },
+    /// Delivers a message.
+    Deliver { subscription: SubscriptionId, message: Box<Message> },
+    /// Reports what has become of a called instance.
+    Called { call: CallId, event: CallEvent },
     /// Completes the open user task or receive task.
-    Next {
-        at: Pick,
-        variables: Variables,
-        by: Box<Actor>,
-    },
+    Next { at: Pick, variables: Variables, by: Box<Actor> },
     /// Goes back over this many user tasks.
-    Rollback {
-        from: Pick,
-        steps: u32,
-        compensate: bool,
-        by: Box<Actor>,
-    },
+    Rollback { from: Pick, steps: u32, compensate: bool, by: Box<Actor> },
     /// Goes back to the sender's latest task, unless somebody has acted since.
-    Withdraw {
-        element_id: Option<String>,
-        compensate: bool,
-        by: Box<Actor>,
-    },
-    Jump {
-        from: Pick,
-        to: String,
-        variables: Variables,
-        by: Box<Actor>,
-    },
-    ActOnTask {
-        task: TaskId,
-        action: TaskAction,
-        variables: Variables,
-        by: Box<Actor>,
-    },
-    AddSigner {
-        at: Pick,
-        signer: Json,
-        by: Box<Actor>,
-    },
-    RemoveSigner {
-        at: Pick,
-        signer: Json,
-        by: Box<Actor>,
-    },
-    /// Also for the instances that it has called.
+    Withdraw { element_id: Option<String>, compensate: bool, by: Box<Actor> },
+    /// Puts a token at any activity or gateway.
+    Jump { from: Pick, to: String, variables: Variables, by: Box<Actor> },
+    /// Claims, assigns, delegates or resolves a task, which stays open.
+    ActOnTask { task: TaskId, action: TaskAction, variables: Variables, by: Box<Actor> },
+    /// Adds an iteration to a running multi-instance activity.
+    AddSigner { at: Pick, signer: Json, by: Box<Actor> },
+    /// Removes an iteration that has not been completed.
+    RemoveSigner { at: Pick, signer: Json, by: Box<Actor> },
+    /// Suspends the instance and those that it has called.
     Suspend,
+    /// Ends a suspension, and applies the commands that were deferred.
     Resume,
     /// Ends the instance as cancelled at once, with everything that it waits for. Listeners that
     /// need a job, or that fail, are passed over.
     Cancel,
-    /// A `Cancel` that history puts down to somebody.
-    Finish {
-        by: Box<Actor>,
-    },
+    /// A `Cancel` whose sender is shown in history.
+    Finish { by: Box<Actor> },
     /// The call activity was interrupted. The instance ends as cancelled once its listeners have run.
     Interrupt,
 }
@@ -222,6 +169,10 @@ impl Command {
         }
     }
 
+    pub(crate) fn into_message(self) -> Option<Message> {
+        if let Self::Deliver { message, .. } = self { Some(*message) } else { None }
+    }
+
     /// The task that it names.
     pub fn task(&self) -> Option<TaskId> {
         match self {
@@ -240,26 +191,14 @@ impl Command {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum JobOutcome {
     /// `result` is the value of a bean call or a script.
-    Completed {
-        variables: Variables,
-        result: Option<Json>,
-    },
+    Completed { variables: Variables, result: Option<Json> },
     /// A script's value, and what it changed, in order.
-    Scripted {
-        changes: Vec<Change>,
-        result: Json,
-    },
+    Scripted { changes: Vec<Change>, result: Json },
     /// A script threw a BPMN error. What it had changed counts if something catches that.
-    ScriptThrew {
-        changes: Vec<Change>,
-        code: String,
-        message: Option<String>,
-    },
-    BpmnError {
-        code: String,
-        message: Option<String>,
-        variables: Variables,
-    },
+    ScriptThrew { changes: Vec<Change>, code: String, message: Option<String> },
+    /// The handler threw a BPMN error.
+    BpmnError { code: String, message: Option<String>, variables: Variables },
+    /// The attempt failed.
     Failed {
         message: String,
         #[serde(deserialize_with = "retry_or_flag")]
@@ -267,10 +206,7 @@ pub enum JobOutcome {
     },
     /// The work goes on elsewhere. The job holds no slot until its next attempt, which is given the
     /// checkpoint, and its earlier failures no longer count.
-    Pending {
-        pause: Duration,
-        checkpoint: Checkpoint,
-    },
+    Pending { pause: Duration, checkpoint: Checkpoint },
 }
 
 /// Whether and when a failed job has another attempt. Without one it becomes an incident.
@@ -316,10 +252,40 @@ pub struct JobRun {
     pub handler_time: Duration,
 }
 
+/// An external worker's answer to the attempt that is open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub worker: Arc<str>,
+    pub variables: Variables,
+    /// Seen by the element's listeners and output mappings only.
+    pub locals: Variables,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Ending {
+    /// The work is done.
+    Completed,
+    /// The worker threw a BPMN error.
+    BpmnError { code: String, message: Option<String> },
+    /// With retries left, the next attempt is offered at once. The caller keeps it locked for `pause`.
+    Failed { failure: Failure, pause: Duration },
+}
+
+/// Why a job's last attempt failed. External workers count their own retries, and read the count
+/// back with the next attempt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    pub message: Option<String>,
+    pub details: Option<String>,
+    pub retries: Option<u32>,
+}
+
 /// What `execution` is in a call's `out` mappings: the called instance. Formats 1 and 2 leave it empty.
 pub type Execution = BTreeMap<Property, Json>;
 
-/// What a call activity hears of the instance that it called.
+/// What a call activity is told of the instance that it called.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum CallEvent {
     Completed {
@@ -327,7 +293,7 @@ pub enum CallEvent {
         #[serde(default)]
         execution: Execution,
     },
-    /// `ended` if the called instance has stopped, because the catcher interrupts.
+    /// It threw an error or an escalation. `ended` is true if the catcher interrupts, so that it has stopped.
     Raised {
         raised: Raised,
         variables: Variables,
@@ -337,38 +303,6 @@ pub enum CallEvent {
     },
     /// The called instance was cancelled by somebody other than its caller.
     Cancelled,
-    /// There is no such definition, or it refused the start.
+    /// There is no such definition, or it rejected the start.
     NotStarted { reason: String },
-}
-
-/// Whether a command was accepted.
-pub type Verdict = Result<(), Rejection>;
-
-/// Why a command changed nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Rejection {
-    #[error("the instance has already ended")]
-    Ended,
-    /// The job, timer, task, incident, subscription or call is not open.
-    #[error("{0}")]
-    NotOpen(String),
-    /// The command's content can't be used: a limit, or no start event to begin at.
-    #[error("{0}")]
-    Invalid(String),
-    #[error("the instance is suspended; resume it first")]
-    Suspended,
-    #[error("the instance is at several places; name one of the choices")]
-    Ambiguous(Vec<Choice>),
-    /// The move has nowhere to go, or the instance could not reach its end from there.
-    #[error("{0}")]
-    Illegal(String),
-    #[error("a task user can act only on their own tasks")]
-    NotYours,
-    /// A task user sent a variable that their task doesn't let them set.
-    #[error("{0}")]
-    NotWritable(String),
-    #[error("the task is assigned to `{0}`")]
-    Claimed(String),
-    #[error("{0}")]
-    Delegation(&'static str),
 }

@@ -1,12 +1,11 @@
-//! Reads an instance without changing it.
+//! Reads where an instance is, and its active visits.
 
-use bpmn_defs::Process;
-use bpmn_defs::model::{ActivityKind, ElementKind, Gateway, Throw};
+use bpmn_defs::model::{ActivityKind, ElementKind, Gateway, Process, Throw};
 use jiff::Timestamp;
 
 use crate::run::{element_id, shown_incident, shown_visit};
 use crate::state::{Role, State, Token, TokenId, Wait};
-use crate::{LoadError, Saved, View, Visit, VisitId};
+use crate::types::{LoadError, Saved, View, Visit, VisitId};
 
 /// The instance as its users see it at `now`.
 pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, LoadError> {
@@ -15,6 +14,7 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
     let variables = state.variables(TokenId::ROOT, 1, |_| true)?;
     state.load_all()?;
     let tokens = || state.tokens.iter().map(|(_, token)| token);
+    let failed = state.tokens.iter().filter(|(_, it)| it.job.as_ref().is_some_and(|job| job.failures > 0));
     Ok(View {
         status: state.head.status,
         suspended: state.head.suspended,
@@ -25,11 +25,8 @@ pub fn view(process: &Process, saved: &Saved, now: Timestamp) -> Result<View, Lo
             .collect(),
         variables,
         incidents: tokens().filter_map(|token| shown_incident(process, token)).collect(),
-        failed_jobs: state
-            .tokens
-            .iter()
-            .filter(|(_, token)| token.job.as_ref().is_some_and(|job| job.failures > 0))
-            .filter_map(|(id, _)| state.work(process, id).filter(|work| work.incident.is_none()))
+        failed_jobs: failed
+            .filter_map(|(id, _)| state.work(process, id).filter(|it| it.incident.is_none()))
             .collect(),
         timing: state.head.clock.timing(),
     })

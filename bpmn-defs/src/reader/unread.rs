@@ -1,5 +1,5 @@
-//! Whatever the reader did not ask for. What would change a run is refused, what is known to change
-//! nothing passes, and the rest gets a warning.
+//! Checks the XML that the reader did not ask for. What would change a run is refused, what is known to
+//! change nothing passes, and the rest gets a warning.
 
 use super::Reader;
 use crate::fault::quote;
@@ -16,8 +16,8 @@ const DESCRIPTIVE_ATTRIBUTES: &str = "id name isExecutable processType isClosed 
     evaluatesToTypeRef textFormat itemSubjectRef itemRef structureRef isCollection associationDirection \
     parallelMultiple method protocol language";
 
-/// Weir commits at every wait and runs every job apart, which leaves transaction hints little to
-/// decide, and nothing outside elements. The rest are notes for modellers, task lists and history viewers.
+/// Extensions that change nothing in Weir. Transaction hints have little to decide, since Weir commits at
+/// every wait. The rest are notes for modellers, task lists and history viewers.
 const INERT_EXTENSIONS: &str = "async asyncBefore asyncAfter asyncLeave asyncLeaveExclusive exclusive \
     completeAsync noWaitStatesAsyncLeave parallelInSameTransaction isEagerExecutionFetching \
     fallbackToDefaultTenant properties modelerTemplate modelerTemplateVersion modelerTemplateIcon \
@@ -87,8 +87,8 @@ fn listed(list: &str, name: &str) -> bool {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn leftovers(&mut self, element: &'a Item) {
-        if element.progress.get() == Progress::Settled {
+    pub(super) fn check_unread(&mut self, element: &'a Item) {
+        if element.progress.get() == Progress::Done {
             return;
         }
         for attribute in &element.attributes {
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         for child in &element.children {
             match child.progress.get() {
                 Progress::Unread => self.unread_element(child),
-                Progress::Read | Progress::Settled => self.leftovers(child),
+                Progress::Read | Progress::Done => self.check_unread(child),
             }
         }
     }
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
 
     fn unread_element(&mut self, element: &'a Item) {
         match (element.namespace, element.name()) {
-            (Namespace::Bpmn, "extensionElements") => self.leftovers(element),
+            (Namespace::Bpmn, "extensionElements") => self.check_unread(element),
             (Namespace::Bpmn, name) if listed(DESCRIPTIVE_ELEMENTS, name) => {}
             (Namespace::Bpmn, "dataInputAssociation" | "dataOutputAssociation") => {
                 self.data_association(element)

@@ -8,9 +8,9 @@ use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::model::{Action, Formula, Parameter};
 use bpmn_defs::{Process, Variables};
 
-use crate::run::{Facts, element_id, event_name, local_scope};
+use crate::run::{Properties, element_id, event_name, local_scope};
 use crate::state::{Locals, Stage, State, Token, TokenId, Wait, page_of};
-use crate::{JobId, JobInput, LoadError, Saved, Script};
+use crate::types::{JobId, JobInput, LoadError, Saved, Script};
 
 /// Which of the variables in a job's scope its handler is given. The others are not loaded, so that
 /// a loop's iterations needn't each pay for its whole collection.
@@ -81,7 +81,7 @@ impl Needs {
     }
 }
 
-/// Its only variables are the injected fields.
+/// A job's input with only its injected fields as variables.
 fn without_variables(
     process: &Process,
     state: &State,
@@ -116,7 +116,7 @@ fn own_inputs(process: &Process, token: &Token, fields: &Variables) -> BTreeMap<
             (&element.inputs[..], element.service().map(|service| &service.action))
         }
         (Stage::StartListeners, _) => (&[][..], listeners.start.get(token.cursor)),
-        (Stage::EndListeners | Stage::Farewell, _) => (&[][..], listeners.end.get(token.cursor)),
+        (Stage::EndListeners | Stage::Terminate, _) => (&[][..], listeners.end.get(token.cursor)),
         _ => (&[][..], None),
     };
     let injected = if let Some(Action::Job(job)) = action { &job.fields[..] } else { &[] };
@@ -137,7 +137,7 @@ fn script(
     needs: &Needs,
 ) -> Result<Script, LoadError> {
     let task = state.task(token)?;
-    let facts = Facts { process, state, token, task: task.as_ref(), user };
+    let properties = Properties { process, state, token, task: task.as_ref(), user };
     let large = scopes.iter().flat_map(|locals| locals.large_names());
     let own = local_scope(process, &state.tokens, token);
     let own = state.tokens.chain(token).zip(scopes).find(|((scope, _), _)| *scope == own);
@@ -150,10 +150,7 @@ fn script(
     Ok(Script {
         source,
         withheld,
-        properties: Property::ALL
-            .into_iter()
-            .filter_map(|name| Some((name, facts.property(name)?)))
-            .collect(),
+        properties: Property::all().filter_map(|name| Some((name, properties.property(name)?))).collect(),
         locals: own
             .into_iter()
             .flat_map(|(_, locals)| locals.names())

@@ -1,11 +1,11 @@
-//! What people's commands are made of.
+//! Who sends a command, and which task or element they mean.
 
 use std::sync::Arc;
 
 use bpmn_defs::assignment::VariablesRead;
 use serde::{Deserialize, Serialize};
 
-use crate::{InstanceId, Rejection, TaskId};
+use super::{InstanceId, Rejection, TaskId};
 
 /// Who sends a command, and why.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,15 +13,15 @@ use crate::{InstanceId, Rejection, TaskId};
 pub struct Actor {
     pub user: Option<String>,
     pub comment: Option<String>,
-    /// The groups of somebody who may act on their own tasks only.
+    /// Set for a task user, who may act only on their own tasks. It lists their groups.
     pub limited_to: Option<Vec<String>>,
-    /// The variables by which tasks are assigned, also in the instance's callers and callees. Somebody
-    /// who is limited can't overwrite them without a form field. Unless they are given, all count.
+    /// The variables by which tasks are assigned, also in the instance's callers and callees. A task user
+    /// can't overwrite them without a form field. `None` stands for all variables.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assigning: Option<VariablesRead>,
 }
 
-/// Which of the places that an instance is at a command means. It may be left open if that is clear.
+/// Picks one of the places at which an instance waits. It may be empty if there is only one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pick {
@@ -57,7 +57,7 @@ pub enum TaskAction {
     /// The assignee becomes the owner, and gets the task back when it is resolved.
     Delegate(String),
     Resolve,
-    /// The caller keeps the text.
+    /// The engine only checks the permission. Its caller stores the text.
     Comment,
 }
 

@@ -1,36 +1,17 @@
 //! Checks a command, hands it to the token that waits for it, and lets the instance move.
 
-use bpmn_defs::Variables;
 use bpmn_defs::expr::Scope;
 use bpmn_defs::model::MAX_NAME_CHARS;
 
-use super::Run;
 use crate::elements::{call_activity, catch_event, process, timer_event};
-use crate::moves::{jump, plan, rollback, withdraw};
+use crate::moves::{jump, rollback, withdraw};
 use crate::people::{handover, open, signers};
+use crate::run::Run;
 use crate::state::{Lineage, TokenId, Wait, page_of};
 use crate::text::abridge;
-use crate::{Command, LoadError, MoveKind, Rejection, Status, Verdict};
+use crate::types::{Command, CommandError, LoadError, MoveKind, Rejection, Status, Verdict};
 
-/// Why a command was not applied.
-pub(crate) enum CommandError {
-    Load(LoadError),
-    Rejected(Rejection),
-}
-
-impl From<LoadError> for CommandError {
-    fn from(error: LoadError) -> Self {
-        Self::Load(error)
-    }
-}
-
-impl From<Rejection> for CommandError {
-    fn from(rejection: Rejection) -> Self {
-        Self::Rejected(rejection)
-    }
-}
-
-/// The wait that a command names.
+/// The id of the job, timer, task or other wait that a command names.
 fn target(command: &Command) -> Option<i64> {
     match command {
         Command::FinishJob { job, .. } | Command::ReportJob { job, .. } => Some(job.0),
@@ -52,7 +33,7 @@ impl Run<'_> {
         for command in commands {
             let user = command.actor().and_then(|by| by.user.as_deref());
             (self.user, self.lineage) = (user.map(|user| abridge(user, MAX_NAME_CHARS)), Lineage::default());
-            self.left_over = self.state.head.agenda.stack.len();
+            self.earlier_work = self.state.head.agenda.stack.len();
             verdicts.push(match self.apply(command) {
                 Ok(()) => Ok(self.work()?),
                 Err(CommandError::Rejected(rejection)) => Err(rejection),
@@ -77,7 +58,7 @@ impl Run<'_> {
                 }
             }
             Command::Finish { by } => {
-                plan::note_reason(self, vec![TokenId::ROOT], MoveKind::Finish, by)?;
+                self.note_reason(vec![TokenId::ROOT], MoveKind::Finish, by)?;
                 process::cancel(self)?;
             }
             Command::Cancel => process::cancel(self)?,
@@ -148,20 +129,30 @@ impl Run<'_> {
             }
             Command::Called { call, event } => {
                 let id = self.waiter("call", call.0, |wait| matches!(wait, Wait::Call(_)))?;
-                call_activity::hear(self, id, event)?;
+                call_activity::apply_event(self, id, event)?;
             }
         }
         Ok(())
     }
 
-    pub fn waiter(&mut self, what: &str, id: i64, fits: fn(&Wait) -> bool) -> Result<TokenId, CommandError> {
-        match self.state.waiter(id)? {
-            Some((token, wait)) if fits(wait) => Ok(token),
-            _ => Err(Rejection::NotOpen(format!("{what} {id} is not open")).into()),
+    fn unsuspend(&mut self) -> Result<(), LoadError> {
+        let deferred = self.take_deferred()?;
+        self.tell_called(&Command::Resume)?;
+        self.state.head.suspended = false;
+        let verdicts = self.apply_all(&deferred.iter().collect::<Vec<_>>())?;
+        for (command, verdict) in deferred.into_iter().zip(verdicts) {
+            match (command, verdict) {
+                (_, Ok(())) => {}
+                (Command::ReportJob { job, .. }, Err(Rejection::Invalid(message))) => {
+                    self.fail_report(job, &message)?
+                }
+                (
+                    command @ (Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. }),
+                    Err(Rejection::Invalid(_)),
+                ) => self.send_again(subscription, command)?,
+                (command, Err(_)) => self.returned.extend(command.into_message()),
+            }
         }
-    }
-
-    pub fn admit(&self, variables: &Variables) -> Verdict {
-        self.check_variables(variables).map_err(Rejection::Invalid)
+        Ok(())
     }
 }

@@ -2,8 +2,9 @@
 
 use bpmn_defs::{Json, Process};
 
+use super::{Selection, work_with_variables};
 use crate::state::{State, TokenId};
-use crate::{JobId, LoadError, Saved, Selection, work_with_variables};
+use crate::types::{JobId, LoadError, Saved, Status};
 
 /// What one execution sees under a name.
 pub struct ExecutionVariable {
@@ -22,7 +23,7 @@ pub fn execution_variable(
 ) -> Result<Option<ExecutionVariable>, LoadError> {
     let (mut state, id) = (State::load(saved)?, execution.map_or(TokenId::ROOT, TokenId));
     state.load_pages([id.page()])?;
-    let Some(token) = state.tokens.get(id).filter(|_| state.head.status == crate::Status::Active) else {
+    let Some(token) = state.tokens.get(id).filter(|_| state.head.status == Status::Active) else {
         return Ok(None);
     };
     let job = token.job.as_ref().map(|job| job.id);

@@ -1,14 +1,14 @@
-//! A stack of any length of which only the top is kept in place.
+//! A stack of any length. Its top is stored inline, and the rest in parts.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{IdSet, Parts};
 use crate::limits::INLINE_BYTES;
-use crate::{LoadError, PartId};
+use crate::types::{LoadError, PartId};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Pile<T> {
+pub(crate) struct Stack<T> {
     top: Vec<T>,
     /// About how many bytes were pushed on `top`.
     weight: usize,
@@ -16,31 +16,19 @@ pub(crate) struct Pile<T> {
     below: IdSet,
 }
 
-impl<T> Default for Pile<T> {
+impl<T> Default for Stack<T> {
     fn default() -> Self {
         Self { top: Vec::new(), weight: 0, below: IdSet::default() }
     }
 }
 
-impl<T> Pile<T> {
+impl<T> Stack<T> {
     pub fn is_empty(&self) -> bool {
         self.top.is_empty() && self.below.is_empty()
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = PartId> {
+    pub fn parts(&self) -> impl Iterator<Item = PartId> + Clone {
         self.below.iter().map(PartId)
-    }
-
-    fn read_below(&self, parts: &Parts) -> Result<Vec<T>, LoadError>
-    where
-        T: DeserializeOwned,
-    {
-        parts.require(self.parts())?;
-        let mut items = Vec::new();
-        for id in self.parts() {
-            items.append(&mut parts.read(id)?);
-        }
-        Ok(items)
     }
 
     pub fn release(self, parts: &mut Parts) {
@@ -48,7 +36,7 @@ impl<T> Pile<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Pile<T> {
+impl<T: Serialize + DeserializeOwned> Stack<T> {
     pub fn push(&mut self, item: T, weight: usize, parts: &mut Parts) {
         self.top.push(item);
         self.weight += weight;
@@ -72,16 +60,16 @@ impl<T: Serialize + DeserializeOwned> Pile<T> {
 
     /// All items, from the bottom up.
     pub fn into_vec(mut self, parts: &mut Parts) -> Result<Vec<T>, LoadError> {
-        let mut items = self.read_below(parts)?;
+        let mut items = parts.read_all(self.parts())?;
         items.append(&mut self.top);
         self.release(parts);
         Ok(items)
     }
 }
 
-impl<T: Clone + DeserializeOwned> Pile<T> {
+impl<T: Clone + DeserializeOwned> Stack<T> {
     /// A copy of all items, from the bottom up.
     pub fn to_vec(&self, parts: &Parts) -> Result<Vec<T>, LoadError> {
-        Ok([self.read_below(parts)?, self.top.clone()].concat())
+        Ok([parts.read_all(self.parts())?, self.top.clone()].concat())
     }
 }

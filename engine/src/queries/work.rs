@@ -1,84 +1,10 @@
-//! What external workers report of a job, and what they are shown of an instance.
+//! Reads an instance's jobs, timers and incidents, and the variables that they see.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use bpmn_defs::{ElementIndex, Process, Variables};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use bpmn_defs::{Process, Variables};
 
 use crate::run::{element_id, local_scope, retry_cycle, shown_incident};
-use crate::state::{State, Token, TokenId, Wait, page_of};
-use crate::{Incident, LoadError, Saved, VisitId};
-
-/// An external worker's answer to the attempt that is open.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
-    pub worker: Arc<str>,
-    pub variables: Variables,
-    /// Seen by the element's listeners and output mappings only.
-    pub locals: Variables,
-    pub ending: Ending,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Ending {
-    Completed,
-    BpmnError {
-        code: String,
-        message: Option<String>,
-    },
-    /// With retries left, the next attempt is offered at once. The caller keeps it locked for `pause`.
-    Failed {
-        failure: Failure,
-        pause: Duration,
-    },
-}
-
-/// Why a job's last attempt failed. External workers count their own retries, and read the count
-/// back with the next attempt.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Failure {
-    pub message: Option<String>,
-    pub details: Option<String>,
-    pub retries: Option<u32>,
-}
-
-/// A job, a timer or an incident. A job whose last attempt has failed is a job with an incident.
-#[derive(Clone, Debug)]
-pub struct Work {
-    pub id: i64,
-    pub element_id: Arc<str>,
-    pub element: Option<ElementIndex>,
-    /// As the model's `execution.id`.
-    pub execution: String,
-    pub visit: Option<VisitId>,
-    pub business_key: Option<String>,
-    pub is_suspended: bool,
-    pub job_type: Option<Arc<str>>,
-    pub priority: i32,
-    pub created_at: Option<Timestamp>,
-    /// When the timer fires, or the pause before the job's next attempt ends.
-    pub due_at: Option<Timestamp>,
-    /// The one that is ready, running or waited for. It is 0 for what is not a job.
-    pub attempt: u32,
-    /// With that one. `None` if they never run out.
-    pub attempts_left: Option<u32>,
-    /// An attempt has failed, or somebody has set the number of attempts, since the job was opened
-    /// or its incident was retried.
-    pub has_counted_attempts: bool,
-    pub failure: Option<Failure>,
-    pub incident: Option<Incident>,
-}
-
-impl Work {
-    /// The message of its incident, or else of its last failed attempt.
-    pub fn error(&self) -> Option<&str> {
-        let raised = self.incident.as_ref().map(|incident| incident.message.as_str());
-        raised.or_else(|| self.failure.as_ref()?.message.as_deref())
-    }
-}
+use crate::state::{State, TokenId, Wait, page_of};
+use crate::types::{LoadError, Saved, Work};
 
 /// Which of the variables that an element sees are wanted.
 #[derive(Clone, Debug, Default)]
@@ -101,31 +27,13 @@ impl Selection {
     }
 }
 
-fn work_id(token: &Token) -> Option<i64> {
-    match (&token.job, &token.wait) {
-        (Some(job), _) => Some(job.id.0),
-        (None, Some(wait @ (Wait::Timer { .. } | Wait::Incident { .. }))) => wait.id(),
-        _ => None,
-    }
-}
-
 impl State<'_> {
-    pub(crate) fn worker_of(&mut self, id: i64) -> Result<Option<TokenId>, LoadError> {
-        self.load_pages([page_of(id)])?;
-        // The pauses that Weir 0.3 stored are listed under the ids of their timers.
-        let is_named = |token: &Token| {
-            work_id(token) == Some(id)
-                || matches!(token.wait, Some(Wait::Backoff { id: timer, .. }) if timer.0 == id)
-        };
-        Ok(self.tokens.in_page(page_of(id)).find(|(_, token)| is_named(token)).map(|(id, _)| id))
-    }
-
     pub(crate) fn work(&self, process: &Process, id: TokenId) -> Option<Work> {
         let (head, token) = (&self.head, &self.tokens[id]);
-        let job = token.job.as_deref();
+        let (job, begun_at) = (token.job.as_deref(), token.visit.as_ref().map(|visit| visit.at));
         let is_begun = matches!(token.wait, Some(Wait::Job(_) | Wait::Incident { .. }));
         Some(Work {
-            id: work_id(token)?,
+            id: token.work_id()?,
             element_id: element_id(process, token),
             element: token.element,
             execution: self.execution_id(id),
@@ -134,12 +42,7 @@ impl State<'_> {
             is_suspended: head.suspended,
             job_type: job.map(|job| job.job_type.clone()),
             priority: head.priority.saturating_add(job.map_or(0, |job| job.priority)),
-            created_at: token
-                .visit
-                .as_ref()
-                .map(|visit| visit.at)
-                .or(job.map(|job| job.ready))
-                .map(Into::into),
+            created_at: begun_at.or(job.map(|job| job.ready)).map(Into::into),
             due_at: match token.wait {
                 Some(Wait::Timer { due, .. } | Wait::Backoff { due, .. }) => Some(due.into()),
                 Some(Wait::Job(_)) => job.and_then(|job| job.locked_until).map(Into::into),
@@ -155,13 +58,6 @@ impl State<'_> {
             failure: job.and_then(|job| job.failure.as_deref().cloned()),
             incident: shown_incident(process, token),
         })
-    }
-
-    pub(crate) fn execution_id(&self, token: TokenId) -> String {
-        match token {
-            TokenId::ROOT => self.head.id.to_string(),
-            _ => format!("{}-{}", self.head.id, token.0),
-        }
     }
 }
 
@@ -182,7 +78,7 @@ pub fn work_with_variables(
     state.load_pages(wanted.iter().map(|(id, _)| page_of(*id)))?;
     let mut found = Vec::with_capacity(wanted.len());
     for &(id, selection) in wanted {
-        found.push(state.worker_of(id)?.map(|token| (token, selection)));
+        found.push(state.token_of_work(id)?.map(|token| (token, selection)));
     }
     let extras = |id: TokenId| state.tokens[id].job.as_ref()?.extras.as_ref();
     state.parts.require(found.iter().flatten().flat_map(|&(id, selection)| {

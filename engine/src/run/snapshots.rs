@@ -1,20 +1,20 @@
-//! Which moment's variables a token sees. Code keeps that of its event. A token that waits notes how
-//! far it has come, so that an earlier event which sets it moving again doesn't take it back in time.
+//! Decides which snapshot of the variables a token sees. Code sees the moment of its own event. A token that
+//! waits notes the present moment, so that an earlier event which wakes it can't take it back in time.
 
 use super::Run;
-use crate::state::{Flag, Moment, TokenId, Viewpoint};
+use crate::state::{Flag, Moment, Snapshot, TokenId};
 
 impl Run<'_> {
     /// The token's code will see the variables as this event does now.
-    pub(super) fn fix_moment(&mut self, id: TokenId) {
-        self.unfix_moment(id);
+    pub(super) fn pin_moment(&mut self, id: TokenId) {
+        self.unpin_moment(id);
         let (moment, newest_id) = (self.moment(), self.state.last_id());
         let token = &mut self.state.tokens[id];
         token.moment = moment;
         token.flags.set(Flag::Exclusive, true);
         let lock = &mut self.state.head.code;
         (lock.newest, lock.newest_id) = (lock.newest.max(moment), newest_id);
-        if self.state.viewpoint.is_retry {
+        if self.state.snapshot.is_retry {
             self.mark_failed(id);
         }
     }
@@ -28,13 +28,13 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn unfix_moment(&mut self, id: TokenId) {
+    pub(super) fn unpin_moment(&mut self, id: TokenId) {
         let flags = &mut self.state.tokens[id].flags;
         flags.set(Flag::Exclusive, false);
         self.state.head.code.retries -= u32::from(flags.set(Flag::CodeFailed, false));
     }
 
-    /// The token has waited, or something inside it has ended, at this moment.
+    /// Notes that the token has seen the present moment, because it waits or a token inside it has ended.
     pub(super) fn note_moment(&mut self, id: TokenId) {
         let (moment, token) = (self.moment(), &self.state.tokens[id]);
         if self.state.head.code.is_in_use() && moment > token.moment && !token.flags.has(Flag::Exclusive) {
@@ -42,15 +42,15 @@ impl Run<'_> {
         }
     }
 
-    /// The event goes on with a token that may have seen later ones.
+    /// Moves the event's snapshot forward to the latest moment that this token has seen.
     pub fn catch_up_with(&mut self, id: TokenId) {
-        let moment = self.state.viewpoint.moment.max(self.state.tokens[id].moment);
-        self.state.viewpoint.moment =
+        let moment = self.state.snapshot.moment.max(self.state.tokens[id].moment);
+        self.state.snapshot.moment =
             if moment < self.state.head.code.clock { moment } else { Moment::PRESENT };
     }
 
-    /// The event goes on with the variables as they are now. Returns the viewpoint that it had.
-    pub fn see_present(&mut self) -> Viewpoint {
-        std::mem::replace(&mut self.state.viewpoint, Viewpoint::PRESENT)
+    /// Lets the event go on with the present variables. Returns the snapshot that it had.
+    pub fn see_present(&mut self) -> Snapshot {
+        std::mem::replace(&mut self.state.snapshot, Snapshot::PRESENT)
     }
 }

@@ -1,23 +1,24 @@
-//! How much work the steps of one batch may do.
+//! The two ways to run an instance: start it, or apply commands to its saved state.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bpmn_defs::Process;
 use jiff::Timestamp;
 
+use crate::elements;
 use crate::run::Run;
 use crate::state::State;
-use crate::{Command, Identity, LoadError, Rejection, Saved, Start, Step, Verdict, elements};
+use crate::types::{Command, Identity, LoadError, Rejection, Saved, Start, Step, Verdict};
 
-/// Shared by the steps of a batch. Once one of them has left work for a later step, the others do only
-/// a little each, so a hundred instances that spin hold up the batch hardly longer than one does.
+/// The work that the steps of one batch may do together. Once one step has run out of fuel, the others do
+/// only a little each. So a hundred looping instances delay the batch hardly longer than one does.
 #[derive(Debug, Default)]
 pub struct StepBudget {
     is_spent: AtomicBool,
 }
 
 impl StepBudget {
-    /// As [`crate::start`].
+    /// Creates an instance and runs it to its first waits.
     pub fn start(
         &self,
         process: &Process,
@@ -26,13 +27,13 @@ impl StepBudget {
         now: Timestamp,
     ) -> Result<Step, Rejection> {
         let mut run = self.begin(process, State::new(identity, now.into()));
-        run.index_anew();
+        run.index_texts();
         elements::process::start(&mut run, start)?;
         run.work().expect("a new instance has all its parts at hand");
         Ok(self.finish(run))
     }
 
-    /// As [`crate::step`].
+    /// Applies commands in order. Each has a verdict, and a rejected one changes nothing.
     pub fn step(
         &self,
         process: &Process,
@@ -49,7 +50,7 @@ impl StepBudget {
     fn begin<'a>(&self, process: &'a Process, state: State<'a>) -> Run<'a> {
         let mut run = Run::new(process, state);
         if self.is_spent.load(Relaxed) {
-            // Each command still gets the little fuel that it is always sure of.
+            // Each command still gets its minimum of fuel.
             run.spend(i32::MAX as usize);
         }
         run

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bpmn_defs::expr::{Expression, Property};
-use bpmn_defs::{Json, Variables};
+use bpmn_defs::{ElementIndex, Json, Variables};
+use jiff::Timestamp;
 
-use crate::{Incident, Status, Task, Work};
+use super::{Failure, Incident, Status, Task, VisitId};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct View {
     pub status: Status,
     pub suspended: bool,
@@ -23,6 +24,41 @@ pub struct View {
     /// The jobs whose last attempt failed and that will be tried again.
     pub failed_jobs: Vec<Work>,
     pub timing: Timing,
+}
+
+/// A job, a timer or an incident. A job whose last attempt has failed is a job with an incident.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    pub id: i64,
+    pub element_id: Arc<str>,
+    pub element: Option<ElementIndex>,
+    /// As the model's `execution.id`.
+    pub execution: String,
+    pub visit: Option<VisitId>,
+    pub business_key: Option<String>,
+    pub is_suspended: bool,
+    pub job_type: Option<Arc<str>>,
+    pub priority: i32,
+    pub created_at: Option<Timestamp>,
+    /// When the timer fires, or the pause before the job's next attempt ends.
+    pub due_at: Option<Timestamp>,
+    /// The number of the attempt that is ready, running or waited for. It is 0 if there is no job.
+    pub attempt: u32,
+    /// Includes that attempt. `None` if the attempts never run out.
+    pub attempts_left: Option<u32>,
+    /// An attempt has failed, or somebody has set the number of attempts, since the job was opened
+    /// or its incident was retried.
+    pub has_counted_attempts: bool,
+    pub failure: Option<Failure>,
+    pub incident: Option<Incident>,
+}
+
+impl Work {
+    /// The message of its incident, or else of its last failed attempt.
+    pub fn error(&self) -> Option<&str> {
+        let raised = self.incident.as_ref().map(|incident| incident.message.as_str());
+        raised.or_else(|| self.failure.as_ref()?.message.as_deref())
+    }
 }
 
 /// An instance's elapsed time, split so that the three sum to it. Where branches overlap, a moment

@@ -19,7 +19,7 @@ pub struct Message {
     pub envelope: Envelope,
 }
 
-/// What it takes to hold a message again, if a suspended instance has kept it and then has no use for it.
+/// What the store needs to hold a message again, if a suspended instance has taken it and can't use it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Envelope {
     pub name: String,

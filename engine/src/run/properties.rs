@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::json;
 use crate::state::{Micros, Stage, State, TaskState, TokenId};
 
-pub(crate) struct Facts<'r, 'a> {
+pub(crate) struct Properties<'r, 'a> {
     pub process: &'r Process,
     pub state: &'r State<'a>,
     pub token: TokenId,
@@ -16,7 +16,7 @@ pub(crate) struct Facts<'r, 'a> {
     pub user: Option<&'r str>,
 }
 
-impl Facts<'_, '_> {
+impl Properties<'_, '_> {
     pub fn property(&self, property: Property) -> Option<Json> {
         let (process, head) = (self.process, &self.state.head);
         let token = &self.state.tokens[self.token];
@@ -63,7 +63,7 @@ pub(crate) fn event_name(stage: Stage) -> Option<&'static str> {
     match stage {
         Stage::Take => Some("take"),
         Stage::StartListeners => Some("start"),
-        Stage::EndListeners | Stage::Farewell => Some("end"),
+        Stage::EndListeners | Stage::Terminate => Some("end"),
         Stage::TaskCreate => Some("create"),
         Stage::TaskAssignment | Stage::TaskReassignment => Some("assignment"),
         Stage::TaskUpdate => Some("update"),

@@ -1,18 +1,18 @@
-//! Nets the rows that a step opens and closes.
+//! Reduces the rows that a step opens and closes to the changes that must be stored.
 
-use crate::Changes;
+use crate::types::Changes;
 
 /// Puts and removals in the order in which they happened. A row that exists is removed before it is
 /// put again, so an id whose first entry is a put is new.
-pub(crate) struct Ledger<T, Id>(Vec<(Id, Option<T>)>);
+pub(crate) struct ChangeLog<T, Id>(Vec<(Id, Option<T>)>);
 
-impl<T, Id> Default for Ledger<T, Id> {
+impl<T, Id> Default for ChangeLog<T, Id> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T, Id: Copy + Ord> Ledger<T, Id> {
+impl<T, Id: Copy + Ord> ChangeLog<T, Id> {
     pub fn put(&mut self, id: Id, row: T) {
         self.0.push((id, Some(row)));
     }
