@@ -33,7 +33,7 @@ pub fn not_found(code: &'static str, detail: impl Into<String>) -> CamundaError 
 }
 
 pub fn unsupported(what: impl std::fmt::Display) -> CamundaError {
-    let message = format!("{what} is not supported by Weir; docs/camunda.md lists what is");
+    let message = format!("{what} is not supported by Weir; docs/guides/camunda.md lists what is");
     CamundaError::new(StatusCode::BAD_REQUEST, Some("unsupported"), &message).of_type("NotSupportedException")
 }
 
