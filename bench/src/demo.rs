@@ -10,8 +10,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use weir_client::instances::{self, Instance, Start};
-use weir_client::moves::{self, Next};
-use weir_client::{Actor, Client, Variables, definitions};
+use weir_client::moves::{self, Place};
+use weir_client::{Client, Variables, definitions};
 
 use crate::measure::{Latency, lifetime, progress_bar};
 
@@ -77,8 +77,7 @@ async fn run_order(client: &Client, number: usize) -> anyhow::Result<Instance> {
             Some("financeApproval") => ("finance", json!({ "approved": true })),
             _ => return Ok(order),
         };
-        let actor = Actor { user: Some(user.into()), comment: None };
-        let next = Next { variables: serde_json::from_value(variables)?, actor, ..Next::default() };
-        order = client.send(moves::next(&order.id, &next).wait("2m")).await?;
+        let next = moves::next(&order.id, &Place::default(), &serde_json::from_value(variables)?);
+        order = client.send(next.by(Some(user), None).wait("2m")).await?;
     }
 }

@@ -6,6 +6,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
+use serde_json::{Map, Value, json};
 use url::Url;
 use url::form_urlencoded::byte_serialize;
 
@@ -23,6 +24,8 @@ pub struct Call<T> {
 
 pub(crate) enum Body {
     Empty,
+    /// A JSON object to which more fields can be added.
+    Object(Map<String, Value>),
     /// A media type and the content.
     Bytes(&'static str, Vec<u8>),
     /// The name and the content of each file.
@@ -64,6 +67,22 @@ impl<T> Call<T> {
         self.body(Body::Bytes("application/json", serde_json::to_vec(&body).expect("the body is JSON")))
     }
 
+    /// Adds the fields of a struct or a map to the body.
+    pub(crate) fn fields(mut self, added: impl Serialize) -> Self {
+        if let Value::Object(added) = json!(added) {
+            match &mut self.body {
+                Body::Object(fields) => fields.extend(added),
+                body => *body = Body::Object(added),
+            }
+        }
+        self
+    }
+
+    /// For a move or an action on a task: who acts, if not the token's own user, and why.
+    pub fn by(self, user: Option<&str>, comment: Option<&str>) -> Self {
+        self.fields(json!({ "user": user, "comment": comment }))
+    }
+
     pub(crate) fn body(self, body: Body) -> Self {
         Self { body, ..self }
     }
@@ -102,6 +121,7 @@ impl<T> Call<T> {
         let attach = |form: Form, (name, content)| form.part("file", Part::bytes(content).file_name(name));
         match self.body {
             Body::Empty => request,
+            Body::Object(fields) => request.json(&fields),
             Body::Bytes(media_type, content) => request.header(CONTENT_TYPE, media_type).body(content),
             Body::Files(files) => request.multipart(files.into_iter().fold(Form::new(), attach)),
         }

@@ -8,7 +8,6 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::moves::DryRun;
 use crate::{Call, IncidentId, InstanceId, JobId, Page, Search, TaskId, Time, Variables};
 
 #[derive(Debug, Deserialize)]
@@ -69,6 +68,13 @@ pub struct Timing {
     pub queue_wait_ms: f64,
     pub handler_ms: f64,
     pub waiting_ms: f64,
+}
+
+/// The elements that a move would cancel and open.
+#[derive(Debug, Deserialize)]
+pub struct DryRun {
+    pub cancels: Vec<String>,
+    pub opens: Vec<String>,
 }
 
 /// One stay of an instance at an element.

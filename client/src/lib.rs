@@ -27,5 +27,5 @@ pub use call::Call;
 pub use client::Client;
 pub use error::{Choice, Error, Problem};
 pub use types::{
-    Actor, DefinitionId, IncidentId, InstanceId, JobId, Page, Search, TaskId, Time, TokenId, Variables,
+    DefinitionId, IncidentId, InstanceId, JobId, Page, Search, TaskId, Time, TokenId, Variables,
 };

@@ -26,16 +26,10 @@ pub struct Receipt {
     pub instance_id: Option<InstanceId>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Signal {
-    pub name: String,
-    pub variables: Variables,
-}
-
 pub fn send(message: &Message) -> Call<Receipt> {
     Call::post(&["messages"]).json(message)
 }
 
-pub fn signal(signal: &Signal) -> Call<IgnoredAny> {
-    Call::post(&["signals"]).json(signal)
+pub fn signal(name: &str, variables: &Variables) -> Call<IgnoredAny> {
+    Call::post(&["signals"]).json(serde_json::json!({ "name": name, "variables": variables }))
 }

@@ -1,9 +1,10 @@
 //! Moving an instance: on to its next step, back, or to any element.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::instances::Instance;
-use crate::{Actor, Call, InstanceId, TaskId, Variables};
+use crate::{Call, InstanceId, TaskId, Variables};
 
 /// Says which place is meant if an instance waits at several.
 #[derive(Default, Serialize)]
@@ -13,55 +14,13 @@ pub struct Place {
     pub task_id: Option<TaskId>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Next {
-    #[serde(flatten)]
-    pub place: Place,
-    pub variables: Variables,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
+/// The options of a rollback or a withdrawal.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Rollback {
-    pub steps: u32,
-    #[serde(flatten)]
-    pub place: Place,
+pub struct Undo {
+    /// Run the compensation handlers of what is undone.
     pub compensate: bool,
     pub dry_run: bool,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Withdrawal {
-    /// The completed task, if not the user's latest.
-    pub element_id: Option<String>,
-    pub compensate: bool,
-    pub dry_run: bool,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Jump {
-    pub to: String,
-    pub from: Option<String>,
-    pub task_id: Option<TaskId>,
-    pub variables: Variables,
-    pub dry_run: bool,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
-/// The elements that a move would cancel and open.
-#[derive(Debug, Deserialize)]
-pub struct DryRun {
-    pub cancels: Vec<String>,
-    pub opens: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -89,20 +48,22 @@ pub struct JumpTarget {
     pub cancels: Vec<String>,
 }
 
-pub fn next(id: &InstanceId, request: &Next) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "next"]).json(request)
+pub fn next(id: &InstanceId, at: &Place, variables: &Variables) -> Call<Instance> {
+    Call::post(&["instances", &id.0, "next"]).fields(at).fields(json!({ "variables": variables }))
 }
 
-pub fn rollback(id: &InstanceId, request: &Rollback) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "rollback"]).json(request)
+pub fn rollback(id: &InstanceId, from: &Place, steps: u32, undo: &Undo) -> Call<Instance> {
+    Call::post(&["instances", &id.0, "rollback"]).fields(from).fields(undo).fields(json!({ "steps": steps }))
 }
 
-pub fn withdraw(id: &InstanceId, request: &Withdrawal) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "withdraw"]).json(request)
+/// `element` names the completed task, if it is not the user's latest.
+pub fn withdraw(id: &InstanceId, element: Option<&str>, undo: &Undo) -> Call<Instance> {
+    Call::post(&["instances", &id.0, "withdraw"]).fields(undo).fields(json!({ "elementId": element }))
 }
 
-pub fn jump(id: &InstanceId, request: &Jump) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "jump"]).json(request)
+pub fn jump(id: &InstanceId, from: &Place, to: &str, variables: &Variables, dry_run: bool) -> Call<Instance> {
+    let route = json!({ "from": from.element_id, "taskId": from.task_id, "to": to, "dryRun": dry_run });
+    Call::post(&["instances", &id.0, "jump"]).fields(route).fields(json!({ "variables": variables }))
 }
 
 pub fn targets(id: &InstanceId, from: &Place) -> Call<Targets> {

@@ -1,11 +1,11 @@
 //! User tasks.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::instances::Instance;
 use crate::moves::Place;
-use crate::{Actor, Call, InstanceId, Page, Search, TaskId, Time, Variables};
+use crate::{Call, InstanceId, Page, Search, TaskId, Time, Variables};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,67 +33,44 @@ pub struct Filter {
     pub candidate_group: Option<String>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Completion {
-    pub variables: Variables,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
-#[derive(Default, Serialize)]
-pub struct Handover {
-    pub assignee: String,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
-#[derive(Default, Serialize)]
-pub struct Signer {
-    /// An item of the multi-instance task's collection.
-    pub signer: Value,
-    #[serde(flatten)]
-    pub place: Place,
-    #[serde(flatten)]
-    pub actor: Actor,
-}
-
 /// The range of times applies to a task's creation.
 pub fn search(search: &Search, filter: &Filter) -> Call<Page<Task>> {
     search.of("tasks", ["createdAfter", "createdBefore"]).query(filter)
 }
 
-pub fn complete(id: &TaskId, request: &Completion) -> Call<Instance> {
-    Call::post(&["tasks", &id.0, "complete"]).json(request)
+pub fn complete(id: &TaskId, variables: &Variables) -> Call<Instance> {
+    Call::post(&["tasks", &id.0, "complete"]).fields(json!({ "variables": variables }))
 }
 
-pub fn claim(id: &TaskId, request: &Actor) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "claim"]).json(request)
+pub fn claim(id: &TaskId) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "claim"]).fields(json!({}))
 }
 
-pub fn unclaim(id: &TaskId, request: &Actor) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "unclaim"]).json(request)
+pub fn unclaim(id: &TaskId) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "unclaim"]).fields(json!({}))
 }
 
-pub fn comment(id: &TaskId, request: &Actor) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "comment"]).json(request)
+pub fn comment(id: &TaskId, user: Option<&str>, text: &str) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "comment"]).fields(json!({ "user": user, "comment": text }))
 }
 
-pub fn assign(id: &TaskId, request: &Handover) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "assign"]).json(request)
+pub fn assign(id: &TaskId, assignee: &str) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "assign"]).fields(json!({ "assignee": assignee }))
 }
 
-pub fn delegate(id: &TaskId, request: &Handover) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "delegate"]).json(request)
+pub fn delegate(id: &TaskId, assignee: &str) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "delegate"]).fields(json!({ "assignee": assignee }))
 }
 
-pub fn resolve(id: &TaskId, request: &Completion) -> Call<Task> {
-    Call::post(&["tasks", &id.0, "resolve"]).json(request)
+pub fn resolve(id: &TaskId, variables: &Variables) -> Call<Task> {
+    Call::post(&["tasks", &id.0, "resolve"]).fields(json!({ "variables": variables }))
 }
 
-pub fn add_signer(id: &InstanceId, request: &Signer) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "add-signer"]).json(request)
+/// A signer is an item of a multi-instance task's collection.
+pub fn add_signer(id: &InstanceId, at: &Place, signer: &Value) -> Call<Instance> {
+    Call::post(&["instances", &id.0, "add-signer"]).fields(at).fields(json!({ "signer": signer }))
 }
 
-pub fn remove_signer(id: &InstanceId, request: &Signer) -> Call<Instance> {
-    Call::post(&["instances", &id.0, "remove-signer"]).json(request)
+pub fn remove_signer(id: &InstanceId, at: &Place, signer: &Value) -> Call<Instance> {
+    Call::post(&["instances", &id.0, "remove-signer"]).fields(at).fields(json!({ "signer": signer }))
 }

@@ -37,13 +37,6 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
-/// Who acts, if not the token's own user, and why.
-#[derive(Default, Serialize)]
-pub struct Actor {
-    pub user: Option<String>,
-    pub comment: Option<String>,
-}
-
 /// The criteria that all searches take.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -26,14 +26,11 @@ const NODE_COLUMNS: Columns<Node> = &[
 
 /// List the workers with their load
 #[derive(clap::Args)]
-pub struct Nodes {
-    #[command(flatten)]
-    remote: Remote,
-}
+pub struct Nodes {}
 
 impl Nodes {
-    pub async fn run(self) -> anyhow::Result<()> {
-        self.remote.show(cluster::nodes(), |nodes| Table::of(&nodes.items, NODE_COLUMNS)).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.show(cluster::nodes(), |nodes| Table::of(&nodes.items, NODE_COLUMNS)).await
     }
 }
 
@@ -45,14 +42,12 @@ pub struct Drain {
     /// Give it jobs again
     #[arg(long)]
     undo: bool,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Drain {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = cluster::set_draining(&self.node, !self.undo);
-        self.remote.show(call, |node| Table::of([node], NODE_COLUMNS)).await
+        remote.show(call, |node| Table::of([node], NODE_COLUMNS)).await
     }
 }
 
@@ -73,13 +68,11 @@ pub struct Balancing {
     /// Whether the oldest instance is served first [default: only under adaptive]
     #[arg(long, value_name = "BOOL", requires = "strategy")]
     oldest_first: Option<bool>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Balancing {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let Self { strategy, low_load, heavy_load, coefficient, oldest_first, remote } = self;
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let Self { strategy, low_load, heavy_load, coefficient, oldest_first } = self;
         let call = strategy.map_or_else(cluster::balancing, |strategy| {
             cluster::set_balancing(&BalancingChange {
                 strategy,
@@ -106,16 +99,14 @@ impl Balancing {
 pub struct Events {
     #[arg(value_parser = ["on", "off"])]
     switch: Option<String>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Events {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = self.switch.map_or_else(cluster::events, |switch| cluster::set_events(switch == "on"));
         let columns: Columns<cluster::Events> =
             &[("ENABLED", |it| cell(&it.enabled)), ("EXCHANGE", |it| cell(&it.exchange))];
-        self.remote.show(call, |events| Table::of([events], columns)).await
+        remote.show(call, |events| Table::of([events], columns)).await
     }
 }
 

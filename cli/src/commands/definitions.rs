@@ -25,12 +25,10 @@ const COLUMNS: Columns<Definition> = &[
 pub struct Deploy {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Deploy {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let mut files = Vec::new();
         for path in &self.files {
             let content = read(path).with_context(|| format!("can't read {}", path.display()))?;
@@ -40,7 +38,7 @@ impl Deploy {
             report("warning", &deployment.warnings);
             Table::of(&deployment.definitions, COLUMNS)
         };
-        let result = self.remote.show(definitions::deploy(files), view).await;
+        let result = remote.show(definitions::deploy(files), view).await;
         if let Some(problem) = result.as_ref().err().and_then(exit::problem)
             && !problem.errors.is_empty()
         {
@@ -74,13 +72,11 @@ pub struct List {
     key: Option<String>,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl List {
-    pub async fn run(self) -> anyhow::Result<()> {
-        self.remote.list(definitions::list(self.key.as_deref()), self.limit, COLUMNS).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.list(definitions::list(self.key.as_deref()), self.limit, COLUMNS).await
     }
 }
 
@@ -92,13 +88,11 @@ pub struct Export {
     /// The latest, if absent
     #[arg(long)]
     version: Option<i64>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Export {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let client = self.remote.client()?;
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let client = remote.client()?;
         let versions = client.all(definitions::list(Some(&self.key))).await?;
         let wanted = versions.iter().rfind(|it| self.version.is_none_or(|version| it.version == version));
         let file = client.download(definitions::xml(&wanted.ok_or(Missing::Definition)?.id)).await?;

@@ -27,12 +27,10 @@ pub struct Instances {
     parent: Option<InstanceId>,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Instances {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let filter = Filter { state: self.state, parent_id: self.parent };
         let columns: Columns<Instance> = &[
             ("ID", |it| cell(&it.id)),
@@ -43,7 +41,7 @@ impl Instances {
             ("STARTED", |it| cell(&it.started_at)),
             ("WAITS AT", |it| cell(&it.active)),
         ];
-        self.remote.list(instances::search(&self.criteria.into(), &filter), self.limit, columns).await
+        remote.list(instances::search(&self.criteria.into(), &filter), self.limit, columns).await
     }
 }
 
@@ -54,17 +52,15 @@ pub struct Show {
     instance: InstanceId,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Show {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = self.wait.on(instances::get(&self.instance));
-        if self.remote.json {
-            return self.remote.show(call, views::instance).await;
+        if remote.json {
+            return remote.show(call, views::instance).await;
         }
-        let client = self.remote.client()?;
+        let client = remote.client()?;
         let reading = async {
             anyhow::Ok((
                 client.send(call).await?,
@@ -89,12 +85,10 @@ pub struct History {
     instance: InstanceId,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl History {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let columns: Columns<Visit> = &[
             ("ELEMENT", |it| cell(&it.element_id)),
             ("STATE", |it| cell(&it.state)),
@@ -107,7 +101,7 @@ impl History {
             ("BY", |it| cell(&it.moved.as_ref().map(|moved| &moved.user))),
             ("WHY", |it| cell(&it.moved.as_ref().map(|moved| &moved.comment))),
         ];
-        self.remote.list(instances::history(&self.instance), self.limit, columns).await
+        remote.list(instances::history(&self.instance), self.limit, columns).await
     }
 }
 
@@ -121,12 +115,10 @@ pub struct Visits {
     tasks: bool,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Visits {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let columns: Columns<Visit> = &[
             ("INSTANCE", |it| cell(&it.instance_id)),
             ("KEY", |it| cell(&it.key)),
@@ -135,9 +127,7 @@ impl Visits {
             ("ENDED", |it| cell(&it.ended_at)),
             ("USER", |it| cell(&it.user)),
         ];
-        self.remote
-            .list(instances::search_history(&self.criteria.into(), self.tasks), self.limit, columns)
-            .await
+        remote.list(instances::search_history(&self.criteria.into(), self.tasks), self.limit, columns).await
     }
 }
 
@@ -148,18 +138,16 @@ pub struct Comments {
     instance: InstanceId,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Comments {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let columns: Columns<Comment> = &[
             ("TIME", |it| cell(&it.created_at)),
             ("USER", |it| cell(&it.user)),
             ("TASK", |it| cell(&it.task_id)),
             ("TEXT", |it| cell(&it.text)),
         ];
-        self.remote.list(instances::comments(&self.instance), self.limit, columns).await
+        remote.list(instances::comments(&self.instance), self.limit, columns).await
     }
 }

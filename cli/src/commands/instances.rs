@@ -30,12 +30,10 @@ pub struct Start {
     wait: Wait,
     #[command(flatten)]
     once: Once,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Start {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = instances::start(&instances::Start {
             key: self.key,
             version: self.process_version,
@@ -44,7 +42,7 @@ impl Start {
             priority: self.priority,
             user: self.user,
         });
-        self.remote.show(self.once.on(self.wait.on(call)), views::instance).await
+        remote.show(self.once.on(self.wait.on(call)), views::instance).await
     }
 }
 
@@ -57,16 +55,14 @@ pub struct Set {
     variables: Variables,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Set {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let variables = self.variables.read()?;
         anyhow::ensure!(!variables.is_empty(), "give at least one variable, as NAME=VALUE");
         let call = instances::set_variables(&self.instance, &variables);
-        self.remote.show(self.wait.on(call), views::instance).await
+        remote.show(self.wait.on(call), views::instance).await
     }
 }
 
@@ -78,13 +74,11 @@ pub struct Suspend {
     /// A remark to keep with the instance
     #[arg(long, value_name = "TEXT")]
     comment: Option<String>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Suspend {
-    pub async fn run(self) -> anyhow::Result<()> {
-        self.remote.show(instances::suspend(&self.instance, self.comment.as_deref()), views::instance).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.show(instances::suspend(&self.instance, self.comment.as_deref()), views::instance).await
     }
 }
 
@@ -98,14 +92,12 @@ pub struct Resume {
     comment: Option<String>,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Resume {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = instances::resume(&self.instance, self.comment.as_deref());
-        self.remote.show(self.wait.on(call), views::instance).await
+        remote.show(self.wait.on(call), views::instance).await
     }
 }
 
@@ -117,12 +109,10 @@ pub struct Finish {
     /// A remark to keep with the instance
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Finish {
-    pub async fn run(self) -> anyhow::Result<()> {
-        self.remote.show(instances::finish(&self.instance, self.reason.as_deref()), views::instance).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.show(instances::finish(&self.instance, self.reason.as_deref()), views::instance).await
     }
 }

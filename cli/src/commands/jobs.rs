@@ -23,12 +23,10 @@ pub struct List {
     state: Option<String>,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl List {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let filter = Filter { instance_id: self.instance, r#type: self.r#type, state: self.state };
         let columns: Columns<Job> = &[
             ("ID", |it| cell(&it.id)),
@@ -40,7 +38,7 @@ impl List {
             ("READY", |it| cell(&it.ready_at)),
             ("ERROR", |it| cell(&it.error)),
         ];
-        self.remote.list(jobs::list(&filter), self.limit, columns).await
+        remote.list(jobs::list(&filter), self.limit, columns).await
     }
 }
 
@@ -51,12 +49,10 @@ pub struct Incidents {
     criteria: Criteria,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Incidents {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let columns: Columns<Incident> = &[
             ("ID", |it| cell(&it.id)),
             ("KEY", |it| cell(&it.key)),
@@ -64,7 +60,7 @@ impl Incidents {
             ("RAISED", |it| cell(&it.created_at)),
             ("MESSAGE", |it| cell(&it.message)),
         ];
-        self.remote.list(jobs::incidents(&self.criteria.into()), self.limit, columns).await
+        remote.list(jobs::incidents(&self.criteria.into()), self.limit, columns).await
     }
 }
 
@@ -75,12 +71,10 @@ pub struct Retry {
     incident: IncidentId,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Retry {
-    pub async fn run(self) -> anyhow::Result<()> {
-        self.remote.show(self.wait.on(jobs::retry(&self.incident)), views::instance).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.show(self.wait.on(jobs::retry(&self.incident)), views::instance).await
     }
 }

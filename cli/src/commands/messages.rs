@@ -32,12 +32,10 @@ pub struct Message {
     any: bool,
     #[command(flatten)]
     once: Once,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Message {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let message = messages::Message {
             name: self.message,
             instance_id: self.instance,
@@ -51,7 +49,7 @@ impl Message {
             Some(InstanceId(id)) => format!("Delivered to instance {}", terminal::line(id)),
             None => "Nothing waits for it yet, so it is held".into(),
         };
-        self.remote.show(self.once.on(messages::send(&message)), view).await
+        remote.show(self.once.on(messages::send(&message)), view).await
     }
 }
 
@@ -64,13 +62,11 @@ pub struct Signal {
     variables: Variables,
     #[command(flatten)]
     once: Once,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Signal {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let signal = messages::Signal { name: self.signal, variables: self.variables.read()? };
-        self.remote.show(self.once.on(messages::signal(&signal)), |_| "Sent").await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = messages::signal(&self.signal, &self.variables.read()?);
+        remote.show(self.once.on(call), |_| "Sent").await
     }
 }

@@ -24,6 +24,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::Targets;
 
+use crate::flags::remote::Remote;
 use crate::help;
 use crate::output::logging::{self, LogFormat};
 
@@ -56,18 +57,22 @@ pub fn command() -> clap::Command {
     help::with_examples(Cli::command())
 }
 
-/// Commands that differ only in their route share a struct. They give their help and their route here.
+/// A command marked `with remote` calls a dispatcher, and gets the flags of [`Remote`] beside its own.
+/// Commands that differ only in their route share a struct, and give their help and their route here.
 macro_rules! commands {
-    ($($(#[$help:meta])* $variant:ident($args:ty $(, $route:path)?),)*) => {
+    ($($(#[$help:meta])* $variant:ident($args:ty $(, $route:path)?) $(with $remote:ident)?,)*) => {
         #[derive(clap::Subcommand)]
-        pub enum Command {
-            $($(#[$help])* $variant($args),)*
-        }
+        pub enum Command {$(
+            $(#[$help])*
+            // clap would name this variant's group of arguments like the struct's own.
+            #[group(skip)]
+            $variant { #[command(flatten)] args: $args, $(#[command(flatten)] $remote: Remote)? },
+        )*}
 
         impl Command {
             pub async fn run(self) -> anyhow::Result<()> {
                 match self {
-                    $(Self::$variant(args) => args.run($($route)?).await,)*
+                    $(Self::$variant { args, $($remote)? } => args.run($($remote,)? $($route)?).await,)*
                 }
             }
         }
@@ -82,50 +87,50 @@ commands! {
     Worker(worker::Args),
     ScriptRunner(script_runner::Args),
     Check(check::Args),
-    Deploy(definitions::Deploy),
-    Definitions(definitions::List),
-    Export(definitions::Export),
-    Start(instances::Start),
-    Instances(inspect::Instances),
-    Show(inspect::Show),
-    History(inspect::History),
-    Visits(inspect::Visits),
-    Set(instances::Set),
-    Next(moves::Next),
-    Rollback(moves::Rollback),
-    Withdraw(moves::Withdraw),
-    Jump(moves::Jump),
-    Targets(moves::Targets),
-    Suspend(instances::Suspend),
-    Resume(instances::Resume),
-    Finish(instances::Finish),
-    Tasks(tasks::List),
-    Complete(tasks::Complete),
+    Deploy(definitions::Deploy) with remote,
+    Definitions(definitions::List) with remote,
+    Export(definitions::Export) with remote,
+    Start(instances::Start) with remote,
+    Instances(inspect::Instances) with remote,
+    Show(inspect::Show) with remote,
+    History(inspect::History) with remote,
+    Visits(inspect::Visits) with remote,
+    Set(instances::Set) with remote,
+    Next(moves::Next) with remote,
+    Rollback(moves::Rollback) with remote,
+    Withdraw(moves::Withdraw) with remote,
+    Jump(moves::Jump) with remote,
+    Targets(moves::Targets) with remote,
+    Suspend(instances::Suspend) with remote,
+    Resume(instances::Resume) with remote,
+    Finish(instances::Finish) with remote,
+    Tasks(tasks::List) with remote,
+    Complete(tasks::Complete) with remote,
     /// Become the assignee of a task
-    Claim(tasks::Claim, weir_client::tasks::claim),
+    Claim(tasks::Claim, weir_client::tasks::claim) with remote,
     /// Give a task back to its candidates
-    Unclaim(tasks::Claim, weir_client::tasks::unclaim),
+    Unclaim(tasks::Claim, weir_client::tasks::unclaim) with remote,
     /// Give a task to somebody
-    Assign(tasks::Handover, weir_client::tasks::assign),
+    Assign(tasks::Handover, weir_client::tasks::assign) with remote,
     /// Lend a task to somebody, who resolves it to hand it back
-    Delegate(tasks::Handover, weir_client::tasks::delegate),
-    Resolve(tasks::Resolve),
-    Comment(tasks::Comment),
-    Comments(inspect::Comments),
+    Delegate(tasks::Handover, weir_client::tasks::delegate) with remote,
+    Resolve(tasks::Resolve) with remote,
+    Comment(tasks::Comment) with remote,
+    Comments(inspect::Comments) with remote,
     /// Add a signer to a running multi-instance task
-    AddSigner(tasks::Signer, weir_client::tasks::add_signer),
+    AddSigner(tasks::Signer, weir_client::tasks::add_signer) with remote,
     /// Remove a signer who has not signed yet
-    RemoveSigner(tasks::Signer, weir_client::tasks::remove_signer),
-    Message(messages::Message),
-    Signal(messages::Signal),
-    Jobs(jobs::List),
-    Incidents(jobs::Incidents),
-    Retry(jobs::Retry),
+    RemoveSigner(tasks::Signer, weir_client::tasks::remove_signer) with remote,
+    Message(messages::Message) with remote,
+    Signal(messages::Signal) with remote,
+    Jobs(jobs::List) with remote,
+    Incidents(jobs::Incidents) with remote,
+    Retry(jobs::Retry) with remote,
     Token(token::Args),
-    Events(cluster::Events),
-    Nodes(cluster::Nodes),
-    Drain(cluster::Drain),
-    Balancing(cluster::Balancing),
+    Events(cluster::Events) with remote,
+    Nodes(cluster::Nodes) with remote,
+    Drain(cluster::Drain) with remote,
+    Balancing(cluster::Balancing) with remote,
     Health(cluster::Health),
     Bench(bench::Args),
     Demo(demo::Args),

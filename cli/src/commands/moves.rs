@@ -23,19 +23,28 @@ pub struct Next {
     actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Next {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let next = moves::Next {
-            place: self.place.into(),
-            variables: self.variables.read()?,
-            actor: self.actor.get(),
-        };
-        let call = moves::next(&self.instance, &next);
-        self.remote.show(self.actor.once.on(self.wait.on(call)), views::instance).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = moves::next(&self.instance, &self.place.into(), &self.variables.read()?);
+        remote.show(self.actor.on(self.wait.on(call)), views::instance).await
+    }
+}
+
+#[derive(clap::Args)]
+struct Undo {
+    /// Run the compensation handlers of what is rolled back
+    #[arg(long)]
+    compensate: bool,
+    /// Only show what would be cancelled and opened
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl From<Undo> for moves::Undo {
+    fn from(Undo { compensate, dry_run }: Undo) -> Self {
+        Self { compensate, dry_run }
     }
 }
 
@@ -47,29 +56,20 @@ pub struct Rollback {
     /// How many user tasks to go back
     #[arg(long, value_name = "N", default_value = "1")]
     steps: u32,
-    /// Run the compensation handlers of what is rolled back
-    #[arg(long)]
-    compensate: bool,
-    /// Only show what would be cancelled and opened
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    undo: Undo,
     #[command(flatten)]
     place: Place,
     #[command(flatten)]
     actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Rollback {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let Self { steps, compensate, dry_run, .. } = self;
-        let rollback =
-            moves::Rollback { steps, place: self.place.into(), compensate, dry_run, actor: self.actor.get() };
-        let call = moves::rollback(&self.instance, &rollback);
-        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = moves::rollback(&self.instance, &self.place.into(), self.steps, &self.undo.into());
+        remote.show(self.actor.on(self.wait.on(call)), moved).await
     }
 }
 
@@ -81,27 +81,18 @@ pub struct Withdraw {
     /// The completed task, if not the user's latest
     #[arg(long, value_name = "ID")]
     element: Option<String>,
-    /// Run the compensation handlers of what is rolled back
-    #[arg(long)]
-    compensate: bool,
-    /// Only show what would be cancelled and opened
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    undo: Undo,
     #[command(flatten)]
     actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Withdraw {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let Self { compensate, dry_run, .. } = self;
-        let withdrawal =
-            moves::Withdrawal { element_id: self.element, compensate, dry_run, actor: self.actor.get() };
-        let call = moves::withdraw(&self.instance, &withdrawal);
-        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = moves::withdraw(&self.instance, self.element.as_deref(), &self.undo.into());
+        remote.show(self.actor.on(self.wait.on(call)), moved).await
     }
 }
 
@@ -123,22 +114,13 @@ pub struct Jump {
     actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Jump {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let jump = moves::Jump {
-            to: self.to,
-            from: self.place.element,
-            task_id: self.place.task,
-            variables: self.variables.read()?,
-            dry_run: self.dry_run,
-            actor: self.actor.get(),
-        };
-        let call = moves::jump(&self.instance, &jump);
-        self.remote.show(self.actor.once.on(self.wait.on(call)), moved).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call =
+            moves::jump(&self.instance, &self.place.into(), &self.to, &self.variables.read()?, self.dry_run);
+        remote.show(self.actor.on(self.wait.on(call)), moved).await
     }
 }
 
@@ -157,12 +139,10 @@ pub struct Targets {
     instance: InstanceId,
     #[command(flatten)]
     place: Place,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Targets {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let rollback: Columns<RollbackTarget> = &[
             ("ROLL BACK FROM", |it| cell(&it.from)),
             ("TASK", |it| cell(&it.task_id)),
@@ -179,6 +159,6 @@ impl Targets {
         let view = |targets: &moves::Targets| {
             format!("{}\n\n{}", Table::of(&targets.rollback, rollback), Table::of(&targets.jump, jump))
         };
-        self.remote.show(moves::targets(&self.instance, &self.place.into()), view).await
+        remote.show(moves::targets(&self.instance, &self.place.into()), view).await
     }
 }

@@ -1,7 +1,7 @@
 //! The commands for user tasks.
 
 use weir_client::instances::Instance;
-use weir_client::tasks::{self, Completion, Filter, Task};
+use weir_client::tasks::{self, Filter, Task};
 use weir_client::{Call, InstanceId, TaskId};
 
 use crate::flags::remote::{Limit, Remote};
@@ -33,12 +33,10 @@ pub struct List {
     candidate_group: Option<String>,
     #[command(flatten)]
     limit: Limit,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl List {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let Self { groups, due_before, assignee, candidate_user, candidate_group, .. } = self;
         let filter = Filter { groups, due_before, assignee, candidate_user, candidate_group };
         let columns: Columns<Task> = &[
@@ -50,7 +48,7 @@ impl List {
             ("GROUPS", |it| cell(&it.candidate_groups)),
             ("DUE", |it| cell(&it.due_at)),
         ];
-        self.remote.list(tasks::search(&self.criteria.into(), &filter), self.limit, columns).await
+        remote.list(tasks::search(&self.criteria.into(), &filter), self.limit, columns).await
     }
 }
 
@@ -65,15 +63,12 @@ pub struct Complete {
     actor: Actor,
     #[command(flatten)]
     wait: Wait,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Complete {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let completion = Completion { variables: self.variables.read()?, actor: self.actor.get() };
-        let call = tasks::complete(&self.task, &completion);
-        self.remote.show(self.actor.once.on(self.wait.on(call)), views::instance).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = tasks::complete(&self.task, &self.variables.read()?);
+        remote.show(self.actor.on(self.wait.on(call)), views::instance).await
     }
 }
 
@@ -83,14 +78,11 @@ pub struct Claim {
     task: TaskId,
     #[command(flatten)]
     actor: Actor,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Claim {
-    pub async fn run(self, verb: fn(&TaskId, &weir_client::Actor) -> Call<Task>) -> anyhow::Result<()> {
-        let call = verb(&self.task, &self.actor.get());
-        self.remote.show(self.actor.once.on(call), view).await
+    pub async fn run(self, remote: Remote, verb: fn(&TaskId) -> Call<Task>) -> anyhow::Result<()> {
+        remote.show(self.actor.on(verb(&self.task)), view).await
     }
 }
 
@@ -102,14 +94,11 @@ pub struct Handover {
     assignee: String,
     #[command(flatten)]
     actor: Actor,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Handover {
-    pub async fn run(self, verb: fn(&TaskId, &tasks::Handover) -> Call<Task>) -> anyhow::Result<()> {
-        let call = verb(&self.task, &tasks::Handover { assignee: self.assignee, actor: self.actor.get() });
-        self.remote.show(self.actor.once.on(call), view).await
+    pub async fn run(self, remote: Remote, verb: fn(&TaskId, &str) -> Call<Task>) -> anyhow::Result<()> {
+        remote.show(self.actor.on(verb(&self.task, &self.assignee)), view).await
     }
 }
 
@@ -122,15 +111,12 @@ pub struct Resolve {
     variables: Variables,
     #[command(flatten)]
     actor: Actor,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Resolve {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let completion = Completion { variables: self.variables.read()?, actor: self.actor.get() };
-        let call = tasks::resolve(&self.task, &completion);
-        self.remote.show(self.actor.once.on(call), view).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let call = tasks::resolve(&self.task, &self.variables.read()?);
+        remote.show(self.actor.on(call), view).await
     }
 }
 
@@ -143,16 +129,15 @@ pub struct Comment {
     /// The person to act for
     #[arg(long)]
     user: Option<String>,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Comment {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let actor = weir_client::Actor { user: self.user, comment: Some(self.text) };
-        self.remote.show(tasks::comment(&self.task, &actor), view).await
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        remote.show(tasks::comment(&self.task, self.user.as_deref(), &self.text), view).await
     }
 }
+
+type SignerRoute = fn(&InstanceId, &weir_client::moves::Place, &serde_json::Value) -> Call<Instance>;
 
 #[derive(clap::Args)]
 pub struct Signer {
@@ -164,16 +149,12 @@ pub struct Signer {
     place: Place,
     #[command(flatten)]
     actor: Actor,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 impl Signer {
-    pub async fn run(self, verb: fn(&InstanceId, &tasks::Signer) -> Call<Instance>) -> anyhow::Result<()> {
-        let signer =
-            tasks::Signer { signer: value(&self.signer), place: self.place.into(), actor: self.actor.get() };
-        let call = verb(&self.instance, &signer);
-        self.remote.show(self.actor.once.on(call), views::instance).await
+    pub async fn run(self, remote: Remote, verb: SignerRoute) -> anyhow::Result<()> {
+        let call = verb(&self.instance, &self.place.into(), &value(&self.signer));
+        remote.show(self.actor.on(call), views::instance).await
     }
 }
 

@@ -12,12 +12,12 @@ pub struct Actor {
     #[arg(long)]
     user: Option<String>,
     #[command(flatten)]
-    pub once: Once,
+    once: Once,
 }
 
 impl Actor {
-    pub fn get(&self) -> weir_client::Actor {
-        weir_client::Actor { user: self.user.clone(), comment: self.comment.clone() }
+    pub fn on<T>(self, call: Call<T>) -> Call<T> {
+        self.once.on(call.by(self.user.as_deref(), self.comment.as_deref()))
     }
 }
 
@@ -26,10 +26,10 @@ impl Actor {
 pub struct Place {
     /// The element, if the instance is at several
     #[arg(long, visible_alias = "from", value_name = "ID")]
-    pub element: Option<String>,
+    element: Option<String>,
     /// The task, if the element has several
     #[arg(long, value_name = "ID")]
-    pub task: Option<TaskId>,
+    task: Option<TaskId>,
 }
 
 impl From<Place> for moves::Place {
