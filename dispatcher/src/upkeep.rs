@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use weir_store::upkeep::Retention;
 use weir_store::watermark::pause_after_scan;
-use weir_store::{Store, StoreError};
+use weir_store::{Result, Store};
 
 const VACUUM_EVERY: Duration = Duration::from_secs(2);
 const LONGEST_VACUUM_PAUSE: Duration = Duration::from_secs(60);
@@ -42,7 +42,7 @@ pub async fn delete_expired(store: Store, retention: Retention) {
 }
 
 /// Returns the time spent on pages of which nothing could be deleted.
-async fn sweep_all(store: &Store, retention: Retention) -> Result<Duration, StoreError> {
+async fn sweep_all(store: &Store, retention: Retention) -> Result<Duration> {
     let mut wasted = Duration::ZERO;
     for mut sweep in store.sweeps(retention).await? {
         let mut began = Instant::now();
@@ -67,7 +67,7 @@ pub async fn rebuild_indexes(store: Store) {
 }
 
 /// An outage is logged by those who wait for its end.
-pub fn or_warn<T: Default>(result: Result<T, StoreError>) -> T {
+pub fn or_warn<T: Default>(result: Result<T>) -> T {
     if let Err(error) = &result
         && !error.is_unavailable()
     {

@@ -3,9 +3,9 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::oneshot;
-use weir_store::StoreError;
+use weir_store::Result;
 
-type Waiting<Question, Answer> = Vec<(Question, oneshot::Sender<Result<Answer, StoreError>>)>;
+type Waiting<Question, Answer> = Vec<(Question, oneshot::Sender<Result<Answer>>)>;
 
 /// The questions that arrive while one lookup runs all go into the next. There is no timer, so a lone
 /// question is not delayed, and none is answered by a lookup that began before it was asked.
@@ -22,11 +22,11 @@ impl<Question, Answer> Default for BatchLoader<Question, Answer> {
 
 impl<Question: Clone, Answer> BatchLoader<Question, Answer> {
     /// `look_up` must return an answer for each question, in their order.
-    pub async fn load<Answers: Future<Output = Result<Vec<Answer>, StoreError>>>(
+    pub async fn load<Answers: Future<Output = Result<Vec<Answer>>>>(
         &self,
         question: Question,
         look_up: impl Fn(Vec<Question>) -> Answers,
-    ) -> Result<Answer, StoreError> {
+    ) -> Result<Answer> {
         // Whoever looks up for the others may be cancelled, and then they ask again.
         loop {
             let (tell, mut told) = oneshot::channel();
@@ -45,7 +45,7 @@ impl<Question: Clone, Answer> BatchLoader<Question, Answer> {
         }
     }
 
-    async fn answer_waiting<Answers: Future<Output = Result<Vec<Answer>, StoreError>>>(
+    async fn answer_waiting<Answers: Future<Output = Result<Vec<Answer>>>>(
         &self,
         look_up: &impl Fn(Vec<Question>) -> Answers,
     ) {
@@ -81,7 +81,7 @@ mod tests {
             Self { loader: BatchLoader::default(), permits: Semaphore::new(0), lookups: Mutex::default() }
         }
 
-        async fn ask(&self, number: u32) -> Result<u32, StoreError> {
+        async fn ask(&self, number: u32) -> Result<u32> {
             let look_up = |numbers: Vec<u32>| async move {
                 self.lookups.lock().unwrap().push(numbers.clone());
                 self.permits.acquire().await.unwrap().forget();

@@ -4,7 +4,7 @@ use bpmn_defs::ElementIndex;
 use jiff::Timestamp;
 use weir_engine::Variables;
 use weir_protocol::{DefinitionId, Tenant};
-use weir_store::StoreError;
+use weir_store::Result;
 
 use crate::repository::Repository;
 use crate::stand_in::{Subject, stand_in};
@@ -14,7 +14,7 @@ pub async fn conditional_starts(
     repository: &Repository,
     tenant: &Tenant,
     variables: &Variables,
-) -> Result<Vec<(DefinitionId, ElementIndex)>, StoreError> {
+) -> Result<Vec<(DefinitionId, ElementIndex)>> {
     let ids = repository.store.with_conditional_starts(tenant).await?;
     let definitions =
         repository.models.get_or_blank(&*repository.store.queries().await?, ids.clone()).await?;

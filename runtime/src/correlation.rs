@@ -10,7 +10,7 @@ use tokio::sync::OwnedMutexGuard;
 use weir_engine::{InstanceId, SubscriptionId};
 use weir_protocol::Tenant;
 use weir_store::messages::{self, Address, Receiver, SubscriberQuery, held};
-use weir_store::{Store, StoreError};
+use weir_store::{Result, Store};
 
 use crate::batch_loader::BatchLoader;
 use crate::while_used::WhileUsed;
@@ -49,7 +49,7 @@ impl Correlator {
     }
 
     /// Up to `limit` of the subscriptions that match.
-    pub async fn subscribers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>, StoreError> {
+    pub async fn subscribers(&self, address: &Address, limit: i64) -> Result<Vec<Receiver>> {
         let (tenant, name) = (address.tenant.as_str().into(), address.name.clone());
         let look_up = |sought: Vec<SubscriberQuery>| async move {
             messages::subscribers(&*self.store.queries().await?, &sought).await
@@ -64,7 +64,7 @@ impl Correlator {
     }
 
     /// The start events for messages of this name.
-    pub async fn message_starts(&self, address: &Address) -> Result<Vec<Receiver>, StoreError> {
+    pub async fn message_starts(&self, address: &Address) -> Result<Vec<Receiver>> {
         let starts = self.store.message_starts(&address.tenant, &address.name).await?;
         Ok(starts
             .into_iter()
@@ -73,7 +73,7 @@ impl Correlator {
     }
 
     /// Whether a held message is about to go to one of these receivers. A new one must not overtake it.
-    pub async fn is_held_for(&self, tenant: &Tenant, receivers: &[Receiver]) -> Result<bool, StoreError> {
+    pub async fn is_held_for(&self, tenant: &Tenant, receivers: &[Receiver]) -> Result<bool> {
         let waiting: Subscriptions = receivers.iter().filter_map(Receiver::subscription).collect();
         match waiting.len() {
             0 => Ok(false),
@@ -84,7 +84,7 @@ impl Correlator {
         }
     }
 
-    async fn are_held_for(&self, each: Vec<Subscriptions>) -> Result<Vec<bool>, StoreError> {
+    async fn are_held_for(&self, each: Vec<Subscriptions>) -> Result<Vec<bool>> {
         let instances: HashSet<(i64, i64)> =
             each.iter().flatten().map(|(instance, _)| (0, instance.0)).collect();
         let pairs = held::pairs_for(&*self.store.job_path().await?, &Vec::from_iter(instances)).await?;
@@ -93,7 +93,7 @@ impl Correlator {
     }
 
     /// One of the subscriptions that match. Keep it until the message is committed.
-    pub async fn reserve_subscriber(&self, address: &Address) -> Result<Option<Reservation>, StoreError> {
+    pub async fn reserve_subscriber(&self, address: &Address) -> Result<Option<Reservation>> {
         let senders = self.senders.get((address.tenant.clone(), address.name.clone(), address.keys()));
         let look_up = |asking: Vec<()>| self.reserve_subscribers(address, &senders, asking.len());
         let receiver = senders.lookups.load((), look_up).await?;
@@ -105,7 +105,7 @@ impl Correlator {
         address: &Address,
         senders: &Senders,
         count: usize,
-    ) -> Result<Vec<Option<Arc<Receiver>>>, StoreError> {
+    ) -> Result<Vec<Option<Arc<Receiver>>>> {
         let reserved = || senders.reserved.lock().unwrap_or_else(PoisonError::into_inner);
         // It is read before the query, which may still see a subscription that is used up meanwhile.
         let taken: HashSet<_> = {

@@ -2,9 +2,9 @@
 
 use weir_engine::{InstanceId, Start};
 use weir_protocol::{DefinitionId, Tenant};
-use weir_store::StoreError;
 use weir_store::definitions::DefinitionRef;
 use weir_store::parked::STAND_IN_KEY;
+use weir_store::{Result, StoreError};
 
 use crate::commit::{Action, NewInstance, Request, commit_alone};
 use crate::repository::Repository;
@@ -27,7 +27,7 @@ pub(crate) async fn stand_in(
     repository: &Repository,
     tenant: &Tenant,
     subject: Subject,
-) -> Result<InstanceId, StoreError> {
+) -> Result<InstanceId> {
     let (definition, kind) = match subject {
         Subject::SignalStart(definition) => (Some(definition), "start by signal".to_owned()),
         Subject::TimerStart(definition) => (Some(definition), "start by timer".to_owned()),

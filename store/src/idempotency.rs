@@ -3,7 +3,7 @@
 use weir_protocol::Tenant;
 
 use crate::sql::{Connection, comma_list, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 #[derive(Clone, Debug)]
 pub struct IdempotencyKey {
@@ -22,33 +22,28 @@ pub type Replay = Result<Vec<i64>, KeyReused>;
 
 impl Store {
     /// What an earlier request with this key has recorded, if there was one.
-    pub async fn replay(&self, key: &IdempotencyKey) -> Result<Option<Replay>, StoreError> {
+    pub async fn replay(&self, key: &IdempotencyKey) -> Result<Option<Replay>> {
         Ok(replays(&*self.job_path().await?, &[key]).await?.pop().flatten())
     }
 }
 
 /// Whether each key is now this transaction's. Waiting on the unique index instead would stall the
 /// whole batch behind another dispatcher.
-pub async fn try_lock(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<bool>, StoreError> {
+pub async fn try_lock(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<bool>> {
     sql("
         SELECT pg_try_advisory_xact_lock(hashtextextended(key, hashtext(tenant)))
         FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place) ORDER BY place")
-    .column(keys, |key| key.tenant.as_str())
-    .column(keys, |key| &key.key)
+    .columns(keys, |key| (key.tenant.as_str(), &key.key))
     .rows_if_any(connection)
     .await
 }
 
 /// The recorded result of each key that has one.
-pub async fn replays(
-    connection: &Connection,
-    keys: &[&IdempotencyKey],
-) -> Result<Vec<Option<Replay>>, StoreError> {
+pub async fn replays(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<Option<Replay>>> {
     let rows = sql("
         SELECT fingerprint, result FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place)
         LEFT JOIN idempotency_keys USING (tenant, key) ORDER BY place")
-    .column(keys, |key| key.tenant.as_str())
-    .column(keys, |key| &key.key)
+    .columns(keys, |key| (key.tenant.as_str(), &key.key))
     .rows_if_any::<(Option<Vec<u8>>, Option<Vec<i64>>)>(connection)
     .await?;
     let replays = keys.iter().zip(rows).map(|(key, (fingerprint, result))| {
@@ -57,18 +52,12 @@ pub async fn replays(
     Ok(replays.collect())
 }
 
-pub(crate) async fn record(
-    connection: &Connection,
-    records: &[(&IdempotencyKey, Vec<i64>)],
-) -> Result<(), StoreError> {
+pub(crate) async fn record(connection: &Connection, records: &[(&IdempotencyKey, Vec<i64>)]) -> Result<()> {
     sql("
         INSERT INTO idempotency_keys (tenant, key, fingerprint, result)
         SELECT tenant, key, fingerprint, string_to_array(result, ',')::bigint[]
         FROM unnest($1, $2, $3, $4) AS k(tenant, key, fingerprint, result)")
-    .column(records, |(key, _)| key.tenant.as_str())
-    .column(records, |(key, _)| &key.key)
-    .column(records, |(key, _)| &key.fingerprint)
-    .column(records, |(_, ids)| comma_list(ids))
+    .columns(records, |(key, ids)| (key.tenant.as_str(), &key.key, &key.fingerprint, comma_list(ids)))
     .execute_if_any(connection)
     .await
 }

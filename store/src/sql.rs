@@ -15,7 +15,7 @@ use diesel::sql_types::{self as types, HasSqlType};
 use diesel_async::{AsyncConnectionCore, AsyncPgConnection};
 use futures_util::TryStreamExt;
 
-use crate::StoreError;
+use crate::{Result, StoreError};
 
 pub type Connection = AsyncPgConnection;
 
@@ -107,12 +107,22 @@ impl<'a> Statement<'a> {
         self.bind(rows.iter().map(field).collect::<Vec<T>>())
     }
 
+    /// Binds an array for each of several fields.
+    pub(crate) fn columns<R, Fields: Columns<'a>>(
+        mut self,
+        rows: &'a [R],
+        fields: impl Fn(&'a R) -> Fields,
+    ) -> Self {
+        self.has_empty_column |= rows.is_empty();
+        Fields::bind_all(self, rows.iter().map(fields))
+    }
+
     /// Returns the number of rows changed.
-    pub(crate) async fn execute(self, mut connection: &AsyncPgConnection) -> Result<usize, StoreError> {
+    pub(crate) async fn execute(self, mut connection: &AsyncPgConnection) -> Result<usize> {
         Ok(connection.execute_returning_count(Returning::<types::Bool>(self, PhantomData)).await?)
     }
 
-    pub(crate) async fn rows<R>(self, mut connection: &AsyncPgConnection) -> Result<Vec<R>, StoreError>
+    pub(crate) async fn rows<R>(self, mut connection: &AsyncPgConnection) -> Result<Vec<R>>
     where
         R: Typed + FromSqlRow<R::Sql, Pg> + Send,
     {
@@ -126,11 +136,11 @@ impl<'a> Statement<'a> {
     }
 
     /// Saves the round trip when the columns have no rows.
-    pub(crate) async fn execute_if_any(self, connection: &AsyncPgConnection) -> Result<(), StoreError> {
+    pub(crate) async fn execute_if_any(self, connection: &AsyncPgConnection) -> Result<()> {
         if self.has_empty_column { Ok(()) } else { self.execute(connection).await.map(drop) }
     }
 
-    pub(crate) async fn rows_if_any<R>(self, connection: &AsyncPgConnection) -> Result<Vec<R>, StoreError>
+    pub(crate) async fn rows_if_any<R>(self, connection: &AsyncPgConnection) -> Result<Vec<R>>
     where
         R: Typed + FromSqlRow<R::Sql, Pg> + Send,
     {
@@ -138,13 +148,39 @@ impl<'a> Statement<'a> {
     }
 
     /// For statements that always return one row.
-    pub(crate) async fn row<R>(self, connection: &AsyncPgConnection) -> Result<R, StoreError>
+    pub(crate) async fn row<R>(self, connection: &AsyncPgConnection) -> Result<R>
     where
         R: Typed + FromSqlRow<R::Sql, Pg> + Send,
     {
         self.rows(connection).await?.pop().ok_or_else(|| diesel::result::Error::NotFound.into())
     }
 }
+
+/// A tuple of values that can each go into an array.
+pub(crate) trait Columns<'a>: Sized {
+    fn bind_all(statement: Statement<'a>, rows: impl Iterator<Item = Self>) -> Statement<'a>;
+}
+
+macro_rules! columns {
+    ($last:ident $_:ident) => {};
+    ($first:ident $array:ident $($rest:ident $arrays:ident)+) => {
+        columns!(@impl $first $array $($rest $arrays)+);
+        columns!($($rest $arrays)+);
+    };
+    (@impl $($field:ident $array:ident)+) => {
+        impl<'a, $($field: Typed + Send + 'a),+> Columns<'a> for ($($field),+)
+        where
+            $(Vec<$field>: ToSql<types::Array<$field::Sql>, Pg>, Pg: HasSqlType<types::Array<$field::Sql>>),+
+        {
+            fn bind_all(statement: Statement<'a>, rows: impl Iterator<Item = Self>) -> Statement<'a> {
+                let ($($array),+): ($(Vec<$field>),+) = rows.collect();
+                statement$(.bind($array))+
+            }
+        }
+    };
+}
+
+columns!(A a B b C c D d E e F f);
 
 struct Returning<'a, Sql>(Statement<'a>, PhantomData<fn() -> Sql>);
 

@@ -8,7 +8,7 @@ use weir_protocol::Tenant;
 use crate::idempotency::{self, IdempotencyKey, KeyReused};
 use crate::paging::{Cursor, Page, Paging};
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 diesel::table! {
     tokens {
@@ -59,7 +59,7 @@ impl Store {
         digest: &[u8],
         grant: &Grant,
         key: Option<&IdempotencyKey>,
-    ) -> Result<Issued, StoreError> {
+    ) -> Result<Issued> {
         let work = async |connection: &mut Connection| {
             sql("SELECT pg_advisory_xact_lock(hashtext('weir.tokens'), hashtext($1))")
                 .bind(key.map_or("", |key| &key.key))
@@ -88,7 +88,7 @@ impl Store {
     }
 
     /// `None` if the token is unknown or revoked.
-    pub async fn grant(&self, digest: &[u8]) -> Result<Option<Grant>, StoreError> {
+    pub async fn grant(&self, digest: &[u8]) -> Result<Option<Grant>> {
         let live = tokens::table.filter(tokens::digest.eq(digest)).filter(tokens::revoked_at.is_null());
         Ok(live.select(Grant::as_select()).get_result(&mut self.job_path().await?).await.optional()?)
     }
@@ -99,7 +99,7 @@ impl Store {
         tenant: Option<&Tenant>,
         person: Option<&str>,
         paging: Paging,
-    ) -> Result<Page<TokenRow>, StoreError> {
+    ) -> Result<Page<TokenRow>> {
         let mut query = tokens::table
             .filter(tokens::revoked_at.is_null().and(tokens::id.gt(paging.after.0)))
             .select(TokenRow::as_select())
@@ -117,11 +117,7 @@ impl Store {
     }
 
     /// Revokes a token of this tenant, or of any. It also finds one that is revoked already.
-    pub async fn revoke_token(
-        &self,
-        tenant: Option<&Tenant>,
-        id: i64,
-    ) -> Result<Option<TokenRow>, StoreError> {
+    pub async fn revoke_token(&self, tenant: Option<&Tenant>, id: i64) -> Result<Option<TokenRow>> {
         let mut connection = self.job_path().await?;
         let found = sql("
             WITH revoked AS (
@@ -140,7 +136,7 @@ impl Store {
     }
 
     /// Changes whenever a token is revoked.
-    pub async fn revocations(&self) -> Result<i64, StoreError> {
+    pub async fn revocations(&self) -> Result<i64> {
         sql("SELECT revocations FROM cluster").row(&*self.job_path().await?).await
     }
 }

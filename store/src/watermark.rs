@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 pub struct Watermark {
@@ -21,7 +21,7 @@ impl Watermark {
     }
 
     /// Returns an id up to which every row is committed by now, or never will be.
-    pub async fn advance(&mut self, connection: &Connection) -> Result<i64, StoreError> {
+    pub async fn advance(&mut self, connection: &Connection) -> Result<i64> {
         let last: i64 = sql("SELECT coalesce(pg_sequence_last_value(($1 || '_id_seq')::regclass), 0)")
             .bind(self.table)
             .row(connection)

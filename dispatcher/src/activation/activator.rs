@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until};
 use weir_protocol::TypePatterns;
 use weir_runtime::{OutageLog, Runtime};
-use weir_store::StoreError;
+use weir_store::{Result, StoreError};
 
 use super::fetch::Waiter;
 use super::round::{self, give_back};
@@ -75,7 +75,7 @@ impl Activator {
         self.waiters.push(waiter);
     }
 
-    async fn work(&mut self) -> Result<(), StoreError> {
+    async fn work(&mut self) -> Result<()> {
         self.wake_waiters();
         let now = Instant::now();
         if now < self.expire_at && !self.waiters.iter().any(Waiter::is_looking) {
@@ -114,7 +114,7 @@ impl Activator {
         }
     }
 
-    async fn look_at_everything(&mut self, now: Instant) -> Result<(), StoreError> {
+    async fn look_at_everything(&mut self, now: Instant) -> Result<()> {
         (self.look_at, self.has_new_topics) = (now + LOOK_EVERY, true);
         self.waiters.iter_mut().for_each(|waiter| waiter.wake(now, |_| Some(i64::MIN)));
         let awaited = self.waiters.iter().flat_map(|waiter| &waiter.fetch.topics);

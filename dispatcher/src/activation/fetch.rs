@@ -10,7 +10,7 @@ use weir_engine::{Selection, Variables};
 use weir_protocol::{DefinitionId, Queue, Tenant};
 use weir_runtime::repository::FoundWork;
 use weir_runtime::use_cases::is_same;
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::definitions::Definition;
 use weir_store::jobs::{JobOrder, Lock, Position};
 
@@ -85,7 +85,7 @@ impl Filter {
     }
 }
 
-type Reply = oneshot::Sender<Result<Vec<FoundWork>, StoreError>>;
+type Reply = oneshot::Sender<Result<Vec<FoundWork>>>;
 
 pub(super) struct Waiter {
     pub fetch: Fetch,

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use weir_runtime::Runtime;
 use weir_runtime::repository::FoundWork;
-use weir_store::StoreError;
+use weir_store::Result;
 
 use self::fetch::Waiter;
 pub use self::fetch::{DefinitionName, Fetch, Filter, Topic};
@@ -29,7 +29,7 @@ impl JobActivator {
     }
 
     /// Returns as soon as it has locked any job, and with none once the wait is over.
-    pub async fn fetch(&self, fetch: Fetch) -> Result<Vec<FoundWork>, StoreError> {
+    pub async fn fetch(&self, fetch: Fetch) -> Result<Vec<FoundWork>> {
         let (reply, replied) = oneshot::channel();
         // An activator that has stopped drops the reply, and so answers with no jobs.
         let _ = self.0.send(Waiter::new(fetch, reply));

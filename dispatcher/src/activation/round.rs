@@ -7,7 +7,7 @@ use weir_engine::{InstanceId, JobId, Selection};
 use weir_protocol::Queue;
 use weir_runtime::Runtime;
 use weir_runtime::repository::{FoundWork, Repository};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::jobs::{self, Claim, PageStart, ReadyJob};
 
 use super::fetch::{FilteredInstance, Topic, Waiter};
@@ -36,7 +36,7 @@ struct Pick<'a> {
 }
 
 /// Returns whether it locked nothing only because others were quicker.
-pub(super) async fn run(runtime: &Runtime, waiters: &mut [Waiter]) -> Result<bool, StoreError> {
+pub(super) async fn run(runtime: &Runtime, waiters: &mut [Waiter]) -> Result<bool> {
     let pages = pages(waiters);
     let starts = Vec::from_iter(pages.iter().map(|page| (page.start.clone(), page.limit)));
     let mut seen: Vec<Vec<ReadyJob>> = vec![Vec::new(); pages.len()];
@@ -73,7 +73,7 @@ async fn hand_out<'p, 'a>(
     runtime: &Runtime,
     waiters: &mut [Waiter],
     picks: Vec<&'p Pick<'a>>,
-) -> Result<Vec<&'p Pick<'a>>, StoreError> {
+) -> Result<Vec<&'p Pick<'a>>> {
     let claim = |Pick { reader, job, .. }: &Pick| Claim {
         instance: job.instance,
         job: job.job,
@@ -135,7 +135,7 @@ async fn filtered_instances(
     waiters: &[Waiter],
     pages: &[Page],
     seen: &[Vec<ReadyJob>],
-) -> Result<HashMap<InstanceId, FilteredInstance>, StoreError> {
+) -> Result<HashMap<InstanceId, FilteredInstance>> {
     let (mut ids, mut names, mut with_variables) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for (page, jobs) in pages.iter().zip(seen).filter(|(page, _)| page.is_filtered) {
         ids.extend(jobs.iter().map(|job| job.instance));

@@ -10,7 +10,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use weir_broker::{Inbox, Received};
 use weir_protocol::{Broadcast, LoadReport, NodeCommand, Notification, QueueCursors};
 use weir_runtime::{NotificationHub, OutageLog};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::jobs::PlacementSession;
 use weir_store::nodes::NODE_TIMEOUT;
 
@@ -159,7 +159,7 @@ impl Placer {
         result.unwrap_or(false)
     }
 
-    async fn read_cluster(&mut self) -> Result<(), StoreError> {
+    async fn read_cluster(&mut self) -> Result<()> {
         let early_reports = std::mem::take(&mut self.early_reports);
         let (members, balancing) = self.database.cluster().await?;
         self.cluster.strategy = balancing.strategy.parse().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use weir_runtime::NotificationHub;
 use weir_store::nodes::NODE_TIMEOUT;
-use weir_store::{Store, StoreError};
+use weir_store::{Result, Store};
 
 use super::Placement;
 use crate::upkeep::or_warn;
@@ -43,11 +43,7 @@ struct Observation {
     last: Instant,
 }
 
-async fn run_once(
-    placement: &Placement,
-    hub: &NotificationHub,
-    observation: &mut Observation,
-) -> Result<(), StoreError> {
+async fn run_once(placement: &Placement, hub: &NotificationHub, observation: &mut Observation) -> Result<()> {
     if let Some(released) = placement.store.vacate_ended_nodes().await? {
         metrics::counter!("weir_jobs_rescued_total").increment(released.jobs as u64);
         placement.announce_change();

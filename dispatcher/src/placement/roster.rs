@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 use weir_protocol::{LoadReport, decode};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::nodes::{NodeRow, NodeState};
 
 use super::Placement;
@@ -55,7 +55,7 @@ pub fn average_load(nodes: &[NodeStatus]) -> f64 {
 
 impl Placement {
     /// In the order of their names.
-    pub async fn nodes(&self) -> Result<Vec<NodeStatus>, StoreError> {
+    pub async fn nodes(&self) -> Result<Vec<NodeStatus>> {
         let rows = self.store.nodes().await?;
         let reports = self.reports();
         let status = |row: NodeRow| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use weir_protocol::{Batch, NodeCommand, Ticket};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::jobs::{JobOrder, PageStart, Position, ReadyJob};
 
 use super::placer::Placer;
@@ -12,7 +12,7 @@ use crate::policy::{Assignment, Candidate, Recall};
 
 impl Placer {
     /// Returns whether another round may place more.
-    pub(super) async fn round(&mut self) -> Result<bool, StoreError> {
+    pub(super) async fn round(&mut self) -> Result<bool> {
         let has_more = self.place_ready_jobs().await?;
         for Recall { node, job_type, keep } in self.cluster.recalls(self.now()) {
             self.shared.publisher.send(node, NodeCommand::Recall { job_type, keep });
@@ -20,7 +20,7 @@ impl Placer {
         Ok(has_more)
     }
 
-    async fn place_ready_jobs(&mut self) -> Result<bool, StoreError> {
+    async fn place_ready_jobs(&mut self) -> Result<bool> {
         let pages = self.pages();
         if pages.is_empty() {
             return Ok(false);
@@ -81,7 +81,7 @@ impl Placer {
         ready: &[ReadyJob],
         ranks_on_node: &[i64],
         is_placed: &mut [bool],
-    ) -> Result<bool, StoreError> {
+    ) -> Result<bool> {
         let share = |assignment: &Assignment| {
             let jobs = assignment.jobs.iter().map(|&index| ready[index]).collect();
             (assignment.node, assignment.placed, jobs)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use weir_engine::{Command, InstanceId};
 use weir_protocol::Notification;
 use weir_store::commit::{Fence, Rollback, Writes};
-use weir_store::{Connection, StoreError, Transactional, relay};
+use weir_store::{Connection, Result, Transactional, relay};
 
 use super::metrics::CommitMetrics;
 use super::{Accepted, Action, NewInstance, Reply, Request};
@@ -24,7 +24,7 @@ pub(super) enum Outcome {
 
 /// An outcome for each request. After an error nothing is committed, unless Postgres became unavailable
 /// during the commit itself.
-pub(super) type Committed = Result<(Vec<Outcome>, Notification), StoreError>;
+pub(super) type Committed = Result<(Vec<Outcome>, Notification)>;
 
 /// With `is_shared`, other tenants wait for this commit, so it leaves slow requests out.
 pub(super) async fn commit(
@@ -52,10 +52,7 @@ pub(super) async fn commit(
 }
 
 /// Returns the instance that the request has started or changed, if it was accepted.
-pub(crate) async fn commit_alone(
-    repository: &Repository,
-    request: &Request,
-) -> Result<Option<InstanceId>, StoreError> {
+pub(crate) async fn commit_alone(repository: &Repository, request: &Request) -> Result<Option<InstanceId>> {
     loop {
         match commit(repository, &[request], &HashSet::new(), false).await?.0.pop() {
             Some(Outcome::Done(Ok(accepted))) => return Ok(accepted.instances.first().copied()),
@@ -110,11 +107,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Returns whether any request has thrown a signal to very many receivers.
-    async fn set_slow_aside(
-        &mut self,
-        connection: &Connection,
-        writes: &Writes<'_>,
-    ) -> Result<bool, StoreError> {
+    async fn set_slow_aside(&mut self, connection: &Connection, writes: &Writes<'_>) -> Result<bool> {
         let senders = writes.senders_of_wide_signals(connection).await?;
         for outcome in self.outcomes.iter_mut().flatten().filter(|_| !senders.is_empty()) {
             if matches!(outcome, Outcome::Done(Ok(done)) if done.instances.iter().any(|id| senders.contains(id)))
@@ -174,7 +167,7 @@ impl<'a> Batch<'a> {
         &mut self,
         connection: &Connection,
         writes: &mut Writes<'a>,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let open = self.open();
         let signals = open.iter().filter(|(_, request)| matches!(request.action, Action::Signal { .. }));
         let mut ids = relay::new_signal_ids(connection, signals.count()).await?.into_iter();

@@ -9,7 +9,7 @@ use weir_store::commit::{Fence, Writes, use_up_fences};
 use weir_store::definitions::DefinitionRef;
 use weir_store::idempotency::{self, IdempotencyKey};
 use weir_store::instances::states;
-use weir_store::{Connection, StoreError};
+use weir_store::{Connection, Result};
 
 use super::batch::{Batch, Outcome};
 use super::{Accepted, Action};
@@ -19,7 +19,7 @@ use crate::repository::{Resolved, State};
 impl<'a> Batch<'a> {
     /// Returns the locked instances and the definitions to start. It waits for nothing: a request that would
     /// have to is deferred.
-    pub async fn lock(&mut self, connection: &Connection) -> Result<(Vec<State>, Resolved<'a>), StoreError> {
+    pub async fn lock(&mut self, connection: &Connection) -> Result<(Vec<State>, Resolved<'a>)> {
         let mut ids: Vec<InstanceId> =
             self.open().iter().filter_map(|(_, request)| request.instance()).collect();
         ids.retain(|id| !self.locked_elsewhere.contains(id));
@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
         &mut self,
         connection: &Connection,
         states: &[State],
-    ) -> Result<(Writes<'a>, Vec<InstanceId>), StoreError> {
+    ) -> Result<(Writes<'a>, Vec<InstanceId>)> {
         let (keyed, keys) = self.open_keys();
         let fences =
             Vec::from_iter(self.open().into_iter().map(|(index, it)| (index, it.instance(), &it.fence)));

@@ -9,7 +9,7 @@ use weir_engine::{
 use weir_protocol::{DefinitionId, Tenant};
 use weir_store::commit::{Fence, Stepped, Writes, cancel_by_tables, cancels};
 use weir_store::definitions::{Definition, DefinitionRef};
-use weir_store::{Connection, StoreError, parked};
+use weir_store::{Connection, Result, StoreError, parked};
 
 use super::batch::Batch;
 use super::{Accepted, Action, NewInstance, Request};
@@ -31,7 +31,7 @@ impl<'a> Batch<'a> {
         connection: &Connection,
         states: &[State],
         writes: &mut Writes<'a>,
-    ) -> Result<Vec<Tenant>, StoreError> {
+    ) -> Result<Vec<Tenant>> {
         let retry = |(index, request): (usize, &Request)| match &request.action {
             Action::Command { instance, command, .. } => Some((index, *instance, retried_incident(command)?)),
             _ => None,
@@ -72,7 +72,7 @@ impl<'a> Batch<'a> {
         new_ids: Vec<InstanceId>,
         budgets: &Budgets,
         writes: &mut Writes<'a>,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let mut new_ids = new_ids.into_iter();
         let mut breaks = Breaks::default();
         'requests: for (index, request, starts) in self.open_starts() {
@@ -111,7 +111,7 @@ impl<'a> Batch<'a> {
         mut states: Vec<State>,
         budgets: &Budgets,
         writes: &mut Writes<'a>,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let end_stand_in =
             Command::Next { at: Pick::default(), variables: Variables::new(), by: Box::default() };
         let mut asked: HashMap<InstanceId, (Vec<usize>, Vec<&Command>)> =

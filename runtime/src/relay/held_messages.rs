@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use weir_engine::Command;
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::commit::Fence;
 use weir_store::messages::held::{self, Pair};
 use weir_store::parked::Row;
@@ -15,7 +15,7 @@ use crate::commit::Request;
 
 /// A row of `unmatched` is removed only once it finds nothing, so a delivery that loses a race is
 /// tried again with whoever is left.
-pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
+pub(super) async fn due(scan: &Scan<'_>) -> Result<Due> {
     let Scan { repository, connection, tenant, .. } = *scan;
     let page = held::unmatched(connection, tenant, scan.cursors.unmatched, scan.limit()).await?;
     let mut instances: Vec<(i64, i64)> =

@@ -22,7 +22,7 @@ use futures_util::future::OptionFuture;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use weir_protocol::{Notification, Tenant};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::relay::{Cursors, Settled};
 
 use self::poller::{Findings, Poller};
@@ -53,13 +53,8 @@ struct Relay {
 }
 
 enum Done {
-    Turn {
-        relay: Box<TenantRelay>,
-        took: Duration,
-        notification: Notification,
-        result: Result<(), StoreError>,
-    },
-    Poller(Box<Poller>, Result<Findings, StoreError>),
+    Turn { relay: Box<TenantRelay>, took: Duration, notification: Notification, result: Result<()> },
+    Poller(Box<Poller>, Result<Findings>),
 }
 
 /// Runs for ever, on connections of its own, so that no request can keep it waiting for one.
@@ -122,7 +117,7 @@ impl Relay {
         });
     }
 
-    fn conclude(&mut self, done: Done) -> (Notification, Result<(), StoreError>) {
+    fn conclude(&mut self, done: Done) -> (Notification, Result<()>) {
         let now = Instant::now();
         let (mut notification, result) = match done {
             Done::Turn { relay, took, mut notification, result } => {

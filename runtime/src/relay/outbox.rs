@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use weir_engine::{Binding, CallEvent, Command, Sent, Start, Variables};
 use weir_protocol::DefinitionId;
-use weir_store::StoreError;
 use weir_store::commit::Fence;
 use weir_store::definitions::{DefinitionRef, Version};
 use weir_store::parked::Row;
 use weir_store::relay::{self, Callee, ForCalled, Obstacle, OrderingKey, PAGE_BYTES, Signal};
+use weir_store::{Result, StoreError};
 
 use super::cleanup;
 use super::due::{Due, Scan};
@@ -23,7 +23,7 @@ use crate::stand_in::Subject;
 /// Starting nothing only uses up the row.
 const DISCARD: Action = Action::Start(Vec::new());
 
-pub(super) async fn due(scan: &Scan<'_>, trees: &mut Trees) -> Result<Due, StoreError> {
+pub(super) async fn due(scan: &Scan<'_>, trees: &mut Trees) -> Result<Due> {
     let (mut due, mut effects) = (Due::default(), Vec::new());
     // For each ordering key, the first row that fails in this page.
     let mut failed_at: HashMap<OrderingKey, i64> = HashMap::new();
@@ -107,11 +107,7 @@ struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    async fn load(
-        scan: &'a Scan<'a>,
-        trees: &'a mut Trees,
-        effects: &[(i64, Effect)],
-    ) -> Result<Self, StoreError> {
+    async fn load(scan: &'a Scan<'a>, trees: &'a mut Trees, effects: &[(i64, Effect)]) -> Result<Self> {
         let mut seen = HashSet::new();
         let signals: Vec<i64> =
             effects.iter().filter_map(|(_, it)| it.signal()).filter(|id| seen.insert(*id)).collect();
@@ -196,7 +192,7 @@ impl<'a> Page<'a> {
         caller: DefinitionId,
         key: String,
         binding: Binding,
-    ) -> Result<DefinitionRef, StoreError> {
+    ) -> Result<DefinitionRef> {
         let caller = self.scan.repository.models.get(self.scan.connection, caller).await?;
         let version = match binding {
             Binding::Latest => Version::Latest,
@@ -207,7 +203,7 @@ impl<'a> Page<'a> {
         Ok(DefinitionRef::Key { tenant: caller.tenant.clone(), key, version })
     }
 
-    async fn cleanup_definition(&mut self, sender: DefinitionId) -> Result<DefinitionId, StoreError> {
+    async fn cleanup_definition(&mut self, sender: DefinitionId) -> Result<DefinitionId> {
         let Scan { repository, connection, .. } = *self.scan;
         if let Some(deployed) = self.cleanup {
             return Ok(deployed);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use weir_engine::InstanceId;
 use weir_protocol::Tenant;
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::parked::{Cause, Parked, Row, ToPark};
 use weir_store::relay::OrderingKey;
 
@@ -45,11 +45,7 @@ impl Source {
     }
 }
 
-pub(super) async fn park(
-    repository: &Repository,
-    tenant: &Tenant,
-    failed: &[Failed],
-) -> Result<Parked, StoreError> {
+pub(super) async fn park(repository: &Repository, tenant: &Tenant, failed: &[Failed]) -> Result<Parked> {
     let owners = owners_of(repository, tenant, failed).await?;
     let elements = waiting_elements(repository, failed).await?;
     let to_park = |(Failed { source, cause }, instance): (&Failed, InstanceId)| ToPark {
@@ -75,11 +71,7 @@ pub(super) async fn report(repository: &Repository, tenant: &Tenant, failed: &[F
     }
 }
 
-async fn owners_of(
-    repository: &Repository,
-    tenant: &Tenant,
-    failed: &[Failed],
-) -> Result<Vec<InstanceId>, StoreError> {
+async fn owners_of(repository: &Repository, tenant: &Tenant, failed: &[Failed]) -> Result<Vec<InstanceId>> {
     let mut stand_ins: HashMap<Subject, InstanceId> = HashMap::new();
     let mut owners = Vec::with_capacity(failed.len());
     for one in failed {
@@ -103,7 +95,7 @@ async fn owners_of(
 async fn waiting_elements(
     repository: &Repository,
     failed: &[Failed],
-) -> Result<HashMap<InstanceId, Arc<str>>, StoreError> {
+) -> Result<HashMap<InstanceId, Arc<str>>> {
     let wait = |one: &Failed| match one.source.owner {
         Owner::Waiter(instance, wait) => Some((instance, wait?)),
         _ => None,

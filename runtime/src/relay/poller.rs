@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 use weir_store::relay::{self, Cursors, QueueHeads, Settled};
 use weir_store::watermark::{LONGEST_SCAN_PAUSE, Watermark, pause_after_scan};
-use weir_store::{Store, StoreError};
+use weir_store::{Result, Store};
 
 pub(super) struct Poller {
     outbox: Watermark,
@@ -28,7 +28,7 @@ impl Default for Poller {
 }
 
 impl Poller {
-    pub(super) async fn run_once(&mut self, store: &Store) -> Result<Findings, StoreError> {
+    pub(super) async fn run_once(&mut self, store: &Store) -> Result<Findings> {
         let connection = store.job_path().await?;
         let settled = Settled {
             outbox: self.outbox.advance(&connection).await?,

@@ -7,14 +7,14 @@ use weir_engine::{Command, InstanceId, Start, TimerId};
 use weir_protocol::DefinitionId;
 use weir_store::commit::Fence;
 use weir_store::parked::Row;
-use weir_store::{StoreError, relay};
+use weir_store::{Result, relay};
 
 use super::due::{Due, Scan};
 use super::parking::{Owner, Source};
 use crate::commit::{Action, NewInstance, Request};
 use crate::stand_in::Subject;
 
-pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
+pub(super) async fn due(scan: &Scan<'_>) -> Result<Due> {
     let rows = relay::due_timers(scan.connection, scan.tenant, scan.cursors, scan.limit()).await?;
     let mut due = Due::default();
     for (instance, timer, due_at, now) in rows {
@@ -35,7 +35,7 @@ pub(super) async fn due(scan: &Scan<'_>) -> Result<Due, StoreError> {
     Ok(due)
 }
 
-pub(super) async fn due_starts(scan: &Scan<'_>) -> Result<Due, StoreError> {
+pub(super) async fn due_starts(scan: &Scan<'_>) -> Result<Due> {
     let rows = relay::due_start_timers(scan.connection, scan.tenant, scan.limit()).await?;
     let mut due = Due::default();
     for (definition, element, due_at, now) in rows {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use weir_store::instances::trees::{self, Lineage, Origin};
-use weir_store::{Connection, StoreError};
+use weir_store::{Connection, Result};
 
 /// Running instances in one tree.
 const MAX_RUNNING: i64 = 1_000_000;
@@ -52,7 +52,7 @@ impl Trees {
         &mut self,
         connection: &Connection,
         instances: &[i64],
-    ) -> Result<HashMap<i64, Starter>, StoreError> {
+    ) -> Result<HashMap<i64, Starter>> {
         let rows = trees::lineages(connection, instances).await?;
         let began = Instant::now();
         self.0.retain(|_, size| size.is_current(began));

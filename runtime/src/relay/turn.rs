@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use weir_protocol::{Notification, Tenant};
 use weir_store::parked::{Parked, Row};
 use weir_store::relay::{self, Cursors, OrderingKey, Settled};
-use weir_store::{Connection, StoreError};
+use weir_store::{Connection, Result};
 
 use super::due::{Due, Scan};
 use super::parking::{self, Failed, Owner, Source};
@@ -72,7 +72,7 @@ impl TenantRelay {
         page: i64,
         settled: Settled,
         notification: &mut Notification,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let connection = self.repository.store.job_path().await?;
         let lock = relay::try_lock(&connection, &self.tenant).await?;
         let Some(lock) = lock else {
@@ -89,7 +89,7 @@ impl TenantRelay {
         page: i64,
         settled: Settled,
         notification: &mut Notification,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         self.end_pauses();
         if self.committer.has_untried() || self.taken.len() >= MOST_TAKEN {
             notification.wake_relay(&self.tenant, PAUSE_FOR_LOCKS);
@@ -121,7 +121,7 @@ impl TenantRelay {
         page: i64,
         settled: Settled,
         notification: &mut Notification,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let (repository, tenant, cursors) = (&self.repository, &self.tenant, self.cursors);
         let paused_keys: &HashSet<OrderingKey> = &self.paused.values().filter_map(|(_, key)| *key).collect();
         let scan = Scan { repository, connection, tenant, cursors, page, taken: &self.taken, paused_keys };
@@ -155,7 +155,7 @@ impl TenantRelay {
         Ok(())
     }
 
-    async fn commit(&mut self, notification: &mut Notification) -> Result<(), StoreError> {
+    async fn commit(&mut self, notification: &mut Notification) -> Result<()> {
         let began = Instant::now();
         while !self.committer.is_empty() {
             let round = self.committer.run_once().await;
@@ -217,7 +217,7 @@ impl TenantRelay {
         self.paused.insert(failed.source.row, (Instant::now() + PAUSE_AFTER_FAILURE, failed.source.key));
     }
 
-    async fn park(&mut self, notification: &mut Notification) -> Result<(), StoreError> {
+    async fn park(&mut self, notification: &mut Notification) -> Result<()> {
         let failed = std::mem::take(&mut self.to_park);
         if failed.is_empty() {
             return Ok(());

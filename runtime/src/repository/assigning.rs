@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bpmn_defs::assignment::{VariablesRead, assigning_variables};
 use bpmn_defs::model::{Call, CallBinding, Setting};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::definitions::{Definition, DefinitionRef, Version};
 
 use super::{Instance, Repository};
@@ -15,7 +15,7 @@ use super::{Instance, Repository};
 const MOST_CALLEES: usize = 100;
 
 impl Repository {
-    pub async fn assigning_variables(&self, instance: &Instance) -> Result<VariablesRead, StoreError> {
+    pub async fn assigning_variables(&self, instance: &Instance) -> Result<VariablesRead> {
         let callers = self.callers_with_outputs(instance).await?;
         let chain: Vec<&Instance> = callers.iter().rev().chain([instance]).collect();
         let callees = self.callees(chain.iter().map(|it| it.definition.clone()).collect()).await?;
@@ -42,7 +42,7 @@ impl Repository {
     }
 
     /// Innermost first, as far as variables can go back.
-    async fn callers_with_outputs(&self, instance: &Instance) -> Result<Vec<Instance>, StoreError> {
+    async fn callers_with_outputs(&self, instance: &Instance) -> Result<Vec<Instance>> {
         let mut callers: Vec<Instance> = Vec::new();
         while let Some(id) = callers.last().unwrap_or(instance).parent
             && let Some(caller) = self.instance(&instance.definition.tenant, id).await?
@@ -53,7 +53,7 @@ impl Repository {
         Ok(callers)
     }
 
-    async fn callees(&self, mut callers: Vec<Arc<Definition>>) -> Result<Vec<Arc<Definition>>, StoreError> {
+    async fn callees(&self, mut callers: Vec<Arc<Definition>>) -> Result<Vec<Arc<Definition>>> {
         let (mut found, mut asked) = (Vec::new(), HashSet::new());
         while let Some(caller) = callers.pop() {
             let named = caller.process.calls().filter_map(|call| callee(&caller, call));

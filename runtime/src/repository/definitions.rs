@@ -1,7 +1,7 @@
 //! Deploying processes, and the statistics of their versions.
 
 use weir_protocol::{DefinitionId, Tenant};
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::definitions::{self, DeployError, DeployOptions, Deployment, Resource, Statistics};
 use weir_store::idempotency::IdempotencyKey;
 
@@ -19,11 +19,7 @@ impl Repository {
     }
 
     /// Deploys a process of Weir's own, unless the tenant has it already.
-    pub(crate) async fn deploy_built_in(
-        &self,
-        tenant: &Tenant,
-        model: &[u8],
-    ) -> Result<DefinitionId, StoreError> {
+    pub(crate) async fn deploy_built_in(&self, tenant: &Tenant, model: &[u8]) -> Result<DefinitionId> {
         let processes = bpmn_defs::read(model).expect("the built-in model is valid").processes;
         let name = Some(format!("{}.bpmn", processes[0].key));
         let file = Resource { name, content: model.into(), processes };
@@ -35,7 +31,7 @@ impl Repository {
     }
 
     /// `None` if the tenant has no such definition.
-    pub async fn statistics(&self, tenant: &Tenant, id: i64) -> Result<Option<Statistics>, StoreError> {
+    pub async fn statistics(&self, tenant: &Tenant, id: i64) -> Result<Option<Statistics>> {
         let Ok(id) = i32::try_from(id).map(DefinitionId) else { return Ok(None) };
         let connection = self.store.reader().await?;
         if !definitions::is_tenants(&connection, tenant, id).await? {

@@ -6,7 +6,7 @@ use weir_engine::{
     Visit, VisitId,
 };
 use weir_protocol::Tenant;
-use weir_store::StoreError;
+use weir_store::Result;
 use weir_store::instances::ended_visits;
 use weir_store::paging::{Cursor, Page, Paging};
 
@@ -21,7 +21,7 @@ impl Repository {
         tenant: &Tenant,
         instance: InstanceId,
         paging: Paging,
-    ) -> Result<Option<Page<Visit>>, StoreError> {
+    ) -> Result<Option<Page<Visit>>> {
         // Cursors count from 1, so that the default one precedes a visit with id 0.
         let after = (paging.after.0 > 0).then(|| VisitId(paging.after.0 - 1));
         let open = |state: &State| {

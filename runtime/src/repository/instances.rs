@@ -11,7 +11,7 @@ use weir_store::instances::search::{InstanceFilter, how_many_fit, matching};
 use weir_store::instances::{self, InstanceRow, Summary};
 use weir_store::paging::Page;
 use weir_store::search::{Criteria, Place, Window};
-use weir_store::{StoreError, parked};
+use weir_store::{Result, StoreError, parked};
 
 use super::Repository;
 use super::states::{Attempt, State, attempt, with_parts};
@@ -65,7 +65,7 @@ impl Instance {
 }
 
 impl Repository {
-    pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>, StoreError> {
+    pub async fn instance(&self, tenant: &Tenant, id: InstanceId) -> Result<Option<Instance>> {
         let loader = self.instances.get(tenant.clone());
         let found = loader.load(id, |ids| self.store.rows_with_small_states(ids)).await?;
         let Some((row, state)) = found else { return Ok(None) };
@@ -84,7 +84,7 @@ impl Repository {
         tenant: &Tenant,
         id: InstanceId,
         reader: &Actor,
-    ) -> Result<Option<(Instance, Option<BTreeSet<String>>)>, StoreError> {
+    ) -> Result<Option<(Instance, Option<BTreeSet<String>>)>> {
         let unreadable = |state: &State| {
             weir_engine::unreadable_variables(&state.definition.process, &state.saved, reader)
         };
@@ -98,7 +98,7 @@ impl Repository {
         &self,
         id: InstanceId,
         also: impl Fn(&State) -> Result<R, LoadError> + Send + Sync,
-    ) -> Result<Option<(Instance, R)>, StoreError> {
+    ) -> Result<Option<(Instance, R)>> {
         let mut connection = self.store.job_path().await?;
         let both = |state: &State| Ok((view_now(state)?, also(state)?));
         let (mut read, errors) = split_unreadable(self.read_states(&mut connection, &[id], both).await?);
@@ -124,7 +124,7 @@ impl Repository {
         &self,
         tenant: &Tenant,
         ids: &[InstanceId],
-    ) -> Result<HashMap<InstanceId, Summary>, StoreError> {
+    ) -> Result<HashMap<InstanceId, Summary>> {
         let load = |asked: Vec<Vec<InstanceId>>| async move {
             let all = instances::summaries(&*self.store.queries().await?, &asked.concat()).await?;
             let of = |ids: &Vec<InstanceId>| {
@@ -141,7 +141,7 @@ impl Repository {
         criteria: &Criteria,
         filter: &InstanceFilter,
         window: Window,
-    ) -> Result<Page<Instance, Place>, StoreError> {
+    ) -> Result<Page<Instance, Place>> {
         let mut connection = self.store.reader().await?;
         let mut snapshot = connection.build_transaction().repeatable_read().read_only();
         let page = snapshot.run(async |connection| {

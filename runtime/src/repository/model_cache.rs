@@ -10,7 +10,7 @@ use quick_cache::{OptionsBuilder, Weighter};
 use tokio::sync::Semaphore;
 use weir_protocol::DefinitionId;
 use weir_store::definitions::{self, Definition, DefinitionRef, FileId};
-use weir_store::{Connection, StoreError};
+use weir_store::{Connection, Result, StoreError};
 
 use super::Repository;
 
@@ -75,11 +75,7 @@ impl ModelCache {
         self.files.get(&self.file_of.get(&id)?)?.definitions.get(&id).cloned()
     }
 
-    pub(crate) async fn get(
-        &self,
-        connection: &Connection,
-        id: DefinitionId,
-    ) -> Result<Arc<Definition>, StoreError> {
+    pub(crate) async fn get(&self, connection: &Connection, id: DefinitionId) -> Result<Arc<Definition>> {
         if let Some(definition) = self.cached(id) {
             return Ok(definition);
         }
@@ -98,7 +94,7 @@ impl ModelCache {
         &self,
         connection: &Connection,
         ids: Vec<DefinitionId>,
-    ) -> Result<HashMap<DefinitionId, Arc<Definition>>, StoreError> {
+    ) -> Result<HashMap<DefinitionId, Arc<Definition>>> {
         let mut found = HashMap::new();
         for id in ids {
             let Entry::Vacant(slot) = found.entry(id) else { continue };
@@ -118,7 +114,7 @@ impl ModelCache {
         &self,
         connection: &Connection,
         wanted: Vec<&'a DefinitionRef>,
-    ) -> Result<Resolved<'a>, StoreError> {
+    ) -> Result<Resolved<'a>> {
         let mut found = HashMap::new();
         for (reference, id) in definitions::find_all(connection, wanted).await? {
             found.insert(reference, self.get(connection, id).await?);
@@ -126,7 +122,7 @@ impl ModelCache {
         Ok(found)
     }
 
-    async fn load(&self, connection: &Connection, resource: FileId) -> Result<Arc<File>, StoreError> {
+    async fn load(&self, connection: &Connection, resource: FileId) -> Result<Arc<File>> {
         let xml = definitions::file_content(connection, resource).await?;
         let bytes = xml.len() as u64;
         metrics::counter!("weir_model_files_parsed_total").increment(1);
@@ -159,7 +155,7 @@ impl Repository {
         &self,
         connection: &Connection,
         wanted: Vec<&'a DefinitionRef>,
-    ) -> Result<(Resolved<'a>, HashSet<&'a DefinitionRef>), StoreError> {
+    ) -> Result<(Resolved<'a>, HashSet<&'a DefinitionRef>)> {
         let ids = definitions::find_all(connection, wanted).await?;
         let cached = self.cached_definitions(connection, ids.iter().map(|(_, id)| *id).collect()).await?;
         let (mut found, mut loading) = (HashMap::new(), HashSet::new());
@@ -181,7 +177,7 @@ impl Repository {
         &self,
         connection: &Connection,
         ids: Vec<DefinitionId>,
-    ) -> Result<HashMap<DefinitionId, Arc<Definition>>, StoreError> {
+    ) -> Result<HashMap<DefinitionId, Arc<Definition>>> {
         let (mut found, mut missing, mut failed) = (HashMap::new(), Vec::new(), Vec::new());
         for id in ids {
             let Entry::Vacant(slot) = found.entry(id) else { continue };

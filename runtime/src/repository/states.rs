@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, LoadError, PartId, Saved};
 use weir_store::definitions::Definition;
 use weir_store::instances::states::{self, StateRow};
-use weir_store::{Connection, Store, StoreError};
+use weir_store::{Connection, Result, Store, StoreError};
 
 use super::Repository;
 
@@ -27,7 +27,7 @@ impl State {
 }
 
 /// What the engine made of each state. One that is damaged doesn't spoil the others.
-pub(crate) type Results<R> = Vec<Result<R, StoreError>>;
+pub(crate) type Results<R> = Vec<Result<R>>;
 
 impl Repository {
     /// Locks and loads those of the instances that nobody else has locked, and whose models are cached.
@@ -35,7 +35,7 @@ impl Repository {
         &self,
         connection: &Connection,
         ids: &[InstanceId],
-    ) -> Result<Vec<State>, StoreError> {
+    ) -> Result<Vec<State>> {
         let rows = states::lock(connection, ids).await?;
         let definitions =
             self.cached_definitions(connection, rows.iter().map(|row| row.definition).collect()).await?;
@@ -47,7 +47,7 @@ impl Repository {
         &self,
         connection: &Connection,
         ids: &[InstanceId],
-    ) -> Result<Vec<State>, StoreError> {
+    ) -> Result<Vec<State>> {
         let rows = states::load(connection, ids).await?;
         let definitions =
             self.models.get_or_blank(connection, rows.iter().map(|row| row.definition).collect()).await?;
@@ -61,7 +61,7 @@ impl Repository {
         connection: &mut Connection,
         ids: &[InstanceId],
         read: impl Fn(&State) -> Result<R, LoadError> + Send + Sync,
-    ) -> Result<HashMap<InstanceId, Result<R, StoreError>>, StoreError> {
+    ) -> Result<HashMap<InstanceId, Result<R>>> {
         let mut results = HashMap::with_capacity(ids.len());
         let mut with_more = Vec::new();
         for state in self.load_states(connection, ids).await? {
@@ -90,8 +90,8 @@ pub(crate) async fn with_parts<R: Send>(
     connection: &Connection,
     states: &mut [State],
     call: &(impl Fn(&State) -> Result<R, LoadError> + Sync),
-) -> Result<Results<R>, StoreError> {
-    let mut results: Vec<Option<Result<R, StoreError>>> = states.iter().map(|_| None).collect();
+) -> Result<Results<R>> {
+    let mut results: Vec<Option<Result<R>>> = states.iter().map(|_| None).collect();
     let mut breaks = Breaks::default();
     loop {
         let mut wanted: Vec<(usize, (InstanceId, PartId))> = Vec::new();
@@ -125,7 +125,7 @@ pub(crate) async fn with_parts<R: Send>(
 }
 
 pub(crate) enum Attempt<R> {
-    Done(Result<R, StoreError>),
+    Done(Result<R>),
     Needs(Vec<PartId>),
 }
 
@@ -149,7 +149,7 @@ pub(crate) fn attempt<R>(state: &State, call: &impl Fn(&State) -> Result<R, Load
 }
 
 /// A bug that one instance runs into must not take down the process that serves the rest.
-pub(crate) fn contain_panic<R>(instance: InstanceId, call: impl FnOnce() -> R) -> Result<R, StoreError> {
+pub(crate) fn contain_panic<R>(instance: InstanceId, call: impl FnOnce() -> R) -> Result<R> {
     catch_unwind(AssertUnwindSafe(call))
         .map_err(|_| StoreError::Instance { instance, reason: "the engine hit a bug; see the log".into() })
 }
@@ -168,7 +168,7 @@ impl Default for Breaks {
 }
 
 impl Breaks {
-    pub(crate) async fn take_if_due(&mut self, connection: &Connection) -> Result<(), StoreError> {
+    pub(crate) async fn take_if_due(&mut self, connection: &Connection) -> Result<()> {
         if self.yielded.elapsed() > Duration::from_millis(5) {
             tokio::task::yield_now().await;
             self.yielded = Instant::now();

@@ -7,7 +7,7 @@ use weir_engine::{Incident, InstanceId, View};
 use weir_store::definitions::Definition;
 use weir_store::instances::{self, Summary};
 use weir_store::parked::{self, Raised};
-use weir_store::{Connection, StoreError};
+use weir_store::{Connection, Result, StoreError};
 
 use super::{Instance, Repository};
 use crate::meters::record_incident;
@@ -28,7 +28,7 @@ impl Repository {
         &self,
         connection: &Connection,
         ids: &[InstanceId],
-    ) -> Result<HashMap<InstanceId, (Arc<Definition>, Summary)>, StoreError> {
+    ) -> Result<HashMap<InstanceId, (Arc<Definition>, Summary)>> {
         let summaries = instances::summaries(connection, ids).await?;
         let wanted = summaries.values().map(|summary| summary.definition).collect();
         let definitions = self.models.get_or_blank(connection, wanted).await?;
@@ -39,7 +39,7 @@ impl Repository {
         &self,
         connection: &Connection,
         ids: &[InstanceId],
-    ) -> Result<HashMap<InstanceId, (Arc<Definition>, View)>, StoreError> {
+    ) -> Result<HashMap<InstanceId, (Arc<Definition>, View)>> {
         let described = self.describe(connection, ids).await?.into_iter();
         Ok(described
             .map(|(id, (definition, it))| (id, (definition, View::blank(it.status, it.is_suspended))))
@@ -69,7 +69,7 @@ impl Repository {
     pub(crate) async fn report_unreadable(
         &self,
         errors: HashMap<InstanceId, StoreError>,
-    ) -> Result<HashMap<InstanceId, Incident>, StoreError> {
+    ) -> Result<HashMap<InstanceId, Incident>> {
         if errors.is_empty() {
             return Ok(HashMap::new());
         }
@@ -81,7 +81,7 @@ impl Repository {
 
 /// Separates what was read of instances from the errors of those that can't be read.
 pub(crate) fn split_unreadable<R>(
-    results: impl IntoIterator<Item = (InstanceId, Result<R, StoreError>)>,
+    results: impl IntoIterator<Item = (InstanceId, Result<R>)>,
 ) -> (HashMap<InstanceId, R>, HashMap<InstanceId, StoreError>) {
     let (mut read, mut errors) = (HashMap::new(), HashMap::new());
     for (id, result) in results {

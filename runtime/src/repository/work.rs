@@ -9,7 +9,7 @@ use weir_protocol::Tenant;
 use weir_store::definitions::Definition;
 use weir_store::jobs::{self, JobFilter, JobRow, JobState, LeasedJob, Lock, WorkScope};
 use weir_store::paging::{Cursor, Page, Paging};
-use weir_store::{Connection, PooledConnection, StoreError, parked};
+use weir_store::{Connection, PooledConnection, Result, parked};
 
 use super::Repository;
 use super::states::State;
@@ -36,7 +36,7 @@ impl FoundWork {
 
 impl Repository {
     /// Each that is open, without its lock.
-    pub async fn read_work(&self, wanted: &[Wanted<'_, i64>]) -> Result<Vec<Option<FoundWork>>, StoreError> {
+    pub async fn read_work(&self, wanted: &[Wanted<'_, i64>]) -> Result<Vec<Option<FoundWork>>> {
         self.read_work_on(self.store.job_path().await?, wanted).await
     }
 
@@ -44,7 +44,7 @@ impl Repository {
         &self,
         connection: PooledConnection,
         wanted: &[Wanted<'_, i64>],
-    ) -> Result<Vec<Option<FoundWork>>, StoreError> {
+    ) -> Result<Vec<Option<FoundWork>>> {
         self.read_open(connection, wanted, |state, wanted| {
             let found = weir_engine::work_with_variables(&state.definition.process, &state.saved, wanted)?;
             let open = |(work, variables)| FoundWork::new(state, work, variables);
@@ -54,10 +54,7 @@ impl Repository {
     }
 
     /// The variables of each open task or subscription, or of the process for no id.
-    pub async fn read_variables(
-        &self,
-        wanted: &[Wanted<'_, Option<i64>>],
-    ) -> Result<Vec<Option<Variables>>, StoreError> {
+    pub async fn read_variables(&self, wanted: &[Wanted<'_, Option<i64>>]) -> Result<Vec<Option<Variables>>> {
         self.read_open(self.store.job_path().await?, wanted, |state, wanted| {
             weir_engine::variables_at(&state.definition.process, &state.saved, wanted)
         })
@@ -65,10 +62,7 @@ impl Repository {
     }
 
     /// One answer per job: its input, `None` if it was cancelled or moved, or why its instance can't be read.
-    pub async fn job_inputs(
-        &self,
-        asked: &[(LeasedJob, Needs)],
-    ) -> Result<Vec<Result<Option<JobInput>, StoreError>>, StoreError> {
+    pub async fn job_inputs(&self, asked: &[(LeasedJob, Needs)]) -> Result<Vec<Result<Option<JobInput>>>> {
         let mut connection = self.store.job_path().await?;
         let leased =
             jobs::still_leased(&connection, &Vec::from_iter(asked.iter().map(|(job, _)| *job))).await?;
@@ -88,7 +82,7 @@ impl Repository {
         count: usize,
         questions: Vec<(usize, InstanceId, Question)>,
         read: impl Fn(&State, &[Question]) -> Result<Vec<Option<R>>, LoadError> + Send + Sync,
-    ) -> Result<Vec<Result<Option<R>, StoreError>>, StoreError> {
+    ) -> Result<Vec<Result<Option<R>>>> {
         let mut by_instance: HashMap<InstanceId, (Vec<usize>, Vec<Question>)> = HashMap::new();
         for (place, instance, question) in questions {
             by_instance.entry(instance).or_default().extend([(place, question)]);
@@ -113,7 +107,7 @@ impl Repository {
         mut connection: PooledConnection,
         wanted: &[Wanted<'_, Id>],
         read: impl Fn(&State, &[(Id, &Selection)]) -> Result<Vec<Option<R>>, LoadError> + Send + Sync,
-    ) -> Result<Vec<Option<R>>, StoreError> {
+    ) -> Result<Vec<Option<R>>> {
         let questions =
             (0..).zip(wanted).map(|(place, &(instance, id, names))| (place, instance, (id, names)));
         let answers = self.read_each(&mut connection, wanted.len(), questions.collect(), read).await?;
@@ -132,7 +126,7 @@ impl Repository {
         tenant: &Tenant,
         filter: &JobFilter,
         paging: Paging,
-    ) -> Result<Page<JobRow>, StoreError> {
+    ) -> Result<Page<JobRow>> {
         let connection = self.store.reader().await?;
         let rows = jobs::list(&connection, tenant, filter, paging).await?;
         let Page { items: rows, next } = paging.page(rows, |row| Cursor(row.instance.0, row.id));
@@ -157,7 +151,7 @@ impl Repository {
         tenant: &Tenant,
         instance: InstanceId,
         id: i64,
-    ) -> Result<Option<FoundWork>, StoreError> {
+    ) -> Result<Option<FoundWork>> {
         let nothing = Selection::nothing();
         let mut found = self.read_work(&[(instance, id, &nothing)]).await?.pop().flatten();
         found.take_if(|open| open.definition.tenant != *tenant);
@@ -171,7 +165,7 @@ impl Repository {
         tenant: &Tenant,
         scope: &WorkScope,
         after: InstanceId,
-    ) -> Result<(Vec<FoundWork>, Option<InstanceId>), StoreError> {
+    ) -> Result<(Vec<FoundWork>, Option<InstanceId>)> {
         let mut connection = self.store.queries().await?;
         let (own, last) = jobs::instances_with_work(&connection, tenant, scope, after).await?;
         let read = self.read_states(&mut connection, &own, |state| {
@@ -201,7 +195,7 @@ impl Repository {
         Ok((found, last))
     }
 
-    async fn add_locks(&self, instances: &[InstanceId], found: &mut [FoundWork]) -> Result<(), StoreError> {
+    async fn add_locks(&self, instances: &[InstanceId], found: &mut [FoundWork]) -> Result<()> {
         let mut locks = self.store.locks_in(instances).await?;
         found.iter_mut().for_each(|open| open.lock = locks.remove(&(open.instance, open.work.id)));
         Ok(())

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, JobId, TimerId};
 use weir_protocol::DefinitionId;
 
-use crate::StoreError;
+use crate::Result;
 use crate::idempotency::IdempotencyKey;
 use crate::instances::trees::Origin;
 use crate::jobs::{LeasedJob, is_locked_by};
@@ -58,7 +58,7 @@ impl Fence {
 pub async fn use_up_fences(
     connection: &Connection,
     requests: &[(usize, Option<InstanceId>, &Fence)],
-) -> Result<Vec<usize>, StoreError> {
+) -> Result<Vec<usize>> {
     let (mut jobs, mut timers, mut start_timers) = (Vec::new(), Vec::new(), Vec::new());
     let (mut outbox, mut messages, mut fenced) = (Vec::new(), Vec::new(), Vec::new());
     let (mut reports, mut reporters, mut locks) = (Vec::new(), HashSet::new(), Vec::new());
@@ -89,11 +89,7 @@ pub async fn use_up_fences(
         WHERE j.instance_id = ANY(ARRAY[f.instance_id])
           AND (j.id, j.attempt, j.node_id, j.lease) = (f.id, f.attempt, f.node_id, f.lease)
         RETURNING place")
-    .column(&jobs, |(place, ..)| *place)
-    .column(&jobs, |(_, job, _)| job.instance.0)
-    .column(&jobs, |(_, job, _)| job.job.0)
-    .column(&jobs, |(.., attempt)| *attempt)
-    .column(&jobs, |(_, job, _)| job.node.0)
+    .columns(&jobs, |(place, job, attempt)| (*place, job.instance.0, job.job.0, *attempt, job.node.0))
     .column(&jobs, |(_, job, _)| job.lease);
     // The engine may yet refuse a report, which must leave the job and its lock.
     let reports = sql("
@@ -101,50 +97,35 @@ pub async fn use_up_fences(
         WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.worker) = (f.id, f.worker)
           AND j.state <> 'placed'
         FOR UPDATE OF j")
-    .column(&reports, |row| row.0)
-    .column(&reports, |row| row.1)
-    .column(&reports, |row| row.2)
-    .column(&reports, |row| row.3);
+    .columns(&reports, |row| (row.0, row.1, row.2, row.3));
     // Times are clamped as the relay reads them.
     let timers = sql("
         DELETE FROM timers t USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, due_at)
         WHERE t.instance_id = ANY(ARRAY[f.instance_id]) AND t.id = f.id AND greatest(t.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
-    .column(&timers, |row| row.0)
-    .column(&timers, |row| row.1)
-    .column(&timers, |row| row.2)
-    .column(&timers, |row| row.3);
+    .columns(&timers, |row| (row.0, row.1, row.2, row.3));
     let start_timers = sql("
         UPDATE start_events e SET due_at = next
         FROM unnest($1, $2, $3, $4, $5) AS f(place, definition_id, node, due_at, next)
         WHERE (e.definition_id, e.node) = (f.definition_id, f.node)
           AND e.due_at IS NOT NULL AND greatest(e.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
-    .column(&start_timers, |row| row.0)
-    .column(&start_timers, |row| row.1)
-    .column(&start_timers, |row| row.2)
-    .column(&start_timers, |row| row.3)
-    .column(&start_timers, |row| row.4);
+    .columns(&start_timers, |row| (row.0, row.1, row.2, row.3, row.4));
     let outbox =
         sql("
         DELETE FROM outbox o USING unnest($1, $2) AS f(place, id) WHERE o.id = ANY(ARRAY[f.id]) RETURNING place")
-            .column(&outbox, |row| row.0)
-            .column(&outbox, |row| row.1);
+            .columns(&outbox, |row| (row.0, row.1));
     let messages = sql("
         SELECT place FROM unnest($1, $2) AS f(place, id),
         LATERAL (SELECT FROM held_messages WHERE id = f.id FOR UPDATE SKIP LOCKED) locked")
-    .column(&messages, |row| row.0)
-    .column(&messages, |row| row.1);
+    .columns(&messages, |row| (row.0, row.1));
     let locks = sql(concat!(
         "SELECT place FROM unnest($1, $2, $3, $4) AS f(place, instance_id, locked_by, worker) WHERE EXISTS (
             SELECT FROM jobs j WHERE j.instance_id = f.instance_id AND j.worker = coalesce(f.worker, j.worker) AND ",
         is_locked_by!("f.locked_by"),
         " OFFSET 0)"
     ))
-    .column(&locks, |row| row.0)
-    .column(&locks, |row| row.1)
-    .column(&locks, |row| row.2)
-    .column(&locks, |row| row.3);
+    .columns(&locks, |row| (row.0, row.1, row.2, row.3));
 
     let passed = try_join5(
         jobs.rows_if_any::<i64>(connection),

@@ -6,7 +6,7 @@ use weir_engine::{
 };
 
 use super::Stepped;
-use crate::StoreError;
+use crate::Result;
 use crate::instances::FIRST_PARKED_INCIDENT;
 use crate::sql::{Connection, sql};
 
@@ -16,10 +16,7 @@ pub fn cancels(command: &Command) -> bool {
 
 /// Completes a step that cancels a locked instance with all that the instance waits for. No listener runs, and
 /// its variables are lost. Returns false if it has ended already.
-pub async fn cancel_by_tables(
-    connection: &Connection,
-    instance: &mut Stepped<'_>,
-) -> Result<bool, StoreError> {
+pub async fn cancel_by_tables(connection: &Connection, instance: &mut Stepped<'_>) -> Result<bool> {
     type Ids = Vec<i64>;
     type Row = (bool, Option<i64>, Option<i64>, Ids, Ids, Ids, Ids, Ids, Ids, Ids);
     let (has_ended, parent, parent_call, parts, jobs, timers, tasks, incidents, subscriptions, calls): Row = sql("
@@ -64,7 +61,7 @@ pub async fn cancel_by_tables(
 }
 
 /// Without the model, only the table knows the elements under which the instance may be listed.
-async fn unmark_steps(connection: &Connection, instance: &Stepped<'_>) -> Result<(), StoreError> {
+async fn unmark_steps(connection: &Connection, instance: &Stepped<'_>) -> Result<()> {
     sql("
         WITH RECURSIVE steps(mark) AS (
             SELECT min(mark) FROM marks WHERE mark >= 's' UNION ALL

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 use weir_engine::Status;
 
 use super::writes::{Stepped, Writes};
-use crate::StoreError;
+use crate::Result;
 use crate::definitions::Definition;
 use crate::events::{EventSubject, append_events, incident_closed, incident_raised};
 use crate::instances::state_name;
 use crate::sql::Connection;
 
 impl Writes<'_> {
-    pub(super) async fn write_feed(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_feed(&self, connection: &Connection) -> Result<()> {
         let is_on =
             |one: &&Stepped| self.event_tenants.iter().any(|tenant| tenant == one.definition.tenant.as_str());
         let happened = self.stepped.iter().filter(is_on).map(|one| {

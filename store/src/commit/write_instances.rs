@@ -4,7 +4,7 @@ use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
 use weir_engine::{Move, Status};
 
 use super::writes::{Stepped, Writes, delete};
-use crate::StoreError;
+use crate::Result;
 use crate::instances::state_name;
 use crate::sql::{Connection, comma_list, sql};
 
@@ -12,7 +12,7 @@ use crate::sql::{Connection, comma_list, sql};
 const LARGE_PART_BYTES: usize = 32 << 10;
 
 impl Writes<'_> {
-    pub(super) async fn write_instances(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_instances(&self, connection: &Connection) -> Result<()> {
         try_join5(
             self.insert_started(connection),
             self.update_stepped(connection),
@@ -24,7 +24,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn insert_started(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn insert_started(&self, connection: &Connection) -> Result<()> {
         let rows: Vec<_> = self.stepped.iter().filter_map(|one| Some((one, one.start?))).collect();
         sql("
             WITH new AS (
@@ -40,13 +40,9 @@ impl Writes<'_> {
             SELECT id, $11, CASE WHEN state <> 'active' THEN $11 END, definition_id, state, tenant, key,
                    business_key, priority, parent_id, parent_call, root_id, string_to_array(ancestors, ',')::integer[]
             FROM new")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(one, _)| one.definition.id.0)
-        .column(&rows, |(one, _)| &one.step.head)
-        .column(&rows, |(one, _)| state_name(one.step.status))
-        .column(&rows, |(one, _)| one.definition.tenant.as_str())
-        .column(&rows, |(one, _)| &*one.definition.process.key)
-        .column(&rows, |(one, _)| one.new_business_key().flatten())
+        .columns(&rows, |(one, _)| (one.id.0, one.definition.id.0, &one.step.head))
+        .columns(&rows, |(one, _)| (state_name(one.step.status), one.definition.tenant.as_str()))
+        .columns(&rows, |(one, _)| (&*one.definition.process.key, one.new_business_key().flatten()))
         .column(&rows, |(_, start)| start.priority)
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.instance.0))
         .column(&rows, |(_, start)| start.caller.as_ref().map(|caller| caller.call.0))
@@ -57,7 +53,7 @@ impl Writes<'_> {
         .await
     }
 
-    async fn update_stepped(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn update_stepped(&self, connection: &Connection) -> Result<()> {
         let rows: Vec<&Stepped> = self.stepped.iter().filter(|one| one.start.is_none()).collect();
         let changed: Vec<&Stepped> = rows
             .iter()
@@ -71,8 +67,7 @@ impl Writes<'_> {
         let states = sql(
             "UPDATE instance_states s SET head = n.head FROM unnest($1, $2) AS n(id, head) WHERE s.id = n.id",
         )
-        .column(&rows, |one| one.id.0)
-        .column(&rows, |one| &one.step.head);
+        .columns(&rows, |one| (one.id.0, &one.step.head));
         let summaries = sql("
             UPDATE instances i
             SET state = n.state, ended_at = coalesce(ended_at, CASE WHEN n.state IN ('completed', 'cancelled') THEN $5 END),
@@ -80,13 +75,12 @@ impl Writes<'_> {
             FROM unnest($1, $2, $3, $4) AS n(id, state, is_new, business_key) WHERE i.id = n.id")
         .column(&changed, |one| one.id.0)
         .column(&changed, |one| if one.step.suspended { "suspended" } else { state_name(one.step.status) })
-        .column(&changed, |one| one.new_business_key().is_some())
-        .column(&changed, |one| one.new_business_key().flatten())
+        .columns(&changed, |one| (one.new_business_key().is_some(), one.new_business_key().flatten()))
         .bind(self.now);
         try_join(states.execute_if_any(connection), summaries.execute_if_any(connection)).await.map(drop)
     }
 
-    async fn write_parts(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_parts(&self, connection: &Connection) -> Result<()> {
         let (large, rows): (Vec<_>, Vec<_>) = self
             .each(|step| &step.parts.put)
             .into_iter()
@@ -104,9 +98,7 @@ impl Writes<'_> {
         let put = sql("
             INSERT INTO instance_parts (instance_id, id, content) SELECT unnest($1), unnest($2), unnest($3)
             ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, (id, _))| id.0)
-        .column(&rows, |(_, (_, content))| content);
+        .columns(&rows, |(one, (id, content))| (one.id.0, id.0, content));
         let removed =
             delete(connection, delete_from!("instance_parts"), self.each(|step| &step.parts.removed), |id| {
                 id.0
@@ -114,50 +106,40 @@ impl Writes<'_> {
         try_join3(put.execute_if_any(connection), try_join_all(put_large), removed).await.map(drop)
     }
 
-    async fn append_history(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn append_history(&self, connection: &Connection) -> Result<()> {
         let rows = self.each(|step| &step.visits);
         let append = sql("
             INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id,
                                  rolled_back, moved)
             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, visit)| visit.id.0)
-        .column(&rows, |(_, visit)| visit.started_at)
+        .columns(&rows, |(one, visit)| (one.id.0, visit.id.0, visit.started_at))
         .column(&rows, |(_, visit)| visit.ended_at.unwrap_or(self.now))
-        .column(&rows, |(_, visit)| visit.status == Status::Cancelled)
-        .column(&rows, |(_, visit)| &*visit.element_id)
-        .column(&rows, |(_, visit)| visit.node.as_deref())
-        .column(&rows, |(_, visit)| visit.user.as_deref())
-        .column(&rows, |(_, visit)| visit.task.map(|task| task.0))
-        .column(&rows, |(_, visit)| visit.rolled_back)
+        .columns(&rows, |(_, visit)| (visit.status == Status::Cancelled, &*visit.element_id))
+        .columns(&rows, |(_, visit)| (visit.node.as_deref(), visit.user.as_deref()))
+        .columns(&rows, |(_, visit)| (visit.task.map(|task| task.0), visit.rolled_back))
         .bind(packed(rows.iter().map(|(_, visit)| &visit.moved))?);
         let rolled_back = self.each(|step| &step.rolled_back);
         let mark = sql("
             UPDATE history h SET rolled_back = true, moved = coalesce(r.moved, h.moved)
             FROM unnest($1, $2, $3) AS r(instance_id, id, moved)
             WHERE (h.instance_id, h.id) = (r.instance_id, r.id)")
-        .column(&rolled_back, |(one, _)| one.id.0)
-        .column(&rolled_back, |(_, (visit, _))| visit.0)
+        .columns(&rolled_back, |(one, (visit, _))| (one.id.0, visit.0))
         .bind(packed(rolled_back.iter().map(|(_, (_, moved))| moved))?);
         try_join(append.execute_if_any(connection), mark.execute_if_any(connection)).await.map(drop)
     }
 
-    async fn append_comments(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn append_comments(&self, connection: &Connection) -> Result<()> {
         sql("
             INSERT INTO comments (instance_id, task_id, person, content, created_at)
             SELECT *, $5 FROM unnest($1, $2, $3, $4)")
-        .column(&self.commented, |(instance, ..)| instance.0)
-        .column(&self.commented, |(_, task, _)| task.map(|task| task.0))
-        .column(&self.commented, |(.., comment)| &comment.person)
-        .column(&self.commented, |(.., comment)| &comment.content)
+        .columns(&self.commented, |(instance, task, _)| (instance.0, task.map(|task| task.0)))
+        .columns(&self.commented, |(.., comment)| (&comment.person, &comment.content))
         .bind(self.now)
         .execute_if_any(connection)
         .await
     }
 }
 
-fn packed<'m>(
-    moves: impl Iterator<Item = &'m Option<Box<Move>>>,
-) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+fn packed<'m>(moves: impl Iterator<Item = &'m Option<Box<Move>>>) -> Result<Vec<Option<Vec<u8>>>> {
     moves.map(|moved| Ok(moved.as_ref().map(rmp_serde::to_vec_named).transpose()?)).collect()
 }

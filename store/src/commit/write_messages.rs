@@ -4,12 +4,12 @@ use futures_util::future::{try_join, try_join3};
 use weir_engine::{Listening, Message};
 
 use super::writes::{Writes, delete};
-use crate::StoreError;
+use crate::Result;
 use crate::definitions::kind_name;
 use crate::sql::{Connection, json_list, sql};
 
 impl Writes<'_> {
-    pub(super) async fn write_messages(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_messages(&self, connection: &Connection) -> Result<()> {
         try_join3(
             self.write_subscriptions(connection),
             self.write_listeners(connection),
@@ -19,23 +19,20 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn write_subscriptions(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_subscriptions(&self, connection: &Connection) -> Result<()> {
         let rows = self.each(|step| &step.subscriptions.put);
         let put = sql("
             INSERT INTO subscriptions (instance_id, id, tenant, kind, name, element_id)
             SELECT * FROM unnest($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, subscription)| subscription.id.0)
-        .column(&rows, |(one, _)| one.definition.tenant.as_str())
-        .column(&rows, |(_, subscription)| kind_name(subscription.kind))
-        .column(&rows, |(_, subscription)| &*subscription.name)
+        .columns(&rows, |(one, subscription)| (one.id.0, subscription.id.0, one.definition.tenant.as_str()))
+        .columns(&rows, |(_, subscription)| (kind_name(subscription.kind), &*subscription.name))
         .column(&rows, |(_, subscription)| &*subscription.element_id);
         let removed = self.each(|step| &step.subscriptions.removed);
         let removed = delete(connection, delete_from!("subscriptions"), removed, |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
 
-    async fn write_listeners(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_listeners(&self, connection: &Connection) -> Result<()> {
         let (mut listening, mut ended) = (Vec::new(), Vec::new());
         for one in &self.stepped {
             match &one.step.listening {
@@ -53,13 +50,10 @@ impl Writes<'_> {
                    ], NULL) || ARRAY(SELECT json_array_elements_text(keys::json))
             FROM unnest($1, $2, $3, $4) AS n(id, is_new, business_key, keys)
             ON CONFLICT (instance_id) DO UPDATE SET keys = excluded.keys WHERE l.keys <> excluded.keys")
-        .column(&listening, |(one, _)| one.id.0)
-        .column(&listening, |(one, _)| one.new_business_key().is_some())
-        .column(&listening, |(one, _)| one.new_business_key().flatten())
-        .column(&listening, |(_, keys)| json_list(keys));
+        .columns(&listening, |(one, _)| (one.id.0, one.new_business_key().is_some()))
+        .columns(&listening, |(one, keys)| (one.new_business_key().flatten(), json_list(keys)));
         let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT * FROM unnest($1, $2)")
-            .column(&listening, |(one, _)| one.id.0)
-            .column(&listening, |(one, _)| one.definition.tenant.as_str());
+            .columns(&listening, |(one, _)| (one.id.0, one.definition.tenant.as_str()));
         let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
         try_join3(
             put.execute_if_any(connection),
@@ -70,7 +64,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn write_held_messages(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_held_messages(&self, connection: &Connection) -> Result<()> {
         /// A message that an instance has returned came before any that is held for the same receiver.
         const AHEAD_OF_ALL: i64 = 1 << 62;
         let mut rows = Vec::new();
@@ -101,11 +95,8 @@ impl Writes<'_> {
                 RETURNING id, tenant
             )
             INSERT INTO unmatched (message_id, tenant) SELECT * FROM held")
-        .column(&rows, |(ahead, ..)| *ahead)
-        .column(&rows, |(_, tenant, ..)| tenant.as_str())
-        .column(&rows, |(_, _, envelope, _)| &envelope.name)
-        .column(&rows, |(_, _, envelope, _)| json_list(&envelope.keys))
-        .column(&rows, |(.., variables)| variables)
+        .columns(&rows, |(ahead, tenant, envelope, _)| (*ahead, tenant.as_str(), &envelope.name))
+        .columns(&rows, |(_, _, envelope, variables)| (json_list(&envelope.keys), variables))
         .column(&rows, |(_, _, envelope, _)| envelope.expires_at);
         let removed =
             sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);

@@ -7,7 +7,7 @@ use weir_engine::{CallId, Command, InstanceId, Sent, SubscriptionId, Variables};
 use weir_protocol::{SignalId, Tenant};
 
 use super::writes::{Stepped, Writes};
-use crate::StoreError;
+use crate::Result;
 use crate::relay::CLEANUP;
 use crate::sql::{Connection, sql};
 
@@ -32,10 +32,7 @@ struct OutboxRow<'a> {
 
 impl Writes<'_> {
     /// The instances that have thrown a signal with so many receivers that writing it would hold up the others.
-    pub async fn senders_of_wide_signals(
-        &self,
-        connection: &Connection,
-    ) -> Result<HashSet<InstanceId>, StoreError> {
+    pub async fn senders_of_wide_signals(&self, connection: &Connection) -> Result<HashSet<InstanceId>> {
         let mut senders: HashMap<(&Tenant, &str), Vec<InstanceId>> = HashMap::new();
         for (one, sent) in self.each(|step| &step.sent) {
             if let Sent::Signal { name, .. } = sent {
@@ -46,8 +43,7 @@ impl Writes<'_> {
         let wide: Vec<i64> = sql("
             SELECT place - 1 FROM unnest($1, $2, $3) WITH ORDINALITY AS s(tenant, name, most, place) WHERE EXISTS (
                 SELECT FROM subscriptions WHERE (name, kind, tenant) = (s.name, 'signal', s.tenant) OFFSET most)")
-        .column(&signals, |((tenant, _), _)| tenant.as_str())
-        .column(&signals, |((_, name), _)| *name)
+        .columns(&signals, |((tenant, name), _)| (tenant.as_str(), *name))
         .column(&signals, |(_, senders)| MANY_RECEIVERS.max(MOST_SHARED_DELIVERIES / senders.len() as i64))
         .rows_if_any(connection)
         .await?;
@@ -56,7 +52,7 @@ impl Writes<'_> {
 
     /// A called instance hears that it was interrupted before it hears its caller's next signal, and a
     /// caller hears a signal before it hears that the instance which threw it has ended.
-    pub(super) async fn write_sent(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_sent(&self, connection: &Connection) -> Result<()> {
         let (mut before_signals, mut after_signals) = (Vec::new(), Vec::new());
         let mut must_start: HashSet<(InstanceId, CallId)> = HashSet::new();
         for (one, sent) in self.each(|step| &step.sent) {
@@ -101,7 +97,7 @@ impl Writes<'_> {
         insert(connection, &after_signals).await
     }
 
-    async fn send_signals(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn send_signals(&self, connection: &Connection) -> Result<()> {
         let mut signals = Vec::new();
         for (one, sent) in self.each(|step| &step.sent) {
             if let Sent::Signal { name, variables } = sent {
@@ -122,17 +118,13 @@ impl Writes<'_> {
     }
 }
 
-async fn insert(connection: &Connection, rows: &[OutboxRow<'_>]) -> Result<(), StoreError> {
+async fn insert(connection: &Connection, rows: &[OutboxRow<'_>]) -> Result<()> {
     sql("
         INSERT INTO outbox (tenant, instance_id, definition_id, call, urgent, receiver, body)
         SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)")
-    .column(rows, |row| row.tenant.as_str())
-    .column(rows, |row| row.sender.map(|one| one.id.0))
-    .column(rows, |row| row.sender.map(|one| one.definition.id.0))
-    .column(rows, |row| row.call.map(|call| call.0))
-    .column(rows, |row| row.is_urgent)
-    .column(rows, |row| row.subscription.map(|id| id.0))
-    .column(rows, |row| &row.body)
+    .columns(rows, |row| (row.tenant.as_str(), row.sender.map(|one| one.id.0)))
+    .columns(rows, |row| (row.sender.map(|one| one.definition.id.0), row.call.map(|call| call.0)))
+    .columns(rows, |row| (row.is_urgent, row.subscription.map(|id| id.0), &row.body))
     .execute_if_any(connection)
     .await
 }
@@ -145,7 +137,7 @@ async fn send_signal(
     name: &str,
     variables: &Variables,
     sender: Option<&Stepped<'_>>,
-) -> Result<usize, StoreError> {
+) -> Result<usize> {
     // The sender's row may not be written yet; then its root is at hand.
     sql("
         WITH signal AS (

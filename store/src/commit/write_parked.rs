@@ -5,16 +5,16 @@ use weir_engine::{InstanceId, Sent};
 use super::unreadable::cancels;
 use super::writes::{Stepped, Writes};
 use crate::sql::Connection;
-use crate::{StoreError, parked};
+use crate::{Result, parked};
 
 impl Writes<'_> {
     /// Comes before the other writes, so that an incident closes before its instance ends.
-    pub(super) async fn release_parked(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn release_parked(&self, connection: &Connection) -> Result<()> {
         parked::unpark(connection, &self.retried).await?;
         parked::release(connection, &Vec::from_iter(self.released())).await
     }
 
-    pub(super) async fn settle_parked(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn settle_parked(&self, connection: &Connection) -> Result<()> {
         let running: Vec<&Stepped> = self.stepped_with_parked().filter(|one| !one.has_ended()).collect();
         let mut given_up = Vec::new();
         for one in &running {

@@ -3,19 +3,19 @@
 use futures_util::future::{try_join, try_join3};
 
 use super::writes::{Stepped, Writes, delete};
-use crate::StoreError;
+use crate::Result;
 use crate::search::Mark;
 use crate::search::keywords::Document;
 use crate::sql::{Connection, Statement, sql};
 
 impl Writes<'_> {
-    pub(super) async fn write_search(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_search(&self, connection: &Connection) -> Result<()> {
         try_join3(self.mark_steps(connection), self.mark_people(connection), self.write_keywords(connection))
             .await
             .map(drop)
     }
 
-    async fn mark_steps(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn mark_steps(&self, connection: &Connection) -> Result<()> {
         let changes = self.each(|step| &step.index.waiting).into_iter();
         let (arrived, left): (Vec<_>, Vec<_>) = changes
             .map(|(one, (element, by))| (one, Mark::Step(element).text(), *by))
@@ -39,7 +39,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn mark_people(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn mark_people(&self, connection: &Connection) -> Result<()> {
         let mut rows = Vec::new();
         for one in &self.stepped {
             let assignees = one.step.tasks.put.iter().map(|task| &task.assignee);
@@ -55,7 +55,7 @@ impl Writes<'_> {
         .await
     }
 
-    async fn write_keywords(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_keywords(&self, connection: &Connection) -> Result<()> {
         let (mut rows, mut closed) = (Vec::new(), Vec::new());
         for one in &self.stepped {
             let step = &one.step;
@@ -84,10 +84,7 @@ impl Writes<'_> {
             FROM unnest($1, $2, $3, $4) AS n(instance_id, id, content, words)
             ON CONFLICT (instance_id, id) DO UPDATE SET (content, words) = (excluded.content, excluded.words)
             WHERE k.content <> excluded.content")
-        .column(&rows, |(one, ..)| one.id.0)
-        .column(&rows, |(_, id, _)| *id)
-        .column(&rows, |(.., document)| &document.content)
-        .column(&rows, |(.., document)| &document.words);
+        .columns(&rows, |(one, id, document)| (one.id.0, *id, &document.content, &document.words));
         let removed = delete(connection, delete_from!("keywords"), closed, |id| *id);
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
@@ -96,9 +93,6 @@ impl Writes<'_> {
 impl<'a> Statement<'a> {
     fn marks(self, rows: &'a [(&Stepped, String, i32)]) -> Self {
         self.column(rows, |(one, ..)| one.definition.tenant.as_str())
-            .column(rows, |(_, mark, _)| mark)
-            .column(rows, |(one, ..)| one.started_at)
-            .column(rows, |(one, ..)| one.id.0)
-            .column(rows, |(.., count)| *count)
+            .columns(rows, |(one, mark, count)| (mark, one.started_at, one.id.0, *count))
     }
 }

@@ -4,11 +4,11 @@ use futures_util::future::{try_join, try_join4};
 use weir_engine::{Delegation, Job, Json};
 
 use super::writes::{Stepped, Writes, delete};
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, Statement, YEAR_ONE, json_list, sql};
 
 impl Writes<'_> {
-    pub(super) async fn write_waits(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub(super) async fn write_waits(&self, connection: &Connection) -> Result<()> {
         try_join4(
             self.write_jobs(connection),
             self.write_timers(connection),
@@ -19,7 +19,7 @@ impl Writes<'_> {
         .map(drop)
     }
 
-    async fn write_jobs(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_jobs(&self, connection: &Connection) -> Result<()> {
         macro_rules! insert {
             ($conflict:literal) => {
                 concat!(
@@ -59,17 +59,13 @@ impl Writes<'_> {
 
     fn insert_jobs<'r>(&self, statement: &'static str, rows: &'r [(&Stepped, &Job)]) -> Statement<'r> {
         sql(statement)
-            .column(rows, |(one, _)| one.id.0)
-            .column(rows, |(_, job)| job.id.0)
-            .column(rows, |(one, job)| self.rank(one, job.priority))
-            .column(rows, |(_, job)| job.attempt.cast_signed())
-            .column(rows, |(_, job)| &*job.job_type)
-            .column(rows, |(_, job)| &*job.element_id)
+            .columns(rows, |(one, job)| (one.id.0, job.id.0, self.rank(one, job.priority)))
+            .columns(rows, |(_, job)| (job.attempt.cast_signed(), &*job.job_type, &*job.element_id))
             .column(rows, |(one, _)| one.definition.tenant.as_str())
             .bind(self.now)
     }
 
-    async fn write_timers(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_timers(&self, connection: &Connection) -> Result<()> {
         let rows = self.each(|step| &step.timers.put);
         // The relay's cursor has passed earlier times, so overdue timers line up just before now.
         let mut overdue: Vec<_> =
@@ -83,9 +79,7 @@ impl Writes<'_> {
             INSERT INTO timers (instance_id, id, due_at, job_id, job_type, tenant)
             SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
             ON CONFLICT (instance_id, id) DO UPDATE SET due_at = excluded.due_at")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, timer)| timer.id.0)
-        .column(&rows, |(_, timer)| queued_at(timer.due_at))
+        .columns(&rows, |(one, timer)| (one.id.0, timer.id.0, queued_at(timer.due_at)))
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(job, _)| job.0))
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(_, job_type)| &**job_type))
         .column(&rows, |(one, _)| one.definition.tenant.as_str());
@@ -94,7 +88,7 @@ impl Writes<'_> {
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
 
-    async fn write_tasks(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_tasks(&self, connection: &Connection) -> Result<()> {
         let rows = self.each(|step| &step.tasks.put);
         let put = sql("
             INSERT INTO tasks (instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
@@ -113,42 +107,29 @@ impl Writes<'_> {
               = (excluded.name, excluded.description, excluded.assignee, excluded.form_key, excluded.form_fields,
                  excluded.priority, excluded.due_at, excluded.follow_up_at, excluded.candidate_users,
                  excluded.candidate_groups, excluded.owner, excluded.delegated)")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, task)| task.id.0)
-        .column(&rows, |(one, _)| one.definition.tenant.as_str())
-        .column(&rows, |(one, _)| &*one.definition.process.key)
-        .column(&rows, |(_, task)| &*task.element_id)
-        .column(&rows, |(_, task)| task.name.as_deref())
-        .column(&rows, |(_, task)| task.description.as_deref())
-        .column(&rows, |(_, task)| task.assignee.as_deref())
-        .column(&rows, |(_, task)| task.form_key.as_deref())
-        .column(&rows, |(_, task)| task.form_fields.as_ref().map(Json::as_str))
-        .column(&rows, |(_, task)| task.priority)
-        .column(&rows, |(_, task)| task.due_at.map(storable))
-        .column(&rows, |(_, task)| task.follow_up_at.map(storable))
-        .column(&rows, |(_, task)| task.created_at)
-        .column(&rows, |(_, task)| json_list(&task.candidate_users))
-        .column(&rows, |(_, task)| json_list(&task.candidate_groups))
-        .column(&rows, |(_, task)| task.owner.as_deref())
+        .columns(&rows, |(one, task)| (one.id.0, task.id.0, one.definition.tenant.as_str()))
+        .columns(&rows, |(one, task)| (&*one.definition.process.key, &*task.element_id))
+        .columns(&rows, |(_, task)| (task.name.as_deref(), task.description.as_deref()))
+        .columns(&rows, |(_, task)| (task.assignee.as_deref(), task.form_key.as_deref()))
+        .columns(&rows, |(_, task)| (task.form_fields.as_ref().map(Json::as_str), task.priority))
+        .columns(&rows, |(_, task)| (task.due_at.map(storable), task.follow_up_at.map(storable)))
+        .columns(&rows, |(_, task)| (task.created_at, json_list(&task.candidate_users)))
+        .columns(&rows, |(_, task)| (json_list(&task.candidate_groups), task.owner.as_deref()))
         .column(&rows, |(_, task)| task.delegation.map(|state| state == Delegation::Pending));
         let removed =
             delete(connection, delete_from!("tasks"), self.each(|step| &step.tasks.removed), |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)
     }
 
-    async fn write_incidents(&self, connection: &Connection) -> Result<(), StoreError> {
+    async fn write_incidents(&self, connection: &Connection) -> Result<()> {
         let rows = self.each(|step| &step.incidents.put);
         let put = sql("
             INSERT INTO incidents (instance_id, id, tenant, key, element_id, message, created_at)
             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
             ON CONFLICT (instance_id, id) DO UPDATE SET message = excluded.message")
-        .column(&rows, |(one, _)| one.id.0)
-        .column(&rows, |(_, incident)| incident.id.0)
-        .column(&rows, |(one, _)| one.definition.tenant.as_str())
-        .column(&rows, |(one, _)| &*one.definition.process.key)
-        .column(&rows, |(_, incident)| &*incident.element_id)
-        .column(&rows, |(_, incident)| &incident.message)
-        .column(&rows, |(_, incident)| incident.created_at);
+        .columns(&rows, |(one, incident)| (one.id.0, incident.id.0, one.definition.tenant.as_str()))
+        .columns(&rows, |(one, incident)| (&*one.definition.process.key, &*incident.element_id))
+        .columns(&rows, |(_, incident)| (&incident.message, incident.created_at));
         let removed = self.each(|step| &step.incidents.removed);
         let removed = delete(connection, delete_from!("incidents"), removed, |id| id.0);
         try_join(put.execute_if_any(connection), removed).await.map(drop)

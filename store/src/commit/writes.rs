@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId, Variables};
 use weir_protocol::{Notification, Queue, SignalId, Tenant};
 
-use crate::StoreError;
+use crate::Result;
 use crate::definitions::Definition;
 use crate::idempotency::{self, IdempotencyKey};
 use crate::instances::FIRST_PARKED_INCIDENT;
@@ -72,7 +72,7 @@ impl<'a> Writes<'a> {
         connection: &Connection,
         locked: &[InstanceId],
         starts: usize,
-    ) -> Result<(Self, Vec<InstanceId>), StoreError> {
+    ) -> Result<(Self, Vec<InstanceId>)> {
         let (now, oldest_first, event_tenants, new_ids, with_parked): (_, _, _, Vec<i64>, Vec<i64>) = sql("
             SELECT clock_timestamp(), oldest_first, event_tenants,
                    ARRAY(SELECT nextval('instance_ids') FROM generate_series(1, $1)),
@@ -97,7 +97,7 @@ impl<'a> Writes<'a> {
         rank(instance.started_at, self.now, priority, self.oldest_first)
     }
 
-    pub async fn write(&self, connection: &Connection) -> Result<Notification, StoreError> {
+    pub async fn write(&self, connection: &Connection) -> Result<Notification> {
         if !self.with_parked.is_empty() {
             self.release_parked(connection).await?;
         }
@@ -157,10 +157,9 @@ pub(super) async fn delete<Id: Sync>(
     statement: &'static str,
     rows: Vec<(&Stepped<'_>, &Id)>,
     number: fn(&Id) -> i64,
-) -> Result<(), StoreError> {
+) -> Result<()> {
     sql(statement)
-        .column(&rows, |(instance, _)| instance.id.0)
-        .column(&rows, |(_, id)| number(id))
+        .columns(&rows, |(instance, id)| (instance.id.0, number(id)))
         .execute_if_any(connection)
         .await
 }

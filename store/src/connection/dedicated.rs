@@ -2,7 +2,7 @@
 
 use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// Its commits don't wait for the disk. A heartbeat or a placement that a crash undoes is made
 /// again, and the commit of a job's result flushes its placement.
@@ -17,7 +17,7 @@ impl DedicatedConnection {
     }
 
     /// Hand it back after use. One that is not, because its work failed or was given up, is replaced.
-    pub async fn take(&mut self) -> Result<AsyncPgConnection, StoreError> {
+    pub async fn take(&mut self) -> Result<AsyncPgConnection> {
         if let Some(connection) = self.idle.take() {
             return Ok(connection);
         }

@@ -6,13 +6,13 @@ use diesel_async::{AsyncMigrationHarness, AsyncPgConnection, SimpleAsyncConnecti
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store, StoreError};
 
 const MIGRATIONS: EmbeddedMigrations = embed_migrations!();
 
 impl Store {
     /// Brings the schema up to date. Dispatchers that start together take turns.
-    pub async fn migrate(&self) -> Result<(), StoreError> {
+    pub async fn migrate(&self) -> Result<()> {
         let mut connection = self.dedicated().await?;
         // Migrations read whole tables, which the job path's planner settings rule out.
         connection.batch_execute("RESET ALL").await?;
@@ -31,13 +31,13 @@ impl Store {
     }
 
     /// Fails unless the schema is the one that this binary was built for.
-    pub async fn check_schema(&self) -> Result<(), StoreError> {
+    pub async fn check_schema(&self) -> Result<()> {
         if is_current(&*self.job_path().await?).await? { Ok(()) } else { Err(StoreError::NotMigrated) }
     }
 }
 
 /// False if migrations are pending, and an error if a newer Weir has applied its own.
-async fn is_current(connection: &AsyncPgConnection) -> Result<bool, StoreError> {
+async fn is_current(connection: &AsyncPgConnection) -> Result<bool> {
     if sql("SELECT to_regclass('__diesel_schema_migrations') IS NULL").row(connection).await? {
         return Ok(false);
     }

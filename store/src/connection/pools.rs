@@ -14,10 +14,10 @@ use tokio_postgres::config::TargetSessionAttrs;
 
 use super::renewal::Renewal;
 use super::replica::Replica;
-use crate::StoreError;
 use crate::error::root_cause;
 use crate::server::{CONNECT_TIMEOUT, Primary, Server};
 use crate::sql::sql;
+use crate::{Result, StoreError};
 
 const POOL_SIZE: usize = 8;
 
@@ -73,18 +73,18 @@ pub struct Store {
 
 impl Store {
     /// Fails if no server that takes writes can be reached. Follow it with `migrate` or `check_schema`.
-    pub async fn connect(url: &str) -> Result<Self, StoreError> {
+    pub async fn connect(url: &str) -> Result<Self> {
         // A pooled connection to a standby would stay in its pool after the address had moved on.
         let server = Arc::new(Server::new(url, TargetSessionAttrs::ReadWrite)?);
         Self::on(Connector { primary: Some(Primary::follow(server.clone())), server }).await
     }
 
-    pub(crate) async fn connect_read_only(url: &str) -> Result<Self, StoreError> {
+    pub(crate) async fn connect_read_only(url: &str) -> Result<Self> {
         let server = Arc::new(Server::new(url, TargetSessionAttrs::ReadOnly)?);
         Self::on(Connector { primary: None, server }).await
     }
 
-    async fn on(connector: Connector) -> Result<Self, StoreError> {
+    async fn on(connector: Connector) -> Result<Self> {
         // First, so that no setting of Weir's is left in a session that others share.
         connector.in_time(connector.server.check_own_sessions()).await?;
         let (job_path, queries) = (connector.pool(JOB_PATH_SESSION)?, connector.pool(QUERY_SESSION)?);
@@ -106,7 +106,7 @@ impl Store {
         Self { renewal: Renewal::of([job_path.clone(), queries.clone()]), job_path, queries, ..self.clone() }
     }
 
-    pub async fn cluster_id(&self) -> Result<String, StoreError> {
+    pub async fn cluster_id(&self) -> Result<String> {
         sql("SELECT id FROM cluster").row(&*self.job_path().await?).await
     }
 
@@ -121,17 +121,17 @@ impl Store {
     }
 
     /// A connection for commits and other short statements. It uses index lookups only.
-    pub async fn job_path(&self) -> Result<PooledConnection, StoreError> {
+    pub async fn job_path(&self) -> Result<PooledConnection> {
         self.connector.take_from(&self.job_path).await
     }
 
     /// A connection for reads that may take long, and whose plans depend on their values.
-    pub async fn queries(&self) -> Result<PooledConnection, StoreError> {
+    pub async fn queries(&self) -> Result<PooledConnection> {
         self.connector.take_from(&self.queries).await
     }
 
     /// A connection outside the pools, for work that must not queue behind others.
-    pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection, StoreError> {
+    pub(crate) async fn dedicated(&self) -> Result<AsyncPgConnection> {
         self.connector.in_time(self.connector.clone().open(JOB_PATH_SESSION)).await
     }
 }
@@ -145,7 +145,7 @@ struct Connector {
 }
 
 impl Connector {
-    fn pool(&self, settings: &'static str) -> Result<Pool<AsyncPgConnection>, StoreError> {
+    fn pool(&self, settings: &'static str) -> Result<Pool<AsyncPgConnection>> {
         let connector = self.clone();
         let mut manager = ManagerConfig::default();
         manager.recycling_method = RecyclingMethod::Fast;
@@ -163,11 +163,11 @@ impl Connector {
             .map_err(|error| StoreError::Unsuitable(error.to_string()))
     }
 
-    async fn take_from(&self, pool: &Pool<AsyncPgConnection>) -> Result<PooledConnection, StoreError> {
+    async fn take_from(&self, pool: &Pool<AsyncPgConnection>) -> Result<PooledConnection> {
         self.in_time(pool.get().map_err(|error| StoreError::Unavailable(root_cause(&error)))).await
     }
 
-    async fn open(self, settings: &'static str) -> Result<AsyncPgConnection, StoreError> {
+    async fn open(self, settings: &'static str) -> Result<AsyncPgConnection> {
         let session = self.server.open().await?;
         let closer = CloseOnDrop(session.socket.clone());
         if let Some(primary) = &self.primary {
@@ -182,7 +182,7 @@ impl Connector {
         Ok(connection)
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::time::timeout(CONNECT_TIMEOUT, work).await.unwrap_or_else(|_| {
             let server = self.server.name();
             Err(StoreError::Unavailable(format!("{server}: no connection within {CONNECT_TIMEOUT:?}")))

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::PooledConnection;
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store, StoreError};
 
 const PATIENCE: Duration = Duration::from_millis(250);
 /// How long searches keep to the primary after the replica has let one down.
@@ -20,7 +20,7 @@ pub(crate) struct Replica {
 
 impl Store {
     /// Fails if the replica can't be reached now, or is no standby.
-    pub async fn with_replica(mut self, url: &str) -> Result<Self, StoreError> {
+    pub async fn with_replica(mut self, url: &str) -> Result<Self> {
         let store = Self::connect_read_only(url).await.map_err(|error| match error {
             StoreError::Unavailable(cause) => {
                 StoreError::Unavailable(format!("the replica is out of reach or is not a standby: {cause}"))
@@ -35,7 +35,7 @@ impl Store {
     }
 
     /// A connection for a query that only reads.
-    pub async fn reader(&self) -> Result<PooledConnection, StoreError> {
+    pub async fn reader(&self) -> Result<PooledConnection> {
         if let Some(replica) = self.replica.as_ref().filter(|replica| *replica.rest() <= Instant::now()) {
             let flushed = sql("SELECT id, pg_current_wal_flush_lsn()::text FROM cluster");
             let (cluster, position): (String, String) = flushed.row(&*self.queries().await?).await?;
@@ -59,7 +59,7 @@ fn not_a_standby() -> StoreError {
 }
 
 impl Replica {
-    async fn caught_up(&self, cluster: &str, position: &str) -> Result<PooledConnection, StoreError> {
+    async fn caught_up(&self, cluster: &str, position: &str) -> Result<PooledConnection> {
         // On a task of its own, so that a slow login still leaves a connection for the next search.
         let store = self.store.clone();
         let connecting = tokio::spawn(async move { store.queries().await });

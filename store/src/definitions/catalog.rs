@@ -5,7 +5,7 @@ use weir_protocol::Tenant;
 
 use super::DefinitionRow;
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub struct DeploymentRow {
     pub id: i64,
@@ -23,12 +23,7 @@ pub struct CatalogRow {
 
 impl Store {
     /// In the order of their ids.
-    pub async fn deployments(
-        &self,
-        tenant: &Tenant,
-        after: i64,
-        limit: i64,
-    ) -> Result<Vec<DeploymentRow>, StoreError> {
+    pub async fn deployments(&self, tenant: &Tenant, after: i64, limit: i64) -> Result<Vec<DeploymentRow>> {
         let rows = sql("SELECT id, name, source, created_at FROM deployments WHERE tenant = $1 AND id > $2 ORDER BY id LIMIT $3")
             .bind(tenant.as_str())
             .bind(after)
@@ -46,7 +41,7 @@ impl Store {
         ids: Option<&[i32]>,
         key: Option<&str>,
         after: i32,
-    ) -> Result<Vec<CatalogRow>, StoreError> {
+    ) -> Result<Vec<CatalogRow>> {
         let rows = sql("
             SELECT d.id, key, version, d.name, version_tag, history_ttl_days, d.deployment_id, deployed_at, r.name,
                    NOT EXISTS (SELECT FROM definitions WHERE (tenant, key) = (d.tenant, d.key) AND version > d.version)
@@ -77,7 +72,7 @@ impl Store {
         Ok(rows.into_iter().map(row).collect())
     }
 
-    pub async fn latest_definition(&self, tenant: &Tenant, key: &str) -> Result<Option<i32>, StoreError> {
+    pub async fn latest_definition(&self, tenant: &Tenant, key: &str) -> Result<Option<i32>> {
         let latest = sql("SELECT max(id) FROM definitions WHERE (tenant, key) = ($1, $2)");
         latest.bind(tenant.as_str()).bind(key).row(&*self.queries().await?).await
     }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use weir_protocol::{DefinitionId, DeploymentId, Tenant};
 
 use super::Definition;
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,18 +29,15 @@ fn of_row((file, id, tenant, key, name, version, deployment, deployed_at): Row) 
     (FileId(file), Definition { id, tenant, version, deployment, deployed_at, process, fault: None })
 }
 
-pub async fn without_model(
-    connection: &Connection,
-    id: DefinitionId,
-) -> Result<(FileId, Definition), StoreError> {
+pub async fn without_model(connection: &Connection, id: DefinitionId) -> Result<(FileId, Definition)> {
     sql(select_by!("id")).bind(id.0).row(connection).await.map(of_row)
 }
 
-pub async fn in_file(connection: &Connection, file: FileId) -> Result<Vec<Definition>, StoreError> {
+pub async fn in_file(connection: &Connection, file: FileId) -> Result<Vec<Definition>> {
     let rows = sql(select_by!("resource_id")).bind(file.0).rows(connection).await?;
     Ok(rows.into_iter().map(|row| of_row(row).1).collect())
 }
 
-pub async fn file_content(connection: &Connection, file: FileId) -> Result<Vec<u8>, StoreError> {
+pub async fn file_content(connection: &Connection, file: FileId) -> Result<Vec<u8>> {
     sql("SELECT content FROM resources WHERE id = $1").bind(file.0).row(connection).await
 }

@@ -7,7 +7,7 @@ use weir_protocol::Tenant;
 
 use crate::paging::{Cursor, Page, Paging};
 use crate::schema::{definitions, resources};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 #[derive(Debug, Queryable, Selectable)]
 #[diesel(table_name = definitions)]
@@ -28,7 +28,7 @@ impl Store {
         tenant: &Tenant,
         key: Option<&str>,
         paging: Paging,
-    ) -> Result<Page<DefinitionRow>, StoreError> {
+    ) -> Result<Page<DefinitionRow>> {
         let after = i32::try_from(paging.after.0).unwrap_or(i32::MAX);
         let mut query = definitions::table
             .filter(definitions::tenant.eq(tenant.as_str()).and(definitions::id.gt(after)))
@@ -44,7 +44,7 @@ impl Store {
     }
 
     /// The file that a definition came from, as it was sent.
-    pub async fn export(&self, tenant: &Tenant, definition: i64) -> Result<Option<Vec<u8>>, StoreError> {
+    pub async fn export(&self, tenant: &Tenant, definition: i64) -> Result<Option<Vec<u8>>> {
         let Ok(id) = i32::try_from(definition) else { return Ok(None) };
         let file = definitions::table
             .inner_join(resources::table)

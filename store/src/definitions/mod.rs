@@ -18,7 +18,7 @@ pub use self::files::{FileId, file_content, in_file, without_model};
 pub use self::list::DefinitionRow;
 pub(crate) use self::start_events::kind_name;
 pub use self::statistics::{ProcessRow, Statistics, WaitKind, is_tenants, statistics};
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// One version of a process. It never changes, so it is cached without expiry.
@@ -70,7 +70,7 @@ impl std::fmt::Display for DefinitionRef {
 pub async fn find_all<'a>(
     connection: &Connection,
     wanted: Vec<&'a DefinitionRef>,
-) -> Result<Vec<(&'a DefinitionRef, DefinitionId)>, StoreError> {
+) -> Result<Vec<(&'a DefinitionRef, DefinitionId)>> {
     let Some((first, others)) = wanted.split_first() else { return Ok(Vec::new()) };
     // The first goes alone, or else each would prepare the statement anew.
     let mut ids = vec![find(connection, first).await?];
@@ -80,10 +80,7 @@ pub async fn find_all<'a>(
     Ok(wanted.into_iter().zip(ids).filter_map(|(reference, id)| Some((reference, id?))).collect())
 }
 
-async fn find(
-    connection: &Connection,
-    reference: &DefinitionRef,
-) -> Result<Option<DefinitionId>, StoreError> {
+async fn find(connection: &Connection, reference: &DefinitionRef) -> Result<Option<DefinitionId>> {
     let (tenant, key, version) = match reference {
         DefinitionRef::Id(id) => return Ok(Some(*id)),
         DefinitionRef::Key { tenant, key, version } => (tenant, key, version),

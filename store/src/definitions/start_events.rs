@@ -8,7 +8,7 @@ use weir_protocol::{DefinitionId, Tenant};
 
 use crate::schema::start_events;
 use crate::sql::Connection;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub(crate) fn kind_name(kind: EventKind) -> &'static str {
     match kind {
@@ -55,7 +55,7 @@ impl Store {
         &self,
         tenant: &Tenant,
         name: &str,
-    ) -> Result<Vec<(DefinitionId, ElementIndex)>, StoreError> {
+    ) -> Result<Vec<(DefinitionId, ElementIndex)>> {
         let starts = start_events::table
             .filter(start_events::tenant.eq(tenant.as_str()))
             .filter(start_events::kind.eq("message").and(start_events::name.eq(name)))
@@ -67,7 +67,7 @@ impl Store {
             .collect())
     }
 
-    pub async fn with_conditional_starts(&self, tenant: &Tenant) -> Result<Vec<DefinitionId>, StoreError> {
+    pub async fn with_conditional_starts(&self, tenant: &Tenant) -> Result<Vec<DefinitionId>> {
         let ids = start_events::table
             .filter(start_events::tenant.eq(tenant.as_str()).and(start_events::kind.eq("condition")))
             .select(start_events::definition_id)

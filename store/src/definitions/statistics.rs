@@ -11,7 +11,7 @@ use super::{Definition, DefinitionRow};
 use crate::schema::definitions;
 use crate::search::Mark;
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// How many waits of one kind are looked at for an element.
 const MOST_WAITS: i64 = 10_000;
@@ -52,7 +52,7 @@ pub struct DurationRow {
 
 impl Store {
     /// In the order of their keys.
-    pub async fn processes(&self, tenant: &Tenant) -> Result<Vec<ProcessRow>, StoreError> {
+    pub async fn processes(&self, tenant: &Tenant) -> Result<Vec<ProcessRow>> {
         let mut connection = self.reader().await?;
         let latest: Vec<DefinitionRow> = definitions::table
             .filter(definitions::tenant.eq(tenant.as_str()))
@@ -85,16 +85,12 @@ impl Store {
     }
 }
 
-pub async fn is_tenants(
-    connection: &Connection,
-    tenant: &Tenant,
-    id: DefinitionId,
-) -> Result<bool, StoreError> {
+pub async fn is_tenants(connection: &Connection, tenant: &Tenant, id: DefinitionId) -> Result<bool> {
     let exists = sql("SELECT EXISTS (SELECT FROM definitions WHERE id = $1 AND tenant = $2)");
     exists.bind(id.0).bind(tenant.as_str()).row(connection).await
 }
 
-pub async fn statistics(connection: &Connection, definition: &Definition) -> Result<Statistics, StoreError> {
+pub async fn statistics(connection: &Connection, definition: &Definition) -> Result<Statistics> {
     Ok(Statistics {
         waits: waits(connection, definition).await?,
         durations: durations(connection, definition).await?,
@@ -102,7 +98,7 @@ pub async fn statistics(connection: &Connection, definition: &Definition) -> Res
 }
 
 /// Waits don't name their definition, so those at elements of the same id share the bound.
-async fn waits(connection: &Connection, definition: &Definition) -> Result<Vec<Waits>, StoreError> {
+async fn waits(connection: &Connection, definition: &Definition) -> Result<Vec<Waits>> {
     let elements = &definition.process.elements;
     let rows: Vec<(String, bool, Option<String>, i64, bool)> = sql("
         WITH seen AS (
@@ -124,8 +120,7 @@ async fn waits(connection: &Connection, definition: &Definition) -> Result<Vec<W
                coalesce(sum(count) FILTER (WHERE (SELECT definition_id FROM instances WHERE id = instance_id) = $6), 0),
                sum(count(*)) OVER (PARTITION BY element, source) >= $7
         FROM seen GROUP BY element, source, job_type")
-    .column(elements, |element| &*element.id)
-    .column(elements, |element| Mark::Step(&element.id).text())
+    .columns(elements, |element| (&*element.id, Mark::Step(&element.id).text()))
     .bind(definition.tenant.as_str())
     .bind(definition.deployed_at)
     .bind(&definition.process.key)
@@ -143,7 +138,7 @@ async fn waits(connection: &Connection, definition: &Definition) -> Result<Vec<W
 
 /// The latest starts may not have got far, so the latest ends are sampled too. An old version is found
 /// among the starts before its successor came.
-async fn durations(connection: &Connection, definition: &Definition) -> Result<Vec<DurationRow>, StoreError> {
+async fn durations(connection: &Connection, definition: &Definition) -> Result<Vec<DurationRow>> {
     let rows: Vec<(String, i64, f64, f64)> = sql("
         WITH sample AS (
             (SELECT id FROM (

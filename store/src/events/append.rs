@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use weir_engine::{Incident, IncidentId, InstanceId};
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// The instance that events are about.
@@ -24,14 +24,13 @@ pub(crate) async fn append_events(
     connection: &Connection,
     now: Timestamp,
     mut happened: Vec<(EventSubject<'_>, Vec<(String, Value)>)>,
-) -> Result<(), StoreError> {
+) -> Result<()> {
     happened.retain(|(_, events)| !events.is_empty());
     let counts: Vec<(i64, i64, Option<String>)> = sql("
         INSERT INTO event_counts AS c (instance_id, events) SELECT * FROM unnest($1, $2)
         ON CONFLICT (instance_id) DO UPDATE SET events = c.events + excluded.events
         RETURNING instance_id, events, (SELECT business_key FROM instances WHERE id = instance_id)")
-    .column(&happened, |(one, _)| one.id.0)
-    .column(&happened, |(_, events)| events.len() as i64)
+    .columns(&happened, |(one, events)| (one.id.0, events.len() as i64))
     .rows_if_any(connection)
     .await?;
     let counts: HashMap<_, _> = counts.into_iter().map(|(id, count, key)| (id, (count, key))).collect();
@@ -60,10 +59,7 @@ pub(crate) async fn append_events(
         }
     }
     sql("INSERT INTO events (tenant, routing_key, message_id, body) SELECT * FROM unnest($1, $2, $3, $4)")
-        .column(&rows, |row| row.0)
-        .column(&rows, |row| &row.1)
-        .column(&rows, |row| &row.2)
-        .column(&rows, |row| &row.3)
+        .columns(&rows, |row| (row.0, &row.1, &row.2, &row.3))
         .execute_if_any(connection)
         .await
 }

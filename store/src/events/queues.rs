@@ -8,7 +8,7 @@ use weir_protocol::Tenant;
 
 use crate::sql::sql;
 use crate::watermark::{LONGEST_SCAN_PAUSE, Watermark, next_cursor, pause_after_scan, tenants_in};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub struct FeedEvent {
     id: i64,
@@ -45,7 +45,7 @@ impl Default for EventQueues {
 
 impl EventQueues {
     /// A page of no size yet for each tenant that has events waiting.
-    pub async fn waiting(&mut self, store: &Store) -> Result<Vec<EventPage>, StoreError> {
+    pub async fn waiting(&mut self, store: &Store) -> Result<Vec<EventPage>> {
         let connection = store.job_path().await?;
         let settled = self.watermark.advance(&connection).await?;
         let mut tenants: Vec<String> =
@@ -64,8 +64,7 @@ impl EventQueues {
         let firsts: Vec<(String, Option<i64>)> = sql("
             SELECT name, (SELECT id FROM events WHERE tenant = name AND id >= least(start, $3 + 1) ORDER BY id LIMIT 1)
             FROM unnest($1, $2) AS known(name, start)")
-        .column(&cursors, |(tenant, _)| *tenant)
-        .column(&cursors, |(_, from)| *from)
+        .columns(&cursors, |(tenant, from)| (*tenant, *from))
         .bind(settled)
         .rows_if_any(&connection)
         .await?;
@@ -84,11 +83,11 @@ impl EventQueues {
 }
 
 impl Store {
-    pub async fn event_tenants(&self) -> Result<Vec<String>, StoreError> {
+    pub async fn event_tenants(&self) -> Result<Vec<String>> {
         sql("SELECT event_tenants FROM cluster").row(&*self.job_path().await?).await
     }
 
-    pub async fn set_events(&self, tenant: &Tenant, enabled: bool) -> Result<(), StoreError> {
+    pub async fn set_events(&self, tenant: &Tenant, enabled: bool) -> Result<()> {
         sql("UPDATE cluster SET event_tenants = array_remove(event_tenants, $1) || ARRAY(SELECT $1 WHERE $2)")
             .bind(tenant.as_str())
             .bind(enabled)
@@ -104,7 +103,7 @@ impl Store {
         &self,
         pages: &[EventPage],
         publish: impl FnOnce(Vec<FeedEvent>) -> F + Send,
-    ) -> Result<usize, StoreError> {
+    ) -> Result<usize> {
         let mut connection = self.job_path().await?;
         let passed = connection.transaction(async |connection| {
             let turn = sql("SELECT pg_try_advisory_xact_lock(hashtext('weir'), hashtext('events'))");
@@ -116,9 +115,7 @@ impl Store {
                     SELECT id, tenant, routing_key, message_id, body FROM events
                     WHERE tenant = name AND id >= first ORDER BY id LIMIT most) page
                 ORDER BY id")
-            .column(pages, |page| &page.tenant)
-            .column(pages, |page| page.most as i64)
-            .column(pages, |page| page.first)
+            .columns(pages, |page| (&page.tenant, page.most as i64, page.first))
             .rows(connection)
             .await?;
             let event = |(id, tenant, routing_key, message_id, body)| FeedEvent {
@@ -132,8 +129,7 @@ impl Store {
             sql("
                 DELETE FROM events USING unnest($1, $2) AS p(name, number)
                 WHERE tenant = ANY(ARRAY[name]) AND id = number")
-            .column(&published, |event| &event.tenant)
-            .column(&published, |event| event.id)
+            .columns(&published, |event| (&event.tenant, event.id))
             .execute(connection)
             .await
         });

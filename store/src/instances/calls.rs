@@ -3,7 +3,7 @@
 use weir_engine::{Choice, InstanceId, TaskId};
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// What the running instances below an instance, at any depth, are doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ macro_rules! with_called {
 }
 
 impl Store {
-    pub async fn called_by(&self, instance: InstanceId) -> Result<Called, StoreError> {
+    pub async fn called_by(&self, instance: InstanceId) -> Result<Called> {
         // Each EXISTS ends at its first row. The orders and offsets keep the inner ones on the primary keys,
         // even if the statement was planned while their tables were empty.
         let (is_running, is_at_rest) = sql(with_called!(
@@ -50,17 +50,13 @@ impl Store {
         })
     }
 
-    pub async fn has_called(&self, instance: InstanceId, other: InstanceId) -> Result<bool, StoreError> {
+    pub async fn has_called(&self, instance: InstanceId, other: InstanceId) -> Result<bool> {
         let statement = sql(with_called!("SELECT EXISTS (SELECT FROM called WHERE id = $2)"));
         statement.bind(instance.0).bind(other.0).row(&*self.job_path().await?).await
     }
 
     /// Whether all running instances below an instance are suspended, or none is.
-    pub async fn have_called_followed(
-        &self,
-        instance: InstanceId,
-        suspended: bool,
-    ) -> Result<bool, StoreError> {
+    pub async fn have_called_followed(&self, instance: InstanceId, suspended: bool) -> Result<bool> {
         sql(with_called!("SELECT NOT EXISTS (SELECT FROM called WHERE state = $2)"))
             .bind(instance.0)
             .bind(if suspended { "active" } else { "suspended" })
@@ -69,11 +65,7 @@ impl Store {
     }
 
     /// Up to 100 open user tasks of the instances below an instance.
-    pub async fn called_tasks(
-        &self,
-        instance: InstanceId,
-        element_id: Option<&str>,
-    ) -> Result<Vec<Choice>, StoreError> {
+    pub async fn called_tasks(&self, instance: InstanceId, element_id: Option<&str>) -> Result<Vec<Choice>> {
         let rows: Vec<(i64, i64, String, Option<String>)> = sql(with_called!(
             "
             SELECT instance_id, t.id, element_id, assignee

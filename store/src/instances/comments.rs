@@ -7,7 +7,7 @@ use weir_engine::InstanceId;
 
 use crate::paging::{Cursor, Page, Paging};
 use crate::schema::comments;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 #[derive(Debug, Queryable, Selectable)]
 #[diesel(table_name = comments)]
@@ -21,11 +21,7 @@ pub struct CommentRow {
 }
 
 impl Store {
-    pub async fn list_comments(
-        &self,
-        instance: InstanceId,
-        paging: Paging,
-    ) -> Result<Page<CommentRow>, StoreError> {
+    pub async fn list_comments(&self, instance: InstanceId, paging: Paging) -> Result<Page<CommentRow>> {
         let query = comments::table
             .filter(comments::instance_id.eq(instance.0).and(comments::id.gt(paging.after.0)))
             .select(CommentRow::as_select())

@@ -5,10 +5,10 @@ use diesel_async::RunQueryDsl;
 use jiff::Timestamp;
 use weir_engine::{InstanceId, Status, Visit, VisitId};
 
-use crate::StoreError;
 use crate::paging::Paging;
 use crate::schema::history;
 use crate::sql::Connection;
+use crate::{Result, StoreError};
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = history)]
@@ -28,7 +28,7 @@ struct VisitRow {
 impl TryFrom<VisitRow> for Visit {
     type Error = StoreError;
 
-    fn try_from(row: VisitRow) -> Result<Self, StoreError> {
+    fn try_from(row: VisitRow) -> Result<Self> {
         Ok(Self {
             id: VisitId(row.id),
             element_id: row.element_id.into(),
@@ -49,7 +49,7 @@ pub async fn ended_visits(
     connection: &mut Connection,
     instance: InstanceId,
     paging: Paging,
-) -> Result<Vec<Visit>, StoreError> {
+) -> Result<Vec<Visit>> {
     let rows = history::table
         .filter(history::instance_id.eq(instance.0).and(history::id.ge(paging.after.0)))
         .select(VisitRow::as_select())

@@ -1,7 +1,7 @@
 //! Counts of what is open in the whole cluster.
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// What is open in all versions of one process.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct OpenWork {
 impl Store {
     /// Every deployed process, those with the most incidents and then instances first. It reads every
     /// instance that has not ended.
-    pub async fn open_work(&self) -> Result<Vec<OpenWork>, StoreError> {
+    pub async fn open_work(&self) -> Result<Vec<OpenWork>> {
         let rows = sql("
             SELECT tenant, key, sum(instances)::bigint, sum(tasks)::bigint, sum(incidents)::bigint
             FROM (SELECT tenant, key, count(*), 0::bigint, 0::bigint FROM instances
@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// For how many seconds the earliest timer that has not fired has been due.
-    pub async fn timer_lag(&self) -> Result<f64, StoreError> {
+    pub async fn timer_lag(&self) -> Result<f64> {
         let lag = sql("
             SELECT greatest(0, date_part('epoch', now() - min(due_at)))
             FROM (SELECT DISTINCT tenant FROM definitions) known, LATERAL (

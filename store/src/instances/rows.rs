@@ -11,7 +11,7 @@ use weir_protocol::DefinitionId;
 use super::states::StateRow;
 use crate::schema::instances;
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// A larger head is read on its own, so that it delays nobody else.
 const LARGEST_SHARED_HEAD: i32 = 16 << 10;
@@ -47,7 +47,7 @@ pub struct Summary {
     pub business_key: Option<String>,
 }
 
-pub async fn row(connection: &mut Connection, id: InstanceId) -> Result<Option<InstanceRow>, StoreError> {
+pub async fn row(connection: &mut Connection, id: InstanceId) -> Result<Option<InstanceRow>> {
     Ok(instances::table
         .find(id.0)
         .select(InstanceRow::as_select())
@@ -56,10 +56,7 @@ pub async fn row(connection: &mut Connection, id: InstanceId) -> Result<Option<I
         .optional()?)
 }
 
-pub async fn summaries(
-    connection: &Connection,
-    ids: &[InstanceId],
-) -> Result<HashMap<InstanceId, Summary>, StoreError> {
+pub async fn summaries(connection: &Connection, ids: &[InstanceId]) -> Result<HashMap<InstanceId, Summary>> {
     let rows: Vec<(i64, i32, i32, String, Option<String>)> = sql("
         SELECT id, definition_id, (SELECT version FROM definitions WHERE id = definition_id), state, business_key
         FROM instances WHERE id = ANY($1)")
@@ -82,7 +79,7 @@ impl Store {
     pub async fn rows_with_small_states(
         &self,
         ids: Vec<InstanceId>,
-    ) -> Result<Vec<Option<(InstanceRow, Option<StateRow>)>>, StoreError> {
+    ) -> Result<Vec<Option<(InstanceRow, Option<StateRow>)>>> {
         type Row =
             (i64, Timestamp, Option<Timestamp>, Option<i64>, i32, Option<String>, i32, Option<Vec<u8>>);
         let connection = self.job_path().await?;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use weir_engine::InstanceId;
 
 use super::InstanceRow;
-use crate::StoreError;
+use crate::Result;
 use crate::search::{Criteria, Mark, Order, Place, Search, Window};
 use crate::sql::{Connection, sql};
 
@@ -36,7 +36,7 @@ pub async fn matching(
     criteria: &Criteria,
     filter: &InstanceFilter,
     mut window: Window,
-) -> Result<Vec<InstanceRow>, StoreError> {
+) -> Result<Vec<InstanceRow>> {
     let mut started = Window::default();
     if filter.goes_by_end() {
         (started, window) = (window, Window { from: filter.ended_from, until: filter.ended_until, ..window });
@@ -94,7 +94,7 @@ pub(super) fn of_instances<'a>(
 }
 
 /// How many of the instances fit on a page. That is at least one, however large it is.
-pub async fn how_many_fit(connection: &Connection, ids: &[InstanceId]) -> Result<usize, StoreError> {
+pub async fn how_many_fit(connection: &Connection, ids: &[InstanceId]) -> Result<usize> {
     let sizes: Vec<i64> = sql("
         SELECT coalesce((SELECT octet_length(head) FROM instance_states WHERE id = wanted.id), 0)
              + (SELECT coalesce(sum(octet_length(content)), 0) FROM instance_parts WHERE instance_id = wanted.id)

@@ -1,6 +1,6 @@
 //! Trees of instances: all that descend from one instance by calls and thrown signals.
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// Where a new instance stands in its tree.
@@ -14,7 +14,7 @@ pub struct Origin {
 /// An instance's id, its root unless it is one, its definition, and the definitions above it.
 pub type Lineage = (i64, Option<i64>, i32, Vec<i32>);
 
-pub async fn lineages(connection: &Connection, instances: &[i64]) -> Result<Vec<Lineage>, StoreError> {
+pub async fn lineages(connection: &Connection, instances: &[i64]) -> Result<Vec<Lineage>> {
     sql("
         SELECT id, root_id, definition_id, array_remove(coalesce(ancestors, '{}'), NULL)
         FROM instances WHERE id = ANY($1)")
@@ -24,7 +24,7 @@ pub async fn lineages(connection: &Connection, instances: &[i64]) -> Result<Vec<
 }
 
 /// Each root with two counts: its running instances, and those that recur or that its signals have yet to start.
-pub async fn sizes(connection: &Connection, roots: &[i64]) -> Result<Vec<(i64, i64, i64)>, StoreError> {
+pub async fn sizes(connection: &Connection, roots: &[i64]) -> Result<Vec<(i64, i64, i64)>> {
     sql("
         SELECT root, running, recursive + (SELECT count(*) FROM outbox WHERE root_id = root)
         FROM unnest($1) AS root, LATERAL (

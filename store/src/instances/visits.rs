@@ -8,7 +8,7 @@ use super::search::of_instances;
 use crate::paging::Page;
 use crate::schema::history;
 use crate::search::{Criteria, Mark, Order, Place, Window};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// It needs no index, since it only narrows one person's visits.
 const EVERY_TERM_IN_NAMES: &str = "NOT EXISTS (
@@ -55,7 +55,7 @@ impl Store {
         criteria: &Criteria,
         filter: &VisitFilter,
         mut window: Window,
-    ) -> Result<Page<FoundVisit, Place>, StoreError> {
+    ) -> Result<Page<FoundVisit, Place>> {
         let connection = self.reader().await?;
         window.until = window.until.into_iter().chain(filter.ended_until).min();
         let (search, Order(time, instance, _)) = of_instances(

@@ -10,7 +10,7 @@ use crate::paging::Page;
 use crate::schema::{incidents, tasks};
 use crate::search::{Criteria, Mark, Order, Place, Search, Window};
 use crate::sql::Connection;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 const OWN_AND_INSTANCES_TEXT: &str = "k.id IN (0, w.id)";
 const BY_AGE: Order = Order("w.created_at", "w.instance_id", Some("w.id"));
@@ -86,7 +86,7 @@ impl Store {
         criteria: &Criteria,
         filter: &TaskFilter,
         window: Window,
-    ) -> Result<Page<TaskRow, Place>, StoreError> {
+    ) -> Result<Page<TaskRow, Place>> {
         let connection = self.reader().await?;
         let texts = match filter.readable_only {
             true => format!(
@@ -118,7 +118,7 @@ impl Store {
         &self,
         criteria: &Criteria,
         window: Window,
-    ) -> Result<Page<IncidentRow, Place>, StoreError> {
+    ) -> Result<Page<IncidentRow, Place>> {
         let connection = self.reader().await?;
         let search = of_waits(&connection, "incidents", criteria, OWN_AND_INSTANCES_TEXT).await?;
         let rows = search
@@ -135,7 +135,7 @@ async fn of_waits<'a>(
     table: &str,
     criteria: &'a Criteria,
     texts: &str,
-) -> Result<Search<'a>, StoreError> {
+) -> Result<Search<'a>> {
     Search::new(&format!(
         "SELECT w.*, i.business_key FROM {table} w JOIN instances i ON i.id = w.instance_id"
     ))

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use weir_protocol::{Notification, QueueCursors, Tenant};
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// The ready jobs of one type.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub struct ReadyJobs {
 
 impl Store {
     /// Counts only up to `most`, so it is cheap enough to repeat while there are millions.
-    pub async fn count_backlog(&self, most: i64) -> Result<i64, StoreError> {
+    pub async fn count_backlog(&self, most: i64) -> Result<i64> {
         sql("SELECT count(*) FROM (SELECT FROM jobs WHERE state = 'ready' LIMIT $1) ready")
             .bind(most)
             .row(&*self.queries().await?)
@@ -37,7 +37,7 @@ impl Store {
         tenant: &Tenant,
         types: &[Arc<str>],
         most: i64,
-    ) -> Result<Vec<ReadyJobs>, StoreError> {
+    ) -> Result<Vec<ReadyJobs>> {
         let rows = sql("
             SELECT name, count(*), min(ready_at) FROM unnest($1) name, LATERAL (
                 SELECT ready_at FROM jobs WHERE state = 'ready' AND job_type = name AND tenant = $2
@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// Each queue that has ready jobs, with its lowest rank: one index descent per queue.
-    pub async fn ready_queues(&self) -> Result<QueueCursors, StoreError> {
+    pub async fn ready_queues(&self) -> Result<QueueCursors> {
         let rows: Vec<(String, String, i64)> = sql("
             WITH RECURSIVE firsts AS (
                 (SELECT job_type, tenant, rank FROM jobs WHERE state = 'ready' ORDER BY job_type, tenant, rank LIMIT 1)
@@ -68,7 +68,7 @@ impl Store {
     }
 
     /// Largest first. It reads every ready job, so it is for people and scrapes, not for placement.
-    pub async fn backlog(&self) -> Result<Vec<Backlog>, StoreError> {
+    pub async fn backlog(&self) -> Result<Vec<Backlog>> {
         let rows = sql("
             SELECT job_type, count(*), greatest(0, date_part('epoch', now() - min(ready_at)))
             FROM jobs WHERE state = 'ready' GROUP BY job_type ORDER BY count(*) DESC, job_type")

@@ -6,7 +6,7 @@ use weir_engine::{InstanceId, JobId};
 use weir_protocol::{NodeId, Notification};
 
 use crate::sql::{Connection, Statement, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// Frees the jobs that `$chosen` selects from `jobs j`. Returns each queue with its lowest rank,
 /// and on every row how many jobs were freed and how many chosen. A suspended instance's job stays
@@ -48,7 +48,7 @@ pub struct Released {
 
 impl Store {
     /// Gives back jobs that their node has not started. With `hop`, that counts towards their hop limit.
-    pub async fn give_back(&self, jobs: &[LeasedJob], hop: bool) -> Result<Released, StoreError> {
+    pub async fn give_back(&self, jobs: &[LeasedJob], hop: bool) -> Result<Released> {
         let statement = sql(release!(
             "FROM unnest($1, $2, $3, $4) AS l(instance_id, id, node_id, lease)
              JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)",
@@ -59,12 +59,7 @@ impl Store {
 
     /// Gives back the node's jobs up to a lease, except those that it holds: the rest never reached it.
     /// It reads the whole table, which is cheaper than an index that every job would pay for.
-    pub async fn give_back_strays(
-        &self,
-        node: NodeId,
-        through: i64,
-        held: &[LeasedJob],
-    ) -> Result<Released, StoreError> {
+    pub async fn give_back_strays(&self, node: NodeId, through: i64, held: &[LeasedJob]) -> Result<Released> {
         // A crash of Postgres may have taken back leases that the node has seen.
         sql("UPDATE leases SET placed = $2 WHERE node_id = $1 AND placed < $2")
             .bind(node.0)
@@ -80,7 +75,7 @@ impl Store {
     }
 
     /// Frees the jobs of nodes that have stopped or were lost. `None` if there are no such nodes.
-    pub async fn vacate_ended_nodes(&self) -> Result<Option<Released>, StoreError> {
+    pub async fn vacate_ended_nodes(&self) -> Result<Option<Released>> {
         // Deleting a count waits for a placement in progress and refuses any later one.
         let ended: Vec<i64> = sql("
             WITH ended AS (SELECT id FROM nodes WHERE state IN ('stopped', 'lost') AND NOT vacated),
@@ -106,7 +101,7 @@ impl Store {
     }
 
     /// Adds to or takes from what is held against a suspect job. It stays a suspect.
-    pub async fn blame(&self, job: LeasedJob, points: i16) -> Result<(), StoreError> {
+    pub async fn blame(&self, job: LeasedJob, points: i16) -> Result<()> {
         sql("UPDATE jobs SET rescues = greatest(rescues + $3, $4) WHERE (instance_id, id) = ($1, $2)")
             .bind(job.instance.0)
             .bind(job.job.0)
@@ -117,7 +112,7 @@ impl Store {
             .map(drop)
     }
 
-    async fn release(&self, statement: Statement<'_>) -> Result<Released, StoreError> {
+    async fn release(&self, statement: Statement<'_>) -> Result<Released> {
         let rows: Vec<(String, String, i64, i64, i64)> = statement.rows(&*self.job_path().await?).await?;
         let (freed, chosen) = rows.first().map_or((0, 0), |row| (row.3, row.4));
         let notification = Notification::of_ready(rows.into_iter().map(|row| (row.0, row.1, row.2)));
@@ -126,7 +121,7 @@ impl Store {
 }
 
 /// The places in `jobs` of those that were neither cancelled nor moved.
-pub async fn still_leased(connection: &Connection, jobs: &[LeasedJob]) -> Result<Vec<usize>, StoreError> {
+pub async fn still_leased(connection: &Connection, jobs: &[LeasedJob]) -> Result<Vec<usize>> {
     let places: Vec<i64> = sql("
         SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
         JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)")
@@ -143,9 +138,6 @@ pub const SUSPECT_RESCUES: u16 = 2;
 impl<'a> Statement<'a> {
     /// Binds instance, job, node and lease as the next four columns.
     fn leased(self, jobs: &'a [LeasedJob]) -> Self {
-        self.column(jobs, |job| job.instance.0)
-            .column(jobs, |job| job.job.0)
-            .column(jobs, |job| job.node.0)
-            .column(jobs, |job| job.lease)
+        self.column(jobs, |job| job.instance.0).columns(jobs, |job| (job.job.0, job.node.0, job.lease))
     }
 }

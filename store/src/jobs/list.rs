@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use weir_engine::{InstanceId, Work};
 use weir_protocol::Tenant;
 
-use crate::StoreError;
+use crate::Result;
 use crate::paging::Paging;
 use crate::sql::{Connection, sql};
 
@@ -57,7 +57,7 @@ pub async fn list(
     tenant: &Tenant,
     filter: &JobFilter,
     paging: Paging,
-) -> Result<Vec<JobRow>, StoreError> {
+) -> Result<Vec<JobRow>> {
     let first = filter.instance.map_or((0, 0), |instance| (instance.0, 0));
     let after = first.max((paging.after.0, paging.after.1));
     let rows: Vec<Row> = sql("
@@ -118,7 +118,7 @@ pub async fn instances_with_work(
     tenant: &Tenant,
     scope: &WorkScope,
     after: InstanceId,
-) -> Result<(Vec<InstanceId>, Option<InstanceId>), StoreError> {
+) -> Result<(Vec<InstanceId>, Option<InstanceId>)> {
     let candidates: Vec<(i64, bool)> = sql("
         SELECT id, tenant = $1 FROM (
             (SELECT DISTINCT instance_id FROM jobs

@@ -11,7 +11,7 @@ use weir_protocol::{Notification, Tenant, TypePatterns};
 use super::ready::still_ready;
 use crate::nodes::served_types;
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// The condition that a user holds the lock of the job `j`. A lock whose user is empty was taken
 /// before users were recorded.
@@ -56,10 +56,7 @@ pub struct LockExpiry {
 
 impl Store {
     /// The last lock of each job of these instances that has had one, by instance and job. It may have expired.
-    pub async fn locks_in(
-        &self,
-        instances: &[InstanceId],
-    ) -> Result<HashMap<(InstanceId, i64), Lock>, StoreError> {
+    pub async fn locks_in(&self, instances: &[InstanceId]) -> Result<HashMap<(InstanceId, i64), Lock>> {
         let rows: Vec<(i64, i64, String, Timestamp)> = sql("
             SELECT instance_id, id, worker, locked_until FROM jobs
             WHERE instance_id = ANY($1) AND worker IS NOT NULL AND state <> 'placed'")
@@ -71,7 +68,7 @@ impl Store {
     }
 
     /// Makes the jobs ready whose locks have expired.
-    pub async fn expire_locks(&self) -> Result<LockExpiry, StoreError> {
+    pub async fn expire_locks(&self) -> Result<LockExpiry> {
         let connection = self.job_path().await?;
         let freed = sql("
             UPDATE jobs SET state = 'ready' WHERE ctid = ANY(ARRAY(
@@ -91,7 +88,7 @@ impl Store {
     }
 
     /// Locks those of the jobs that are still ready, and says until when.
-    pub async fn lock_jobs(&self, claims: &[Claim<'_>]) -> Result<Vec<Option<Timestamp>>, StoreError> {
+    pub async fn lock_jobs(&self, claims: &[Claim<'_>]) -> Result<Vec<Option<Timestamp>>> {
         let locked: Vec<(i64, Timestamp)> = sql(concat!("
             WITH ", still_ready!(
                 "unnest($1, $2, $3, $4, $5) WITH ORDINALITY AS w(instance_id, id, worker, seconds, locked_by, place)",
@@ -100,11 +97,8 @@ impl Store {
             UPDATE jobs SET state = 'locked', worker = free.worker, locked_by = free.locked_by,
                 locked_until = now() + make_interval(secs => seconds)
             FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until"))
-        .column(claims, |claim| claim.instance.0)
-        .column(claims, |claim| claim.job.0)
-        .column(claims, |claim| claim.worker)
-        .column(claims, |claim| claim.duration.as_secs_f64())
-        .column(claims, |claim| claim.user)
+        .columns(claims, |claim| (claim.instance.0, claim.job.0, claim.worker))
+        .columns(claims, |claim| (claim.duration.as_secs_f64(), claim.user))
         .rows_if_any(&*self.job_path().await?)
         .await?;
         let mut ends = vec![None; claims.len()];
@@ -113,7 +107,7 @@ impl Store {
     }
 
     /// Returns whether the job is now locked as claimed.
-    pub async fn relock(&self, tenant: &Tenant, claim: Claim<'_>, how: Relock) -> Result<bool, StoreError> {
+    pub async fn relock(&self, tenant: &Tenant, claim: Claim<'_>, how: Relock) -> Result<bool> {
         let statement = sql("
             UPDATE jobs SET state = 'locked', worker = $4, locked_by = $7, locked_until = now() + make_interval(secs => $5)
             WHERE (instance_id, id) = ($2, $3) AND tenant = $1
@@ -130,12 +124,7 @@ impl Store {
     }
 
     /// Whether the user holds the lock of this job, or else of any of the instance's.
-    pub async fn holds_lock(
-        &self,
-        instance: InstanceId,
-        job: Option<JobId>,
-        user: &str,
-    ) -> Result<bool, StoreError> {
+    pub async fn holds_lock(&self, instance: InstanceId, job: Option<JobId>, user: &str) -> Result<bool> {
         let statement = sql(concat!(
             "SELECT EXISTS (SELECT FROM jobs j WHERE instance_id = $1 AND id BETWEEN $2 AND $3 AND ",
             is_locked_by!("$4"),
@@ -146,7 +135,7 @@ impl Store {
     }
 
     /// Ends the job's lock, whoever has it. A statement per job can't take part in a deadlock.
-    pub async fn unlock(&self, instance: InstanceId, job: JobId) -> Result<Notification, StoreError> {
+    pub async fn unlock(&self, instance: InstanceId, job: JobId) -> Result<Notification> {
         let freed = sql("
             UPDATE jobs SET state = CASE WHEN suspended THEN 'suspended' ELSE 'ready' END::job_state,
                 worker = NULL, locked_until = NULL

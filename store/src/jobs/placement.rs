@@ -7,7 +7,7 @@ use super::ready::{PageStart, ReadyJob, peek, still_ready};
 use crate::connection::DedicatedConnection;
 use crate::nodes::{Balancing, balancing};
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub struct PlacementSession(DedicatedConnection);
 
@@ -16,7 +16,7 @@ impl PlacementSession {
         Self(DedicatedConnection::new(store))
     }
 
-    pub async fn cluster(&mut self) -> Result<(Vec<Member>, Balancing), StoreError> {
+    pub async fn cluster(&mut self) -> Result<(Vec<Member>, Balancing)> {
         let connection = self.0.take().await?;
         let members = sql("
             SELECT id, slots, weight, serves, placed FROM nodes JOIN lease_counts ON node_id = id
@@ -35,7 +35,7 @@ impl PlacementSession {
     }
 
     /// How many jobs were ever placed on each of these nodes. Those that have ended are left out.
-    pub async fn placed(&mut self, nodes: &[NodeId]) -> Result<Vec<(NodeId, i64)>, StoreError> {
+    pub async fn placed(&mut self, nodes: &[NodeId]) -> Result<Vec<(NodeId, i64)>> {
         let connection = self.0.take().await?;
         let rows: Vec<(i64, i64)> = sql("SELECT node_id, placed FROM lease_counts WHERE node_id = ANY($1)")
             .column(nodes, |node| node.0)
@@ -45,7 +45,7 @@ impl PlacementSession {
         Ok(rows.into_iter().map(|(node, placed)| (NodeId(node), placed)).collect())
     }
 
-    pub async fn peek(&mut self, pages: &[(PageStart, usize)]) -> Result<Vec<ReadyJob>, StoreError> {
+    pub async fn peek(&mut self, pages: &[(PageStart, usize)]) -> Result<Vec<ReadyJob>> {
         let connection = self.0.take().await?;
         let jobs = peek(&connection, pages).await?;
         self.0.hand_back(connection);
@@ -54,10 +54,7 @@ impl PlacementSession {
 
     /// Records jobs as a node's, provided that it has had no more than the given number placed on
     /// it. Returns, for each node, the indexes of the jobs that were still ready, with their leases.
-    pub async fn place(
-        &mut self,
-        shares: &[(NodeId, i64, Vec<ReadyJob>)],
-    ) -> Result<Vec<Vec<(usize, i64)>>, StoreError> {
+    pub async fn place(&mut self, shares: &[(NodeId, i64, Vec<ReadyJob>)]) -> Result<Vec<Vec<(usize, i64)>>> {
         let connection = self.0.take().await?;
         let statements =
             shares.iter().map(|(node, placed, jobs)| place_on(&connection, *node, *placed, jobs));
@@ -73,7 +70,7 @@ async fn place_on(
     node: NodeId,
     placed: i64,
     jobs: &[ReadyJob],
-) -> Result<Vec<(usize, i64)>, StoreError> {
+) -> Result<Vec<(usize, i64)>> {
     let leases: Vec<(i64, i64)> = sql(concat!("
         WITH room AS (
             SELECT ctid FROM leases
@@ -93,9 +90,7 @@ async fn place_on(
         SELECT * FROM moved"))
     .bind(node.0)
     .bind(placed)
-    .column(jobs, |job| job.instance.0)
-    .column(jobs, |job| job.job.0)
-    .column(jobs, |job| job.attempt.cast_signed())
+    .columns(jobs, |job| (job.instance.0, job.job.0, job.attempt.cast_signed()))
     .rows(connection)
     .await?;
     Ok(leases.into_iter().map(|(index, lease)| (index as usize, lease)).collect())

@@ -5,7 +5,7 @@ use weir_engine::{InstanceId, JobId};
 use weir_protocol::Queue;
 
 use super::AGEING_STEP_MICROS;
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,10 +95,7 @@ macro_rules! still_ready {
 pub(super) use still_ready;
 
 /// Up to the given number of jobs for each page. It takes no locks, so others may be looking at the same jobs.
-pub async fn peek(
-    connection: &Connection,
-    pages: &[(PageStart, usize)],
-) -> Result<Vec<ReadyJob>, StoreError> {
+pub async fn peek(connection: &Connection, pages: &[(PageStart, usize)]) -> Result<Vec<ReadyJob>> {
     const BY_RANK: &str =
         peek!("rank", "0::bigint", "(rank, instance_id) > (first, third) ORDER BY rank, instance_id");
     // A rank is the time when the job became ready, less its priority in steps, less under one step.
@@ -116,13 +113,9 @@ pub async fn peek(
         .partition(|(_, start, _)| start.order == JobOrder::Rank);
     let read = async |statement, pages: &[(i64, &PageStart, i64)]| {
         sql(statement)
-            .column(pages, |(index, ..)| *index)
-            .column(pages, |(_, start, _)| start.queue.tenant.as_str())
-            .column(pages, |(_, start, _)| &*start.queue.job_type)
-            .column(pages, |(_, start, _)| start.after.0)
-            .column(pages, |(_, start, _)| start.after.1)
-            .column(pages, |(_, start, _)| start.after.2)
-            .column(pages, |(.., most)| *most)
+            .columns(pages, |(index, start, _)| (*index, start.queue.tenant.as_str()))
+            .columns(pages, |(_, start, _)| (&*start.queue.job_type, start.after.0, start.after.1))
+            .columns(pages, |(_, start, most)| (start.after.2, *most))
             .column(pages, |(_, start, _)| {
                 matches!(start.order, JobOrder::Age { priority_first: true, .. })
                     .then_some(AGEING_STEP_MICROS)

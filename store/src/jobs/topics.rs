@@ -5,11 +5,11 @@ use std::sync::Arc;
 use weir_protocol::TypePatterns;
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 impl Store {
     /// Call it at least once a minute while workers ask for these types, which must differ.
-    pub async fn note_external_topics(&self, job_types: &[Arc<str>]) -> Result<(), StoreError> {
+    pub async fn note_external_topics(&self, job_types: &[Arc<str>]) -> Result<()> {
         sql("
             WITH forgotten AS (
                 DELETE FROM external_topics WHERE job_type IN (
@@ -25,7 +25,7 @@ impl Store {
 
     /// The types that active nodes serve, and those that external workers are working on or have asked for in the
     /// last five minutes.
-    pub async fn types_with_workers(&self) -> Result<TypePatterns, StoreError> {
+    pub async fn types_with_workers(&self) -> Result<TypePatterns> {
         // In a pattern, a star in a topic's name would stand for any text.
         let topics = sql("
             SELECT job_type FROM external_topics WHERE asked_at > now() - interval '5 minutes' AND job_type NOT LIKE '%*%'

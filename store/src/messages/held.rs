@@ -8,7 +8,7 @@ use weir_protocol::Tenant;
 
 use super::{Receiver, SubscriberQuery, subscribers};
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// A message that a subscription could take, found for a row of `unmatched`.
 pub struct Pair {
@@ -24,18 +24,14 @@ pub async fn unmatched(
     tenant: &Tenant,
     from: i64,
     limit: i64,
-) -> Result<Vec<(i64, Option<i64>, Option<i64>)>, StoreError> {
+) -> Result<Vec<(i64, Option<i64>, Option<i64>)>> {
     let page = sql(
         "SELECT id, instance_id, message_id FROM unmatched WHERE tenant = $1 AND id >= $2 ORDER BY id LIMIT $3",
     );
     page.bind(tenant.as_str()).bind(from).bind(limit).rows(connection).await
 }
 
-pub async fn delete_unmatched(
-    connection: &Connection,
-    tenant: &Tenant,
-    ids: &[i64],
-) -> Result<(), StoreError> {
+pub async fn delete_unmatched(connection: &Connection, tenant: &Tenant, ids: &[i64]) -> Result<()> {
     sql("
         DELETE FROM unmatched WHERE ctid = ANY(ARRAY(
             SELECT found.ctid FROM unnest($1) AS settled,
@@ -49,7 +45,7 @@ pub async fn delete_unmatched(
 /// Each message, or why it can't be read.
 type Payloads = HashMap<i64, Result<Message, String>>;
 
-pub async fn read(connection: &Connection, pairs: &[Pair]) -> Result<Payloads, StoreError> {
+pub async fn read(connection: &Connection, pairs: &[Pair]) -> Result<Payloads> {
     match read_together(connection, pairs).await {
         Err(error) if !error.is_unavailable() => {}
         read => return read,
@@ -66,7 +62,7 @@ pub async fn read(connection: &Connection, pairs: &[Pair]) -> Result<Payloads, S
     Ok(payloads)
 }
 
-async fn read_together(connection: &Connection, pairs: &[Pair]) -> Result<Payloads, StoreError> {
+async fn read_together(connection: &Connection, pairs: &[Pair]) -> Result<Payloads> {
     type Held = (i64, String, Vec<String>, Timestamp, Vec<u8>);
     let rows: Vec<Held> = sql("
         SELECT id, name, array_remove(keys, NULL), least(expires_at, '9999-01-01Z'), variables
@@ -88,7 +84,7 @@ async fn read_together(connection: &Connection, pairs: &[Pair]) -> Result<Payloa
 }
 
 /// The held messages that instances could take. Each instance comes after the id of its row in `unmatched`.
-pub async fn pairs_for(connection: &Connection, rows: &[(i64, i64)]) -> Result<Vec<Pair>, StoreError> {
+pub async fn pairs_for(connection: &Connection, rows: &[(i64, i64)]) -> Result<Vec<Pair>> {
     // Several candidates each, or subscriptions that match the same messages would all pick the oldest.
     // The EXISTS runs once and mostly ends the statement. Expiry is spelt so that its index can't be walked.
     let pairs: Vec<(i64, i64, i64, i64)> = sql("
@@ -104,8 +100,7 @@ pub async fn pairs_for(connection: &Connection, rows: &[(i64, i64)]) -> Result<V
             ORDER BY address, id LIMIT 32
         ) m
         WHERE s.kind = 'message' AND EXISTS (SELECT FROM held_messages)")
-    .column(rows, |row| row.0)
-    .column(rows, |row| row.1)
+    .columns(rows, |row| (row.0, row.1))
     .rows_if_any(connection)
     .await?;
     let pair = |(unmatched, message, instance, subscription)| Pair {
@@ -122,13 +117,12 @@ pub async fn subscribers_of(
     store: &Store,
     connection: &Connection,
     rows: &[(i64, i64)],
-) -> Result<Vec<(i64, i64)>, StoreError> {
+) -> Result<Vec<(i64, i64)>> {
     let messages: Vec<(i64, String, String, Vec<String>)> = sql("
         SELECT u.id, tenant, name, array_remove(keys, NULL) FROM unnest($1, $2) AS u(id, message_id),
         LATERAL (SELECT tenant, name, keys, expires_at, parked_for FROM held_messages WHERE id = u.message_id OFFSET 0) m
         WHERE expires_at > now() AND parked_for IS NULL")
-    .column(rows, |row| row.0)
-    .column(rows, |row| row.1)
+    .columns(rows, |row| (row.0, row.1))
     .rows_if_any(connection)
     .await?;
     if messages.is_empty() {

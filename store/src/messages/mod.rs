@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use weir_engine::{Envelope, InstanceId, SubscriptionId};
 use weir_protocol::{DefinitionId, Tenant};
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, json_list, sql};
 
 /// What a message says about its receiver. All of it must hold.
@@ -65,10 +65,7 @@ pub struct SubscriberQuery {
 }
 
 /// Needs a connection of the query pool: a GIN index is read by bitmap scans only.
-pub async fn subscribers(
-    connection: &Connection,
-    sought: &[SubscriberQuery],
-) -> Result<Vec<Vec<Receiver>>, StoreError> {
+pub async fn subscribers(connection: &Connection, sought: &[SubscriberQuery]) -> Result<Vec<Vec<Receiver>>> {
     let (unkeyed, keyed): (Vec<_>, Vec<_>) = (0..).zip(sought).partition(|(_, one)| one.keys.is_empty());
     // A statement each, since the best plan depends on how many subscriptions share the name.
     let by_name = unkeyed.iter().map(|(place, one)| {
@@ -92,11 +89,7 @@ pub async fn subscribers(
                 SELECT * FROM subscriptions WHERE instance_id = l.instance_id OFFSET 0) own
                 WHERE (name, kind, tenant) = (sought.name, 'message', sought.tenant)) s
             LIMIT most) found")
-    .column(&keyed, |(place, _)| *place)
-    .column(&keyed, |(_, one)| &one.name)
-    .column(&keyed, |(_, one)| &one.tenant)
-    .column(&keyed, |(_, one)| one.limit)
-    .column(&keyed, |(_, one)| json_list(&one.keys))
+    .columns(&keyed, |(place, one)| (*place, &one.name, &one.tenant, one.limit, json_list(&one.keys)))
     .rows_if_any::<(i64, i64, i64, String)>(connection);
     let (by_name, by_keys) = try_join(try_join_all(Vec::from_iter(by_name)), by_keys).await?;
     let mut receivers = vec![Vec::new(); sought.len()];

@@ -3,7 +3,7 @@
 use weir_protocol::LoadScale;
 
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Balancing {
@@ -20,7 +20,7 @@ impl Balancing {
     }
 }
 
-pub(crate) async fn read(connection: &Connection) -> Result<Balancing, StoreError> {
+pub(crate) async fn read(connection: &Connection) -> Result<Balancing> {
     let (strategy, low_load, heavy_load, coefficient, oldest_first) =
         sql("SELECT strategy, low_load, heavy_load, coefficient, oldest_first FROM cluster")
             .row(connection)
@@ -29,11 +29,11 @@ pub(crate) async fn read(connection: &Connection) -> Result<Balancing, StoreErro
 }
 
 impl Store {
-    pub async fn balancing(&self) -> Result<Balancing, StoreError> {
+    pub async fn balancing(&self) -> Result<Balancing> {
         read(&*self.queries().await?).await
     }
 
-    pub async fn set_balancing(&self, balancing: &Balancing) -> Result<(), StoreError> {
+    pub async fn set_balancing(&self, balancing: &Balancing) -> Result<()> {
         sql("UPDATE cluster SET (strategy, low_load, heavy_load, coefficient, oldest_first) = ($1, $2, $3, $4, $5)")
             .bind(balancing.strategy.as_str())
             .bind(balancing.low_load)

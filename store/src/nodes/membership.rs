@@ -7,7 +7,7 @@ use weir_protocol::NodeId;
 use super::{Balancing, NODE_TIMEOUT, NodeState, balancing};
 use crate::connection::DedicatedConnection;
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub struct NewNode<'a> {
     pub name: &'a str,
@@ -36,7 +36,7 @@ pub struct Membership {
 
 impl Store {
     /// `None` if a node of that name is running.
-    pub async fn join(&self, node: &NewNode<'_>) -> Result<Option<Membership>, StoreError> {
+    pub async fn join(&self, node: &NewNode<'_>) -> Result<Option<Membership>> {
         let mut dedicated = DedicatedConnection::new(self.clone());
         let mut connection = dedicated.take().await?;
         let id = connection.transaction(async |connection| register(connection, node).await).await?;
@@ -45,7 +45,7 @@ impl Store {
     }
 }
 
-async fn register(connection: &Connection, node: &NewNode<'_>) -> Result<Option<NodeId>, StoreError> {
+async fn register(connection: &Connection, node: &NewNode<'_>) -> Result<Option<NodeId>> {
     // An id that a crash took back could be given out twice.
     sql("SET LOCAL synchronous_commit = on").execute(connection).await?;
     sql("
@@ -75,7 +75,7 @@ async fn register(connection: &Connection, node: &NewNode<'_>) -> Result<Option<
     Ok(Some(NodeId(id)))
 }
 
-async fn show_presence(connection: &Connection, node: NodeId) -> Result<(), StoreError> {
+async fn show_presence(connection: &Connection, node: NodeId) -> Result<()> {
     let lock = sql("SELECT pg_advisory_lock_shared(hashtext('weir node'), $1::integer)");
     lock.bind(node.0).execute(connection).await.map(drop)
 }
@@ -87,7 +87,7 @@ impl Membership {
 
     /// Records that the node is alive, and the state that it has chosen, if any. A node that has
     /// ended stays so. Cancel safe.
-    pub async fn beat(&mut self, state: Option<NodeState>, report: &[u8]) -> Result<Heartbeat, StoreError> {
+    pub async fn beat(&mut self, state: Option<NodeState>, report: &[u8]) -> Result<Heartbeat> {
         let was_connected = self.dedicated.is_connected();
         let connection = self.dedicated.take().await?;
         if !was_connected {

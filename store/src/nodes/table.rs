@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use weir_protocol::{NodeId, TypePatterns};
 
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// A node that has sent no heartbeat for this long is lost.
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(6);
@@ -58,7 +58,7 @@ pub struct NodeRow {
 
 impl Store {
     /// The latest run of each name, in the order of names.
-    pub async fn nodes(&self) -> Result<Vec<NodeRow>, StoreError> {
+    pub async fn nodes(&self) -> Result<Vec<NodeRow>> {
         type Row = (i64, String, String, i32, f64, Vec<String>, Timestamp, i64, Vec<u8>, Option<String>);
         let rows: Vec<Row> = sql("
             SELECT DISTINCT ON (name) id, name, state, slots, weight, serves, started_at, coalesce(placed, 0), report,
@@ -85,12 +85,12 @@ impl Store {
     }
 
     /// The job types that the active nodes serve.
-    pub async fn served_types(&self) -> Result<TypePatterns, StoreError> {
+    pub async fn served_types(&self) -> Result<TypePatterns> {
         served_types(&*self.queries().await?).await
     }
 
     /// Drains the running node of this name, or lets it take jobs again. `None` if there is none.
-    pub async fn set_draining(&self, name: &str, draining: bool) -> Result<Option<NodeId>, StoreError> {
+    pub async fn set_draining(&self, name: &str, draining: bool) -> Result<Option<NodeId>> {
         let state = if draining { NodeState::Draining } else { NodeState::Active };
         let mut changed: Vec<i64> = sql(
             "UPDATE nodes SET state = $2 WHERE name = $1 AND state IN ('active', 'draining') RETURNING id",
@@ -103,7 +103,7 @@ impl Store {
     }
 
     /// The nodes whose heartbeat is overdue.
-    pub async fn silent_nodes(&self) -> Result<Vec<NodeId>, StoreError> {
+    pub async fn silent_nodes(&self) -> Result<Vec<NodeId>> {
         let ids: Vec<i64> = sql("
             SELECT id FROM nodes
             WHERE state IN ('active', 'draining') AND heartbeat_at < now() - make_interval(secs => $1)")
@@ -116,7 +116,7 @@ impl Store {
     /// Declares these nodes lost if they are still silent, and returns their names. Call it only if
     /// the database had been in reach for [`NODE_TIMEOUT`] when they were found, as an outage
     /// silences every node.
-    pub async fn lose_nodes(&self, silent: &[NodeId]) -> Result<Vec<String>, StoreError> {
+    pub async fn lose_nodes(&self, silent: &[NodeId]) -> Result<Vec<String>> {
         sql("
             UPDATE nodes SET state = 'lost'
             WHERE id = ANY($2) AND state IN ('active', 'draining') AND heartbeat_at < now() - make_interval(secs => $1)
@@ -128,7 +128,7 @@ impl Store {
     }
 }
 
-pub(crate) async fn served_types(connection: &Connection) -> Result<TypePatterns, StoreError> {
+pub(crate) async fn served_types(connection: &Connection) -> Result<TypePatterns> {
     let served = sql("SELECT DISTINCT unnest(serves) FROM nodes WHERE state = 'active' ORDER BY 1");
     served.rows::<String>(connection).await.map(TypePatterns::new)
 }

@@ -15,7 +15,7 @@ use crate::events::{EventSubject, append_events, incident_closed, incident_raise
 use crate::instances::{FIRST_PARKED_INCIDENT, states};
 use crate::search::keywords::Document;
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 pub fn is_parked_incident(id: IncidentId) -> bool {
     id.0 >= FIRST_PARKED_INCIDENT
@@ -38,7 +38,7 @@ pub struct Raised {
 
 impl Store {
     /// Gives each of the instances an incident with its message, if it runs and nobody has locked it.
-    pub async fn raise_incidents(&self, stuck: Vec<(InstanceId, String)>) -> Result<Vec<Raised>, StoreError> {
+    pub async fn raise_incidents(&self, stuck: Vec<(InstanceId, String)>) -> Result<Vec<Raised>> {
         if stuck.is_empty() {
             return Ok(Vec::new());
         }
@@ -57,7 +57,7 @@ impl Store {
 pub async fn incidents(
     connection: &Connection,
     instances: &[InstanceId],
-) -> Result<HashMap<InstanceId, Incident>, StoreError> {
+) -> Result<HashMap<InstanceId, Incident>> {
     let rows: Vec<(i64, i64, String, String, Timestamp)> = sql("
         SELECT instance_id, id, element_id, message, created_at FROM incidents
         WHERE instance_id = ANY($1) AND id >= $2")
@@ -78,7 +78,7 @@ pub async fn incidents(
 pub(super) async fn lock_running(
     connection: &Connection,
     instances: &[InstanceId],
-) -> Result<HashSet<InstanceId>, StoreError> {
+) -> Result<HashSet<InstanceId>> {
     states::replace_lost(connection, instances).await?;
     let locked: Vec<i64> =
         sql("SELECT id FROM instance_states WHERE id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED")
@@ -88,10 +88,7 @@ pub(super) async fn lock_running(
     running(connection, &locked).await
 }
 
-pub(super) async fn running(
-    connection: &Connection,
-    instances: &[i64],
-) -> Result<HashSet<InstanceId>, StoreError> {
+pub(super) async fn running(connection: &Connection, instances: &[i64]) -> Result<HashSet<InstanceId>> {
     let running: Vec<i64> = sql("SELECT id FROM instances WHERE id = ANY($1) AND ended_at IS NULL")
         .column(instances, |id| *id)
         .rows_if_any(connection)
@@ -101,10 +98,7 @@ pub(super) async fn running(
 
 /// Raises the first cause of each instance, unless it has such an incident already. The caller has
 /// locked the instances.
-pub(super) async fn raise(
-    connection: &Connection,
-    mut causes: Vec<Cause>,
-) -> Result<Vec<Raised>, StoreError> {
+pub(super) async fn raise(connection: &Connection, mut causes: Vec<Cause>) -> Result<Vec<Raised>> {
     let mut seen = HashSet::new();
     causes.retain(|cause| seen.insert(cause.instance));
     let rows: Vec<(i64, i64, String, String, Timestamp, i32)> = sql("
@@ -115,8 +109,7 @@ pub(super) async fn raise(
         WHERE NOT EXISTS (SELECT FROM incidents WHERE instance_id = n.id AND id >= $5 OFFSET 0)
         RETURNING instance_id, id, element_id, message, created_at,
                   (SELECT definition_id FROM instances WHERE id = instance_id)")
-    .column(&causes, |cause| cause.instance.0)
-    .column(&causes, |cause| cause.element_id.as_deref())
+    .columns(&causes, |cause| (cause.instance.0, cause.element_id.as_deref()))
     .column(&causes, |cause| cause.message.replace('\0', " "))
     .bind(MAX_MESSAGE_CHARS as i32)
     .bind(FIRST_PARKED_INCIDENT)
@@ -135,20 +128,14 @@ pub(super) async fn raise(
         INSERT INTO keywords (instance_id, id, content, words)
         SELECT instance_id, id, content, array_to_tsvector(string_to_array(words, ' '))
         FROM unnest($1, $2, $3, $4) AS n(instance_id, id, content, words)")
-    .column(&texts, |text| text.0)
-    .column(&texts, |text| text.1)
-    .column(&texts, |text| &text.2.content)
-    .column(&texts, |text| &text.2.words);
+    .columns(&texts, |text| (text.0, text.1, &text.2.content, &text.2.words));
     let events = raised.iter().map(|it| (it.instance, incident_raised(it.instance, &it.incident))).collect();
     try_join(index.execute_if_any(connection), announce(connection, events)).await?;
     Ok(raised)
 }
 
 /// Closes the incident of this kind of each instance. The caller has locked them.
-pub(crate) async fn close_incidents(
-    connection: &Connection,
-    instances: &[InstanceId],
-) -> Result<(), StoreError> {
+pub(crate) async fn close_incidents(connection: &Connection, instances: &[InstanceId]) -> Result<()> {
     let closed: Vec<(i64, i64)> = sql("
         WITH words AS (DELETE FROM keywords WHERE instance_id = ANY($1) AND id >= $2)
         DELETE FROM incidents WHERE instance_id = ANY($1) AND id >= $2 RETURNING instance_id, id")
@@ -162,10 +149,7 @@ pub(crate) async fn close_incidents(
 }
 
 /// Writes an event for each instance whose tenant has turned events on.
-async fn announce(
-    connection: &Connection,
-    mut events: HashMap<InstanceId, (String, Value)>,
-) -> Result<(), StoreError> {
+async fn announce(connection: &Connection, mut events: HashMap<InstanceId, (String, Value)>) -> Result<()> {
     let ids: Vec<InstanceId> = events.keys().copied().collect();
     let rows: Vec<(i64, String, String, i32, Timestamp)> = sql("
         SELECT id, tenant, key, (SELECT version FROM definitions WHERE id = definition_id), clock_timestamp()

@@ -8,7 +8,7 @@ use weir_protocol::{DefinitionId, Tenant};
 
 use super::incidents::{Cause, Raised, close_incidents, lock_running, raise, running};
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// The process whose instances show the incidents for rows that no running instance waits for.
 pub const STAND_IN_KEY: &str = "weir.undelivered";
@@ -49,7 +49,7 @@ pub struct Parked {
 }
 
 impl Store {
-    pub async fn park(&self, rows: &[ToPark]) -> Result<Parked, StoreError> {
+    pub async fn park(&self, rows: &[ToPark]) -> Result<Parked> {
         let owners = Vec::from_iter(rows.iter().map(|one| one.cause.instance));
         let mut connection = self.job_path().await?;
         let parking = connection.transaction(async |connection| {
@@ -76,7 +76,7 @@ impl Store {
     }
 
     /// The sender if it runs, or else its caller if that runs.
-    pub async fn sender_or_caller(&self, sender: InstanceId) -> Result<Option<InstanceId>, StoreError> {
+    pub async fn sender_or_caller(&self, sender: InstanceId) -> Result<Option<InstanceId>> {
         let ids: Vec<i64> = sql("
             SELECT id FROM instances
             WHERE id = ANY(ARRAY[$1, (SELECT parent_id FROM instances WHERE id = $1)]) AND ended_at IS NULL")
@@ -86,17 +86,13 @@ impl Store {
         Ok(ids.into_iter().max().map(InstanceId))
     }
 
-    pub async fn tenant_and_key(&self, id: DefinitionId) -> Result<Option<(Tenant, String)>, StoreError> {
+    pub async fn tenant_and_key(&self, id: DefinitionId) -> Result<Option<(Tenant, String)>> {
         let found = sql("SELECT tenant, key FROM definitions WHERE id = $1").bind(id.0);
         let mut found: Vec<(String, String)> = found.rows(&*self.job_path().await?).await?;
         Ok(found.pop().map(|(tenant, key)| (Tenant(tenant.into()), key)))
     }
 
-    pub async fn running_stand_in(
-        &self,
-        tenant: &Tenant,
-        business_key: &str,
-    ) -> Result<Option<InstanceId>, StoreError> {
+    pub async fn running_stand_in(&self, tenant: &Tenant, business_key: &str) -> Result<Option<InstanceId>> {
         let running = sql("
             SELECT id FROM instances WHERE (tenant, key, business_key) = ($1, $2, $3) AND ended_at IS NULL LIMIT 1")
         .bind(tenant.as_str())
@@ -107,7 +103,7 @@ impl Store {
 }
 
 /// Takes a place, a row and its owner for each. Returns the places of those that it could lock, in order.
-async fn mark(connection: &Connection, rows: Vec<(i64, Row, i64)>) -> Result<Vec<i64>, StoreError> {
+async fn mark(connection: &Connection, rows: Vec<(i64, Row, i64)>) -> Result<Vec<i64>> {
     macro_rules! park {
         ($table:literal, $condition:literal) => {
             concat!(
@@ -149,18 +145,17 @@ async fn mark(connection: &Connection, rows: Vec<(i64, Row, i64)>) -> Result<Vec
 
 /// Later rows with the same ordering key find a parked one by its `call`, and so does a caller that gives the call
 /// up. Results are stored without it, and so was every row of release 0.3.0.
-async fn note_calls(connection: &Connection, parked: &[&ToPark]) -> Result<(), StoreError> {
+async fn note_calls(connection: &Connection, parked: &[&ToPark]) -> Result<()> {
     let with_call = |one: &&ToPark| if let Row::Outbox(id) = one.row { Some((id, one.call?)) } else { None };
     let rows: Vec<(i64, i64)> = parked.iter().filter_map(with_call).collect();
     sql("UPDATE outbox o SET call = n.call FROM unnest($1, $2) AS n(id, call) WHERE o.id = ANY(ARRAY[n.id])")
-        .column(&rows, |row| row.0)
-        .column(&rows, |row| row.1)
+        .columns(&rows, |row| (row.0, row.1))
         .execute_if_any(connection)
         .await
 }
 
 /// Returns the rows that it has deleted. A held message stays, since it may yet find another receiver.
-async fn discard(connection: &Connection, mut rows: HashSet<Row>) -> Result<HashSet<Row>, StoreError> {
+async fn discard(connection: &Connection, mut rows: HashSet<Row>) -> Result<HashSet<Row>> {
     let (mut outbox, mut timers) = (Vec::new(), Vec::new());
     rows.retain(|row| !matches!(row, Row::HeldMessage(_)));
     for row in &rows {
@@ -179,7 +174,7 @@ async fn discard(connection: &Connection, mut rows: HashSet<Row>) -> Result<Hash
 }
 
 /// Puts the rows of these locked instances back in their queues, and closes their incidents.
-pub(crate) async fn unpark(connection: &Connection, owners: &[InstanceId]) -> Result<(), StoreError> {
+pub(crate) async fn unpark(connection: &Connection, owners: &[InstanceId]) -> Result<()> {
     sql("
         WITH effects AS (UPDATE outbox SET parked_for = NULL WHERE parked_for = ANY($1)),
         instance_timers AS (UPDATE timers SET parked_for = NULL WHERE parked_for = ANY($1)),
@@ -196,7 +191,7 @@ pub(crate) async fn unpark(connection: &Connection, owners: &[InstanceId]) -> Re
 
 /// For instances that end. What was addressed to them goes. What others can use is put back: held messages, and
 /// what they have sent to anybody but their called instances.
-pub(crate) async fn release(connection: &Connection, owners: &[InstanceId]) -> Result<(), StoreError> {
+pub(crate) async fn release(connection: &Connection, owners: &[InstanceId]) -> Result<()> {
     sql("
         WITH expired AS (DELETE FROM held_messages WHERE parked_for = ANY($1) AND greatest(expires_at, now()) = now())
         DELETE FROM outbox WHERE parked_for = ANY($1) AND NOT coalesce(instance_id = parked_for AND call < 0, false)")
@@ -212,7 +207,7 @@ pub(crate) async fn settle(
     connection: &Connection,
     owners: &[InstanceId],
     given_up: &[(InstanceId, CallId)],
-) -> Result<(), StoreError> {
+) -> Result<()> {
     sql("
         DELETE FROM outbox o WHERE parked_for = ANY($1) AND instance_id = parked_for AND CASE
             WHEN receiver IS NULL THEN (instance_id, call) IN (SELECT * FROM unnest($2, $3))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use weir_engine::{CallId, InstanceId};
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// An outbox row with a command for whatever a call has started.
@@ -26,10 +26,7 @@ pub enum Callee {
 
 /// Returns the receiver of each row. A cancellation first deletes what it has overtaken, so a call that
 /// has not started its instance never does.
-pub async fn find_called(
-    connection: &Connection,
-    rows: &[ForCalled],
-) -> Result<HashMap<i64, Callee>, StoreError> {
+pub async fn find_called(connection: &Connection, rows: &[ForCalled]) -> Result<HashMap<i64, Callee>> {
     let cancelling: Vec<&ForCalled> = rows.iter().filter(|it| it.cancels).collect();
     // Ids are compared by subtraction, which keeps the planner off the primary key.
     sql("
@@ -38,10 +35,7 @@ pub async fn find_called(
                 SELECT id FROM outbox
                 WHERE (instance_id, call) = (f.sender, f.call) AND id - f.id < 0 AND NOT urgent
                   AND (is_urgent OR coalesce(parked_for, 0) <> 0) OFFSET 0) earlier))")
-    .column(&cancelling, |it| it.row)
-    .column(&cancelling, |it| it.sender)
-    .column(&cancelling, |it| it.call.0)
-    .column(&cancelling, |it| it.is_urgent)
+    .columns(&cancelling, |it| (it.row, it.sender, it.call.0, it.is_urgent))
     .execute_if_any(connection)
     .await?;
     // One statement sees either the call's row or the instance that has taken its place.
@@ -51,9 +45,7 @@ pub async fn find_called(
                        WHERE instance_id = f.sender AND call = ANY(ARRAY[f.call, -1]) AND id - f.id < 0
                          AND coalesce(parked_for, 0) = 0)
         FROM unnest($1, $2, $3) AS f(id, sender, call)")
-    .column(rows, |it| it.row)
-    .column(rows, |it| it.sender)
-    .column(rows, |it| it.call.0)
+    .columns(rows, |it| (it.row, it.sender, it.call.0))
     .rows_if_any(connection)
     .await?;
     let called = |(row, instance, is_ahead): (i64, Option<i64>, bool)| {

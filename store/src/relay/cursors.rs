@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use weir_protocol::Tenant;
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, YEAR_ONE, sql};
 use crate::watermark::{LONGEST_SCAN_PAUSE, next_cursor};
 
@@ -60,7 +60,7 @@ impl Cursors {
         connection: &Connection,
         tenants: &[Tenant],
         settled: Settled,
-    ) -> Result<Vec<QueueHeads>, StoreError> {
+    ) -> Result<Vec<QueueHeads>> {
         type Id = Option<i64>;
         type Row = (String, Timestamp, Timestamp, Timestamp, Id, Id, Id, Id);
         let rows: Vec<Row> = sql("

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use weir_engine::InstanceId;
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// The rows that one instance sends another share it. Each takes effect only after those before it.
@@ -33,7 +33,7 @@ pub async fn obstacles(
     connection: &Connection,
     rows: Vec<(i64, OrderingKey)>,
     taken: Vec<i64>,
-) -> Result<HashMap<OrderingKey, Obstacle>, StoreError> {
+) -> Result<HashMap<OrderingKey, Obstacle>> {
     let firsts: HashMap<OrderingKey, i64> = rows.into_iter().rev().map(|(id, key)| (key, id)).collect();
     let firsts = Vec::from_iter(firsts);
     // An earlier row that is not parked has just been retried, and may lie behind the cursor.
@@ -41,9 +41,7 @@ pub async fn obstacles(
         SELECT f.sender, f.call, earlier.parked_for FROM unnest($1, $2, $3) AS f(id, sender, call), LATERAL (
             SELECT parked_for FROM outbox
             WHERE (instance_id, call) = (f.sender, f.call) AND id - f.id < 0 AND id + 0 <> ALL($4) LIMIT 1) earlier")
-    .column(&firsts, |(_, id)| *id)
-    .column(&firsts, |(key, _)| key.sender)
-    .column(&firsts, |(key, _)| key.call)
+    .columns(&firsts, |(key, id)| (*id, key.sender, key.call))
     .bind(taken)
     .rows_if_any(connection)
     .await?;

@@ -4,7 +4,7 @@ use weir_engine::{CallId, Sent};
 use weir_protocol::{DefinitionId, Tenant};
 
 use super::Cursors;
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// A page ends early once its bodies, or the variables of its signals, are this large.
@@ -38,7 +38,7 @@ pub async fn read_outbox(
     cursors: Cursors,
     taken: &[i64],
     limit: i64,
-) -> Result<Vec<OutboxRow>, StoreError> {
+) -> Result<Vec<OutboxRow>> {
     match read_page(connection, tenant, cursors, taken, limit, true).await {
         Err(error) if !error.is_unavailable() => {}
         read => return read,
@@ -63,7 +63,7 @@ async fn read_page(
     taken: &[i64],
     limit: i64,
     with_bodies: bool,
-) -> Result<Vec<OutboxRow>, StoreError> {
+) -> Result<Vec<OutboxRow>> {
     type Id = Option<i64>;
     type Stored = (i64, Id, Option<i32>, Id, Id, Id, bool, Option<Vec<u8>>);
     let rows: Vec<Stored> = sql("

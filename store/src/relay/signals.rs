@@ -6,7 +6,7 @@ use weir_engine::{Incident, InstanceId, Variables};
 use weir_protocol::SignalId;
 
 use crate::sql::{Connection, sql};
-use crate::{Store, StoreError, parked};
+use crate::{Result, Store, parked};
 
 pub struct Signal {
     /// Why they can't be read, if so.
@@ -15,7 +15,7 @@ pub struct Signal {
     pub sender: Option<i64>,
 }
 
-pub async fn new_signal_ids(connection: &Connection, count: usize) -> Result<Vec<SignalId>, StoreError> {
+pub async fn new_signal_ids(connection: &Connection, count: usize) -> Result<Vec<SignalId>> {
     let each = vec![(); count];
     let ids = sql("SELECT nextval('signals_id_seq') FROM unnest($1)").column(&each, |_| true);
     Ok(ids.rows_if_any(connection).await?.into_iter().map(SignalId).collect())
@@ -26,7 +26,7 @@ pub async fn read_signals(
     connection: &Connection,
     ids: &[i64],
     most_bytes: i64,
-) -> Result<HashMap<i64, Signal>, StoreError> {
+) -> Result<HashMap<i64, Signal>> {
     match read_together(connection, ids, most_bytes).await {
         Err(error) if !error.is_unavailable() => {}
         read => return read,
@@ -44,7 +44,7 @@ async fn read_together(
     connection: &Connection,
     ids: &[i64],
     most_bytes: i64,
-) -> Result<HashMap<i64, Signal>, StoreError> {
+) -> Result<HashMap<i64, Signal>> {
     let rows: Vec<(i64, Option<i64>, Option<Vec<u8>>)> = sql("
         SELECT id, sender, variables FROM (
             SELECT *, sum(bytes) OVER (ORDER BY place) - bytes AS before
@@ -76,14 +76,14 @@ pub struct ParkedDeliveries {
 
 impl Store {
     /// Whether some receiver has neither taken nor rejected it yet.
-    pub async fn is_signal_under_way(&self, signal: SignalId) -> Result<bool, StoreError> {
+    pub async fn is_signal_under_way(&self, signal: SignalId) -> Result<bool> {
         sql("SELECT EXISTS (SELECT FROM outbox WHERE signal_id = $1 AND coalesce(parked_for, 0) = 0)")
             .bind(signal.0)
             .row(&*self.job_path().await?)
             .await
     }
 
-    pub async fn parked_deliveries(&self, signal: SignalId) -> Result<Option<ParkedDeliveries>, StoreError> {
+    pub async fn parked_deliveries(&self, signal: SignalId) -> Result<Option<ParkedDeliveries>> {
         let connection = self.job_path().await?;
         let (count, owner): (i64, Option<i64>) =
             sql("SELECT count(parked_for), min(parked_for) FROM outbox WHERE signal_id = $1")

@@ -2,11 +2,11 @@
 
 use weir_protocol::Tenant;
 
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 use crate::watermark::tenants_in;
 
-pub async fn tenants_with_work(connection: &Connection) -> Result<Vec<Tenant>, StoreError> {
+pub async fn tenants_with_work(connection: &Connection) -> Result<Vec<Tenant>> {
     let tenants: Vec<String> = sql(concat!(
         tenants_in!("timers", "parked_for IS NULL"),
         " UNION ",
@@ -23,7 +23,7 @@ pub async fn tenants_with_work(connection: &Connection) -> Result<Vec<Tenant>, S
 
 /// The lock only spares other relays from reading the same rows. It is another lock each second, so a relay
 /// that freezes with it stops nobody. Returns what [`unlock`] needs.
-pub async fn try_lock(connection: &Connection, tenant: &Tenant) -> Result<Option<i64>, StoreError> {
+pub async fn try_lock(connection: &Connection, tenant: &Tenant) -> Result<Option<i64>> {
     sql("
         SELECT CASE WHEN pg_try_advisory_lock(key) THEN key END
         FROM hashtextextended('relay ' || $1, extract(epoch FROM now())::bigint) AS key")
@@ -32,6 +32,6 @@ pub async fn try_lock(connection: &Connection, tenant: &Tenant) -> Result<Option
     .await
 }
 
-pub async fn unlock(connection: &Connection, lock: i64) -> Result<(), StoreError> {
+pub async fn unlock(connection: &Connection, lock: i64) -> Result<()> {
     sql("SELECT pg_advisory_unlock($1)").bind(lock).execute(connection).await.map(drop)
 }

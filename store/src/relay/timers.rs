@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use weir_protocol::Tenant;
 
 use super::cursors::{Cursors, LOOK_AHEAD};
-use crate::StoreError;
+use crate::Result;
 use crate::sql::{Connection, sql};
 
 /// An instance or a definition, a timer or a start event within it, the due time, and the present time.
@@ -16,7 +16,7 @@ pub async fn due_timers(
     tenant: &Tenant,
     cursors: Cursors,
     limit: i64,
-) -> Result<Due<i64>, StoreError> {
+) -> Result<Due<i64>> {
     sql("
         (SELECT instance_id, id, greatest(due_at, '0001-01-01Z'), now() FROM timers
          WHERE tenant = $1 AND parked_for IS NULL AND due_at <= now()
@@ -36,11 +36,7 @@ pub async fn due_timers(
 }
 
 /// The start events that are due within a minute, earliest first.
-pub async fn due_start_timers(
-    connection: &Connection,
-    tenant: &Tenant,
-    limit: i64,
-) -> Result<Due<i32>, StoreError> {
+pub async fn due_start_timers(connection: &Connection, tenant: &Tenant, limit: i64) -> Result<Due<i32>> {
     sql("
         SELECT definition_id, node, greatest(due_at, '0001-01-01Z'), now() FROM start_events
         WHERE tenant = $1 AND parked_for IS NULL AND due_at <= now() + interval '1 minute' ORDER BY due_at LIMIT $2")

@@ -14,7 +14,7 @@ use weir_engine::InstanceId;
 use weir_protocol::Tenant;
 
 use self::keywords::Keyword;
-use crate::StoreError;
+use crate::Result;
 use crate::paging::Page;
 use crate::sql::{Connection, Typed, sql};
 
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
         keyword: Option<&str>,
         instance: &str,
         own: &str,
-    ) -> Result<Self, StoreError> {
+    ) -> Result<Self> {
         let Some(Keyword { tsquery, terms }) = keyword.map(Keyword::new).filter(|it| !it.terms.is_empty())
         else {
             return Ok(self);
@@ -165,7 +165,7 @@ impl<'a> Search<'a> {
         mut connection: &Connection,
         Order(time, instance, inner): Order,
         mut window: Window,
-    ) -> Result<Vec<R>, StoreError> {
+    ) -> Result<Vec<R>> {
         let (beyond, direction) = if window.newest_first { ("<", "DESC") } else { (">", "ASC") };
         if let Some(Place(at, instance_id, inner_id)) = window.after {
             // The cursor implies the near bound. Given both, Postgres may start its scan at the wrong one.

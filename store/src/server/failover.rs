@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{Server, Session};
-use crate::StoreError;
+use crate::Result;
 
 /// Each look costs the server a login. Heartbeats that fail open connections of their own, and sooner.
 const LOOK_EVERY: Duration = Duration::from_secs(4);
@@ -49,7 +49,7 @@ impl Primary {
     }
 
     /// Takes in a new connection, and closes the others if they lead to another server.
-    pub async fn register(&self, session: &Session) -> Result<(), StoreError> {
+    pub async fn register(&self, session: &Session) -> Result<()> {
         let identity = session.ask("SELECT extract(epoch FROM pg_postmaster_start_time())").await?;
         let mut open = self.connections();
         open.sockets.retain(|socket| !socket.is_finished());

@@ -16,8 +16,8 @@ use tokio_postgres::config::{LoadBalanceHosts, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, SimpleQueryMessage};
 
-use crate::StoreError;
 use crate::error::root_cause;
+use crate::{Result, StoreError};
 pub(crate) use failover::Primary;
 use url::{Endpoint, ServerUrl};
 
@@ -39,17 +39,17 @@ pub(crate) struct Session {
 }
 
 /// Connects as Weir's own processes do, for tools that run SQL of their own.
-pub async fn connect_client(url: &str) -> Result<Client, StoreError> {
+pub async fn connect_client(url: &str) -> Result<Client> {
     Ok(Server::new(url, TargetSessionAttrs::Any)?.open().await?.client)
 }
 
 impl Server {
-    pub fn new(url: &str, wanted: TargetSessionAttrs) -> Result<Self, StoreError> {
+    pub fn new(url: &str, wanted: TargetSessionAttrs) -> Result<Self> {
         Ok(Self { url: ServerUrl::parse(url, wanted)?, last_good: AtomicUsize::new(0) })
     }
 
     /// Returns the first connection that any host grants, or else what each of them said.
-    pub async fn open(&self) -> Result<Session, StoreError> {
+    pub async fn open(&self) -> Result<Session> {
         let endpoints = &self.url.endpoints;
         let first = match self.url.load_balance {
             LoadBalanceHosts::Random => rand::random_range(0..endpoints.len()),
@@ -111,7 +111,7 @@ fn may_depend_on_encryption(error: &tokio_postgres::Error) -> bool {
 
 impl Session {
     /// The one value that a query returns. It prepares no statement, so it works through any pooler.
-    async fn ask(&self, query: &str) -> Result<String, StoreError> {
+    async fn ask(&self, query: &str) -> Result<String> {
         let answer = self.client.simple_query(query).await;
         let messages = answer.map_err(|error| StoreError::Unavailable(root_cause(&error)))?;
         let value = messages.iter().find_map(|message| match message {

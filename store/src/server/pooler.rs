@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::try_join;
 
 use super::Server;
-use crate::StoreError;
+use crate::{Result, StoreError};
 
 /// Other clients of a busy pooler could hide the sharing in one round, by chance.
 const ROUNDS: usize = 4;
@@ -15,7 +15,7 @@ impl Server {
     ///
     /// One connection can't tell, since an idle pooler gives it the same session every time. Two can: a
     /// pooler that reuses the latest session gives both the same, and one that rotates gives each several.
-    pub async fn check_own_sessions(&self) -> Result<(), StoreError> {
+    pub async fn check_own_sessions(&self) -> Result<()> {
         let connections: [_; 2] = try_join(self.open(), self.open()).await?.into();
         let mut seen = [HashSet::new(), HashSet::new()];
         for _ in 0..ROUNDS {

@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use x509_cert::certificate::TbsCertificate;
 use x509_cert::der::{Decode, Encode};
 
-use crate::StoreError;
+use crate::{Result, StoreError};
 
 #[derive(Debug)]
 pub(super) enum Check {
@@ -32,7 +32,7 @@ pub(super) struct Roots {
 
 impl Roots {
     /// Reads a PEM file, or else the system's CAs.
-    pub fn load(file: Option<&str>) -> Result<Self, StoreError> {
+    pub fn load(file: Option<&str>) -> Result<Self> {
         let unusable = |cause: String| match file {
             Some(path) => StoreError::Url(format!("sslrootcert {path}: {cause}")),
             None => StoreError::Url("the system has no CA certificates; add sslrootcert=FILE".into()),
@@ -50,7 +50,7 @@ impl Roots {
     }
 }
 
-pub(super) fn connector(check: Check) -> Result<MakeRustlsConnect, StoreError> {
+pub(super) fn connector(check: Check) -> Result<MakeRustlsConnect> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is the one that Weir builds")]
     let provider = (CryptoProvider::get_default().cloned())
         .unwrap_or_else(|| rustls::crypto::ring::default_provider().into());

@@ -9,8 +9,8 @@ use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode, TargetSessionAttrs
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::{self, Check, Roots};
-use crate::StoreError;
 use crate::error::root_cause;
+use crate::{Result, StoreError};
 
 /// No error of it repeats any of the password.
 pub(super) struct ServerUrl {
@@ -29,7 +29,7 @@ pub(super) struct Endpoint {
 }
 
 impl ServerUrl {
-    pub fn parse(url: &str, wanted: TargetSessionAttrs) -> Result<Self, StoreError> {
+    pub fn parse(url: &str, wanted: TargetSessionAttrs) -> Result<Self> {
         let mut url = url.trim().to_owned();
         check_shape(&url).map_err(invalid)?;
         // The driver lacks some of libpq's values for these. Which server is wanted is Weir's to say.
@@ -60,7 +60,7 @@ fn invalid(remedy: &str) -> StoreError {
 }
 
 /// The driver's modes to try in turn, and what to check of a certificate.
-fn encryption(mode: Option<&str>, roots: Option<&str>) -> Result<(&'static [SslMode], Check), StoreError> {
+fn encryption(mode: Option<&str>, roots: Option<&str>) -> Result<(&'static [SslMode], Check)> {
     // Whoever names a CA and no mode means it to be checked, though libpq would fall back to plain text.
     let mode = mode.unwrap_or(if roots.is_some() { "verify-full" } else { "prefer" });
     let modes: &[SslMode] = match mode {

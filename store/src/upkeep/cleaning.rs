@@ -3,7 +3,7 @@
 use diesel_async::SimpleAsyncConnection;
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store, StoreError};
 
 /// How many rows one round of expiry removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Expired {
 
 impl Store {
     /// Removes a bounded number of rows that are past their use.
-    pub async fn expire(&self) -> Result<Expired, StoreError> {
+    pub async fn expire(&self) -> Result<Expired> {
         let connection = self.job_path().await?;
         let idempotency_keys = sql("
             DELETE FROM idempotency_keys WHERE ctid = ANY(ARRAY(
@@ -36,7 +36,7 @@ impl Store {
 
     /// Vacuums the queue tables that need it and returns how many did. They turn over in seconds,
     /// while autovacuum looks once a minute, and every scan from their front wades through the dead.
-    pub async fn vacuum_queues(&self) -> Result<usize, StoreError> {
+    pub async fn vacuum_queues(&self) -> Result<usize> {
         let bloated: Vec<String> = sql("
             SELECT name FROM unnest(ARRAY['jobs', 'leases', 'timers', 'outbox', 'unmatched', 'events']) AS name
             WHERE pg_stat_get_dead_tuples(name::regclass) > 20000 + pg_stat_get_live_tuples(name::regclass)")
@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// Succeeds if the database takes writes.
-    pub async fn check_writable(&self) -> Result<(), StoreError> {
+    pub async fn check_writable(&self) -> Result<()> {
         let read_only: bool = sql("SELECT current_setting('transaction_read_only')::boolean")
             .row(&*self.job_path().await?)
             .await?;

@@ -4,7 +4,7 @@
 use diesel_async::SimpleAsyncConnection;
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// Less growth than this is not worth a rebuild.
 const SLACK_BYTES: i64 = 8 << 20;
@@ -12,7 +12,7 @@ const SLACK_BYTES: i64 = 8 << 20;
 impl Store {
     /// Rebuilds, without blocking writes, each that has doubled while its table's rows turned over.
     /// Returns their names.
-    pub async fn rebuild_worn_indexes(&self) -> Result<Vec<String>, StoreError> {
+    pub async fn rebuild_worn_indexes(&self) -> Result<Vec<String>> {
         let mut connection = self.dedicated().await?;
         connection.batch_execute("RESET ALL").await?;
         // The lock ends with the connection.

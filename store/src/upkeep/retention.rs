@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::sql::sql;
-use crate::{Store, StoreError};
+use crate::{Result, Store};
 
 /// Instances per transaction, so that none is long enough to hold vacuum back.
 const PAGE: i64 = 250;
@@ -26,7 +26,7 @@ pub struct Sweep {
 
 impl Store {
     /// A sweep for each definition that has an expired instance.
-    pub async fn sweeps(&self, retention: Retention) -> Result<Vec<Sweep>, StoreError> {
+    pub async fn sweeps(&self, retention: Retention) -> Result<Vec<Sweep>> {
         // Here and below, comparing whole rows leaves the planner no index but the right one.
         let rows: Vec<(i32, Timestamp, Timestamp)> = sql("
             SELECT d.id, expired_before, ended_at
@@ -48,7 +48,7 @@ impl Store {
 
     /// Deletes the sweep's next page and returns how many instances went, or `None` at its end.
     /// An instance stays while one above or below it, at any depth of calls, is still running.
-    pub async fn sweep(&self, sweep: &mut Sweep) -> Result<Option<usize>, StoreError> {
+    pub async fn sweep(&self, sweep: &mut Sweep) -> Result<Option<usize>> {
         let page: Vec<(Timestamp, i64, bool)> = sql("
             SELECT ended_at, id, EXISTS (
                 WITH RECURSIVE above AS (
@@ -79,7 +79,7 @@ impl Store {
     }
 
     /// What an instance waits for went when it ended, so only its records are left.
-    async fn delete_instances(&self, ids: Vec<i64>) -> Result<usize, StoreError> {
+    async fn delete_instances(&self, ids: Vec<i64>) -> Result<usize> {
         sql("
             WITH gone AS MATERIALIZED (
                 SELECT ARRAY(SELECT id FROM instances WHERE id = ANY($1) FOR UPDATE SKIP LOCKED) AS ids),
