@@ -119,14 +119,9 @@ fn models(mut files: Vec<Upload>) -> Result<Vec<Upload>> {
 }
 
 async fn find(ctx: &Context, id: i64) -> Result<Value> {
-    let row = ctx
-        .store
-        .deployments(&ctx.caller.tenant, id.saturating_sub(1), 1)
-        .await?
-        .pop()
-        .filter(|row| row.id == id);
+    let row = ctx.store.deployments(&ctx.caller.tenant, id.saturating_sub(1), 1).await?.pop();
     let unknown = || not_found("unknown_deployment", format!("there is no deployment {id}"));
-    Ok(describe(&ctx.caller, row.ok_or_else(unknown)?))
+    Ok(describe(&ctx.caller, row.filter(|row| row.id == id).ok_or_else(unknown)?))
 }
 
 async fn read(ctx: Context, PathId(id): PathId<Id>) -> Result<Json<Value>> {

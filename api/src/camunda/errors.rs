@@ -102,11 +102,11 @@ impl<E: Into<UseCaseError>> From<E> for CamundaError {
         let usual = <Self as From<Problem>>::from(Problem::of(&error));
         match error {
             Refused(Refusal::Rejected(Rejection::Claimed(_))) => {
-                usual.of_type("TaskAlreadyClaimedException").with_status(StatusCode::INTERNAL_SERVER_ERROR)
+                usual.with_status(StatusCode::INTERNAL_SERVER_ERROR).of_type("TaskAlreadyClaimedException")
             }
             Refused(Refusal::Rejected(Rejection::Suspended)) => usual
-                .of_type("SuspendedEntityInteractionException")
-                .with_status(StatusCode::INTERNAL_SERVER_ERROR),
+                .with_status(StatusCode::INTERNAL_SERVER_ERROR)
+                .of_type("SuspendedEntityInteractionException"),
             Refused(Refusal::Rejected(Rejection::Ended | Rejection::NotOpen(_)) | Refusal::Stale) => {
                 usual.with_status(StatusCode::NOT_FOUND)
             }

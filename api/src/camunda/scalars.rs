@@ -91,17 +91,10 @@ pub fn tenant_id(tenant: &Tenant) -> Option<&str> {
 
 /// A request acts in its token's tenant, and may name no other.
 pub fn check_tenant(caller: &Caller, named: Option<&str>) -> Result<()> {
-    match named.filter(|name| !name.is_empty() && *name != caller.tenant.as_str()) {
-        None => Ok(()),
-        Some(name) => Err(Problem::forbidden(
-            "other_tenant",
-            format!(
-                "the token is for the tenant {:?}; use one for {name:?}, or name no tenant",
-                caller.tenant.as_str()
-            ),
-        )
-        .into()),
-    }
+    let own = caller.tenant.as_str();
+    let Some(name) = named.filter(|name| !name.is_empty() && *name != own) else { return Ok(()) };
+    let detail = format!("the token is for the tenant {own:?}; use one for {name:?}, or name no tenant");
+    Err(Problem::forbidden("other_tenant", detail).into())
 }
 
 /// In a filter, text that is no id matches nothing instead of being an error. No instance has the id 0.

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::Path;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
+use axum::routing::{delete, get, post, put};
 use serde::Deserialize;
 use weir_engine::{InstanceId, Variables};
 use weir_runtime::use_cases::Context;
@@ -22,12 +22,8 @@ pub fn register(routes: &mut Routes) {
     routes.at("/process-instance/{id}/variables", Who::TASK_READERS, Cost::Lookup, get(read_all));
     routes.at("/process-instance/{id}/variables", Who::VARIABLE_WRITERS, Cost::Command, post(modify));
     routes.at("/process-instance/{id}/variables/{name}", Who::TASK_READERS, Cost::Lookup, get(read_one));
-    routes.at(
-        "/process-instance/{id}/variables/{name}",
-        Who::PRODUCERS,
-        Cost::Command,
-        put(put_one).delete(delete_one),
-    );
+    routes.at("/process-instance/{id}/variables/{name}", Who::PRODUCERS, Cost::Command, put(put_one));
+    routes.at("/process-instance/{id}/variables/{name}", Who::PRODUCERS, Cost::Command, delete(delete_one));
     routes.at("/task/{id}/variables", Who::TASK_READERS, Cost::Lookup, get(read_task_variables));
     routes.at("/process-instance/{id}/variables/{name}/data", Who::EVERY_ROLE, Cost::Lookup, get(download));
     routes.at("/execution/{id}/localVariables/{name}/data", Who::EVERY_ROLE, Cost::Lookup, get(download));

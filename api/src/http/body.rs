@@ -89,10 +89,8 @@ impl<S: Sync> FromRequestParts<S> for KeyHeader {
         let Some(value) = parts.headers.get("idempotency-key") else { return Ok(Self(None)) };
         let key = str::from_utf8(value.as_bytes()).ok().filter(|key| !key.is_empty());
         let Some(Name(key)) = key.and_then(|key| Name::try_from(key.to_owned()).ok()) else {
-            return Err(Problem::malformed(
-                "malformed_header",
-                "an Idempotency-Key takes 1 to 255 characters",
-            ));
+            let detail = "an Idempotency-Key takes 1 to 255 characters";
+            return Err(Problem::malformed("malformed_header", detail));
         };
         Ok(Self::new(&routes::caller(parts)?, &key, parts.uri.path()))
     }

@@ -81,10 +81,8 @@ async fn start(app: &App, posted: &Posted) -> Result<(), Problem> {
     let caller = app.access.identify(token(posted).ok_or_else(missing)?).await?;
     Who::PRODUCERS.check(&caller)?;
     let message_id = posted.message_id.as_deref().filter(|id| !id.is_empty()).ok_or_else(|| {
-        Problem::malformed(
-            "message_id_required",
-            "set the property `message_id`, by which a repeat is recognised",
-        )
+        let detail = "set the property `message_id`, by which a repeat is recognised";
+        Problem::malformed("message_id_required", detail)
     })?;
     if posted.body.len() > admission::MAX_BODY_BYTES {
         return Err(admission::too_large());

@@ -41,13 +41,8 @@ struct Balancing {
 impl From<nodes::Balancing> for Balancing {
     fn from(stored: nodes::Balancing) -> Self {
         let nodes::Balancing { strategy, low_load, heavy_load, coefficient, oldest_first } = stored;
-        Self {
-            strategy: strategy.parse().unwrap_or_default(),
-            low_load,
-            heavy_load,
-            coefficient,
-            oldest_first,
-        }
+        let strategy = strategy.parse().unwrap_or_default();
+        Self { strategy, low_load, heavy_load, coefficient, oldest_first }
     }
 }
 

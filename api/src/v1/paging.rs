@@ -79,10 +79,8 @@ pub fn read<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -
     let query = form_urlencoded::Serializer::new(String::new())
         .extend_pairs(pairs.filter(|(name, _)| wanted(name)))
         .finish();
-    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
-        query.as_bytes(),
-    )))
-    .map_err(|error| malformed(error.to_string()))
+    let wanted = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(wanted).map_err(|error| malformed(error.to_string()))
 }
 
 fn malformed(detail: String) -> Problem {

@@ -107,11 +107,8 @@ async fn start_batch(
     ctx: Context,
     Body { content: Batch { items }, key }: Body<Batch>,
 ) -> Result<(StatusCode, Json<Started>), Problem> {
-    let starts = items
-        .into_iter()
-        .enumerate()
-        .map(|(item, start)| start.by(&ctx.caller).map_err(|problem| problem.of_item(item)));
-    let starts = starts.collect::<Result<_, _>>()?;
+    let start = |(item, request): (_, StartRequest)| request.by(&ctx.caller).map_err(|it| it.of_item(item));
+    let starts = items.into_iter().enumerate().map(start).collect::<Result<_, _>>()?;
     match ctx.start_instances(starts, key).await {
         Ok(accepted) => Ok((StatusCode::CREATED, Json(accepted.into()))),
         Err(UseCaseError::Refused(

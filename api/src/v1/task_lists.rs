@@ -56,6 +56,7 @@ enum Delegation {
 
 impl From<TaskRow> for Task {
     fn from(row: TaskRow) -> Self {
+        let delegation = |is_pending| if is_pending { Delegation::Pending } else { Delegation::Resolved };
         Self {
             id: InnerId::new(row.instance_id, row.id),
             instance_id: Id(row.instance_id),
@@ -66,9 +67,7 @@ impl From<TaskRow> for Task {
             description: row.description,
             assignee: row.assignee,
             owner: row.owner,
-            delegation: row
-                .delegated
-                .map(|is_pending| if is_pending { Delegation::Pending } else { Delegation::Resolved }),
+            delegation: row.delegated.map(delegation),
             candidate_users: row.candidate_users,
             candidate_groups: row.candidate_groups,
             form_key: row.form_key,

@@ -119,11 +119,8 @@ async fn create_token(
         Issued::Before(row) => (row, None),
         Issued::Refused(refusal) => return Err(Problem::from(refusal)),
     };
-    Ok((
-        StatusCode::CREATED,
-        [(header::CACHE_CONTROL, "no-store")],
-        Json(NewToken { about: row.into(), token }),
-    ))
+    let body = Json(NewToken { about: row.into(), token });
+    Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], body))
 }
 
 #[derive(Deserialize, IntoParams)]

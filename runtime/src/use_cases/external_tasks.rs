@@ -18,12 +18,8 @@ impl Context {
     /// A test for the jobs that an external worker has, has had, or could fetch.
     pub async fn external_task_test(&self) -> Result<impl Fn(&FoundWork) -> bool + use<>> {
         let served = self.store.served_types().await?;
-        Ok(move |found: &FoundWork| {
-            found
-                .work
-                .job_type
-                .as_ref()
-                .is_some_and(|job_type| found.lock.is_some() || !served.is_for_nodes(job_type))
+        Ok(move |FoundWork { work, lock, .. }: &FoundWork| {
+            work.job_type.as_ref().is_some_and(|job_type| lock.is_some() || !served.is_for_nodes(job_type))
         })
     }
 
@@ -64,13 +60,12 @@ impl Context {
     ) -> Result<()> {
         if how == Relock::Take {
             // Once a node serves the job's type, only a lock that still holds can be renewed.
-            let (found, now) =
-                (self.repository.find_work(&self.caller.tenant, instance, job.0).await?, Timestamp::now());
-            let found =
-                found.map(|found| FoundWork { lock: found.lock.filter(|it| it.until > now), ..found });
-            found
-                .filter(self.external_task_test().await?)
-                .ok_or(UseCaseError::UnknownExternalTask(instance, job))?;
+            let mut task = self.external_task((instance, job)).await?;
+            if task.lock.take_if(|lock| lock.until <= Timestamp::now()).is_some()
+                && !self.external_task_test().await?(&task)
+            {
+                return Err(UseCaseError::UnknownExternalTask(instance, job));
+            }
         }
         let claim = Claim { instance, job, worker, user: &self.caller.user, duration };
         match self.store.relock(&self.caller.tenant, claim, how).await? {

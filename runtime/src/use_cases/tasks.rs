@@ -49,11 +49,8 @@ impl Context {
 
     /// The task's own variables and those of every scope around it, as far as the caller may read them.
     pub async fn task_variables(&self, (instance, task): TaskRef) -> Result<Variables> {
-        match self
-            .repository
-            .task_variables(&self.caller.tenant, instance, task, &self.caller.own_actor())
-            .await
-        {
+        let reader = self.caller.own_actor();
+        match self.repository.task_variables(&self.caller.tenant, instance, task, &reader).await {
             Err(CommitError::Refused(Refusal::UnknownInstance(_))) => Err(UseCaseError::UnknownTask),
             read => read?.ok_or(UseCaseError::UnknownTask),
         }

@@ -75,10 +75,8 @@ impl ApiTokens {
                 Ok(Err(error)) if !error.is_unavailable() => return Err(error.into()),
                 // The cause names the server, and the caller may be anybody.
                 _ => {
-                    return Err(Problem::unavailable(
-                        "database_unavailable",
-                        "the token can't be checked without Postgres",
-                    ));
+                    let detail = "the token can't be checked without Postgres";
+                    return Err(Problem::unavailable("database_unavailable", detail));
                 }
             },
         };

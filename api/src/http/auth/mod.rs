@@ -67,16 +67,13 @@ impl Access {
         let admin_token = usable_token(&config.admin_token).ok_or(AccessError::UnusableToken)?;
         let api_tokens = Arc::new(ApiTokens::new(store));
         services.spawn(api_tokens.clone().keep_leased());
+        let oidc = config.oidc.map(|oidc| Oidc::start(oidc, services)).transpose();
         Ok(Self {
             admin_token: api_tokens::digest(admin_token),
             admin_token_length: admin_token.len(),
             cluster_tenant: config.cluster_tenant.map(|name| name.0),
             api_tokens,
-            oidc: config
-                .oidc
-                .map(|oidc| Oidc::start(oidc, services))
-                .transpose()
-                .map_err(AccessError::Oidc)?,
+            oidc: oidc.map_err(AccessError::Oidc)?,
         })
     }
 
@@ -105,12 +102,8 @@ impl Access {
         let mut caller = if token.starts_with(api_tokens::PREFIX) {
             let grant = self.api_tokens.check(digest).await?;
             let role = grant.role.parse().map_err(StoreError::Corrupt)?;
-            Caller::new(
-                Tenant(grant.tenant.as_str().into()),
-                grant.person.clone(),
-                grant.groups.clone(),
-                role,
-            )
+            let tenant = Tenant(grant.tenant.as_str().into());
+            Caller::new(tenant, grant.person.clone(), grant.groups.clone(), role)
         } else if let Some(oidc) = &self.oidc {
             oidc.identify(token).await?
         } else {

@@ -76,6 +76,11 @@ impl Key {
             "HS256" => hmac(),
             other => panic!("no such algorithm: {other}"),
         };
+        // Some issuers publish the modulus with the leading zero of a signed number.
+        if matches!(algorithm, "RS512" | "PS512") {
+            let modulus = URL_SAFE_NO_PAD.decode(public["n"].as_str().unwrap()).unwrap();
+            public["n"] = encode([vec![0], modulus].concat()).into();
+        }
         (public["kid"], public["alg"]) = (id.into(), algorithm.into());
         Self { header: json!({ "alg": algorithm, "kid": id }), public, signer }
     }
