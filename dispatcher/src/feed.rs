@@ -39,12 +39,8 @@ struct Feed {
 }
 
 pub async fn run(store: Store, broker: Option<Broker>) {
-    let mut feed = Feed {
-        store,
-        queues: EventQueues::default(),
-        topics: broker.map(Topics::new),
-        throttles: HashMap::new(),
-    };
+    let (queues, throttles) = Default::default();
+    let mut feed = Feed { store, queues, topics: broker.map(Topics::new), throttles };
     let mut outage = OutageLog::new("events wait in the database");
     loop {
         let outcome = feed.run_once().await;

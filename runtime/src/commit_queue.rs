@@ -11,7 +11,7 @@ use crate::CommitError;
 use crate::commit::{Accepted, Committer, OnOutage, Reply, Request};
 use crate::notifications::NotificationHub;
 use crate::repository::Repository;
-use crate::tenant_quota::{Overloaded, QuotaPermit, TenantQuota};
+use crate::tenant_quota::{QuotaPermit, TenantQuota};
 
 /// A tenant's part of the queue, in units of [`Request::weight`]. It keeps the next batch ready
 /// while one commits, and is all that another tenant's request can find ahead of it.
@@ -35,14 +35,6 @@ struct Lane {
     room: TenantQuota,
 }
 
-#[derive(Debug)]
-pub enum NotCommitted {
-    Overloaded(Overloaded),
-    /// It may still be committed.
-    Unanswered,
-    Failed(CommitError),
-}
-
 impl CommitQueue {
     /// The loops end once every handle is dropped and every request has its reply.
     pub fn start(repository: Repository, hub: NotificationHub) -> Self {
@@ -50,11 +42,8 @@ impl CommitQueue {
             let (queue, requests) = mpsc::unbounded_channel();
             let requests: Requests = Arc::new(Mutex::new(requests));
             for _ in 0..committers {
-                tokio::spawn(run(
-                    Committer::new(repository.clone(), OnOutage::Fail),
-                    requests.clone(),
-                    hub.clone(),
-                ));
+                let committer = Committer::new(repository.clone(), OnOutage::Fail);
+                tokio::spawn(run(committer, requests.clone(), hub.clone()));
             }
             Arc::new(Lane { queue, room: TenantQuota::new(what, SHARE, 5) })
         };
@@ -63,14 +52,14 @@ impl CommitQueue {
         Self { ordinary: lane("requests are waiting to commit", 1), bulk }
     }
 
-    pub async fn commit(&self, tenant: &Tenant, request: Request) -> Result<Accepted, NotCommitted> {
+    pub async fn commit(&self, tenant: &Tenant, request: Request) -> Result<Accepted, CommitError> {
         let Lane { queue, room } = if request.is_bulky() { &*self.bulk } else { &*self.ordinary };
-        let room = room.take(tenant, request.weight()).await.map_err(NotCommitted::Overloaded)?;
+        let room = room.take(tenant, request.weight()).await?;
         let (reply, replied) = oneshot::channel();
-        queue.send((request, (reply, room))).map_err(|_| NotCommitted::Unanswered)?;
+        queue.send((request, (reply, room))).map_err(|_| CommitError::Unanswered)?;
         match timeout(PATIENCE_FOR_COMMIT, replied).await {
-            Ok(Ok(reply)) => reply.map_err(NotCommitted::Failed),
-            _ => Err(NotCommitted::Unanswered),
+            Ok(Ok(reply)) => reply,
+            _ => Err(CommitError::Unanswered),
         }
     }
 }

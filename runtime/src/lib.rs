@@ -19,7 +19,7 @@ pub mod use_cases;
 mod while_used;
 
 pub use batch_loader::BatchLoader;
-pub use commit_queue::{CommitQueue, NotCommitted};
+pub use commit_queue::CommitQueue;
 pub use notifications::NotificationHub;
 pub use outage_log::OutageLog;
 pub use refusal::{CommitError, Refusal};

@@ -5,12 +5,18 @@ use weir_store::StoreError;
 use weir_store::definitions::DefinitionRef;
 use weir_store::idempotency::KeyReused;
 
+use crate::Overloaded;
+
 #[derive(Debug, thiserror::Error)]
 pub enum CommitError {
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Overloaded(#[from] Overloaded),
+    #[error("the database did not answer in time and may still commit")]
+    Unanswered,
 }
 
 /// Why a request changed nothing.

@@ -14,6 +14,7 @@ use diesel::serialize::ToSql;
 use diesel::sql_types::{self as types, HasSqlType};
 use diesel_async::{AsyncConnectionCore, AsyncPgConnection};
 use futures_util::TryStreamExt;
+use futures_util::future::try_join_all;
 
 use crate::{Result, StoreError};
 
@@ -66,6 +67,16 @@ macro_rules! typed_rows {
 
 typed_rows!(A B C D E F G H I J K L);
 
+/// Lets a statement return a struct that derives `Queryable`, given the types of its fields.
+macro_rules! row_of {
+    ($row:ty: $fields:ty) => {
+        impl crate::sql::Typed for $row {
+            type Sql = <$fields as crate::sql::Typed>::Sql;
+        }
+    };
+}
+pub(crate) use row_of;
+
 struct Bind<T>(T);
 
 impl<T: Typed + ToSql<T::Sql, Pg>> QueryFragment<Pg> for Bind<T>
@@ -109,12 +120,19 @@ impl<'a> Statement<'a> {
 
     /// Binds an array for each of several fields.
     pub(crate) fn columns<R, Fields: Columns<'a>>(
-        mut self,
+        self,
         rows: &'a [R],
         fields: impl Fn(&'a R) -> Fields,
     ) -> Self {
-        self.has_empty_column |= rows.is_empty();
-        Fields::bind_all(self, rows.iter().map(fields))
+        self.owned_columns(rows.iter().map(fields))
+    }
+
+    pub(crate) fn owned_columns<Row: Columns<'a>>(
+        mut self,
+        rows: impl ExactSizeIterator<Item = Row>,
+    ) -> Self {
+        self.has_empty_column |= rows.len() == 0;
+        Row::bind_all(self, rows)
     }
 
     /// Returns the number of rows changed.
@@ -154,6 +172,14 @@ impl<'a> Statement<'a> {
     {
         self.rows(connection).await?.pop().ok_or_else(|| diesel::result::Error::NotFound.into())
     }
+}
+
+/// Executes those of the statements whose columns have rows, in one round trip.
+pub(crate) async fn execute_all<const N: usize>(
+    connection: &Connection,
+    statements: [Statement<'_>; N],
+) -> Result<()> {
+    try_join_all(statements.map(|statement| statement.execute_if_any(connection))).await.map(drop)
 }
 
 /// A tuple of values that can each go into an array.

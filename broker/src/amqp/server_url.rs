@@ -46,13 +46,8 @@ impl ServerUrl {
 
     pub async fn connect(&self, properties: ConnectionProperties) -> lapin::Result<Connection> {
         let tls = OwnedTLSConfig { identity: None, cert_chain: self.roots.clone() };
-        Connection::connect_uri_with_config(
-            self.uri.clone(),
-            properties,
-            tls,
-            lapin::runtime::default_runtime()?,
-        )
-        .await
+        let runtime = lapin::runtime::default_runtime()?;
+        Connection::connect_uri_with_config(self.uri.clone(), properties, tls, runtime).await
     }
 
     /// Where the server is, without the credentials.

@@ -117,12 +117,8 @@ fn pages(waiters: &[Waiter]) -> Vec<Page> {
     let page = |(start, readers): (PageStart, Vec<Reader>)| {
         let is_filtered = readers.iter().any(|reader| !reader.topic(waiters).filter.is_empty());
         let room: usize = readers.iter().map(|reader| waiters[reader.0].room()).sum();
-        Page {
-            start,
-            is_filtered,
-            limit: room.clamp(if is_filtered { FILTERED_PAGE } else { 1 }, LARGEST_PAGE),
-            readers,
-        }
+        let limit = room.clamp(if is_filtered { FILTERED_PAGE } else { 1 }, LARGEST_PAGE);
+        Page { start, is_filtered, limit, readers }
     };
     let mut pages: Vec<Page> = by_start.into_iter().map(page).collect();
     pages.sort_by_key(|page| page.readers[0].0);

@@ -82,11 +82,8 @@ impl Placement {
     }
 
     fn broadcast(&self, notification: Notification, cluster_changed: bool) {
-        self.publisher.broadcast(Broadcast::Dispatcher {
-            sender: self.sender,
-            notification,
-            cluster_changed,
-        });
+        let sender = self.sender;
+        self.publisher.broadcast(Broadcast::Dispatcher { sender, notification, cluster_changed });
     }
 
     fn reports(&self) -> MutexGuard<'_, HashMap<NodeId, (LoadReport, Instant)>> {

@@ -62,12 +62,8 @@ impl Placer {
         let mut pages = Vec::new();
         for (queues, demand) in by_type().zip(demand).filter(|(_, demand)| *demand > 0) {
             pages.extend(queues.iter().map(|&(queue, rank)| {
-                let start = PageStart {
-                    queue: queue.clone(),
-                    order: JobOrder::Rank,
-                    after: Position::before_rank(*rank),
-                };
-                (start, demand.div_ceil(queues.len()))
+                let (queue, after) = (queue.clone(), Position::before_rank(*rank));
+                (PageStart { queue, order: JobOrder::Rank, after }, demand.div_ceil(queues.len()))
             }));
         }
         pages
@@ -98,11 +94,8 @@ impl Placer {
             for (place, lease) in leases {
                 let index = assignment.jobs[place];
                 is_placed[index] = true;
-                by_queue.entry(ready[index].page).or_default().push(ticket(
-                    &ready[index],
-                    ranks_on_node[index],
-                    lease,
-                ));
+                let job = &ready[index];
+                by_queue.entry(job.page).or_default().push(ticket(job, ranks_on_node[index], lease));
             }
             let batch = |(index, tickets): (usize, _)| Batch {
                 job_type: pages[index].0.queue.job_type.clone(),

@@ -190,14 +190,8 @@ pub(super) fn recalls(nodes: &mut [NodeCapacity], now: f64) -> Vec<Recall> {
             };
             let duration = ranking.estimates[own].duration;
             let mut keep = row.movable;
-            while keep > 0
-                && take_over(
-                    ranking,
-                    nodes,
-                    &row.job_type,
-                    report.stalled.max(queued * wait_per_job) + duration,
-                )
-            {
+            let finish = |queued: f64| report.stalled.max(queued * wait_per_job) + duration;
+            while keep > 0 && take_over(ranking, nodes, &row.job_type, finish(queued)) {
                 keep -= 1;
                 queued -= 1.0;
             }

@@ -92,12 +92,8 @@ impl<T: Send + 'static> Committer<T> {
 
     /// Commits a batch of what is waiting. Not cancel safe: the batch would get no replies.
     pub async fn run_once(&mut self) -> Round<T> {
-        let mut round = Round {
-            replies: Vec::new(),
-            notification: Notification::default(),
-            handed_back: Vec::new(),
-            outage: None,
-        };
+        let (replies, notification, handed_back) = Default::default();
+        let mut round = Round { replies, notification, handed_back, outage: None };
         let mut locked = HashSet::new();
         let mut outage: Option<StoreError> = None;
         let mut pieces = vec![self.take_batch()];

@@ -89,14 +89,8 @@ impl<'a> Batch<'a> {
                 breaks.take_if_due(connection).await?;
             }
             let instances: Vec<InstanceId> = started.iter().map(|stepped| stepped.id).collect();
-            let shown = match (&request.fence, started.as_slice(), starts) {
-                (Fence::None | Fence::Key(_), [stepped], [new]) => Instance::just_started(
-                    stepped.id,
-                    &stepped.definition,
-                    &new.start,
-                    &stepped.step,
-                    writes.now,
-                ),
+            let shown = match (&request.fence, started.as_slice()) {
+                (Fence::None | Fence::Key(_), [stepped]) => Instance::just_started(stepped),
                 _ => None,
             };
             writes.stepped.extend(started);
@@ -128,26 +122,14 @@ impl<'a> Batch<'a> {
         }
         states.retain(|state| asked.contains_key(&state.id));
         let now = writes.now;
-        let step = |state: &State| {
-            budgets[&state.definition.id].step(
-                &state.definition.process,
-                &state.saved,
-                &asked[&state.id].1,
-                now,
-            )
+        let step = |State { id, definition, saved, .. }: &State| {
+            budgets[&definition.id].step(&definition.process, saved, &asked[id].1, now)
         };
         let results = with_parts(&self.repository.store, connection, &mut states, &step).await?;
 
         for (State { id, definition, started_at, .. }, result) in states.into_iter().zip(results) {
             let (indexes, commands) = &asked[&id];
-            let stepped = |step| Stepped {
-                id,
-                definition: definition.clone(),
-                started_at,
-                start: None,
-                origin: None,
-                step,
-            };
+            let stepped = |step| Stepped::new(id, definition.clone(), started_at, step);
             let (stepped, verdicts) = match (result, commands.as_slice()) {
                 (Err(StoreError::Instance { .. }), [command]) if cancels(command) => {
                     let mut stepped =
@@ -208,12 +190,5 @@ fn start_one<'a>(
     let step = budgets[&definition.id]
         .start(&definition.process, identity(definition, id), &new.start, now)
         .map_err(|rejection| Refusal::NotStarted { item, rejection })?;
-    Ok(Stepped {
-        id,
-        definition: definition.clone(),
-        started_at: now,
-        start: Some(&new.start),
-        origin: None,
-        step,
-    })
+    Ok(Stepped { start: Some(&new.start), ..Stepped::new(id, definition.clone(), now, step) })
 }

@@ -168,17 +168,14 @@ impl<'a> Page<'a> {
                 Some(Callee::NotYet) => return Ok(None),
                 Some(Callee::Never) | None => DISCARD,
             },
-            Effect::Sent {
-                sender,
-                definition,
-                sent: Sent::Cleanup { job_type, element_id, checkpoint },
-                ..
-            } => {
+            Effect::Sent { sender, definition, sent, .. } => {
+                let Sent::Cleanup { job_type, element_id, checkpoint } = sent else {
+                    return Err(Unusable::Unreadable("its row names no receiver".to_owned()));
+                };
                 let definition = DefinitionRef::Id(self.cleanup_definition(definition).await?);
                 let start = cleanup::start(&job_type, sender, &element_id, checkpoint);
                 Action::Start(vec![NewInstance { definition, start }])
             }
-            Effect::Sent { .. } => return Err(Unusable::Unreadable("its row names no receiver".to_owned())),
         };
         Ok(Some(Request::fenced(action, Fence::Outbox(id, origin))))
     }

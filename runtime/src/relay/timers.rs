@@ -48,12 +48,8 @@ pub(super) async fn due_starts(scan: &Scan<'_>) -> Result<Due> {
             continue;
         }
         let (definition, element) = (DefinitionId(definition), ElementIndex(element.cast_unsigned()));
-        let source = Source {
-            row,
-            owner: Owner::StandIn(Subject::TimerStart(definition)),
-            key: None,
-            what: "a start by timer",
-        };
+        let owner = Owner::StandIn(Subject::TimerStart(definition));
+        let source = Source { row, owner, key: None, what: "a start by timer" };
         let model = match scan.repository.models.get(scan.connection, definition).await {
             Ok(model) if model.process.scope.start_events.contains(&element) => model,
             Ok(_) => {

@@ -52,18 +52,9 @@ pub(super) struct TenantRelay {
 
 impl TenantRelay {
     pub(super) fn new(repository: Repository, tenant: Tenant) -> Self {
-        Self {
-            tenant,
-            cursors: Cursors::default(),
-            committer: Committer::new(repository.clone(), OnOutage::Isolate),
-            repository,
-            taken: HashSet::new(),
-            failures: HashMap::new(),
-            stalls: HashMap::new(),
-            paused: HashMap::new(),
-            to_park: Vec::new(),
-            trees: Trees::default(),
-        }
+        let committer = Committer::new(repository.clone(), OnOutage::Isolate);
+        let (cursors, taken, failures, stalls, paused, to_park, trees) = Default::default();
+        Self { tenant, cursors, repository, committer, taken, failures, stalls, paused, to_park, trees }
     }
 
     /// `Notification::relay_in` says when the next one is due. After an error the relay must be dropped.

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use weir_engine::{Actor, InstanceId, LoadError, Saved, Start, Status, Step, View};
+use weir_engine::{Actor, InstanceId, LoadError, Saved, Status, View};
 use weir_protocol::Tenant;
+use weir_store::commit::Stepped;
 use weir_store::definitions::Definition;
 use weir_store::instances::search::{InstanceFilter, how_many_fit, matching};
 use weir_store::instances::{self, InstanceRow, Summary};
@@ -43,16 +44,11 @@ impl Instance {
         }
     }
 
-    pub(crate) fn just_started(
-        id: InstanceId,
-        definition: &Arc<Definition>,
-        start: &Start,
-        step: &Step,
-        now: Timestamp,
-    ) -> Option<Self> {
+    pub(crate) fn just_started(stepped: &Stepped) -> Option<Self> {
+        let (Stepped { definition, step, .. }, start, now) = (stepped, stepped.start?, stepped.started_at);
         let saved = Saved { head: step.head.clone(), parts: step.parts.put.iter().cloned().collect() };
         Some(Self {
-            id,
+            id: stepped.id,
             definition: definition.clone(),
             business_key: step.business_key.as_ref().unwrap_or(&start.business_key).clone(),
             priority: start.priority,
@@ -157,11 +153,8 @@ impl Repository {
             let parked = parked::incidents(connection, &ids[..rows.len()]).await?;
             let shown =
                 |row: InstanceRow| views.remove(&InstanceId(row.id)).map(|view| Instance::new(row, view));
-            Ok::<_, StoreError>((
-                Page { items: rows.into_iter().filter_map(shown).collect(), next },
-                parked,
-                errors,
-            ))
+            let page = Page { items: rows.into_iter().filter_map(shown).collect(), next };
+            Ok::<_, StoreError>((page, parked, errors))
         });
         let (mut page, mut parked, errors) = page.await?;
         parked.extend(self.report_unreadable(errors).await?);

@@ -181,13 +181,8 @@ impl Repository {
             let work = parked
                 .remove(&instance)
                 .map(|incident| Work::of_incident(instance, incident, view.suspended));
-            found.extend(work.map(|work| FoundWork {
-                instance,
-                definition,
-                work,
-                variables: Variables::new(),
-                lock: None,
-            }));
+            let variables = Variables::new();
+            found.extend(work.map(|work| FoundWork { instance, definition, work, variables, lock: None }));
         }
         drop(connection);
         found.sort_by_key(|open| (open.instance, open.work.id));

@@ -6,8 +6,8 @@ use weir_store::idempotency::KeyReused;
 use weir_store::messages::Receiver;
 
 use super::caller::Role;
+use crate::Overloaded;
 use crate::{CommitError, Refusal};
-use crate::{NotCommitted, Overloaded};
 
 pub(super) type Result<T, E = UseCaseError> = std::result::Result<T, E>;
 
@@ -96,16 +96,8 @@ impl From<CommitError> for UseCaseError {
         match error {
             CommitError::Refused(refusal) => refusal.into(),
             CommitError::Store(error) => error.into(),
-        }
-    }
-}
-
-impl From<NotCommitted> for UseCaseError {
-    fn from(error: NotCommitted) -> Self {
-        match error {
-            NotCommitted::Overloaded(overloaded) => overloaded.into(),
-            NotCommitted::Unanswered => Self::CommitUnanswered,
-            NotCommitted::Failed(error) => error.into(),
+            CommitError::Overloaded(overloaded) => overloaded.into(),
+            CommitError::Unanswered => Self::CommitUnanswered,
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Writes instances' state, their read model and their history.
 
-use futures_util::future::{try_join, try_join_all, try_join3, try_join5};
+use futures_util::future::{try_join, try_join_all, try_join5};
 use weir_engine::{Move, Status};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::Result;
 use crate::instances::state_name;
-use crate::sql::{Connection, comma_list, sql};
+use crate::sql::{Connection, comma_list, execute_all, sql};
 
 /// A larger part gets a statement of its own, since Postgres copies an array several times.
 const LARGE_PART_BYTES: usize = 32 << 10;
@@ -77,7 +77,7 @@ impl Writes<'_> {
         .column(&changed, |one| if one.step.suspended { "suspended" } else { state_name(one.step.status) })
         .columns(&changed, |one| (one.new_business_key().is_some(), one.new_business_key().flatten()))
         .bind(self.now);
-        try_join(states.execute_if_any(connection), summaries.execute_if_any(connection)).await.map(drop)
+        execute_all(connection, [states, summaries]).await
     }
 
     async fn write_parts(&self, connection: &Connection) -> Result<()> {
@@ -100,10 +100,8 @@ impl Writes<'_> {
             ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
         .columns(&rows, |(one, (id, content))| (one.id.0, id.0, content));
         let removed =
-            delete(connection, delete_from!("instance_parts"), self.each(|step| &step.parts.removed), |id| {
-                id.0
-            });
-        try_join3(put.execute_if_any(connection), try_join_all(put_large), removed).await.map(drop)
+            delete(delete_from!("instance_parts"), &self.each(|step| &step.parts.removed), |id| id.0);
+        try_join(execute_all(connection, [put, removed]), try_join_all(put_large)).await.map(drop)
     }
 
     async fn append_history(&self, connection: &Connection) -> Result<()> {
@@ -125,7 +123,7 @@ impl Writes<'_> {
             WHERE (h.instance_id, h.id) = (r.instance_id, r.id)")
         .columns(&rolled_back, |(one, (visit, _))| (one.id.0, visit.0))
         .bind(packed(rolled_back.iter().map(|(_, (_, moved))| moved))?);
-        try_join(append.execute_if_any(connection), mark.execute_if_any(connection)).await.map(drop)
+        execute_all(connection, [append, mark]).await
     }
 
     async fn append_comments(&self, connection: &Connection) -> Result<()> {

@@ -1,12 +1,13 @@
 //! Writes what passes between instances: subscriptions and held messages.
 
-use futures_util::future::{try_join, try_join3};
+use futures_util::future::try_join3;
+use rmp_serde::to_vec_named;
 use weir_engine::{Listening, Message};
 
 use super::writes::{Writes, delete};
 use crate::Result;
 use crate::definitions::kind_name;
-use crate::sql::{Connection, json_list, sql};
+use crate::sql::{Connection, execute_all, json_list, sql};
 
 impl Writes<'_> {
     pub(super) async fn write_messages(&self, connection: &Connection) -> Result<()> {
@@ -28,8 +29,8 @@ impl Writes<'_> {
         .columns(&rows, |(_, subscription)| (kind_name(subscription.kind), &*subscription.name))
         .column(&rows, |(_, subscription)| &*subscription.element_id);
         let removed = self.each(|step| &step.subscriptions.removed);
-        let removed = delete(connection, delete_from!("subscriptions"), removed, |id| id.0);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let removed = delete(delete_from!("subscriptions"), &removed, |id| id.0);
+        execute_all(connection, [put, removed]).await
     }
 
     async fn write_listeners(&self, connection: &Connection) -> Result<()> {
@@ -55,13 +56,7 @@ impl Writes<'_> {
         let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT * FROM unnest($1, $2)")
             .columns(&listening, |(one, _)| (one.id.0, one.definition.tenant.as_str()));
         let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
-        try_join3(
-            put.execute_if_any(connection),
-            unmatched.execute_if_any(connection),
-            removed.execute_if_any(connection),
-        )
-        .await
-        .map(drop)
+        execute_all(connection, [put, unmatched, removed]).await
     }
 
     async fn write_held_messages(&self, connection: &Connection) -> Result<()> {
@@ -69,20 +64,10 @@ impl Writes<'_> {
         const AHEAD_OF_ALL: i64 = 1 << 62;
         let mut rows = Vec::new();
         for (one, Message { envelope, variables, .. }) in self.each(|step| &step.returned) {
-            rows.push((
-                AHEAD_OF_ALL,
-                &one.definition.tenant,
-                envelope.clone(),
-                rmp_serde::to_vec_named(variables)?,
-            ));
+            rows.push((AHEAD_OF_ALL, &one.definition.tenant, envelope.clone(), to_vec_named(variables)?));
         }
         for (address, variables, ttl) in &self.messages {
-            rows.push((
-                0,
-                &address.tenant,
-                address.envelope(self.now, *ttl),
-                rmp_serde::to_vec_named(variables)?,
-            ));
+            rows.push((0, &address.tenant, address.envelope(self.now, *ttl), to_vec_named(variables)?));
         }
         let put = sql("
             WITH held AS (
@@ -100,6 +85,6 @@ impl Writes<'_> {
         .column(&rows, |(_, _, envelope, _)| envelope.expires_at);
         let removed =
             sql("DELETE FROM held_messages WHERE id = ANY($1)").column(&self.delivered_messages, |id| *id);
-        try_join(put.execute_if_any(connection), removed.execute_if_any(connection)).await.map(drop)
+        execute_all(connection, [put, removed]).await
     }
 }

@@ -83,14 +83,8 @@ impl Writes<'_> {
         }
         for (tenant, sent) in &self.not_started {
             let body = rmp_serde::to_vec_named(sent)?;
-            after_signals.push(OutboxRow {
-                tenant,
-                sender: None,
-                call: None,
-                is_urgent: false,
-                subscription: None,
-                body,
-            });
+            let (sender, call, subscription) = (None, None, None);
+            after_signals.push(OutboxRow { tenant, sender, call, is_urgent: false, subscription, body });
         }
         insert(connection, &before_signals).await?;
         self.send_signals(connection).await?;
@@ -101,14 +95,8 @@ impl Writes<'_> {
         let mut signals = Vec::new();
         for (one, sent) in self.each(|step| &step.sent) {
             if let Sent::Signal { name, variables } = sent {
-                signals.push(send_signal(
-                    connection,
-                    None,
-                    &one.definition.tenant,
-                    name,
-                    variables,
-                    Some(one),
-                ));
+                let tenant = &one.definition.tenant;
+                signals.push(send_signal(connection, None, tenant, name, variables, Some(one)));
             }
         }
         for (id, tenant, name, variables) in &self.signals {

@@ -1,12 +1,12 @@
 //! Writes what searches find instances, tasks and incidents by.
 
-use futures_util::future::{try_join, try_join3};
+use futures_util::future::try_join3;
 
 use super::writes::{Stepped, Writes, delete};
 use crate::Result;
 use crate::search::Mark;
 use crate::search::keywords::Document;
-use crate::sql::{Connection, Statement, sql};
+use crate::sql::{Connection, Statement, execute_all, sql};
 
 impl Writes<'_> {
     pub(super) async fn write_search(&self, connection: &Connection) -> Result<()> {
@@ -31,12 +31,7 @@ impl Writes<'_> {
                     AND (m.tenant, m.started_at, m.instance_id) = (n.tenant, n.started_at, n.instance_id)),
             emptied AS (DELETE FROM marks WHERE ctid = ANY(ARRAY(SELECT ctid FROM found WHERE count <= 0)))
             UPDATE marks SET count = found.count FROM found WHERE marks.ctid = found.ctid AND found.count > 0");
-        try_join(
-            arrive.marks(&arrived).execute_if_any(connection),
-            leave.marks(&left).execute_if_any(connection),
-        )
-        .await
-        .map(drop)
+        execute_all(connection, [arrive.marks(&arrived), leave.marks(&left)]).await
     }
 
     async fn mark_people(&self, connection: &Connection) -> Result<()> {
@@ -65,11 +60,8 @@ impl Writes<'_> {
                 );
             }
             for task in &step.tasks.put {
-                rows.push((
-                    one,
-                    task.id.0,
-                    Document::of(task.name.as_deref().into_iter().chain(task.description.as_deref())),
-                ));
+                let texts = task.name.as_deref().into_iter().chain(task.description.as_deref());
+                rows.push((one, task.id.0, Document::of(texts)));
             }
             rows.extend(
                 step.incidents.put.iter().map(|it| (one, it.id.0, Document::of([it.message.as_str()]))),
@@ -85,8 +77,8 @@ impl Writes<'_> {
             ON CONFLICT (instance_id, id) DO UPDATE SET (content, words) = (excluded.content, excluded.words)
             WHERE k.content <> excluded.content")
         .columns(&rows, |(one, id, document)| (one.id.0, *id, &document.content, &document.words));
-        let removed = delete(connection, delete_from!("keywords"), closed, |id| *id);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let removed = delete(delete_from!("keywords"), &closed, |id| *id);
+        execute_all(connection, [put, removed]).await
     }
 }
 

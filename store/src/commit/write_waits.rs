@@ -1,11 +1,11 @@
 //! Writes what instances wait for: jobs, timers, user tasks and incidents.
 
-use futures_util::future::{try_join, try_join4};
+use futures_util::future::try_join4;
 use weir_engine::{Delegation, Job, Json};
 
 use super::writes::{Stepped, Writes, delete};
 use crate::Result;
-use crate::sql::{Connection, Statement, YEAR_ONE, json_list, sql};
+use crate::sql::{Connection, Statement, YEAR_ONE, execute_all, json_list, sql};
 
 impl Writes<'_> {
     pub(super) async fn write_waits(&self, connection: &Connection) -> Result<()> {
@@ -45,9 +45,8 @@ impl Writes<'_> {
                 .column(&suspended, |one| one.id.0);
         let mut cancelled = self.each(|step| &step.jobs.removed);
         cancelled.retain(|(one, job)| !self.deleted_jobs.contains(&(one.id, **job)));
-        let removed = delete(connection, delete_from!("jobs"), cancelled, |id| id.0);
-        let [put, put_back, held_back] = [put, put_back, held_back].map(|it| it.execute_if_any(connection));
-        try_join4(put, put_back, held_back, removed).await?;
+        let removed = delete(delete_from!("jobs"), &cancelled, |id| id.0);
+        execute_all(connection, [put, put_back, held_back, removed]).await?;
         // It follows the deletion, and so also catches a job that was given back in between.
         sql("
             UPDATE jobs SET suspended = true, state = CASE state WHEN 'ready' THEN 'suspended' ELSE state END
@@ -83,9 +82,8 @@ impl Writes<'_> {
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(job, _)| job.0))
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(_, job_type)| &**job_type))
         .column(&rows, |(one, _)| one.definition.tenant.as_str());
-        let removed =
-            delete(connection, delete_from!("timers"), self.each(|step| &step.timers.removed), |id| id.0);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let removed = delete(delete_from!("timers"), &self.each(|step| &step.timers.removed), |id| id.0);
+        execute_all(connection, [put, removed]).await
     }
 
     async fn write_tasks(&self, connection: &Connection) -> Result<()> {
@@ -116,9 +114,8 @@ impl Writes<'_> {
         .columns(&rows, |(_, task)| (task.created_at, json_list(&task.candidate_users)))
         .columns(&rows, |(_, task)| (json_list(&task.candidate_groups), task.owner.as_deref()))
         .column(&rows, |(_, task)| task.delegation.map(|state| state == Delegation::Pending));
-        let removed =
-            delete(connection, delete_from!("tasks"), self.each(|step| &step.tasks.removed), |id| id.0);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let removed = delete(delete_from!("tasks"), &self.each(|step| &step.tasks.removed), |id| id.0);
+        execute_all(connection, [put, removed]).await
     }
 
     async fn write_incidents(&self, connection: &Connection) -> Result<()> {
@@ -131,8 +128,8 @@ impl Writes<'_> {
         .columns(&rows, |(one, incident)| (&*one.definition.process.key, &*incident.element_id))
         .columns(&rows, |(_, incident)| (&incident.message, incident.created_at));
         let removed = self.each(|step| &step.incidents.removed);
-        let removed = delete(connection, delete_from!("incidents"), removed, |id| id.0);
-        try_join(put.execute_if_any(connection), removed).await.map(drop)
+        let removed = delete(delete_from!("incidents"), &removed, |id| id.0);
+        execute_all(connection, [put, removed]).await
     }
 }
 

@@ -17,7 +17,7 @@ use crate::instances::FIRST_PARKED_INCIDENT;
 use crate::instances::trees::Origin;
 use crate::jobs::rank;
 use crate::messages::Address;
-use crate::sql::{Connection, sql};
+use crate::sql::{Connection, Statement, sql};
 
 /// An instance and the step that it took.
 pub struct Stepped<'a> {
@@ -151,20 +151,21 @@ impl<'a> Writes<'a> {
     }
 }
 
-/// Runs a statement that takes instance ids and ids within them.
-pub(super) async fn delete<Id: Sync>(
-    connection: &Connection,
+/// Gives a statement of `delete_from!` the instances and the ids within them.
+pub(super) fn delete<'r, Id>(
     statement: &'static str,
-    rows: Vec<(&Stepped<'_>, &Id)>,
+    rows: &[(&Stepped, &Id)],
     number: fn(&Id) -> i64,
-) -> Result<()> {
-    sql(statement)
-        .columns(&rows, |(instance, id)| (instance.id.0, number(id)))
-        .execute_if_any(connection)
-        .await
+) -> Statement<'r> {
+    sql(statement).owned_columns(rows.iter().map(|(instance, id)| (instance.id.0, number(id))))
 }
 
 impl Stepped<'_> {
+    /// For an instance that existed before.
+    pub fn new(id: InstanceId, definition: Arc<Definition>, started_at: Timestamp, step: Step) -> Self {
+        Self { id, definition, started_at, start: None, origin: None, step }
+    }
+
     /// The business key, if this step gave the instance one or none.
     pub(super) fn new_business_key(&self) -> Option<Option<&str>> {
         self.step.business_key.as_ref().or(self.start.map(|start| &start.business_key)).map(Option::as_deref)

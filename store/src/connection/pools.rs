@@ -88,13 +88,8 @@ impl Store {
         // First, so that no setting of Weir's is left in a session that others share.
         connector.in_time(connector.server.check_own_sessions()).await?;
         let (job_path, queries) = (connector.pool(JOB_PATH_SESSION)?, connector.pool(QUERY_SESSION)?);
-        let store = Self {
-            renewal: Renewal::of([job_path.clone(), queries.clone()]),
-            job_path,
-            queries,
-            replica: None,
-            connector,
-        };
+        let renewal = Renewal::of([job_path.clone(), queries.clone()]);
+        let store = Self { renewal, job_path, queries, replica: None, connector };
         drop(store.job_path().await?);
         Ok(store)
     }

@@ -4,34 +4,37 @@ use jiff::Timestamp;
 use weir_protocol::Tenant;
 
 use super::DefinitionRow;
-use crate::sql::sql;
+use crate::sql::{row_of, sql};
 use crate::{Result, Store};
 
+#[derive(diesel::Queryable)]
 pub struct DeploymentRow {
     pub id: i64,
     pub name: Option<String>,
     pub source: Option<String>,
     pub created_at: Timestamp,
 }
+row_of!(DeploymentRow: (i64, Option<String>, Option<String>, Timestamp));
 
+#[derive(diesel::Queryable)]
 pub struct CatalogRow {
     pub definition: DefinitionRow,
     /// The name of its file.
     pub resource: Option<String>,
     pub is_latest: bool,
 }
+type DefinitionFields = (i32, String, i32, Option<String>, Option<String>, Option<i64>, i64, Timestamp);
+row_of!(CatalogRow: (DefinitionFields, Option<String>, bool));
 
 impl Store {
     /// In the order of their ids.
     pub async fn deployments(&self, tenant: &Tenant, after: i64, limit: i64) -> Result<Vec<DeploymentRow>> {
-        let rows = sql("SELECT id, name, source, created_at FROM deployments WHERE tenant = $1 AND id > $2 ORDER BY id LIMIT $3")
+        sql("SELECT id, name, source, created_at FROM deployments WHERE tenant = $1 AND id > $2 ORDER BY id LIMIT $3")
             .bind(tenant.as_str())
             .bind(after)
             .bind(limit)
             .rows(&*self.queries().await?)
-            .await?;
-        let row = |(id, name, source, created_at)| DeploymentRow { id, name, source, created_at };
-        Ok(rows.into_iter().map(row).collect())
+            .await
     }
 
     /// The definitions with these ids, or else the next thousand in the order of their ids.
@@ -42,7 +45,7 @@ impl Store {
         key: Option<&str>,
         after: i32,
     ) -> Result<Vec<CatalogRow>> {
-        let rows = sql("
+        sql("
             SELECT d.id, key, version, d.name, version_tag, history_ttl_days, d.deployment_id, deployed_at, r.name,
                    NOT EXISTS (SELECT FROM definitions WHERE (tenant, key) = (d.tenant, d.key) AND version > d.version)
             FROM definitions d JOIN resources r ON r.id = resource_id
@@ -53,23 +56,7 @@ impl Store {
         .bind(key)
         .bind(after)
         .rows(&*self.queries().await?)
-        .await?;
-        let row =
-            |(id, key, version, name, version_tag, ttl, deployment_id, deployed_at, resource, is_latest)| {
-                let history_ttl_days = ttl;
-                let definition = DefinitionRow {
-                    id,
-                    key,
-                    version,
-                    name,
-                    version_tag,
-                    history_ttl_days,
-                    deployment_id,
-                    deployed_at,
-                };
-                CatalogRow { definition, resource, is_latest }
-            };
-        Ok(rows.into_iter().map(row).collect())
+        .await
     }
 
     pub async fn latest_definition(&self, tenant: &Tenant, key: &str) -> Result<Option<i32>> {

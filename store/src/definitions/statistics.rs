@@ -10,7 +10,7 @@ use weir_protocol::{DefinitionId, Tenant};
 use super::{Definition, DefinitionRow};
 use crate::schema::definitions;
 use crate::search::Mark;
-use crate::sql::{Connection, sql};
+use crate::sql::{Connection, row_of, sql};
 use crate::{Result, Store};
 
 /// How many waits of one kind are looked at for an element.
@@ -43,12 +43,14 @@ pub enum WaitKind {
     Other,
 }
 
+#[derive(diesel::Queryable)]
 pub struct DurationRow {
     pub element_id: String,
     pub visits: i64,
     pub median_ms: f64,
     pub p95_ms: f64,
 }
+row_of!(DurationRow: (String, i64, f64, f64));
 
 impl Store {
     /// In the order of their keys.
@@ -139,7 +141,7 @@ async fn waits(connection: &Connection, definition: &Definition) -> Result<Vec<W
 /// The latest starts may not have got far, so the latest ends are sampled too. An old version is found
 /// among the starts before its successor came.
 async fn durations(connection: &Connection, definition: &Definition) -> Result<Vec<DurationRow>> {
-    let rows: Vec<(String, i64, f64, f64)> = sql("
+    sql("
         WITH sample AS (
             (SELECT id FROM (
                 SELECT id, definition_id FROM instances WHERE key = $2 ORDER BY started_at DESC LIMIT 10000) i
@@ -162,7 +164,5 @@ async fn durations(connection: &Connection, definition: &Definition) -> Result<V
     .bind(&definition.process.key)
     .bind(definition.tenant.as_str())
     .rows(connection)
-    .await?;
-    let row = |(element_id, visits, median_ms, p95_ms)| DurationRow { element_id, visits, median_ms, p95_ms };
-    Ok(rows.into_iter().map(row).collect())
+    .await
 }

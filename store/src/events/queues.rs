@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use diesel_async::AsyncConnection;
 use weir_protocol::Tenant;
 
-use crate::sql::sql;
+use crate::sql::{row_of, sql};
 use crate::watermark::{LONGEST_SCAN_PAUSE, Watermark, next_cursor, pause_after_scan, tenants_in};
 use crate::{Result, Store};
 
+#[derive(diesel::Queryable)]
 pub struct FeedEvent {
     id: i64,
     pub tenant: String,
@@ -19,6 +20,7 @@ pub struct FeedEvent {
     /// JSON.
     pub body: String,
 }
+row_of!(FeedEvent: (i64, String, String, String, String));
 
 const SHORTEST_SCAN_PAUSE: Duration = Duration::from_secs(1);
 
@@ -110,7 +112,7 @@ impl Store {
             if !turn.row::<bool>(connection).await? {
                 return Ok(0);
             }
-            let rows: Vec<(i64, String, String, String, String)> = sql("
+            let events = sql("
                 SELECT page.* FROM unnest($1, $2, $3) AS wanted(name, most, first), LATERAL (
                     SELECT id, tenant, routing_key, message_id, body FROM events
                     WHERE tenant = name AND id >= first ORDER BY id LIMIT most) page
@@ -118,14 +120,7 @@ impl Store {
             .columns(pages, |page| (&page.tenant, page.most as i64, page.first))
             .rows(connection)
             .await?;
-            let event = |(id, tenant, routing_key, message_id, body)| FeedEvent {
-                id,
-                tenant,
-                routing_key,
-                message_id,
-                body,
-            };
-            let published = publish(rows.into_iter().map(event).collect()).await;
+            let published = publish(events).await;
             sql("
                 DELETE FROM events USING unnest($1, $2) AS p(name, number)
                 WHERE tenant = ANY(ARRAY[name]) AND id = number")

@@ -1,10 +1,10 @@
 //! Counts of what is open in the whole cluster.
 
-use crate::sql::sql;
+use crate::sql::{row_of, sql};
 use crate::{Result, Store};
 
 /// What is open in all versions of one process.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, diesel::Queryable)]
 pub struct OpenWork {
     pub tenant: String,
     pub key: String,
@@ -12,12 +12,13 @@ pub struct OpenWork {
     pub tasks: i64,
     pub incidents: i64,
 }
+row_of!(OpenWork: (String, String, i64, i64, i64));
 
 impl Store {
     /// Every deployed process, those with the most incidents and then instances first. It reads every
     /// instance that has not ended.
     pub async fn open_work(&self) -> Result<Vec<OpenWork>> {
-        let rows = sql("
+        sql("
             SELECT tenant, key, sum(instances)::bigint, sum(tasks)::bigint, sum(incidents)::bigint
             FROM (SELECT tenant, key, count(*), 0::bigint, 0::bigint FROM instances
                   WHERE state IN ('active', 'suspended') GROUP BY 1, 2
@@ -27,15 +28,7 @@ impl Store {
             ) AS open(tenant, key, instances, tasks, incidents)
             GROUP BY 1, 2 ORDER BY 5 DESC, 3 DESC, 1, 2")
         .rows(&*self.queries().await?)
-        .await?;
-        let open = |(tenant, key, instances, tasks, incidents)| OpenWork {
-            tenant,
-            key,
-            instances,
-            tasks,
-            incidents,
-        };
-        Ok(rows.into_iter().map(open).collect())
+        .await
     }
 
     /// For how many seconds the earliest timer that has not fired has been due.

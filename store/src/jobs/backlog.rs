@@ -5,22 +5,25 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use weir_protocol::{Notification, QueueCursors, Tenant};
 
-use crate::sql::sql;
+use crate::sql::{row_of, sql};
 use crate::{Result, Store};
 
 /// The ready jobs of one type.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, diesel::Queryable)]
 pub struct Backlog {
     pub job_type: String,
     pub jobs: i64,
     pub oldest_seconds: f64,
 }
+row_of!(Backlog: (String, i64, f64));
 
+#[derive(diesel::Queryable)]
 pub struct ReadyJobs {
     pub job_type: String,
     pub jobs: i64,
     pub since: Timestamp,
 }
+row_of!(ReadyJobs: (String, i64, Timestamp));
 
 impl Store {
     /// Counts only up to `most`, so it is cheap enough to repeat while there are millions.
@@ -38,7 +41,7 @@ impl Store {
         types: &[Arc<str>],
         most: i64,
     ) -> Result<Vec<ReadyJobs>> {
-        let rows = sql("
+        sql("
             SELECT name, count(*), min(ready_at) FROM unnest($1) name, LATERAL (
                 SELECT ready_at FROM jobs WHERE state = 'ready' AND job_type = name AND tenant = $2
                 ORDER BY rank LIMIT $3) ready
@@ -47,8 +50,7 @@ impl Store {
         .bind(tenant.as_str())
         .bind(most)
         .rows_if_any(&*self.queries().await?)
-        .await?;
-        Ok(rows.into_iter().map(|(job_type, jobs, since)| ReadyJobs { job_type, jobs, since }).collect())
+        .await
     }
 
     /// Each queue that has ready jobs, with its lowest rank: one index descent per queue.
@@ -69,12 +71,10 @@ impl Store {
 
     /// Largest first. It reads every ready job, so it is for people and scrapes, not for placement.
     pub async fn backlog(&self) -> Result<Vec<Backlog>> {
-        let rows = sql("
+        sql("
             SELECT job_type, count(*), greatest(0, date_part('epoch', now() - min(ready_at)))
             FROM jobs WHERE state = 'ready' GROUP BY job_type ORDER BY count(*) DESC, job_type")
         .rows(&*self.queries().await?)
-        .await?;
-        let backlog = |(job_type, jobs, oldest_seconds)| Backlog { job_type, jobs, oldest_seconds };
-        Ok(rows.into_iter().map(backlog).collect())
+        .await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use weir_engine::{Incident, InstanceId, Variables};
+use weir_engine::{InstanceId, Variables};
 use weir_protocol::SignalId;
 
 use crate::sql::{Connection, sql};
@@ -91,11 +91,7 @@ impl Store {
                 .row(&connection)
                 .await?;
         let incidents = parked::incidents(&connection, owner.map(InstanceId).as_slice()).await?;
-        let parked = |(instance, incident): (_, Incident)| ParkedDeliveries {
-            count,
-            instance,
-            cause: incident.message,
-        };
-        Ok(incidents.into_iter().next().map(parked))
+        let first = incidents.into_iter().next();
+        Ok(first.map(|(instance, it)| ParkedDeliveries { count, instance, cause: it.message }))
     }
 }

@@ -21,6 +21,7 @@ const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(30);
 /// A dispatcher that dies can lose one batch. After this many in a row the queue is probably gone.
 const MOST_LOSSES_IN_A_ROW: u32 = 3;
 
+#[derive(Default)]
 pub struct LeaseTracker {
     node: NodeId,
     leases: Leases,
@@ -39,17 +40,7 @@ pub struct LeaseTracker {
 
 impl LeaseTracker {
     pub fn new(node: NodeId) -> Self {
-        let (leases, held, receipts, placed_counts) = Default::default();
-        Self {
-            node,
-            leases,
-            held,
-            receipts,
-            placed_counts,
-            in_doubt: false,
-            listed_through: 0,
-            losses_in_a_row: 0,
-        }
+        Self { node, ..Self::default() }
     }
 
     pub fn leased(&self, ticket: &Ticket) -> LeasedJob {

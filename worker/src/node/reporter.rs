@@ -26,14 +26,8 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(publisher: Publisher) -> Self {
-        Self {
-            publisher,
-            last: LoadReport::default(),
-            notification: Notification::default(),
-            due: None,
-            first_arrival: None,
-            looked: Instant::now(),
-        }
+        let (last, notification) = Default::default();
+        Self { publisher, last, notification, due: None, first_arrival: None, looked: Instant::now() }
     }
 
     pub fn now(&mut self) {
