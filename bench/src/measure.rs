@@ -46,3 +46,8 @@ pub fn progress_bar(doing: &'static str, steps: usize) -> ProgressBar {
     let bar = ProgressBar::new(steps as u64).with_style(style.expect("the template is valid"));
     bar.with_message(doing).with_finish(ProgressFinish::AndClear)
 }
+
+/// The name of a case, a strategy or a mode on the command line.
+pub fn name(value: &impl clap::ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+}

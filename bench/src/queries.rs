@@ -91,13 +91,8 @@ impl Dataset {
                     times.push(time(&filled.cluster.client, path).await?);
                 }
             }
-            let [small_first, large_first, large_last] = times.map(Latency::of);
-            timings.push(Timing {
-                search,
-                small_first: small_first?.p50,
-                large_first: large_first?.p50,
-                large_last: large_last?.p50,
-            });
+            let [small, large, last] = times.map(|times| Latency::of(times).map(|latency| latency.p50));
+            timings.push(Timing { search, small_first: small?, large_first: large?, large_last: last? });
         }
         Ok(timings)
     }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use weir_client::{Choice, Error, Problem};
 
-use crate::output::table::{Columns, Table, cell};
+use crate::output::table::{Columns, Table, columns};
 
 /// Clap exits with 2 for wrong arguments.
 const FAILED: u8 = 1;
@@ -33,11 +33,7 @@ pub fn problem(error: &anyhow::Error) -> Option<&Problem> {
 }
 
 pub fn message(error: &anyhow::Error) -> String {
-    let columns: Columns<Choice> = &[
-        ("ELEMENT", |it| cell(&it.element_id)),
-        ("TASK", |it| cell(&it.task_id)),
-        ("ASSIGNEE", |it| cell(&it.assignee)),
-    ];
+    let columns: Columns<Choice> = columns![element_id = "ELEMENT", task_id = "TASK", assignee];
     match problem(error).filter(|problem| !problem.choices.is_empty()) {
         Some(problem) => format!("{error:#}\n{}", Table::of(&problem.choices, columns)),
         None => format!("{error:#}"),

@@ -21,19 +21,13 @@ use crate::output::{logging, terminal};
 pub fn main() -> ExitCode {
     let cli = settings::parse::<Cli>(command);
     let log_format = cli.as_ref().map(|cli| cli.log_format).unwrap_or_default();
-    match cli.and_then(run) {
-        Ok(()) => ExitCode::SUCCESS,
-        // The reader of the output, such as `head`, has seen enough.
-        Err(error)
-            if error.downcast_ref().is_some_and(|terminal::Closed(kind)| *kind == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            log_format.report(&exit::message(&error));
-            exit::code(&error)
-        }
+    let Err(error) = cli.and_then(run) else { return ExitCode::SUCCESS };
+    // The reader of the output, such as `head`, has seen enough.
+    if let Some(terminal::Closed(ErrorKind::BrokenPipe)) = error.downcast_ref() {
+        return ExitCode::SUCCESS;
     }
+    log_format.report(&exit::message(&error));
+    exit::code(&error)
 }
 
 /// The allocator returns memory to the system only while it is in use, so an idle process would stay at its peak.

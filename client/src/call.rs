@@ -10,6 +10,8 @@ use serde_json::{Map, Value, json};
 use url::Url;
 use url::form_urlencoded::byte_serialize;
 
+use crate::types::Search;
+
 /// A request whose answer is a `T`. It does no I/O, so any HTTP client can carry it.
 #[must_use]
 pub struct Call<T> {
@@ -52,6 +54,11 @@ impl<T> Call<T> {
 
     pub(crate) fn post(segments: &[&str]) -> Self {
         Self::new(Method::POST, segments)
+    }
+
+    /// Takes the route's own names for the search's `after` and `before`.
+    pub(crate) fn search(route: &str, search: &Search, [after, before]: [&str; 2]) -> Self {
+        Self::get(&[route]).query(search).query([(after, &search.after), (before, &search.before)])
     }
 
     /// Adds parameters to the query, except those that are `None`.

@@ -156,7 +156,7 @@ pub fn get(id: &InstanceId) -> Call<Instance> {
 
 /// The range of times applies to an instance's start.
 pub fn search(search: &Search, filter: &Filter) -> Call<Page<Instance>> {
-    search.of("instances", ["startedAfter", "startedBefore"]).query(filter)
+    Call::search("instances", search, ["startedAfter", "startedBefore"]).query(filter)
 }
 
 pub fn history(id: &InstanceId) -> Call<Page<Visit>> {
@@ -165,7 +165,8 @@ pub fn history(id: &InstanceId) -> Call<Page<Visit>> {
 
 /// Searches the visits of all instances. The range of times applies to a visit's end.
 pub fn search_history(search: &Search, only_user_tasks: bool) -> Call<Page<Visit>> {
-    search.of("history", ["endedAfter", "endedBefore"]).query([("tasks", only_user_tasks.then_some(true))])
+    Call::search("history", search, ["endedAfter", "endedBefore"])
+        .query([("tasks", only_user_tasks.then_some(true))])
 }
 
 pub fn comments(id: &InstanceId) -> Call<Page<Comment>> {

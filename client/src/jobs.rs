@@ -42,7 +42,7 @@ pub fn list(filter: &Filter) -> Call<Page<Job>> {
 
 /// Searches open incidents. The range of times applies to when they were raised.
 pub fn incidents(search: &Search) -> Call<Page<Incident>> {
-    search.of("incidents", ["createdAfter", "createdBefore"])
+    Call::search("incidents", search, ["createdAfter", "createdBefore"])
 }
 
 pub fn retry(id: &IncidentId) -> Call<Instance> {

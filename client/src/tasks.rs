@@ -35,7 +35,7 @@ pub struct Filter {
 
 /// The range of times applies to a task's creation.
 pub fn search(search: &Search, filter: &Filter) -> Call<Page<Task>> {
-    search.of("tasks", ["createdAfter", "createdBefore"]).query(filter)
+    Call::search("tasks", search, ["createdAfter", "createdBefore"]).query(filter)
 }
 
 pub fn complete(id: &TaskId, variables: &Variables) -> Call<Instance> {

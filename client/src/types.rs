@@ -56,10 +56,3 @@ pub struct Search {
     #[serde(skip)]
     pub before: Option<String>,
 }
-
-impl Search {
-    /// Takes the route's own names for `after` and `before`.
-    pub(crate) fn of<T>(&self, route: &str, [after, before]: [&str; 2]) -> crate::Call<Page<T>> {
-        crate::Call::get(&[route]).query(self).query([(after, &self.after), (before, &self.before)])
-    }
-}

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use url::Url;
 use weir_worker::outbound::Secrets;
 
-use crate::services::ServicesError;
+use crate::error::ServicesError;
 
 pub(super) type Credentials = HashMap<String, Credential>;
 

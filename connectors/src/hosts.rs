@@ -60,11 +60,8 @@ mod tests {
             ("bücher.example", "http://xn--bcher-kva.example/", true),
             ("*:443", "https://weir.example/", true),
         ] {
-            assert_eq!(
-                HostRule::parse(rule).unwrap().allows(&url.parse().unwrap()),
-                expected,
-                "{rule} {url}"
-            );
+            let allows = HostRule::parse(rule).unwrap().allows(&url.parse().unwrap());
+            assert_eq!(allows, expected, "{rule} {url}");
         }
         for rule in
             ["", "api*", "10.0.*", "*.0.0.1", "a.example/path", "u:p@a.example", "a.example:x", "ftp://a"]

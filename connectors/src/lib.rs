@@ -4,6 +4,7 @@
 //! [`Services`] and a job to an outcome, and a line in the list below.
 
 mod credentials;
+mod error;
 mod hosts;
 mod http;
 mod inputs;
@@ -17,7 +18,8 @@ use std::sync::Arc;
 use weir_engine::Reads;
 use weir_worker::Handler;
 
-pub use services::{Services, ServicesError};
+pub use error::ServicesError;
+pub use services::Services;
 
 /// The handler that calls `$function(&context, &job)`. It loads only the task's inputs and its checkpoint.
 macro_rules! connector {

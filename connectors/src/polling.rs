@@ -101,10 +101,8 @@ impl<S: Serialize + DeserializeOwned> Progress<S> {
             Err(Failure(JobOutcome::Failed { message, retry })) if retry != Retry::Never => {
                 let failing = time_since(*self.failing_since.get_or_insert_with(Timestamp::now));
                 if failing > if self.has_answered { OUTAGE_LIMIT } else { FIRST_OUTAGE_LIMIT } {
-                    return Err(Failure::incident(format_args!(
-                        "for {} min: {message}",
-                        failing.as_secs() / 60
-                    )));
+                    let minutes = failing.as_secs() / 60;
+                    return Err(Failure::incident(format_args!("for {minutes} min: {message}")));
                 }
                 tracing::warn!(instance = job.instance_id, job = job.id, cause = ?message, "trying again later");
                 let asked = if let Retry::NotBefore(asked) = retry { asked } else { Duration::ZERO };

@@ -39,14 +39,10 @@ struct Outputs {
 
 pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
     let inputs = Inputs(job);
-    let start = Start {
-        key: inputs.required("key")?,
-        version: inputs.parsed("version", "a whole number", |text| text.parse().ok())?,
-        business_key: inputs.text("businessKey"),
-        variables: inputs.map("variables")?,
-        priority: None,
-        user: None,
-    };
+    let key = inputs.required("key")?;
+    let version = inputs.parsed("version", "a whole number", |text| text.parse().ok())?;
+    let business_key = inputs.text("businessKey");
+    let start = Start { version, business_key, ..Start::new(&key, inputs.map("variables")?) };
     let Some(mut progress) = Progress::<Checkpoint>::of(job)? else {
         let credential = inputs.required("credential")?;
         services.credential(&credential, job)?;

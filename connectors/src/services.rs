@@ -8,6 +8,7 @@ use weir_worker::outbound::Clients;
 use weir_worker::{Failure, Job};
 
 use crate::credentials::{self, Credential, Credentials};
+use crate::error::ServicesError;
 use crate::hosts::HostRule;
 
 /// This tenant may use every credential and cloud.
@@ -24,24 +25,6 @@ pub struct Services {
     /// Names of credentials or clouds, and tenants.
     grants: Vec<(TypePattern, TypePattern)>,
     pub(crate) clients: Clients,
-}
-
-/// No message repeats a secret.
-#[derive(Debug, thiserror::Error)]
-pub enum ServicesError {
-    #[error(
-        "expected a host with an optional port, such as api.example.com, *.example.com or 127.0.0.1:9000"
-    )]
-    Host,
-    #[error(transparent)]
-    Unreadable(#[from] std::io::Error),
-    #[error(
-        "line {0}: expected a [NAME] table with `url`, and with `token`, `header` and `token`, or `user` and \
-         `password`, each as quoted text"
-    )]
-    Syntax(usize),
-    #[error("the credential {0:?} {1}")]
-    Credential(String, &'static str),
 }
 
 impl Services {

@@ -44,9 +44,8 @@ impl Cluster {
         let mut cluster =
             Self { workers: Vec::new(), dispatcher, servers, launcher, worker_flags: plan.worker_flags };
         for number in 1..=plan.workers {
-            cluster
-                .workers
-                .push(cluster.launcher.worker(&format!("worker-{number}"), &cluster.worker_flags)?);
+            let worker = cluster.launcher.worker(&format!("worker-{number}"), &cluster.worker_flags)?;
+            cluster.workers.push(worker);
         }
         for worker in &mut cluster.workers {
             wait_for_worker(worker).await?;

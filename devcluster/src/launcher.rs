@@ -65,12 +65,8 @@ impl Launcher {
             command.env_remove(variable);
         }
         // Secrets go in the environment, because anyone can list a process's arguments.
-        command
-            .envs(self.variables.iter().cloned())
-            .envs(admin_token.map(|token| ("WEIR_ADMIN_TOKEN", token)));
-        command
-            .env("WEIR_DATABASE_URL", &self.servers.database_url)
-            .env("WEIR_AMQP_URL", &self.servers.amqp_url);
+        command.envs(self.variables.iter().cloned()).envs(self.servers.variables());
+        command.envs(admin_token.map(|token| ("WEIR_ADMIN_TOKEN", token)));
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{name}.log")));
         if let Some(log) = &log {
             command.stderr(private_file(log)?);
@@ -87,11 +83,9 @@ pub async fn wait_for_worker(worker: &mut Process) -> Result<()> {
 /// The address at which this machine reaches a listener.
 pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
+        let loopback =
+            if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+        address.set_ip(loopback);
     }
     address
 }

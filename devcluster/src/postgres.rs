@@ -70,11 +70,8 @@ async fn initialise(dir: &DataDir, programs: &Path, password: &str, data: &Path)
     let _ = std::fs::remove_dir_all(dir.path().join("postgres.new"));
     let new = dir.folder("postgres.new")?;
     let mut command = in_folder(&new, r#"echo "$PASSWORD" | "$@""#, &programs.join("initdb"))?;
-    command.env("PASSWORD", password).args([
-        "--username=weir",
-        "--pwfile=/dev/stdin",
-        "--auth=scram-sha-256",
-    ]);
+    command.env("PASSWORD", password);
+    command.args(["--username=weir", "--pwfile=/dev/stdin", "--auth=scram-sha-256"]);
     command.args(["--encoding=UTF8", "--locale=C", "--lc-ctype", CHARACTER_CLASSES]);
     let mut process =
         Process::spawn_server("initdb", &mut command, dir.log("postgres")?, Signal::TERM).await?;

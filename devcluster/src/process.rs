@@ -65,27 +65,18 @@ impl Process {
         let child = command.process_group(0).spawn().map_err(cannot("start", name))?;
         let kill = format!("kill -{} {}", orphan_signal.as_raw(), child.id());
         let (pause, times) = (SIGNAL_INTERVAL.as_secs(), stop_limit.as_secs() / SIGNAL_INTERVAL.as_secs());
+        let script =
+            format!("read _; n=0; while [ $((n += 1)) -le {times} ] && {kill}; do sleep {pause}; done");
         let guard = Command::new("/bin/sh")
-            .args([
-                "-c",
-                &format!("read _; n=0; while [ $((n += 1)) -le {times} ] && {kill}; do sleep {pause}; done"),
-            ])
+            .args(["-c", &script])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()
             .map_err(cannot("watch over", name))?;
-        Ok(Self {
-            name: name.into(),
-            child,
-            stop_signal,
-            stop_limit,
-            asked_to_stop: None,
-            guard,
-            log,
-            ended: None,
-        })
+        let name = name.into();
+        Ok(Self { name, child, stop_signal, stop_limit, asked_to_stop: None, guard, log, ended: None })
     }
 
     /// Makes dropping it a SIGKILL, for a process whose work nobody will miss.
@@ -145,21 +136,15 @@ impl Process {
     }
 
     pub fn check_running(&mut self) -> Result<()> {
-        match self.status() {
-            Some(status) => Err(self.ended_with(status)),
-            None => Ok(()),
-        }
+        self.status().map_or(Ok(()), |status| Err(self.ended_with(status)))
     }
 
     /// Repeats `probe` until it succeeds. Fails as soon as the process ends.
-    pub async fn ready<
-        T,
+    pub async fn ready<T, E, F>(&mut self, probe: impl Fn() -> F) -> Result<T>
+    where
         E: Into<Box<dyn std::error::Error + Send + Sync>>,
         F: Future<Output = Result<T, E>>,
-    >(
-        &mut self,
-        probe: impl Fn() -> F,
-    ) -> Result<T> {
+    {
         let deadline = Instant::now() + START_LIMIT;
         loop {
             self.check_running()?;

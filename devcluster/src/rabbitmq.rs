@@ -111,12 +111,8 @@ impl RabbitMq {
             command.args(["-sname", &node, "-e"]).stdin(Stdio::piped());
             command
         });
-        Ok(Self {
-            url: format!("amqp://weir:{password}@127.0.0.1:{port}/%2f"),
-            process,
-            evaluator,
-            _names: names,
-        })
+        let url = format!("amqp://weir:{password}@127.0.0.1:{port}/%2f");
+        Ok(Self { url, process, evaluator, _names: names })
     }
 }
 

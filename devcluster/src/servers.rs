@@ -13,6 +13,13 @@ pub struct Servers {
     pub amqp_url: String,
 }
 
+impl Servers {
+    /// The variables that lead a dispatcher or a worker to them.
+    pub fn variables(&self) -> [(&str, &str); 2] {
+        [("WEIR_DATABASE_URL", &self.database_url), ("WEIR_AMQP_URL", &self.amqp_url)]
+    }
+}
+
 /// The URLs of servers that already run. For each that is `None`, a private one is started.
 #[derive(Default)]
 pub struct GivenServers {

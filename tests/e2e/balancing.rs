@@ -61,10 +61,8 @@ async fn a_new_worker_takes_its_share_within_two_seconds() {
     let (new_at_2s, old_at_2s) = counts_at(cluster.figure("old", "completed").await + 80).await;
     let (new_later, old_later) = counts_at(old_at_2s + 80).await;
     let share = (new_later - new_at_2s) as f64 / (old_later - old_at_2s) as f64;
-    assert!(
-        new_at_2s >= 20 && share > 0.75,
-        "{new_at_2s} jobs in two seconds, then {share} of the old node's"
-    );
+    assert!(new_at_2s >= 20, "{new_at_2s} jobs in two seconds");
+    assert!(share > 0.75, "{share} of the old node's jobs after two seconds");
 }
 
 #[tokio::test]
@@ -137,10 +135,8 @@ async fn thresholds_reach_the_nodes_and_bad_settings_change_nothing() {
         json!({ "coefficient": -1 }),
         json!({ "ll": 0 }),
     ] {
-        assert_eq!(
-            Reply::to(cluster.request(reqwest::Method::PUT, "/balancing").json(&bad)).await.status,
-            422
-        );
+        let change = cluster.request(reqwest::Method::PUT, "/balancing").json(&bad);
+        assert_eq!(Reply::to(change).await.status, 422);
     }
     assert_eq!(cluster.get("/balancing").await, set);
 
@@ -174,8 +170,7 @@ async fn a_drained_node_empties_and_takes_jobs_again_when_resumed() {
     let (cluster, held, free) = (Cluster::start().await, Gate::start(false).await, Gate::start(true).await);
     cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
     let _drained = cluster.worker("a", &["--slots=2", &held.flag()]).await;
-    cluster.deploy_chain(2, "0").await;
-    cluster.start_chains(10).await;
+    cluster.launch_chains(2, 10).await;
     held.called(2).await;
     let _other = cluster.worker("b", &[&free.flag()]).await;
 

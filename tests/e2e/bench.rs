@@ -5,11 +5,8 @@ use std::process::Command;
 use weir_tests::{Printed, servers, weir};
 
 fn bench(arguments: &[&str]) -> Command {
-    let (mut command, shared) = (weir(&["bench"]), servers::shared());
-    command
-        .args(arguments)
-        .env("WEIR_DATABASE_URL", &shared.database_url)
-        .env("WEIR_AMQP_URL", &shared.amqp_url);
+    let mut command = weir(&["bench"]);
+    command.args(arguments).envs(servers::shared().variables());
     command
 }
 
@@ -29,15 +26,9 @@ fn throughput_reports_each_way_of_starting() {
 #[test]
 fn balancing_prints_each_case_and_draws_each_strategy() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = [
-        "--case=d,e",
-        "--strategies=shared-queue",
-        "--instances=6",
-        "--task-ms=10",
-        "--repeats=1",
-        "--parallel=2",
-    ];
-    let output = bench(&["balancing"]).args(flags).current_dir(folder.path()).succeeds();
+    let mut command = bench(&["balancing", "--case=d,e", "--strategies=shared-queue"]);
+    command.args(["--instances=6", "--task-ms=10", "--repeats=1", "--parallel=2"]);
+    let output = command.current_dir(folder.path()).succeeds();
     assert!(output.starts_with("(d) ") && output.contains("\n(e) "), "{output}");
     assert_eq!(output.matches("\nshared-queue ").count(), 2);
     assert!(std::fs::read_to_string(folder.path().join("balancing.svg")).unwrap().contains("shared-queue"));

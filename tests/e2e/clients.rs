@@ -30,10 +30,8 @@ async fn an_order_is_driven_from_deployment_to_its_end() {
     run(&["set", &instance, "approved=true"]).succeeds();
     assert_eq!(run(&["retry", &id(&incident), "--wait=3m"]).json()["state"], "completed");
     let history = run(&["history", &instance]).succeeds();
-    assert!(
-        history.lines().any(|line| line.starts_with("approve") && line.contains(" manager ")),
-        "{history}"
-    );
+    let is_approval = |line: &str| line.starts_with("approve") && line.contains(" manager ");
+    assert!(history.lines().any(is_approval), "{history}");
 }
 
 #[tokio::test]
@@ -76,17 +74,14 @@ async fn an_operator_drains_a_node_and_changes_the_strategy() {
 
 #[tokio::test]
 async fn lists_follow_pages_and_stored_text_cannot_drive_the_terminal() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
+    let cluster = Cluster::with_model(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
     let text = "\u{1b}]0;title\u{7}\u{9b}2J\u{202e}";
     let instance =
         id(&cluster.command(&["start", "p", &format!("{text}={text}"), "--business-key", text]).json());
     for arguments in [&["show", &instance][..], &["instances"], &["instances", "--json"]] {
         let output = cluster.command(arguments).succeeds();
-        assert!(
-            output.contains("title") && !output.contains(['\u{1b}', '\u{7}', '\u{9b}', '\u{202e}']),
-            "{output:?}"
-        );
+        let unsafe_characters = ['\u{1b}', '\u{7}', '\u{9b}', '\u{202e}'];
+        assert!(output.contains("title") && !output.contains(unsafe_characters), "{output:?}");
     }
     assert_eq!(cluster.command(&["show", &instance]).json()["variables"], json!({ text: text }));
 

@@ -67,10 +67,8 @@ fn bash_completes_commands_flags_and_values() {
         (&["rollback", "--dry"], "--dry-run"),
         (&["token", "create", "--log-format", "j"], "json"),
     ] {
-        assert_eq!(
-            Command::new("bash").args(["-c", complete]).arg(script.path()).args(typed).succeeds().trim(),
-            offered
-        );
+        let completed = Command::new("bash").args(["-c", complete]).arg(script.path()).args(typed).succeeds();
+        assert_eq!(completed.trim(), offered);
     }
     for shell in ["zsh", "fish", "elvish", "powershell"] {
         assert!(weir(&["completions", shell]).succeeds().contains("dry-run"));
@@ -79,8 +77,7 @@ fn bash_completes_commands_flags_and_values() {
 
 #[tokio::test]
 async fn the_exit_code_tells_what_went_wrong() {
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
+    let mut cluster = Cluster::with_model(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
     let instance = cluster.start_instance("p", json!({})).await;
     let code = |mut command: Command| command.output().unwrap().status.code().unwrap();
     let elsewhere = format!("--url={}/elsewhere", cluster.url);
@@ -109,9 +106,8 @@ async fn show_draws_the_path_with_its_nodes_people_and_moves() {
     let cluster = Cluster::start().await;
     let _worker = cluster.worker("node-a", &[]).await;
     let work = models::service_task("work", "weir.noop", &[]);
-    cluster
-        .deploy(&models::chain("p", &[&work, r#"<userTask id="draft"/>"#, r#"<userTask id="sign"/>"#]))
-        .await;
+    let elements = [&work, r#"<userTask id="draft"/>"#, r#"<userTask id="sign"/>"#];
+    cluster.deploy(&models::chain("p", &elements)).await;
     let instance = id(&cluster.command(&["start", "p", "--wait=3m"]).json());
     cluster.command(&["next", &instance, "--user=clerk"]).succeeds();
     cluster.command(&["rollback", &instance, "--comment=no\u{1b}[2J\ndate"]).succeeds();

@@ -1,10 +1,8 @@
 //! Workers and servers that die, freeze or lose things.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
-use weir_devcluster::{DataDir, Postgres, RabbitMq, Servers, connect};
-use weir_tests::{Cluster, Gate, Signal, assert_each_ran_once, models, until};
+use weir_devcluster::{DataDir, Postgres, RabbitMq, Servers};
+use weir_tests::{Cluster, Gate, Signal, assert_each_ran_once, models, session, until};
 
 /// Each of the chain's tasks has counted once, and stands once in the history.
 async fn assert_each_transition_once(cluster: &Cluster, instances: &[String], tasks: usize) {
@@ -25,8 +23,7 @@ async fn a_worker_killed_mid_run_loses_nothing_and_commits_nothing_twice() {
     let (cluster, doomed, safe) = (Cluster::start().await, Gate::start(true).await, Gate::start(false).await);
     let mut victim = cluster.worker("victim", &[&doomed.flag()]).await;
     let _survivor = cluster.worker("survivor", &["--slots=8", &safe.flag()]).await;
-    cluster.deploy_chain(10, "0").await;
-    let instances = cluster.start_chains(200).await;
+    let instances = cluster.launch_chains(10, 200).await;
 
     doomed.called(300).await;
     victim.kill();
@@ -40,8 +37,7 @@ async fn a_worker_killed_mid_run_loses_nothing_and_commits_nothing_twice() {
 async fn a_frozen_worker_that_wakes_changes_nothing_and_joins_again() {
     let (cluster, late, prompt) = (Cluster::start().await, Gate::start(false).await, Gate::start(true).await);
     let frozen = cluster.worker("frozen", &[&late.flag()]).await;
-    cluster.deploy_chain(2, "0").await;
-    let mut instances = cluster.start_chains(5).await;
+    let mut instances = cluster.launch_chains(2, 5).await;
     late.called(5).await;
     frozen.signal(Signal::STOP);
     late.set_open(true);
@@ -62,11 +58,10 @@ async fn a_frozen_worker_that_wakes_changes_nothing_and_joins_again() {
 async fn a_placement_that_was_recorded_but_never_sent_is_made_again() {
     let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
     let _worker = cluster.worker("only", &["--slots=1", &gate.flag()]).await;
-    cluster.deploy_chain(1, "0").await;
-    let instances = cluster.start_chains(2).await;
+    let instances = cluster.launch_chains(1, 2).await;
     gate.called(1).await;
 
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = session(cluster.database_url()).await;
     let record = "WITH node AS (UPDATE leases SET placed = placed + 1 RETURNING *)
                   UPDATE jobs SET state = 'placed', node_id = node.node_id, lease = placed
                   FROM node WHERE state = 'ready'";
@@ -81,16 +76,13 @@ async fn a_placement_that_was_recorded_but_never_sent_is_made_again() {
 #[tokio::test]
 async fn a_job_that_kills_every_worker_becomes_an_incident_and_its_neighbours_do_not() {
     let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
-    let folder = tempfile::tempdir().unwrap();
-    let killer = folder.path().join("kill-my-worker");
-    std::fs::write(&killer, "#!/bin/sh\nkill -KILL $PPID").unwrap();
-    std::fs::set_permissions(&killer, PermissionsExt::from_mode(0o700)).unwrap();
-    cluster.deploy(&models::chain("poison", &[models::service_task("task", "poison", &[])])).await;
+    let (_folder, killer) = crate::handlers::running::program("kill -KILL $PPID");
+    cluster.deploy(&models::chain("poison", &[models::service_task("task", "program", &[])])).await;
     cluster.deploy_chain(1, "0").await;
     let poison = cluster.start_instance("poison", json!({})).await;
     let neighbours = cluster.start_chains(2).await;
 
-    let flags = [gate.flag(), format!("--handler=poison=exec:{}", killer.display())];
+    let flags = [gate.flag(), killer];
     let start = || cluster.launcher.worker("phoenix", &flags).unwrap().disposable();
     let mut worker = start();
     let supervise = async || {

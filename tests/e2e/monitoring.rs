@@ -16,10 +16,8 @@ async fn monitored() -> Cluster {
 }
 
 pub async fn first_target(cluster: &Cluster) -> String {
-    format!(
-        "http://{}",
-        scrape_targets(&cluster.url, &cluster.token).await.body[0]["targets"][0].as_str().unwrap()
-    )
+    let targets = scrape_targets(&cluster.url, &cluster.token).await.body;
+    format!("http://{}", targets[0]["targets"][0].as_str().unwrap())
 }
 
 fn has(metrics: &str, samples: &[&str]) -> bool {
@@ -47,20 +45,16 @@ async fn only_a_token_for_the_whole_cluster_sees_what_tenants_have_named() {
     for token in [TOKEN, &cluster.token] {
         until(async || scrape(url, Some(token)).await, |metrics| has(metrics, &named)).await;
     }
-    assert!(has(
-        &scrape(worker, Some(TOKEN)).await,
-        &[r#"weir_job_handler_seconds_count{type="secret-served"} 2"#]
-    ));
+    let served = [r#"weir_job_handler_seconds_count{type="secret-served"} 2"#];
+    assert!(has(&scrape(worker, Some(TOKEN)).await, &served));
 
     let tenant = cluster.post("/tokens", json!({ "tenant": "other", "user": "root", "role": "admin" })).await;
     for token in [None, Some("wrong"), tenant["token"].as_str()] {
         let metrics = scrape(url, token).await + &scrape(worker, token).await;
         let sums =
             ["weir_instances_started_total 2", "weir_open_instances 2", "weir_job_handler_seconds_count 2"];
-        assert!(
-            has(&metrics, &sums) && !metrics.contains("secret") && !metrics.contains("default"),
-            "{metrics}"
-        );
+        assert!(has(&metrics, &sums), "{metrics}");
+        assert!(!metrics.contains("secret") && !metrics.contains("default"), "{metrics}");
     }
     assert_eq!(scrape_targets(url, tenant["token"].as_str().unwrap()).await.status, 403);
     assert_eq!(scrape_targets(url, "wrong").await.status, 401);
@@ -77,19 +71,15 @@ async fn discovery_lists_the_running_workers_that_serve_metrics() {
 
     let _silent = cluster.worker("silent", &[]).await;
     let named = cluster.worker("named", &[LISTEN, "--metrics-advertise=named.example.com:9464"]).await;
-    assert_eq!(
-        listed().await,
-        json!([{ "targets": ["named.example.com:9464"], "labels": { "node": "named" } }])
-    );
+    let targets = json!([{ "targets": ["named.example.com:9464"], "labels": { "node": "named" } }]);
+    assert_eq!(listed().await, targets);
     named.signal(Signal::TERM);
     until(listed, |targets| *targets == json!([])).await;
 
     let _anywhere = cluster.worker("anywhere", &["--metrics-listen=0.0.0.0:0"]).await;
     let target = first_target(&cluster).await;
-    assert!(
-        !target.contains("0.0.0.0") && scrape(&target, None).await.contains("weir_build_info"),
-        "{target}"
-    );
+    assert!(!target.contains("0.0.0.0"), "{target}");
+    assert!(scrape(&target, None).await.contains("weir_build_info"), "{target}");
     assert!(cluster.command(&["health", "--url", &target]).output().unwrap().status.success());
 }
 
@@ -100,21 +90,19 @@ async fn failures_are_counted_once_and_logged_with_the_ids_that_the_api_shows() 
     let _worker = cluster.worker("a", &[LISTEN, &handler.flag("print")]).await;
     cluster.deploy(&models::chain("p", &[models::service_task("task", "print", &[])])).await;
     let instance = cluster.start_instance("p", json!({})).await;
-    let incident = cluster.until("/incidents", |list| list["items"] != json!([])).await["items"][0].take();
+    let incident = cluster.until_listed("/incidents").await.remove(0);
 
-    let (worker, counts) = (
-        first_target(&cluster).await,
-        [
-            r#"weir_job_failures_total{type="print"} 3"#,
-            r#"weir_incidents_raised_total{tenant="default",process="p"} 1"#,
-            r#"weir_job_attempts_total{outcome="failed"} 3"#,
-        ],
-    );
+    let worker = first_target(&cluster).await;
+    let counts = [
+        r#"weir_job_failures_total{type="print"} 3"#,
+        r#"weir_incidents_raised_total{tenant="default",process="p"} 1"#,
+        r#"weir_job_attempts_total{outcome="failed"} 3"#,
+    ];
     until(async || scrape(&worker, Some(TOKEN)).await, |metrics| has(metrics, &counts)).await;
     // A dispatcher fires the timer that ends the pause before a retry.
     let open = ["weir_open_incidents 1", "weir_job_retries_total 2"];
     until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &open)).await;
-    cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
+    cluster.act(&instance, "finish").await;
     let ended = [r#"weir_instances_ended_total{state="cancelled"} 1"#, "weir_open_incidents 0"];
     until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &ended)).await;
 
@@ -124,10 +112,8 @@ async fn failures_are_counted_once_and_logged_with_the_ids_that_the_api_shows() 
     let ids: Vec<_> =
         lines.iter().map(|line| json!([line["job"], line["attempt"], line["incident"]])).collect();
     let job = &handler.calls()[0]["id"];
-    assert_eq!(
-        json!(ids),
-        json!([[job, 1, null], [job, 2, null], [job, 3, null], [null, null, incident["id"]]])
-    );
+    let expected = json!([[job, 1, null], [job, 2, null], [job, 3, null], [null, null, incident["id"]]]);
+    assert_eq!(json!(ids), expected);
     assert_eq!(lines[3]["cause"], incident["message"]);
 }
 
@@ -157,8 +143,7 @@ async fn there_is_an_end_to_the_series_that_users_can_cause() {
 #[tokio::test]
 async fn an_external_workers_failure_is_counted_and_logged_unless_it_is_refused() {
     let cluster = Cluster::start().await;
-    cluster.deploy_chain(1, "0").await;
-    cluster.start_chains(1).await;
+    cluster.launch_chains(1, 1).await;
     let post = async |path: &str, body: Value| {
         let request =
             reqwest::Client::new().post(format!("{}/engine-rest/external-task/{path}", cluster.url));

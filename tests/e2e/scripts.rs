@@ -13,10 +13,6 @@ fn script_task(source: &str) -> String {
     )
 }
 
-fn has_items(list: &Value) -> bool {
-    list.as_array().is_some_and(|items| !items.is_empty())
-}
-
 #[tokio::test]
 async fn scripts_run_in_tasks_conditions_mappings_and_listeners() {
     let cluster = Cluster::start().await;
@@ -52,7 +48,7 @@ async fn scripts_run_in_tasks_conditions_mappings_and_listeners() {
         r#"{"big": 99999999999999999999, "order": {"price": 19.90, "note": "a\u0000b", "lines": [1]}}"#;
     let instance = cluster.start_instance("scripts", exact(variables)).await;
 
-    let task = cluster.until("/tasks", |tasks| has_items(&tasks["items"])).await["items"][0].clone();
+    let task = cluster.until_listed("/tasks").await.remove(0);
     assert_eq!(task["assignee"], "user2");
     cluster.post(&format!("/tasks/{}/complete", id(&task)), json!({})).await;
 
@@ -62,7 +58,6 @@ async fn scripts_run_in_tasks_conditions_mappings_and_listeners() {
 
 #[tokio::test]
 async fn a_listener_gathers_the_result_of_each_call_in_a_parallel_loop() {
-    let cluster = Cluster::start().await;
     let square = r#"<serviceTask id="work" camunda:expression="${n * n}" camunda:resultVariable="square"/>"#;
     let calls = r#"<callActivity id="ask" calledElement="square"><extensionElements>
             <camunda:in source="n" target="n"/><camunda:out source="square" target="square"/>
@@ -70,7 +65,7 @@ async fn a_listener_gathers_the_result_of_each_call_in_a_parallel_loop() {
                 <camunda:script scriptFormat="javascript">squares[n] = square</camunda:script>
             </camunda:executionListener></extensionElements>
         <multiInstanceLoopCharacteristics camunda:collection="numbers" camunda:elementVariable="n"/></callActivity>"#;
-    cluster.deploy(&chain("square", &[square])).await;
+    let cluster = Cluster::with_model(&chain("square", &[square])).await;
     cluster.deploy(&chain("gather", &[calls])).await;
     let numbers: Vec<u32> = (0..40).collect();
     let instance =
@@ -90,8 +85,7 @@ async fn a_script_that_is_stuck_in_a_built_in_function_is_stopped_and_others_go_
     cluster.deploy(&chain("search", &[script_task("'a'.repeat(2 * n).indexOf('a'.repeat(n) + 'b')")])).await;
 
     let stuck = cluster.start_instance("search", json!({"n": 5_000_000})).await;
-    let stuck =
-        cluster.until(&format!("/instances/{stuck}"), |instance| has_items(&instance["incidents"])).await;
+    let stuck = cluster.settled(&stuck).await;
     assert!(stuck["incidents"][0]["message"].as_str().unwrap().contains("time limit"), "{stuck}");
 
     let quick = cluster.start_instance("search", json!({"n": 5})).await;
@@ -130,9 +124,7 @@ async fn a_script_reads_large_variables_that_it_does_not_name() {
         cluster.deploy(&chain("unnamed", &[task])).await;
         let instance = cluster.start_instance("unnamed", variables.clone()).await;
         let ended = &cluster.completed(&instance).await["variables"];
-        assert_eq!(
-            (&ended["result"], &ended["count"], &ended["large"]),
-            (&result, &json!(1), &variables["large"])
-        );
+        let seen = (&ended["result"], &ended["count"], &ended["large"]);
+        assert_eq!(seen, (&result, &json!(1), &variables["large"]));
     }
 }

@@ -13,8 +13,7 @@ fn file(content: &str) -> NamedTempFile {
 
 #[tokio::test]
 async fn a_flag_wins_over_a_variable_over_a_table_over_a_key() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
+    let cluster = Cluster::with_model(&models::chain("p", &[r#"<userTask id="t"/>"#])).await;
     let keys =
         format!("\u{feff}url = '{}'\r\ntoken = '{}'\r\nbusiness_key = 'key'\r\n", cluster.url, cluster.token);
     let (plain, with_table) =
@@ -45,9 +44,8 @@ async fn a_repeatable_flag_takes_a_list() {
     let _first = cluster.worker("first", &[]).await;
     cluster.launcher.variables = vec![("WEIR_HANDLER".into(), "c=weir.noop, d=weir.noop".into())];
     let _second = cluster.worker("second", &[]).await;
-    cluster
-        .deploy(&models::chain("p", &["a", "b", "c", "d"].map(|name| models::service_task(name, name, &[]))))
-        .await;
+    let tasks = ["a", "b", "c", "d"].map(|name| models::service_task(name, name, &[]));
+    cluster.deploy(&models::chain("p", &tasks)).await;
     cluster.completed(&cluster.start_instance("p", serde_json::json!({})).await).await;
 }
 

@@ -38,11 +38,7 @@ impl Home {
         command
     }
 
-    /// `weir up`, as the owner.
-    fn command(&self, flags: &[&str]) -> Command {
-        self.server("up", flags)
-    }
-
+    /// `weir up` or `weir serve`, as the owner.
     fn server(&self, name: &str, flags: &[&str]) -> Command {
         let mut command = Command::new(program());
         if rustix::process::geteuid().is_root() {
@@ -52,10 +48,6 @@ impl Home {
         command.env_clear().envs(weir(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.args([name, "--listen=127.0.0.1:0", "--log=error"]).args(flags).env("HOME", self.0.path());
         command
-    }
-
-    async fn up(&self, flags: &[&str]) -> Process {
-        self.start("up", flags).await
     }
 
     async fn start(&self, name: &str, flags: &[&str]) -> Process {
@@ -104,10 +96,10 @@ fn mode(path: &Path) -> u32 {
 async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
     let home = Home::new();
     let flags = ["--workers=2", "--handler=mail=weir.noop"];
-    let mut up = home.up(&flags).await;
+    let mut up = home.start("up", &flags).await;
     home.client(&["deploy", INVOICE]).succeeds();
     let instance = id(&home.client(&["start", "invoice", "--wait=3m"]).json());
-    assert!(home.command(&[]).fails().contains("another `weir up` or `weir serve` is using"));
+    assert!(home.server("up", &[]).fails().contains("another `weir up` or `weir serve` is using"));
 
     let [url, token] =
         ["url", "metrics-token"].map(|name| std::fs::read_to_string(home.data().join(name)).unwrap());
@@ -133,12 +125,12 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
         assert!(home.client(&["up", "--listen=127.0.0.1:0"]).fails().contains("belongs to another user"));
     }
 
-    let mut up = home.up(&flags).await;
+    let mut up = home.start("up", &flags).await;
     assert_eq!(home.client(&["show", &instance]).json()["active"], json!(["await"]));
     let processes = family(up.id(), &running());
     up.kill();
 
-    let mut up = home.up(&flags).await;
+    let mut up = home.start("up", &flags).await;
     all_gone(&processes).await;
     home.client(&["message", "paid", "--instance", &instance]).succeeds();
     assert_eq!(home.client(&["show", &instance]).json()["state"], "completed");
@@ -150,8 +142,9 @@ async fn a_cluster_is_private_leaves_nothing_running_and_keeps_its_data() {
 async fn given_servers_are_used_and_a_crashed_worker_is_replaced() {
     let (home, shared) = (Home::new(), servers::shared());
     let database = ScratchDatabase::create(&shared.database_url).await.unwrap();
-    let mut up =
-        home.up(&["--workers=1", "--database-url", &database.url, "--amqp-url", &shared.amqp_url]).await;
+    let mut up = home
+        .start("up", &["--workers=1", "--database-url", &database.url, "--amqp-url", &shared.amqp_url])
+        .await;
     assert!(!home.data().join("postgres").exists() && !home.data().join("rabbitmq").exists());
 
     let node = async || home.client(&["nodes"]).json()["items"][0].clone();
@@ -186,10 +179,8 @@ fn the_demo_runs_its_orders_on_three_workers_and_cleans_up() {
     let folder = tempfile::tempdir().unwrap();
     let output = weir(&["demo"]).env("TMPDIR", folder.path()).succeeds();
     assert!(output.contains("300 orders completed"), "{output}");
-    let tasks = output
-        .lines()
-        .filter(|line| line.starts_with("worker-"))
-        .filter_map(|line| line.split_whitespace().nth(1));
+    let workers = output.lines().filter(|line| line.starts_with("worker-"));
+    let tasks = workers.filter_map(|line| line.split_whitespace().nth(1));
     assert_eq!(tasks.map(|count| count.parse::<u32>().unwrap()).sum::<u32>(), 1_200);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

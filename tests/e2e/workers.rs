@@ -7,7 +7,9 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use weir_tests::{Cluster, Gate, Handler, Signal, assert_each_ran_once, id, models, until};
+use weir_tests::{
+    Cluster, Gate, Handler, Printed, Signal, assert_each_ran_once, assert_fields, models, until,
+};
 
 #[tokio::test]
 async fn a_thousand_joins_finish_on_three_workers_with_no_handler_run_twice() {
@@ -57,13 +59,11 @@ async fn a_failing_url_is_retried_then_raises_an_incident_that_can_be_retried() 
     let instance = cluster.start_instance("order", json!({ "total": 5 })).await;
     let stuck = cluster.until(&format!("/instances/{instance}"), |seen| seen["incidents"] != json!([])).await;
     let message = stuck["incidents"][0]["message"].as_str().unwrap();
-    assert!(
-        message.contains("502") && message.contains("out of paper") && !message.contains("hunter2"),
-        "{message}"
-    );
+    assert!(message.contains("502") && message.contains("out of paper"), "{message}");
+    assert!(!message.contains("hunter2"), "{message}");
 
     is_mended.store(true, Ordering::Relaxed);
-    cluster.post(&format!("/incidents/{}/retry", id(&stuck["incidents"][0])), json!({})).await;
+    cluster.retry(&stuck["incidents"][0]).await;
     assert_eq!(cluster.completed(&instance).await["variables"]["receipt"], "ü\u{0}");
     let calls = handler.calls();
     let expected = |attempt| {
@@ -81,10 +81,7 @@ async fn a_job_that_nobody_serves_waits_visibly_until_somebody_does() {
     let instances = cluster.start_chains(3).await;
 
     let backlog = cluster.list("/backlog").await;
-    assert_eq!(
-        json!([backlog[0]["type"], backlog[0]["jobs"], backlog[0]["served"]]),
-        json!(["work", 3, false])
-    );
+    assert_fields(&backlog[0], json!({ "type": "work", "jobs": 3, "served": false }));
     let metrics = weir_tests::scrape(&cluster.url, Some(&cluster.token)).await;
     for series in
         ["weir_backlog_jobs 3", "weir_type_backlog_jobs{type=\"work\"} 3", "weir_backlog_age_seconds "]
@@ -94,10 +91,8 @@ async fn a_job_that_nobody_serves_waits_visibly_until_somebody_does() {
 
     let _sleeper = cluster.worker("sleeper", &["--handler=work=weir.sleep"]).await;
     let timing = cluster.completed(&instances[2]).await["timing"].take();
-    assert!(
-        timing["handlerMs"].as_f64() >= Some(30.0) && timing["queueWaitMs"].as_f64() > Some(0.0),
-        "{timing}"
-    );
+    assert!(timing["handlerMs"].as_f64() >= Some(30.0), "{timing}");
+    assert!(timing["queueWaitMs"].as_f64() > Some(0.0), "{timing}");
     assert_eq!(cluster.figure("other", "completed").await, 0);
 }
 
@@ -106,11 +101,10 @@ async fn a_slow_job_is_not_run_again_and_one_cancelled_in_the_queue_is_not_run_a
     let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
     cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
     let _worker = cluster.worker("only", &["--slots=1", &gate.flag()]).await;
-    cluster.deploy_chain(1, "0").await;
-    let instances = cluster.start_chains(3).await;
+    let instances = cluster.launch_chains(1, 3).await;
     cluster.until_node("only", |node| node["running"] == 1 && node["queued"] == 2).await;
 
-    cluster.post(&format!("/instances/{}/finish", instances[1]), json!({})).await;
+    cluster.act(&instances[1], "finish").await;
     // Longer than a node may be silent.
     tokio::time::sleep(Duration::from_secs(8)).await;
     gate.set_open(true);
@@ -139,8 +133,7 @@ async fn sigterm_gives_waiting_jobs_back_and_lets_running_ones_end() {
     let (cluster, slow, quick) = (Cluster::start().await, Gate::start(false).await, Gate::start(true).await);
     cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
     let mut leaving = cluster.worker("leaving", &["--slots=2", &slow.flag()]).await;
-    cluster.deploy_chain(1, "0").await;
-    cluster.start_chains(10).await;
+    cluster.launch_chains(1, 10).await;
     cluster.until_node("leaving", |node| node["running"] == 2 && node["queued"] == 8).await;
     let _staying = cluster.worker("staying", &[&quick.flag()]).await;
 
@@ -172,15 +165,8 @@ async fn a_worker_that_cannot_start_says_why_and_keeps_its_passwords() {
         (format!("--database-url=postgres://u:hunter2@{closed}/d"), format!("{closed}: Connection refused")),
         (format!("--amqp-url=amqp://u:hunter2@{closed}"), format!("RabbitMQ at {closed}")),
     ] {
-        let servers = &cluster.launcher.servers;
-        let mut command = cluster.command(&["worker", &flag]);
-        command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
-        let output = command.output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            !output.status.success() && said.contains(&expected) && !said.contains("hunter2"),
-            "{flag}: {said}"
-        );
+        let said = cluster.server("worker").arg(&flag).fails();
+        assert!(said.contains(&expected) && !said.contains("hunter2"), "{flag}: {said}");
     }
     assert_eq!(cluster.list("/nodes").await.len(), 1);
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use weir_devcluster::{Launcher, Process, ScratchDatabase, Servers, secret, wait_for_worker};
 
-use crate::{Api, program, servers, weir};
+use crate::{Api, execute, program, servers, weir};
 
 /// How the name of a node begins that only comes with a dispatcher in the mode `weir serve`.
 const DRAINED_NODE: &str = "with-dispatcher-";
@@ -32,6 +32,13 @@ impl Cluster {
     /// A cluster with no workers yet.
     pub async fn start() -> Self {
         Self::on(servers::shared()).await
+    }
+
+    /// The same with this model deployed.
+    pub async fn with_model(model: &str) -> Self {
+        let cluster = Self::start().await;
+        cluster.deploy(model).await;
+        cluster
     }
 
     /// The same with these variables for every process.
@@ -68,6 +75,15 @@ impl Cluster {
         self.dispatcher = self.another_dispatcher().await;
     }
 
+    pub fn database_url(&self) -> &str {
+        &self.launcher.servers.database_url
+    }
+
+    /// Runs SQL on its database, as [`execute`] does.
+    pub async fn execute(&self, statements: &str) -> tokio_postgres::Client {
+        execute(self.database_url(), statements).await
+    }
+
     /// What all of its processes have logged.
     pub fn logs(&self) -> String {
         let files = std::fs::read_dir(self.logs.path()).into_iter().flatten().flatten();
@@ -92,6 +108,14 @@ impl Cluster {
     /// Starts a `weir serve` on the cluster's database.
     pub async fn serve(&self, name: &str, flags: &[&str]) -> Dispatcher {
         Dispatcher::new(self.launcher.serve(name, flags).await, &self.launcher)
+    }
+
+    /// A `weir dispatcher` or `weir worker` on the cluster's servers, to be run to its failure.
+    pub fn server(&self, role: &str) -> Command {
+        let mut command = weir(&[role]);
+        command.envs(self.launcher.servers.variables()).env("WEIR_ADMIN_TOKEN", &self.token);
+        command.env("WEIR_LISTEN", "127.0.0.1:0").env("WEIR_NAME", "doomed");
+        command
     }
 
     /// A `weir` command that is a client of this cluster.

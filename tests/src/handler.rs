@@ -7,12 +7,13 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
 pub struct Handler {
     pub url: String,
     calls: Arc<Mutex<Vec<Value>>>,
-    server: JoinHandle<std::io::Result<()>>,
+    /// Dropping it stops the server.
+    _server: JoinSet<std::io::Result<()>>,
 }
 
 impl Handler {
@@ -29,8 +30,8 @@ impl Handler {
             let answering = answer(job);
             async { answering.await.into_response() }
         };
-        let server = tokio::spawn(axum::serve(listener, Router::new().route("/", post(serve))).into_future());
-        Self { url, calls, server }
+        let server = axum::serve(listener, Router::new().route("/", post(serve))).into_future();
+        Self { url, calls, _server: JoinSet::from_iter([server]) }
     }
 
     /// The worker's flag that sends jobs of a type here.
@@ -41,11 +42,5 @@ impl Handler {
     /// The jobs so far, in the order in which they arrived.
     pub fn calls(&self) -> Vec<Value> {
         self.calls.lock().expect("no holder panics").clone()
-    }
-}
-
-impl Drop for Handler {
-    fn drop(&mut self) {
-        self.server.abort();
     }
 }

@@ -23,8 +23,7 @@ impl Producer {
     }
 
     pub async fn at(amqp_url: &str, api: &Api) -> Self {
-        let connection = Connection::connect(amqp_url, ConnectionProperties::default()).await.unwrap();
-        let channel = connection.create_channel().await.unwrap();
+        let (connection, channel) = amqp_channel(amqp_url).await;
         channel.confirm_select(Default::default()).await.unwrap();
         Self { channel, queues: api.get("/start-queue").await, _connection: connection }
     }
@@ -71,4 +70,10 @@ impl Producer {
         let letters = letters.await.unwrap().take(count).try_collect();
         tokio::time::timeout(PATIENCE, letters).await.unwrap().unwrap()
     }
+}
+
+pub async fn amqp_channel(url: &str) -> (Connection, Channel) {
+    let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
+    let channel = connection.create_channel().await.unwrap();
+    (connection, channel)
 }

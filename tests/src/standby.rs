@@ -4,9 +4,9 @@ use std::process::Command;
 
 use reqwest::Url;
 use tempfile::TempDir;
-use weir_devcluster::{DataDir, Postgres, connect};
+use weir_devcluster::{DataDir, Postgres};
 
-use crate::until;
+use crate::{alter_system, select, until};
 
 /// Dropping it kills the server and removes its data.
 pub struct Standby {
@@ -19,7 +19,8 @@ impl Standby {
     pub async fn of(primary_url: &str) -> Self {
         let folder = crate::folder_on_disk("weir-standby-");
         let dir = DataDir::open(folder.path()).expect("the folder is free");
-        let programs = ask(primary_url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").await;
+        let programs =
+            select(primary_url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").await.remove(0);
         let script = r#""$0/pg_basebackup" -d "$1" -D postgres -R -c fast --no-sync &&
             printf %s "$2" >postgres-password"#;
         let url = Url::parse(primary_url).expect("the URL is valid");
@@ -40,26 +41,13 @@ impl Standby {
     pub async fn make_synchronous(&self, primary_url: &str) {
         alter_system(primary_url, "synchronous_standby_names = '*'").await;
         let streaming = "SELECT count(*)::text FROM pg_stat_replication WHERE sync_state = 'sync'";
-        until(async || ask(primary_url, streaming).await, |count| count == "1").await;
-        let position = ask(primary_url, "SELECT pg_current_wal_flush_lsn()::text").await;
+        until(async || select(primary_url, streaming).await, |count| count == &["1"]).await;
+        let position = select(primary_url, "SELECT pg_current_wal_flush_lsn()::text").await.remove(0);
         let has_it = format!("SELECT (pg_last_wal_replay_lsn() >= '{position}')::text");
-        until(async || ask(&self.server.url, &has_it).await, |answer| answer == "true").await;
+        until(async || select(&self.server.url, &has_it).await, |answer| answer == &["true"]).await;
     }
 
     pub async fn promote(&self) {
-        assert_eq!(ask(&self.server.url, "SELECT pg_promote(true, 180)::text").await, "true");
+        assert_eq!(select(&self.server.url, "SELECT pg_promote(true, 180)::text").await, ["true"]);
     }
-}
-
-/// Changes a setting of a running server, for its open sessions too.
-pub async fn alter_system(url: &str, setting: &str) {
-    let client = connect(url).await.expect("the server is up");
-    for statement in [&format!("ALTER SYSTEM SET {setting}"), "SELECT pg_reload_conf()"] {
-        client.batch_execute(statement).await.expect("the setting is valid");
-    }
-}
-
-async fn ask(url: &str, query: &str) -> String {
-    let client = connect(url).await.expect("the server is up");
-    client.query_one(query, &[]).await.expect("the query is valid").get(0)
 }

@@ -63,6 +63,12 @@ impl Api {
         self.start_batch("chain", vec![json!({}); count]).await
     }
 
+    /// Deploys a chain of this many tasks that take no time, and starts instances of it.
+    pub async fn launch_chains(&self, tasks: usize, count: usize) -> Vec<String> {
+        self.deploy_chain(tasks, "0").await;
+        self.start_chains(count).await
+    }
+
     pub async fn node(&self, name: &str) -> Value {
         self.list("/nodes").await.into_iter().find(|node| node["name"] == name).unwrap_or_default()
     }

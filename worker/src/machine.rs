@@ -55,10 +55,8 @@ impl Machine {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
         let cores = self.system.cpus().iter().enumerate();
-        let shares: Vec<f64> = cores
-            .filter(|(index, _)| allowed.is_none_or(|list| lists_core(list, *index)))
-            .map(|(_, core)| f64::from(core.usage()) / 100.0)
-            .collect();
+        let ours = cores.filter(|(index, _)| allowed.is_none_or(|list| lists_core(list, *index)));
+        let shares: Vec<f64> = ours.map(|(_, core)| f64::from(core.usage()) / 100.0).collect();
         shares.iter().sum::<f64>() / shares.len().max(1) as f64
     }
 }

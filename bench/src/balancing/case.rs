@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 use weir_client::cluster::BalancingChange;
 
-use crate::measure::cores;
+use crate::measure::{cores, name};
 
 /// A worker of speed 1 needs a task's nominal time for it.
 const EQUAL: [f64; 3] = [1.0; 3];
@@ -102,11 +102,6 @@ impl Contender {
         };
         BalancingChange { strategy: name(&strategy), oldest_first, ..BalancingChange::default() }
     }
-}
-
-/// A case's or a contender's name on the command line.
-pub fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }
 
 pub fn description(case: Case) -> String {

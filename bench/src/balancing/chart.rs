@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::Context;
 use plotters::prelude::*;
 
-use super::case::{Case, name};
+use super::case::Case;
 use super::run::Outcome;
 use super::summary::{Spread, grouped};
+use crate::measure::name;
 
 /// Told apart with the common kinds of colour blindness, in the order of `Contender`.
 const COLOURS: [RGBColor; 9] = [
@@ -28,12 +29,9 @@ pub fn draw(outcomes: &[Outcome], path: &Path) -> anyhow::Result<()> {
     let point = |(instances, runs): (usize, Vec<&Outcome>)| {
         (instances, Spread::of(&runs, |run| run.delay_ms.mean / 1e3).mean)
     };
-    let lines: Vec<(_, Vec<_>)> = grouped(bursts, |outcome| outcome.run.strategy)
-        .into_iter()
-        .map(|(strategy, runs)| {
-            (strategy, grouped(runs, |outcome| outcome.run.instances).into_iter().map(point).collect())
-        })
-        .collect();
+    let line = |runs| Vec::from_iter(grouped(runs, |outcome| outcome.run.instances).into_iter().map(point));
+    let by_strategy = grouped(bursts, |outcome| outcome.run.strategy);
+    let lines = Vec::from_iter(by_strategy.into_iter().map(|(strategy, runs)| (strategy, line(runs))));
     let points = || lines.iter().flat_map(|(_, points)| points.iter().copied());
     let counts = points().map(|(count, _)| count);
     let (fewest, most) = counts.clone().min().zip(counts.max()).context("there is nothing to draw")?;

@@ -3,7 +3,6 @@
 mod case;
 pub mod chart;
 mod pinning;
-
 mod run;
 mod schedule;
 mod service;
@@ -13,9 +12,9 @@ mod workload;
 use anyhow::Context;
 use clap::ValueEnum;
 
-use crate::measure::{Latency, cores, progress_bar};
+use crate::measure::{Latency, cores, name, progress_bar};
 use crate::testbed::Testbed;
-pub use case::{Case, Contender, description, name};
+pub use case::{Case, Contender, description};
 use run::{Outcome, Run};
 
 /// The chart has this many instance counts, evenly spaced.
@@ -96,9 +95,8 @@ impl Experiment {
         let mut rounds: Vec<_> =
             seeds.flat_map(|seed| cases.iter().map(move |&case| (case, instances, seed))).collect();
         if self.has_chart() {
-            rounds.extend(
-                (1..CHART_POINTS).rev().map(|step| (Case::D, instances * step / CHART_POINTS, first_seed)),
-            );
+            let smaller = (1..CHART_POINTS).rev().map(|step| instances * step / CHART_POINTS);
+            rounds.extend(smaller.map(|instances| (Case::D, instances, first_seed)));
         }
         let mean_task_ms = self.task_ms.into();
         let round = |(case, instances, seed)| {

@@ -61,12 +61,8 @@ impl Run {
         drop(hog);
 
         let instances = cluster.instances_of("work").await?;
-        ensure!(
-            instances.len() == self.instances,
-            "{} of {} instances exist",
-            instances.len(),
-            self.instances
-        );
+        let found = instances.len();
+        ensure!(found == self.instances, "{found} of {} instances exist", self.instances);
         let (calls, jobs) = (service.calls(), self.instances * TASKS);
         ensure!(self.burns() || calls == jobs, "handlers ran {calls} times for {jobs} jobs");
         let delay_ms = Latency::of(instances.iter().map(lifetime).collect::<anyhow::Result<Vec<_>>>()?)?;

@@ -10,14 +10,15 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde::Deserialize;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
 use super::case::SLOWDOWN;
 
 pub struct Service {
     url: String,
     shared: Arc<Shared>,
-    server: JoinHandle<std::io::Result<()>>,
+    /// Dropping it stops the server.
+    _server: JoinSet<std::io::Result<()>>,
 }
 
 struct Shared {
@@ -44,7 +45,7 @@ impl Service {
         let shared = Arc::new(Shared { speeds, first_is_slow: false.into(), calls: 0.into() });
         let router = Router::new().route("/{node}", post(work)).with_state(shared.clone());
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        Ok(Self { url, shared, server: tokio::spawn(axum::serve(listener, router).into_future()) })
+        Ok(Self { url, shared, _server: JoinSet::from_iter([axum::serve(listener, router).into_future()]) })
     }
 
     pub fn url(&self, node: usize) -> String {
@@ -72,10 +73,4 @@ async fn work(
     }
     tokio::time::sleep(Duration::from_millis(job.variables.ms.into()).div_f64(speed)).await;
     "{}"
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        self.server.abort();
-    }
 }

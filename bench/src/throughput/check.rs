@@ -16,11 +16,8 @@ pub async fn results(cluster: &Cluster, key: &str, count: usize) -> anyhow::Resu
     let mut instances = cluster.instances_of(key).await?;
     let number = |instance: &Instance| instance.variables.get("number")?.as_u64();
     instances.sort_by_cached_key(number);
-    ensure!(
-        instances.iter().map(number).eq((0..count as u64).map(Some)),
-        "the {} stored instances are not the {count} that were started",
-        instances.len()
-    );
+    let (stored, are_ours) = (instances.len(), instances.iter().map(number).eq((0..count as u64).map(Some)));
+    ensure!(are_ours, "the {stored} stored instances are not the {count} that were started");
     let bar = &progress_bar("histories", count);
     let check = |instance: Instance| async move {
         let history = cluster.client.all(instances::history(&instance.id)).await?;
@@ -48,12 +45,9 @@ mod tests {
     #[test]
     fn a_missing_repeated_or_unplaced_task_is_noticed() {
         let ids = ["start".into()].into_iter().chain(task_ids()).chain(["end".into()]);
-        let whole: Vec<_> = ids
-            .map(|id| {
-                json!({ "elementId": id, "state": "completed", "node": "a",
-"startedAt": "2026-01-01T00:00:00Z", "rolledBack": false })
-            })
-            .collect();
+        let at = "2026-01-01T00:00:00Z";
+        let visit = |id: String| json!({ "elementId": id, "state": "completed", "node": "a", "startedAt": at, "rolledBack": false });
+        let whole = Vec::from_iter(ids.map(visit));
         let is_whole = |visits: &[Value]| is_whole(&serde_json::from_value::<Vec<_>>(visits.into()).unwrap());
         assert!(is_whole(&whole));
         assert!(!is_whole(&[&whole[..3], &whole[4..]].concat()));

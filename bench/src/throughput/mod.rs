@@ -11,7 +11,7 @@ use anyhow::ensure;
 use serde::Serialize;
 use weir_devcluster::{Process, connect};
 
-use crate::measure::{Latency, cores};
+use crate::measure::{Latency, cores, name};
 use crate::models::{chain, service_task};
 use crate::testbed::{Cluster, Testbed};
 
@@ -86,11 +86,8 @@ pub struct PeakMemory {
 
 impl Workload {
     pub async fn measure(&self, testbed: &Testbed, peer: Option<&Path>) -> anyhow::Result<Report> {
-        let before_batch = self.mode.iter().take_while(|mode| **mode != Mode::Batch);
-        ensure!(
-            before_batch.copied().all(|mode| mode != Mode::Paced),
-            "the mode paced needs batch before it"
-        );
+        let mut before_batch = self.mode.iter().take_while(|mode| **mode != Mode::Batch);
+        ensure!(before_batch.all(|mode| *mode != Mode::Paced), "the mode paced needs batch before it");
         let (mut cluster, workers) =
             (testbed.open(self.one_process).await?, if self.one_process { 0 } else { self.workers });
         for _ in 0..workers {
@@ -160,11 +157,12 @@ impl Workload {
                 client_times.iter().zip(lifetimes).map(|(start, lifetime)| start + lifetime).collect()
             }
         };
+        let activities_per_second = (count * TASKS) as f64 / seconds;
         Ok(Phase {
             mode,
             instances: count,
             seconds,
-            activities_per_second: (count * TASKS) as f64 / seconds,
+            activities_per_second,
             latency_ms: Latency::of(latencies)?,
         })
     }
@@ -182,19 +180,12 @@ fn task_ids() -> impl Iterator<Item = String> {
 fn peak_memory(process: &Process) -> Option<PeakMemory> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
-    Some(PeakMemory {
-        process: process.name().into(),
-        mebibytes: kibibytes.trim().parse::<u64>().ok()? / 1024,
-    })
+    let mebibytes = kibibytes.trim().parse::<u64>().ok()? / 1024;
+    Some(PeakMemory { process: process.name().into(), mebibytes })
 }
 
 impl std::fmt::Display for Mode {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(match self {
-            Self::Batch => "batch",
-            Self::Single => "single",
-            Self::Alone => "alone",
-            Self::Paced => "paced",
-        })
+        formatter.write_str(&name(self))
     }
 }

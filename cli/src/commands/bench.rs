@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use serde_json::json;
 use weir_bench::balancing::summary::{Spread, Summary};
-use weir_bench::balancing::{self, Case, Contender, description, name};
+use weir_bench::balancing::{self, Case, Contender, description};
+use weir_bench::measure::name;
 use weir_bench::queries::{self, Timing};
 use weir_bench::testbed::Testbed;
 use weir_bench::throughput::{Mode, Report, Workload};
@@ -69,6 +70,10 @@ impl Setting {
     async fn testbed(&self) -> anyhow::Result<Testbed> {
         progress::spin(progress::SERVERS, Testbed::start(&self.servers.given())).await
     }
+
+    fn print(&self, json: serde_json::Value, text: String) -> Result<(), terminal::Closed> {
+        terminal::print(if self.json { terminal::json(&json) } else { text })
+    }
 }
 
 impl Args {
@@ -85,28 +90,17 @@ impl Benchmark {
         match self {
             Self::Throughput { workload, peer, setting } => {
                 let report = workload.measure(&setting.testbed().await?, peer.as_deref()).await?;
-                terminal::print(if setting.json {
-                    terminal::json(&json!(report))
-                } else {
-                    summary(&report)
-                })?;
+                setting.print(json!(report), summary(&report))?;
             }
             Self::Queries { dataset, setting } => {
                 let timings = dataset.measure(&setting.testbed().await?).await?;
-                terminal::print(match setting.json {
-                    true => terminal::json(&json!({ "items": timings })),
-                    false => search_table(&timings).to_string(),
-                })?;
+                setting.print(json!({ "items": timings }), search_table(&timings).to_string())?;
             }
             Self::Balancing { experiment, chart, setting } => {
                 let outcomes = experiment.run(&setting.testbed().await?).await?;
-                terminal::print(match setting.json {
-                    true => terminal::json(&json!({ "items": outcomes })),
-                    false => {
-                        let cases = balancing::summary::by_case(&outcomes, experiment.instances.into());
-                        Vec::from_iter(cases.iter().map(case_table)).join("\n\n")
-                    }
-                })?;
+                let cases = balancing::summary::by_case(&outcomes, experiment.instances.into());
+                let tables = Vec::from_iter(cases.iter().map(case_table));
+                setting.print(json!({ "items": outcomes }), tables.join("\n\n"))?;
                 if experiment.has_chart() {
                     balancing::chart::draw(&outcomes, &chart)?;
                     eprintln!("The chart is in {}", chart.display());
@@ -122,14 +116,9 @@ fn summary(report: &Report) -> String {
     let mut table =
         Table::new(["STARTS", "INSTANCES", "ACTIVITIES/S", "P50 ms", "P90 ms", "P99 ms", "MAX ms"]);
     for phase in phases {
-        let counts = [
-            phase.mode.to_string(),
-            phase.instances.to_string(),
-            format!("{:.0}", phase.activities_per_second),
-        ];
-        let latency = phase.latency_ms;
+        let (rate, latency) = (format!("{:.0}", phase.activities_per_second), phase.latency_ms);
         let times = [latency.p50, latency.p90, latency.p99, latency.max].map(|time| format!("{time:.1}"));
-        table.row(counts.into_iter().chain(times));
+        table.row([phase.mode.to_string(), phase.instances.to_string(), rate].into_iter().chain(times));
     }
     let mut text = format!(
         "{cores} cores, {workers} workers, Postgres {postgres} with fsync {fsync}. Every instance's result is right.\n\n{table}\n"

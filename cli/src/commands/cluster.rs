@@ -7,22 +7,12 @@ use weir_client::{Client, Error};
 
 use crate::flags::remote::{DEFAULT_URL, Remote};
 use crate::flags::servers::DataFlag;
-use crate::output::table::{Columns, Table, cell};
+use crate::output::table::{Columns, Table, cell, columns};
 use crate::output::terminal;
 
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
-const NODE_COLUMNS: Columns<Node> = &[
-    ("NAME", |it| cell(&it.name)),
-    ("STATE", |it| cell(&it.state)),
-    ("CLASS", |it| cell(&it.load_class)),
-    ("LOAD", |it| cell(&it.load)),
-    ("SLOTS", |it| cell(&it.slots)),
-    ("RUNNING", |it| cell(&it.running)),
-    ("QUEUED", |it| cell(&it.queued)),
-    ("COMPLETED", |it| cell(&it.completed)),
-    ("FAILED", |it| cell(&it.failed)),
-    ("PUSHED BACK", |it| cell(&it.pushed_back)),
-];
+const NODE_COLUMNS: Columns<Node> =
+    columns![name, state, load_class = "CLASS", load, slots, running, queued, completed, failed, pushed_back];
 
 /// List the workers with their load
 #[derive(clap::Args)]
@@ -73,15 +63,14 @@ pub struct Balancing {
 impl Balancing {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let Self { strategy, low_load, heavy_load, coefficient, oldest_first } = self;
-        let call = strategy.map_or_else(cluster::balancing, |strategy| {
-            cluster::set_balancing(&BalancingChange {
-                strategy,
-                low_load,
-                heavy_load,
-                coefficient,
-                oldest_first,
-            })
+        let change = strategy.map(|strategy| BalancingChange {
+            strategy,
+            low_load,
+            heavy_load,
+            coefficient,
+            oldest_first,
         });
+        let call = change.as_ref().map_or_else(cluster::balancing, cluster::set_balancing);
         let view = |settings: &cluster::Balancing| {
             let mut table = Table::new(["Strategy", &settings.strategy]);
             table.row(["Low load", &cell(&settings.low_load)]);
@@ -104,8 +93,7 @@ pub struct Events {
 impl Events {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let call = self.switch.map_or_else(cluster::events, |switch| cluster::set_events(switch == "on"));
-        let columns: Columns<cluster::Events> =
-            &[("ENABLED", |it| cell(&it.enabled)), ("EXCHANGE", |it| cell(&it.exchange))];
+        let columns: Columns<cluster::Events> = columns![enabled, exchange];
         remote.show(call, |events| Table::of([events], columns)).await
     }
 }

@@ -10,15 +10,10 @@ use weir_client::definitions::{self, Definition, Deployment, Finding};
 
 use crate::exit::{self, Missing};
 use crate::flags::remote::{Limit, Remote};
-use crate::output::table::{Columns, Table, cell};
+use crate::output::table::{Columns, Table, cell, columns};
 use crate::output::terminal;
 
-const COLUMNS: Columns<Definition> = &[
-    ("KEY", |it| cell(&it.key)),
-    ("VERSION", |it| cell(&it.version)),
-    ("DEPLOYED", |it| cell(&it.deployed_at)),
-    ("NAME", |it| cell(&it.name)),
-];
+const COLUMNS: Columns<Definition> = columns![key, version, deployed_at = "DEPLOYED", name];
 
 /// Deploy BPMN files: all of them, or none if one has a fault
 #[derive(clap::Args)]

@@ -31,12 +31,11 @@ async fn demonstrate() -> anyhow::Result<()> {
     let dir = DataDir::open(folder.path())?;
     eprintln!("Starting Postgres, RabbitMQ, a dispatcher and {WORKERS} workers");
     let stand_in = start_stand_in().await?;
+    let flags = ["weir.openstack.*", "weir.http"].map(|it| format!("--handler={it}=http://{stand_in}/"));
     let plan = Plan {
         listen: "127.0.0.1:0".into(),
         workers: WORKERS,
-        worker_flags: ["weir.openstack.*", "weir.http"]
-            .map(|it| format!("--handler={it}=http://{stand_in}/"))
-            .into(),
+        worker_flags: flags.into(),
         variables: vec![("WEIR_LOG".into(), "warn".into())],
         ..Plan::default()
     };
@@ -49,10 +48,8 @@ async fn demonstrate() -> anyhow::Result<()> {
     print_report(run_orders(cluster.client()).await?)?;
     if std::io::stdout().is_terminal() {
         terminal::print(suggestions(cluster.client(), &std::env::current_exe()?, dir.path()))?;
-        terminal::print(format_args!(
-            "\nConsole: {}",
-            views::console_link(cluster.client().url(), cluster.admin_token())
-        ))?;
+        let console = views::console_link(cluster.client().url(), cluster.admin_token());
+        terminal::print(format_args!("\nConsole: {console}"))?;
         cluster.supervise().await?;
     }
     Ok(())

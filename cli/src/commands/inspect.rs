@@ -7,7 +7,7 @@ use weir_client::instances::{self, Comment, Filter, Instance, Visit};
 use crate::flags::remote::{Limit, Remote};
 use crate::flags::request::Wait;
 use crate::flags::search::Criteria;
-use crate::output::table::{Columns, cell};
+use crate::output::table::{Columns, cell, columns};
 use crate::output::timeline::Timeline;
 use crate::output::{progress, terminal, views};
 
@@ -32,15 +32,8 @@ pub struct Instances {
 impl Instances {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let filter = Filter { state: self.state, parent_id: self.parent };
-        let columns: Columns<Instance> = &[
-            ("ID", |it| cell(&it.id)),
-            ("KEY", |it| cell(&it.key)),
-            ("VERSION", |it| cell(&it.version)),
-            ("BUSINESS KEY", |it| cell(&it.business_key)),
-            ("STATE", |it| cell(&it.state)),
-            ("STARTED", |it| cell(&it.started_at)),
-            ("WAITS AT", |it| cell(&it.active)),
-        ];
+        let columns: Columns<Instance> =
+            columns![id, key, version, business_key, state, started_at = "STARTED", active = "WAITS AT"];
         remote.list(instances::search(&self.criteria.into(), &filter), self.limit, columns).await
     }
 }
@@ -61,12 +54,8 @@ impl Show {
             return remote.show(call, views::instance).await;
         }
         let client = remote.client()?;
-        let reading = async {
-            anyhow::Ok((
-                client.send(call).await?,
-                client.list(instances::history(&self.instance), MOST_VISITS).await?,
-            ))
-        };
+        let history = client.list(instances::history(&self.instance), MOST_VISITS);
+        let reading = async { anyhow::Ok((client.send(call).await?, history.await?)) };
         let (instance, history) = progress::spin("Waiting for the instance", reading).await?;
         let incidents = instance.incidents.iter().map(|incident| incident.element_id.clone());
         let timeline = Timeline::new(history.items, incidents.collect(), Timestamp::now());
@@ -119,14 +108,8 @@ pub struct Visits {
 
 impl Visits {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        let columns: Columns<Visit> = &[
-            ("INSTANCE", |it| cell(&it.instance_id)),
-            ("KEY", |it| cell(&it.key)),
-            ("ELEMENT", |it| cell(&it.element_id)),
-            ("STATE", |it| cell(&it.state)),
-            ("ENDED", |it| cell(&it.ended_at)),
-            ("USER", |it| cell(&it.user)),
-        ];
+        let columns: Columns<Visit> =
+            columns![instance_id = "INSTANCE", key, element_id = "ELEMENT", state, ended_at = "ENDED", user];
         remote.list(instances::search_history(&self.criteria.into(), self.tasks), self.limit, columns).await
     }
 }
@@ -142,12 +125,7 @@ pub struct Comments {
 
 impl Comments {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        let columns: Columns<Comment> = &[
-            ("TIME", |it| cell(&it.created_at)),
-            ("USER", |it| cell(&it.user)),
-            ("TASK", |it| cell(&it.task_id)),
-            ("TEXT", |it| cell(&it.text)),
-        ];
+        let columns: Columns<Comment> = columns![created_at = "TIME", user, task_id = "TASK", text];
         remote.list(instances::comments(&self.instance), self.limit, columns).await
     }
 }

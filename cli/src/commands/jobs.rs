@@ -6,7 +6,7 @@ use weir_client::{IncidentId, InstanceId};
 use crate::flags::remote::{Limit, Remote};
 use crate::flags::request::Wait;
 use crate::flags::search::Criteria;
-use crate::output::table::{Columns, cell};
+use crate::output::table::{Columns, columns};
 use crate::output::views;
 
 /// List the jobs that wait for a worker or for their next attempt, or are on a worker
@@ -28,15 +28,15 @@ pub struct List {
 impl List {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let filter = Filter { instance_id: self.instance, r#type: self.r#type, state: self.state };
-        let columns: Columns<Job> = &[
-            ("ID", |it| cell(&it.id)),
-            ("TYPE", |it| cell(&it.r#type)),
-            ("STATE", |it| cell(&it.state)),
-            ("WORKER", |it| cell(&it.worker)),
-            ("ATTEMPT", |it| cell(&it.attempt)),
-            ("LEFT", |it| cell(&it.attempts_left)),
-            ("READY", |it| cell(&it.ready_at)),
-            ("ERROR", |it| cell(&it.error)),
+        let columns: Columns<Job> = columns![
+            id,
+            r#type = "TYPE",
+            state,
+            worker,
+            attempt,
+            attempts_left = "LEFT",
+            ready_at = "READY",
+            error
         ];
         remote.list(jobs::list(&filter), self.limit, columns).await
     }
@@ -53,13 +53,8 @@ pub struct Incidents {
 
 impl Incidents {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        let columns: Columns<Incident> = &[
-            ("ID", |it| cell(&it.id)),
-            ("KEY", |it| cell(&it.key)),
-            ("ELEMENT", |it| cell(&it.element_id)),
-            ("RAISED", |it| cell(&it.created_at)),
-            ("MESSAGE", |it| cell(&it.message)),
-        ];
+        let columns: Columns<Incident> =
+            columns![id, key, element_id = "ELEMENT", created_at = "RAISED", message];
         remote.list(jobs::incidents(&self.criteria.into()), self.limit, columns).await
     }
 }

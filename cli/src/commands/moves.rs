@@ -7,7 +7,7 @@ use weir_client::moves::{self, JumpTarget, RollbackTarget};
 use crate::flags::remote::Remote;
 use crate::flags::request::{Actor, Place, Wait};
 use crate::flags::variables::Variables;
-use crate::output::table::{Columns, Table, cell};
+use crate::output::table::{Columns, Table, cell, columns};
 use crate::output::views;
 
 /// Complete an instance's open user task or receive task
@@ -143,19 +143,9 @@ pub struct Targets {
 
 impl Targets {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        let rollback: Columns<RollbackTarget> = &[
-            ("ROLL BACK FROM", |it| cell(&it.from)),
-            ("TASK", |it| cell(&it.task_id)),
-            ("STEPS", |it| cell(&it.steps)),
-            ("OPENS", |it| cell(&it.opens)),
-            ("CANCELS", |it| cell(&it.cancels)),
-        ];
-        let jump: Columns<JumpTarget> = &[
-            ("JUMP FROM", |it| cell(&it.from)),
-            ("TASK", |it| cell(&it.task_id)),
-            ("TO", |it| cell(&it.to)),
-            ("CANCELS", |it| cell(&it.cancels)),
-        ];
+        let rollback: Columns<RollbackTarget> =
+            columns![from = "ROLL BACK FROM", task_id = "TASK", steps, opens, cancels];
+        let jump: Columns<JumpTarget> = columns![from = "JUMP FROM", task_id = "TASK", to, cancels];
         let view = |targets: &moves::Targets| {
             format!("{}\n\n{}", Table::of(&targets.rollback, rollback), Table::of(&targets.jump, jump))
         };

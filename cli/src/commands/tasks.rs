@@ -8,7 +8,7 @@ use crate::flags::remote::{Limit, Remote};
 use crate::flags::request::{Actor, Place, Wait};
 use crate::flags::search::Criteria;
 use crate::flags::variables::{Variables, value};
-use crate::output::table::{Columns, Table, cell};
+use crate::output::table::{Columns, Table, columns};
 use crate::output::views;
 
 /// Search open user tasks
@@ -39,14 +39,14 @@ impl List {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let Self { groups, due_before, assignee, candidate_user, candidate_group, .. } = self;
         let filter = Filter { groups, due_before, assignee, candidate_user, candidate_group };
-        let columns: Columns<Task> = &[
-            ("ID", |it| cell(&it.id)),
-            ("KEY", |it| cell(&it.key)),
-            ("ELEMENT", |it| cell(&it.element_id)),
-            ("NAME", |it| cell(&it.name)),
-            ("ASSIGNEE", |it| cell(&it.assignee)),
-            ("GROUPS", |it| cell(&it.candidate_groups)),
-            ("DUE", |it| cell(&it.due_at)),
+        let columns: Columns<Task> = columns![
+            id,
+            key,
+            element_id = "ELEMENT",
+            name,
+            assignee,
+            candidate_groups = "GROUPS",
+            due_at = "DUE"
         ];
         remote.list(tasks::search(&self.criteria.into(), &filter), self.limit, columns).await
     }
@@ -159,12 +159,6 @@ impl Signer {
 }
 
 fn view(task: &Task) -> Table {
-    let columns: Columns<Task> = &[
-        ("ID", |it| cell(&it.id)),
-        ("ELEMENT", |it| cell(&it.element_id)),
-        ("ASSIGNEE", |it| cell(&it.assignee)),
-        ("OWNER", |it| cell(&it.owner)),
-        ("DELEGATION", |it| cell(&it.delegation)),
-    ];
+    let columns: Columns<Task> = columns![id, element_id = "ELEMENT", assignee, owner, delegation];
     Table::of([task], columns)
 }

@@ -5,7 +5,7 @@ use weir_client::TokenId;
 use weir_client::tokens::{self, NewToken, Token};
 
 use crate::flags::remote::{Limit, Remote};
-use crate::output::table::{Columns, cell};
+use crate::output::table::{Columns, cell, columns};
 use crate::output::terminal;
 
 /// Make, list and revoke API tokens
@@ -59,15 +59,8 @@ enum Action {
     },
 }
 
-const COLUMNS: Columns<Token> = &[
-    ("ID", |it| cell(&it.id)),
-    ("TENANT", |it| cell(&it.tenant)),
-    ("USER", |it| cell(&it.user)),
-    ("ROLE", |it| cell(&it.role)),
-    ("GROUPS", |it| cell(&it.groups)),
-    ("CREATED", |it| cell(&it.created_at)),
-    ("EXPIRES", |it| cell(&it.expires_at)),
-];
+const COLUMNS: Columns<Token> =
+    columns![id, tenant, user, role, groups, created_at = "CREATED", expires_at = "EXPIRES"];
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
@@ -79,9 +72,8 @@ impl Args {
                     eprintln!("Made {}. Its secret is shown only this once:", describe(token));
                     terminal::line(&cell(&token.secret))
                 };
-                remote
-                    .show(tokens::create(&NewToken { user, role: cell(&role), groups, tenant, ttl }), secret)
-                    .await
+                let token = NewToken { user, role: cell(&role), groups, tenant, ttl };
+                remote.show(tokens::create(&token), secret).await
             }
             Action::List { tenant, user, limit, remote } => {
                 remote.list(tokens::list(tenant.as_deref(), user.as_deref()), limit, COLUMNS).await

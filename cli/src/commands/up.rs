@@ -77,22 +77,22 @@ impl Args {
         // With our variables and our file, any flag of the dispatcher or the workers can be set.
         let ours = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let variables = ours
-            .filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN")
-            .chain(self.config.map(|path| ("WEIR_CONFIG".into(), path.display().to_string())))
-            .chain([("WEIR_LOG".into(), self.log.to_string())])
-            .chain([("WEIR_LOG_FORMAT".into(), self.log_format.name().into())])
-            .chain([
-                ("WEIR_METRICS_TOKEN".into(), metrics_token),
-                ("WEIR_METRICS_LISTEN".into(), self.metrics_listen),
-            ]);
+        let mut variables =
+            Vec::from_iter(ours.filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN"));
+        variables.extend(self.config.map(|path| ("WEIR_CONFIG".into(), path.display().to_string())));
+        variables.extend([
+            ("WEIR_LOG".into(), self.log.to_string()),
+            ("WEIR_LOG_FORMAT".into(), self.log_format.name().into()),
+            ("WEIR_METRICS_TOKEN".into(), metrics_token),
+            ("WEIR_METRICS_LISTEN".into(), self.metrics_listen),
+        ]);
         let handlers = self.handlers.to_arguments().into_iter();
         Plan {
             listen: self.listen,
             admin_token: self.admin_token,
             workers: self.workers,
             worker_flags: handlers.chain(self.slots.map(|slots| format!("--slots={slots}"))).collect(),
-            variables: variables.collect(),
+            variables,
         }
     }
 }

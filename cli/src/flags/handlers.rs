@@ -48,10 +48,8 @@ impl HandlerFlags {
         for text in &self.handler_timeout {
             let (job_type, seconds) =
                 pair(text).map_or((None, text.trim()), |(key, value)| (Some(key), value));
-            let seconds: NonZero<u32> = seconds
-                .parse()
-                .ok()
-                .context("--handler-timeout: expected SECONDS or TYPE=SECONDS, from 1")?;
+            let seconds = seconds.parse::<NonZero<u32>>().ok();
+            let seconds = seconds.context("--handler-timeout: expected SECONDS or TYPE=SECONDS, from 1")?;
             let timeout = Duration::from_secs(seconds.get().into());
             match job_type {
                 Some(job_type) => handlers = handlers.timeout(job_type, timeout),
@@ -67,13 +65,11 @@ impl HandlerFlags {
             let (job_type, variable) = pair(text).context("--handler-omit: expected TYPE=VARIABLE")?;
             handlers = handlers.omit(job_type, variable);
         }
-        let handlers = (self.handler.iter())
-            .try_fold(handlers, |handlers, rule| handlers.with_rule(rule.parse()?, general_timeout))
-            .map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
-        Ok(self
-            .no_built_in
-            .iter()
-            .fold(handlers, |handlers, pattern| handlers.without_services(pattern.trim())))
+        for rule in &self.handler {
+            let served = rule.parse().and_then(|rule| handlers.with_rule(rule, general_timeout));
+            handlers = served.map_err(|error| anyhow::anyhow!("--handler: {error}"))?;
+        }
+        Ok(self.no_built_in.iter().map(|pattern| pattern.trim()).fold(handlers, Handlers::without_services))
     }
 
     fn services(&self) -> anyhow::Result<Services> {
@@ -84,12 +80,8 @@ impl HandlerFlags {
             let (name, tenant) = pair(text).context("--grant: expected NAME=TENANT")?;
             services = services.grant(name, tenant);
         }
-        match &self.credentials {
-            Some(file) => {
-                services.with_credentials(file).with_context(|| format!("can't use {}", file.display()))
-            }
-            None => Ok(services),
-        }
+        let Some(file) = &self.credentials else { return Ok(services) };
+        services.with_credentials(file).with_context(|| format!("can't use {}", file.display()))
     }
 
     pub fn to_arguments(&self) -> Vec<String> {

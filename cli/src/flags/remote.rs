@@ -56,9 +56,8 @@ impl Remote {
     ) -> anyhow::Result<()> {
         let client = self.client()?;
         if self.json {
-            return Ok(terminal::print(terminal::json(
-                &self.answer(client.send(call.answered_as())).await?,
-            ))?);
+            let answer = self.answer(client.send(call.answered_as())).await?;
+            return Ok(terminal::print(terminal::json(&answer))?);
         }
         Ok(terminal::print(view(&self.answer(client.send(call)).await?))?)
     }

@@ -42,10 +42,8 @@ impl DataFlag {
     pub fn path(&self) -> anyhow::Result<PathBuf> {
         let shared = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let shared = shared.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
-        self.data
-            .clone()
-            .or(shared.map(|path| path.join("weir")))
-            .context("there is no home directory: give --data")
+        let default = shared.map(|path| path.join("weir"));
+        self.data.clone().or(default).context("there is no home directory: give --data")
     }
 
     /// The URL and the token of the cluster that last ran there.

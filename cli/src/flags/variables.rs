@@ -1,6 +1,5 @@
 //! Process variables on the command line.
 
-use std::io::Read;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -20,24 +19,19 @@ pub struct Variables {
 impl Variables {
     /// An assignment wins over the file.
     pub fn read(self) -> anyhow::Result<Map<String, Value>> {
-        let mut variables = match self.variables {
-            Some(path) => {
-                read_object(&path).with_context(|| format!("can't read variables from {}", path.display()))?
-            }
-            None => Map::new(),
+        let read = |path: PathBuf| {
+            read_object(&path).with_context(|| format!("can't read variables from {}", path.display()))
         };
+        let mut variables = self.variables.map(read).transpose()?.unwrap_or_default();
         variables.extend(object(self.assignments));
         Ok(variables)
     }
 }
 
 fn read_object(path: &std::path::Path) -> anyhow::Result<Map<String, Value>> {
-    let mut text = String::new();
-    if path.as_os_str() == "-" {
-        std::io::stdin().read_to_string(&mut text)?;
-    } else {
-        text = std::fs::read_to_string(path)?;
-    }
+    let is_input = path.as_os_str() == "-";
+    let text =
+        if is_input { std::io::read_to_string(std::io::stdin()) } else { std::fs::read_to_string(path) }?;
     Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
 }
 

@@ -71,10 +71,8 @@ mod tests {
     fn a_very_long_line_gives_only_the_place() {
         let filler = format!("<!--{}-->", "é".repeat(100_000));
         let blocks = rendered(&format!("{filler}<complexGateway id='a'/>"));
-        assert!(
-            blocks[0].contains("order.bpmn:2:100044") && blocks[0].contains("in element `a`"),
-            "{blocks:?}"
-        );
+        let block = &blocks[0];
+        assert!(block.contains("order.bpmn:2:100044") && block.contains("in element `a`"), "{block}");
         assert!(blocks[0].len() < 400);
     }
 

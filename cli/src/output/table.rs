@@ -14,6 +14,15 @@ const WIDEST_PADDING: usize = 48;
 /// The heading of each column, and how to get its cell from an item.
 pub type Columns<T> = &'static [(&'static str, fn(&T) -> String)];
 
+/// The [`Columns`] for these fields. A heading is the field's name in capitals, or else as given: `due_at = "DUE"`.
+macro_rules! columns {
+    ($($field:ident $(= $heading:literal)?),* $(,)?) => {
+        // Of a given heading and the name, the first counts.
+        &[$(([$($heading,)? stringify!($field)][0], |it| $crate::output::table::cell(&it.$field))),*]
+    };
+}
+pub(crate) use columns;
+
 #[derive(Default)]
 pub struct Table {
     rows: Vec<Vec<String>>,
@@ -28,7 +37,8 @@ impl Table {
 
     /// A row for each item.
     pub fn of<'a, T: 'static>(items: impl IntoIterator<Item = &'a T>, columns: Columns<T>) -> Self {
-        let mut table = Self::new(columns.iter().map(|(heading, _)| heading));
+        let mut table =
+            Self::new(columns.iter().map(|(heading, _)| heading.replace('_', " ").to_uppercase()));
         for item in items {
             table.row(columns.iter().map(|(_, cell)| cell(item)));
         }

@@ -185,9 +185,7 @@ mod tests {
 
     #[test]
     fn a_clock_that_is_behind_draws_no_negative_time() {
-        assert_eq!(
-            rows(vec![visit("sign", 60, None, "a")], 0)[1],
-            format!("sign     ▒{}  0 ms  a, open", "·".repeat(29))
-        );
+        let drawn = rows(vec![visit("sign", 60, None, "a")], 0);
+        assert_eq!(drawn[1], format!("sign     ▒{}  0 ms  a, open", "·".repeat(29)));
     }
 }

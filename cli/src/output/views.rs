@@ -20,15 +20,11 @@ pub fn instance(instance: &Instance) -> Table {
         }
     }
     let Timing { queue_wait_ms: queued, handler_ms: handled, waiting_ms: waiting } = instance.timing;
-    table.row([
-        "Time",
-        &format!("{queued:.2} ms in queues, {handled:.2} ms in handlers, {waiting:.2} ms waiting"),
-    ]);
+    let spent = format!("{queued:.2} ms in queues, {handled:.2} ms in handlers, {waiting:.2} ms waiting");
+    table.row(["Time", &spent]);
     for incident in &instance.incidents {
-        table.row([
-            "Incident",
-            &format!("{} at {}: {}", incident.id.0, incident.element_id, incident.message),
-        ]);
+        let what = format!("{} at {}: {}", incident.id.0, incident.element_id, incident.message);
+        table.row(["Incident", &what]);
     }
     for job in &instance.failed_jobs {
         let (id, element, error) = (&job.id.0, &job.element_id, cell(&job.error));

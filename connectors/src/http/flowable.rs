@@ -124,10 +124,8 @@ impl<'a> Saved<'a> {
             (true, text) => serde_json::from_str(text)
                 .map_err(|_| Failure::attempt(format_args!("expected JSON, but {}", reply.description())))?,
         };
-        let name = self
-            .inputs
-            .text("responseVariableName")
-            .unwrap_or_else(|| format!("{}ResponseBody", self.prefix));
+        let usual = || format!("{}ResponseBody", self.prefix);
+        let name = self.inputs.text("responseVariableName").unwrap_or_else(usual);
         self.variables.insert(name, body);
         Ok(())
     }

@@ -132,11 +132,8 @@ impl Reply {
 
     /// Its code is `HTTP` and the status, as in Flowable.
     fn bpmn_error(&self, variables: Variables) -> JobOutcome {
-        JobOutcome::BpmnError {
-            code: format!("HTTP{}", self.status()),
-            message: Some(self.description()),
-            variables,
-        }
+        let code = format!("HTTP{}", self.status());
+        JobOutcome::BpmnError { code, message: Some(self.description()), variables }
     }
 
     /// The Java engines hand any status to the model. A server that is busy and says for how long

@@ -112,14 +112,15 @@ fn address(inputs: Inputs, name: &str, credential: Option<&Credential>) -> Resul
         _ => inputs.required(name)?,
     };
     if let Some(outline) = inputs.outline(name) {
-        for (part, is_kept) in
-            [("host", keeps_host(outline.trim(), &text)), ("route", keeps_route(outline.trim(), &text))]
-        {
-            if !is_kept {
-                return Err(Failure::incident(format_args!(
-                    "a value in `{name}` would change the {part} that the model names"
-                )));
-            }
+        let changed = |part| {
+            Failure::incident(format_args!(
+                "a value in `{name}` would change the {part} that the model names"
+            ))
+        };
+        if !keeps_host(outline.trim(), &text) {
+            return Err(changed("host"));
+        } else if !keeps_route(outline.trim(), &text) {
+            return Err(changed("route"));
         }
     }
     let url = match (text.parse::<Url>(), credential) {
@@ -183,11 +184,8 @@ mod tests {
             ("https://a.example/?to=*", "../?#", true),
             ("*", "https://a.example/b/../c", true),
         ] {
-            assert_eq!(
-                keeps_route(outline, &outline.replace('*', value)),
-                expected,
-                "{outline} with {value}"
-            );
+            let is_kept = keeps_route(outline, &outline.replace('*', value));
+            assert_eq!(is_kept, expected, "{outline} with {value}");
         }
     }
 

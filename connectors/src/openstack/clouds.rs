@@ -64,10 +64,8 @@ pub(super) fn find(name: Option<&str>, environment: &BTreeMap<String, String>) -
         let setting = |(name, value): (&String, &String)| {
             Some((name.strip_prefix("OS_")?.to_lowercase(), value.clone()))
         };
-        return Ok(Cloud {
-            name: FROM_VARIABLES.into(),
-            settings: environment.iter().filter_map(setting).collect(),
-        });
+        let settings = environment.iter().filter_map(setting).collect();
+        return Ok(Cloud { name: FROM_VARIABLES.into(), settings });
     }
     let mut clouds = read("clouds.yaml", "OS_CLIENT_CONFIG_FILE", environment)?;
     let (name, mut settings) = match (name, clouds.len()) {
@@ -168,9 +166,9 @@ clouds:\r
     fn a_cloud_is_read_with_its_secrets_and_its_digits_as_written() {
         let west =
             found(None, CLOUDS, &[("OS_CLOUD", "west"), ("OS_AUTH_URL", "https://other.example")]).unwrap();
+        let names = ["auth_url", "project_id", "password", "region_name", "insecure"];
         assert_eq!(
-            ["auth_url", "project_id", "password", "region_name", "insecure"]
-                .map(|name| west.get(&[name]).unwrap()),
+            names.map(|name| west.get(&[name]).unwrap()),
             ["https://east.example:5000", "0012345", "007700", "West", "true"]
         );
     }
@@ -185,10 +183,8 @@ clouds:\r
     #[test]
     fn the_first_of_the_regions_is_the_default() {
         let east = |variables| found(Some("east"), CLOUDS, variables).unwrap();
-        assert_eq!(
-            ["region_name", "interface"].map(|name| east(&[]).settings[name].clone()),
-            ["East", "internal"]
-        );
+        let settings = ["region_name", "interface"].map(|name| east(&[]).settings[name].clone());
+        assert_eq!(settings, ["East", "internal"]);
         assert_eq!(east(&[("OS_REGION_NAME", "West")]).get(&["region_name"]), Some("West"));
     }
 

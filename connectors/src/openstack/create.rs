@@ -196,10 +196,8 @@ impl Creating<'_> {
             return Err(Failure::attempt("the cloud is too slow to answer"));
         }
         let path = [kind.collection()];
-        let reply = self
-            .session
-            .send(Call { body: Some(&body), microversion, ..Call::new(kind, Method::POST, &path) })
-            .await;
+        let call = Call { body: Some(&body), microversion, ..Call::new(kind, Method::POST, &path) };
+        let reply = self.session.send(call).await;
         if !reply.as_ref().is_ok_and(|reply| reply.status() < 500) {
             self.progress.state.unanswered = Some(Timestamp::now());
             self.progress.count_wait_as_failing();
@@ -210,10 +208,8 @@ impl Creating<'_> {
         }
         if reply.status() == 403 && reply.message.contains("zero disk") {
             let remedy = "set the input `bootVolumeSize` or `bootVolumeId`";
-            return Err(Failure::incident(format_args!(
-                "the flavour has no disk, so {remedy}: {}",
-                reply.message
-            )));
+            let said = &reply.message;
+            return Err(Failure::incident(format_args!("the flavour has no disk, so {remedy}: {said}")));
         }
         let created: Value = part(&reply.accepted()?.json()?, kind.name())?;
         self.adopt(created["id"].as_str());

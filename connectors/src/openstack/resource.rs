@@ -152,10 +152,8 @@ impl Session {
             let page: Vec<Resource> = part(&parts, kind.collection())?;
             let links: Vec<Value> = part(&parts, &format!("{}_links", kind.collection())).unwrap_or_default();
             // Only the marker is taken from the link, whose host may lie behind the cloud's proxy.
-            let marker = page
-                .last()
-                .filter(|_| links.iter().any(|link| link["rel"] == "next"))
-                .map(|last| last.id.clone());
+            let has_more = links.iter().any(|link| link["rel"] == "next");
+            let marker = page.last().filter(|_| has_more).map(|last| last.id.clone());
             // An operator can switch a filter off, and it is then ignored in silence.
             found.extend(page.into_iter().filter(|resource| resource.has_tag(tag) && !resource.is_gone()));
             let Some(marker) = marker else { break };

@@ -222,19 +222,16 @@ fn authentication(cloud: &Cloud) -> Result<Value, &'static str> {
     };
     let user = named("user", &["user_id"], &["username"]);
     if let Some(secret) = cloud.get(&["application_credential_secret"]) {
-        let credential = match (
-            cloud.get(&["application_credential_id"]),
-            cloud.get(&["application_credential_name"]),
-            user,
-        ) {
+        let (id, name) =
+            (cloud.get(&["application_credential_id"]), cloud.get(&["application_credential_name"]));
+        let credential = match (id, name, user) {
             (Some(id), ..) => json!({ "id": id, "secret": secret }),
             (None, Some(name), Some(user)) => json!({ "name": name, "user": user, "secret": secret }),
             _ => return Err("an application_credential_id"),
         };
         // An application credential is bound to its project, and Keystone refuses a scope beside it.
-        return Ok(
-            json!({ "identity": { "methods": ["application_credential"], "application_credential": credential } }),
-        );
+        let identity = json!({ "methods": ["application_credential"], "application_credential": credential });
+        return Ok(json!({ "identity": identity }));
     }
     let mut user = user.ok_or("a username, or an application credential")?;
     user["password"] = cloud.get(&["password"]).ok_or("a password")?.into();

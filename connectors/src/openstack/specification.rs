@@ -104,11 +104,8 @@ pub(super) fn boot_volume_id(body: &Value) -> Option<&str> {
 }
 
 fn request(kind: Kind, fields: &Value) -> Value {
-    let given = fields
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null() && **value != json!([]));
+    let fields = fields.as_object().into_iter().flatten();
+    let given = fields.filter(|(_, value)| !value.is_null() && **value != json!([]));
     json!({ kind.name(): Map::from_iter(given.map(|(name, value)| (name.clone(), value.clone()))) })
 }
 

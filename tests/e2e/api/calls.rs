@@ -1,5 +1,3 @@
-use weir_tests::{Cluster, until};
-
 use super::*;
 
 fn caller(key: &str, called: &str, attributes: &str) -> String {
@@ -44,23 +42,19 @@ async fn finishing_an_instance_cancels_all_below_it() {
 
 #[tokio::test]
 async fn a_call_of_what_is_not_deployed_is_an_incident_until_it_is() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&caller("outer", "inner", "")).await;
+    let cluster = Cluster::with_model(&caller("outer", "inner", "")).await;
     let outer = cluster.post("/instances?wait=2m", json!({ "key": "outer" })).await;
-    assert!(
-        outer["incidents"][0]["message"].as_str().unwrap().contains("\"inner\" is not deployed"),
-        "{outer}"
-    );
+    let message = outer["incidents"][0]["message"].as_str().unwrap();
+    assert!(message.contains("\"inner\" is not deployed"), "{outer}");
     cluster.deploy(&model("inner", &[])).await;
-    cluster.post(&format!("/incidents/{}/retry", id(&outer["incidents"][0])), json!({})).await;
+    cluster.retry(&outer["incidents"][0]).await;
     cluster.completed(&id(&outer)).await;
 }
 
 #[tokio::test]
 async fn a_call_gets_the_version_that_it_is_bound_to() {
-    let cluster = Cluster::start().await;
     let inner = |task: &str| model("inner", &[&format!(r#"<userTask id="{task}"/>"#)]);
-    cluster.deploy(&inner("one")).await;
+    let cluster = Cluster::with_model(&inner("one")).await;
     cluster.deploy(&inner("two")).await;
     cluster.deploy(&caller("latest", "inner", "")).await;
     cluster.deploy(&caller("together", "inner", r#"camunda:calledElementBinding="deployment""#)).await;
@@ -69,16 +63,14 @@ async fn a_call_gets_the_version_that_it_is_bound_to() {
     cluster.deploy(&inner("three")).await;
     for (key, version) in [("pinned", 1), ("together", 2), ("latest", 3)] {
         let path = format!("/instances?parentId={}", cluster.start_instance(key, json!({})).await);
-        let called = until(async || cluster.list(&path).await, |called| !called.is_empty()).await;
+        let called = cluster.until_listed(&path).await;
         assert_eq!(each(&called, "version"), json!([version]), "{key}");
     }
 }
 
 #[tokio::test]
 async fn a_wait_on_a_parent_of_many_ends_when_one_of_them_needs_a_person() {
-    let cluster = Cluster::start().await;
-    let timer = "<timerEventDefinition><timeDuration>${pause}</timeDuration></timerEventDefinition>";
-    cluster.deploy(&model("child", &[&catch("sleep", timer), APPROVE])).await;
+    let cluster = Cluster::with_model(&model("child", &[&models::pause("sleep", "${pause}"), APPROVE])).await;
     let call = r#"<callActivity id="call" calledElement="child">
         <extensionElements><camunda:in source="pause" target="pause"/></extensionElements>
         <multiInstanceLoopCharacteristics camunda:collection="pauses" camunda:elementVariable="pause"/></callActivity>"#;

@@ -1,7 +1,5 @@
 //! Serving the console, and the commands that were made for it. `.ci/console` tries it in a browser.
 
-use weir_tests::Cluster;
-
 use super::*;
 
 #[tokio::test]
@@ -25,17 +23,14 @@ async fn every_address_of_the_console_has_its_page_or_says_that_it_was_left_out(
 
 #[tokio::test]
 async fn a_bulk_retry_goes_on_past_a_refusal_and_can_be_repeated() {
-    let cluster = Cluster::start().await;
-    cluster
-        .deploy(&model("order", &[r#"<userTask id="sign" name="Sign" camunda:assignee="${signer}"/>"#]))
-        .await;
+    let sign = r#"<userTask id="sign" name="Sign" camunda:assignee="${signer}"/>"#;
+    let cluster = Cluster::with_model(&model("order", &[sign])).await;
     let orders = cluster.start_batch("order", vec![json!({}); 3]).await;
     let ids = each(&cluster.list("/incidents").await, "id");
     for order in &orders {
-        let edit = cluster.request(Method::PATCH, &format!("/instances/{order}/variables"));
-        assert_eq!(Reply::to(edit.json(&json!({ "signer": "clerk" }))).await.status, 200);
+        cluster.set_variables(order, json!({ "signer": "clerk" })).await;
     }
-    cluster.post(&format!("/instances/{}/suspend", orders[0]), json!({})).await;
+    cluster.act(&orders[0], "suspend").await;
 
     for _ in 0..2 {
         let answer = post_once(&cluster, "/incidents/retry", "once", &json!({ "ids": ids })).await.body;

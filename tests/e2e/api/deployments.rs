@@ -1,14 +1,11 @@
 use futures_util::future::join_all;
 use reqwest::multipart::{Form, Part};
-use weir_tests::Cluster;
 
 use super::*;
 
 async fn deploy(api: &Api, content: impl Into<reqwest::Body>) -> Reply {
-    Reply::to(
-        api.request(Method::POST, "/deployments").header("Content-Type", "application/xml").body(content),
-    )
-    .await
+    let upload = api.request(Method::POST, "/deployments").header("Content-Type", "application/xml");
+    Reply::to(upload.body(content)).await
 }
 
 async fn deploy_files(api: &Api, files: &[(&'static str, &str)]) -> Reply {
@@ -45,17 +42,10 @@ async fn a_faulty_file_is_located_and_nothing_beside_it_is_stored() {
     let refused = deploy_files(&cluster, &[("good.bpmn", &good), ("bad.bpmn", &dangling)]).await;
     assert_problem(&refused, 422, "invalid_model", "nowhere");
     let error = &refused.body["errors"][0];
-    assert_eq!(
-        json!([error["file"], error["line"], error["elementId"]]),
-        json!(["bad.bpmn", 3, "to-approve"])
-    );
+    assert_fields(error, json!({ "file": "bad.bpmn", "line": 3, "elementId": "to-approve" }));
 
-    assert_problem(
-        &deploy_files(&cluster, &[("a", &good), ("b", &good)]).await,
-        422,
-        "invalid_model",
-        "also defines",
-    );
+    let twice = deploy_files(&cluster, &[("a", &good), ("b", &good)]).await;
+    assert_problem(&twice, 422, "invalid_model", "also defines");
     for unreadable in ["", "{}", &good[..good.len() / 2]] {
         assert_problem(&deploy(&cluster, unreadable.to_owned()).await, 422, "invalid_model", "line");
     }
@@ -83,8 +73,8 @@ async fn a_file_is_parsed_once_for_all_of_its_processes() {
         )
     };
     let others: String = (0..PROCESSES).map(process).collect();
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("first", &[APPROVE]).replace("</process>", &format!("</process>{others}"))).await;
+    let file = model("first", &[APPROVE]).replace("</process>", &format!("</process>{others}"));
+    let cluster = Cluster::with_model(&file).await;
     cluster.start_instance("first", json!({})).await;
     assert_eq!(cluster.metric("weir_model_files_parsed_total").await, 1);
 

@@ -1,5 +1,3 @@
-use weir_tests::Cluster;
-
 use super::*;
 
 /// Follows the cursors through pages of two.
@@ -16,13 +14,12 @@ pub async fn in_pairs(api: &Api, path: &str) -> Vec<Value> {
 
 #[tokio::test]
 async fn instances_and_tasks_are_filtered_and_paged() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     cluster.deploy(&model("refund", &[APPROVE])).await;
     let orders = cluster.start_batch("order", vec![json!({}); 6]).await;
     let refund = id(&cluster.post("/instances", json!({ "key": "refund", "businessKey": "a b&c" })).await);
     complete(&cluster, &orders[0]).await;
-    cluster.post(&format!("/instances/{}/finish", orders[1]), json!({})).await;
+    cluster.act(&orders[1], "finish").await;
 
     for (filter, expected) in [
         ("key=order", json!(orders)),
@@ -31,11 +28,8 @@ async fn instances_and_tasks_are_filtered_and_paged() {
         ("state=cancelled", json!([orders[1]])),
         ("businessKey=a+b%26c", json!([refund])),
     ] {
-        assert_eq!(
-            each(&in_pairs(&cluster, &format!("/instances?{filter}&")).await, "id"),
-            expected,
-            "{filter}"
-        );
+        let found = in_pairs(&cluster, &format!("/instances?{filter}&")).await;
+        assert_eq!(each(&found, "id"), expected, "{filter}");
     }
     assert_eq!(each(&in_pairs(&cluster, "/tasks?key=order&").await, "instanceId"), json!(orders[2..]));
     assert_eq!(cluster.get("/instances?key=nothing").await, json!({ "items": [], "next": null }));
@@ -43,9 +37,7 @@ async fn instances_and_tasks_are_filtered_and_paged() {
 
 #[tokio::test]
 async fn history_has_ended_and_open_visits_in_order() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE, r#"<task id="file"/>"#, r#"<userTask id="audit"/>"#])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[APPROVE, r#"<task id="file"/>"#, r#"<userTask id="audit"/>"#]).await;
     cluster.post(&completion(&cluster, &order).await, json!({ "user": "clerk" })).await;
     let history = in_pairs(&cluster, &format!("/instances/{order}/history?")).await;
     assert_eq!(each(&history, "elementId"), json!(["start", "approve", "file", "audit"]));
@@ -56,11 +48,9 @@ async fn history_has_ended_and_open_visits_in_order() {
 
 #[tokio::test]
 async fn a_job_that_no_node_serves_is_listed() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&models::service_task("ship", "acme.ship", &[])])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[&models::service_task("ship", "acme.ship", &[])]).await;
     let jobs = cluster.list("/jobs?type=acme.ship").await;
     assert_eq!(json!([each(&jobs, "instanceId"), each(&jobs, "state")]), json!([[order], ["ready"]]));
-    cluster.post(&format!("/instances/{order}/finish"), json!({})).await;
+    cluster.act(&order, "finish").await;
     assert!(cluster.list("/jobs").await.is_empty());
 }

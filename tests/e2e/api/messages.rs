@@ -1,15 +1,8 @@
 use std::collections::HashSet;
 
 use futures_util::future::{join, join_all};
-use weir_tests::Cluster;
 
 use super::*;
-
-async fn cluster_with(elements: &[&str]) -> Cluster {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", elements)).await;
-    cluster
-}
 
 fn wait() -> String {
     catch("wait", &event("message", "first"))
@@ -17,7 +10,7 @@ fn wait() -> String {
 
 #[tokio::test]
 async fn a_message_finds_its_instance_by_id_business_key_or_variable() {
-    let cluster = cluster_with(&[&wait()]).await;
+    let cluster = Cluster::with_model(&model("order", &[&wait()])).await;
     let mut orders = Vec::new();
     for number in 0..4 {
         let start =
@@ -46,7 +39,8 @@ async fn a_message_finds_its_instance_by_id_business_key_or_variable() {
 
 #[tokio::test]
 async fn early_messages_are_held_in_order_until_they_expire() {
-    let cluster = cluster_with(&[&wait(), &catch("again", &event("message", "first"))]).await;
+    let cluster =
+        Cluster::with_model(&model("order", &[&wait(), &catch("again", &event("message", "first"))])).await;
     for (turn, ttl) in [(0, "1ms"), (1, "1h"), (2, "1h"), (3, "1h")] {
         let variables = json!({ "last": turn, turn.to_string(): true });
         let message = json!({ "name": "first", "businessKey": "b", "ttl": ttl, "variables": variables });
@@ -59,7 +53,7 @@ async fn early_messages_are_held_in_order_until_they_expire() {
 
 #[tokio::test]
 async fn a_message_that_races_its_subscription_is_never_lost() {
-    let cluster = cluster_with(&[&wait()]).await;
+    let cluster = Cluster::with_model(&model("order", &[&wait()])).await;
     let other = cluster.another_dispatcher().await;
     let race = async |number: usize| {
         let key = number.to_string();
@@ -78,24 +72,23 @@ async fn a_message_that_races_its_subscription_is_never_lost() {
 
 #[tokio::test]
 async fn a_message_starts_the_latest_version_once_per_key() {
-    let cluster = Cluster::start().await;
     let process = started_by("order", &event("message", "first"));
-    cluster.deploy(&process).await;
+    let cluster = Cluster::with_model(&process).await;
     cluster.deploy(&process.replace("approve", "review")).await;
     let message = json!({ "name": "first", "businessKey": "b" });
     let first = post_once(&cluster, "/messages", "once", &message).await;
     assert_eq!(post_once(&cluster, "/messages", "once", &message).await.body, first.body);
     let orders = cluster.list("/instances?businessKey=b").await;
-    assert_eq!(
-        json!([each(&orders, "id"), each(&orders, "version")]),
-        json!([[first.body["instanceId"]], [2]])
-    );
+    let found = json!([each(&orders, "id"), each(&orders, "version")]);
+    assert_eq!(found, json!([[first.body["instanceId"]], [2]]));
 }
 
 #[tokio::test]
 async fn a_new_message_does_not_overtake_held_ones() {
     let again = |id| catch(id, &event("message", "first"));
-    let cluster = cluster_with(&[&wait(), &again("second"), &again("third"), &again("fourth")]).await;
+    let cluster =
+        Cluster::with_model(&model("order", &[&wait(), &again("second"), &again("third"), &again("fourth")]))
+            .await;
     let race = async |number: usize| {
         let key = number.to_string();
         let send = async |turn: usize| {
@@ -122,8 +115,7 @@ async fn send_together(cluster: &Cluster, message: &Value, count: usize) -> (Vec
 #[tokio::test]
 async fn messages_for_any_receiver_do_not_race_for_the_same_one() {
     const WAITING: usize = 300;
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&catch("paid", &event("message", "first"))])).await;
+    let cluster = Cluster::with_model(&model("order", &[&catch("paid", &event("message", "first"))])).await;
     for keys in [json!({}), json!({ "shop": "north" })] {
         cluster.start_batch("order", vec![json!({ "shop": "north" }); WAITING]).await;
         let message = json!({ "name": "first", "any": true, "correlationKeys": keys, "ttl": 0 });
@@ -141,9 +133,7 @@ async fn messages_for_an_instance_that_waits_again_and_again_take_turns() {
         r#"<receiveTask id="take" messageRef="message-first"><multiInstanceLoopCharacteristics isSequential="true">
         <loopCardinality>{MESSAGES}</loopCardinality></multiInstanceLoopCharacteristics></receiveTask>"#
     );
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&repeated])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[&repeated]).await;
     let (_, committed) =
         send_together(&cluster, &json!({ "name": "first", "instanceId": order }), MESSAGES).await;
     cluster.completed(&order).await;

@@ -5,7 +5,7 @@ mod calls;
 mod camunda;
 mod console;
 mod deployments;
-mod events;
+pub mod events;
 mod lists;
 mod messages;
 mod moves;
@@ -25,13 +25,22 @@ mod timers;
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use weir_tests::{Api, Reply, id, models};
+use weir_tests::{Api, Cluster, Printed, Reply, assert_fields, id, models, session, until};
 
-const APPROVE: &str = r#"<userTask id="approve"/>"#;
+pub const APPROVE: &str = r#"<userTask id="approve"/>"#;
+pub const WAIT_A_DAY: &str = r#"<intermediateCatchEvent id="wait">
+    <timerEventDefinition><timeDuration>PT24H</timeDuration></timerEventDefinition></intermediateCatchEvent>"#;
 
 /// A chain whose file also declares the messages and signals `first` and `second`.
 fn model(key: &str, elements: &[&str]) -> String {
     with_events(&models::chain(key, elements))
+}
+
+/// A cluster with the process `order`, and the id of an instance of it.
+async fn with_order(elements: &[&str]) -> (Cluster, String) {
+    let cluster = Cluster::with_model(&model("order", elements)).await;
+    let order = cluster.start_instance("order", json!({})).await;
+    (cluster, order)
 }
 
 fn with_events(model: &str) -> String {
@@ -48,6 +57,10 @@ fn event(kind: &str, name: &str) -> String {
 
 fn catch(id: &str, definition: &str) -> String {
     format!(r#"<intermediateCatchEvent id="{id}">{definition}</intermediateCatchEvent>"#)
+}
+
+fn throw(id: &str, definition: &str) -> String {
+    format!(r#"<intermediateThrowEvent id="{id}">{definition}</intermediateThrowEvent>"#)
 }
 
 /// A process that begins at this event and then waits for a person.

@@ -1,7 +1,5 @@
 //! `next`, rollback, jump and withdrawal.
 
-use weir_tests::{Cluster, Printed};
-
 use super::*;
 
 const THREE: [&str; 3] =
@@ -9,19 +7,16 @@ const THREE: [&str; 3] =
 
 #[tokio::test]
 async fn history_keeps_what_was_rolled_back_and_tells_who_did_it_and_why() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &THREE)).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&THREE).await;
     let route = |verb| format!("/instances/{order}/{verb}");
     assert_problem(&cluster.try_post(&route("rollback"), json!({})).await, 409, "illegal_move", "`draft`");
     cluster.post(&route("next"), json!({ "variables": { "n": 1 } })).await;
 
     let targets = cluster.get(&route("targets")).await;
     let task = id(&cluster.list("/tasks").await[0]);
-    assert_eq!(
-        targets["rollback"],
-        json!([{ "from": "review", "taskId": task, "steps": 1, "opens": ["draft"], "cancels": ["review"] }])
-    );
+    let back =
+        json!({ "from": "review", "taskId": task, "steps": 1, "opens": ["draft"], "cancels": ["review"] });
+    assert_eq!(targets["rollback"], json!([back]));
     assert_eq!(each(targets["jump"].as_array().unwrap(), "to"), json!(["draft", "review", "pay"]));
     let dry = cluster.post(&route("rollback"), json!({ "dryRun": true })).await;
     assert_eq!((&dry["active"], &dry["variables"]), (&json!(["review"]), &json!({ "n": 1 })));
@@ -29,22 +24,16 @@ async fn history_keeps_what_was_rolled_back_and_tells_who_did_it_and_why() {
 
     let body = json!({ "user": "editor", "comment": "标题不对" });
     for _ in 0..2 {
-        assert_eq!(
-            post_once(&cluster, &route("rollback"), "once", &body).await.body["active"],
-            json!(["draft"])
-        );
+        let repeat = post_once(&cluster, &route("rollback"), "once", &body).await;
+        assert_eq!(repeat.body["active"], json!(["draft"]));
     }
     let history = cluster.history(&order).await;
     assert_eq!(each(&history, "state"), json!(["completed", "completed", "cancelled", "active"]));
     assert_eq!(each(&history, "rolledBack"), json!([false, true, false, false]));
     assert_eq!(history[2]["move"], json!({ "type": "rollback", "user": "editor", "comment": "标题不对" }));
     assert_eq!(each(&cluster.list(&route("comments")).await, "user"), json!(["editor"]));
-    assert_problem(
-        &cluster.try_post(&route("jump"), json!({ "to": "x" })).await,
-        422,
-        "invalid_request",
-        "`x`",
-    );
+    let refused = cluster.try_post(&route("jump"), json!({ "to": "x" })).await;
+    assert_problem(&refused, 422, "invalid_request", "`x`");
 }
 
 #[tokio::test]
@@ -74,10 +63,9 @@ async fn targets_tell_the_iterations_of_a_subprocess_apart_by_their_tasks() {
 
 #[tokio::test]
 async fn next_reaches_the_tasks_of_called_instances_and_lists_the_choices() {
-    let cluster = Cluster::start().await;
     let twice = r#"<userTask id="sign"><multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality>
         </multiInstanceLoopCharacteristics></userTask>"#;
-    cluster.deploy(&model("inner", &[twice])).await;
+    let cluster = Cluster::with_model(&model("inner", &[twice])).await;
     cluster.deploy(&model("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
     let outer = id(&cluster.post("/instances?wait=10m", json!({ "key": "outer" })).await);
     let next = format!("/instances/{outer}/next");
@@ -90,9 +78,7 @@ async fn next_reaches_the_tasks_of_called_instances_and_lists_the_choices() {
 
 #[tokio::test]
 async fn an_instance_is_moved_from_the_command_line() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &THREE)).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&THREE).await;
     let run = |verb: &str, rest: &[&str]| cluster.command(&[&[verb, order.as_str()], rest].concat());
     assert_eq!(run("next", &["n=1", "--user=clerk"]).json()["active"], json!(["review"]));
     assert_eq!(run("withdraw", &["--user=clerk"]).json()["active"], json!(["draft"]));

@@ -1,5 +1,3 @@
-use weir_tests::Cluster;
-
 use super::*;
 
 #[tokio::test]

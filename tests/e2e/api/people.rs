@@ -1,7 +1,6 @@
 //! Claiming, delegating and countersigning.
 
 use futures_util::future::join_all;
-use weir_tests::{Cluster, Printed};
 
 use super::*;
 
@@ -23,10 +22,9 @@ async fn of_those_who_claim_or_complete_at_once_one_wins() {
 
 #[tokio::test]
 async fn tasks_and_signers_change_hands_from_the_command_line() {
-    let cluster = Cluster::start().await;
     let sign = r#"<userTask id="sign" camunda:assignee="${signer}">
         <multiInstanceLoopCharacteristics camunda:collection="signers" camunda:elementVariable="signer"/></userTask>"#;
-    cluster.deploy(&model("order", &[sign])).await;
+    let cluster = Cluster::with_model(&model("order", &[sign])).await;
     let order = cluster.start_instance("order", json!({ "signers": ["buyer", "seller"] })).await;
     let run = |arguments: &[&str]| cluster.command(arguments);
     run(&["add-signer", &order, "notary"]).succeeds();

@@ -1,11 +1,8 @@
-use weir_tests::Cluster;
-
 use super::*;
 
 #[tokio::test]
 async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let long = json!({ "key": "order", "businessKey": "x".repeat(256) }).to_string();
     for (path, body, status, code, detail) in [
         ("/instances", r#"{"key": "order""#, 400, "malformed_json", "line 1 column 15"),
@@ -32,7 +29,7 @@ async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
         ("kye=a", "kye"),
         ("key=%00", "NUL"),
     ] {
-        let reply = Reply::to(cluster.request(Method::GET, &format!("/instances?{query}"))).await;
+        let reply = cluster.try_get(&format!("/instances?{query}")).await;
         assert_problem(&reply, 400, "malformed_query", detail);
     }
     assert!(cluster.list("/instances").await.is_empty());
@@ -40,8 +37,7 @@ async fn a_bad_request_is_told_its_cause_and_stores_nothing() {
 
 #[tokio::test]
 async fn json_is_read_as_windows_tools_save_it() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let text = "\u{feff}{\r\n\"key\": \"order\", \"businessKey\": \"Köln\", \"variables\": null}\r\n";
     for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         let reply = Reply::to(cluster.request(Method::POST, "/instances").body(bytes)).await;
@@ -52,9 +48,8 @@ async fn json_is_read_as_windows_tools_save_it() {
 #[tokio::test]
 async fn a_dispatcher_that_cannot_start_names_the_cause_and_no_password() {
     let cluster = Cluster::start().await;
-    let servers = &cluster.launcher.servers;
     let taken = cluster.url.trim_start_matches("http://");
-    let mut wrong_password = reqwest::Url::parse(&servers.database_url).unwrap();
+    let mut wrong_password = reqwest::Url::parse(cluster.database_url()).unwrap();
     wrong_password.set_password(Some("hunter2")).unwrap();
     for (variable, value, cause) in [
         ("WEIR_ADMIN_TOKEN", "two words", "admin token"),
@@ -63,14 +58,7 @@ async fn a_dispatcher_that_cannot_start_names_the_cause_and_no_password() {
         ("WEIR_DATABASE_URL", "postgres://weir:hunter2@%2Fnowhere/weir", "Postgres is unavailable: /nowhere"),
         ("WEIR_DATABASE_URL", "mysql://weir:hunter2@127.0.0.1/weir", "database URL is not valid"),
     ] {
-        let mut command = cluster.command(&["dispatcher"]);
-        command.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
-        command.env("WEIR_ADMIN_TOKEN", "token").env("WEIR_LISTEN", "127.0.0.1:0").env(variable, value);
-        let output = command.output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            !output.status.success() && said.contains(cause) && !said.contains("hunter2"),
-            "{value}: {said}"
-        );
+        let said = cluster.server("dispatcher").env(variable, value).fails();
+        assert!(said.contains(cause) && !said.contains("hunter2"), "{value}: {said}");
     }
 }

@@ -1,5 +1,5 @@
-use weir_devcluster::{DataDir, Postgres, Servers, connect};
-use weir_tests::{Cluster, Standby, servers, until};
+use weir_devcluster::{DataDir, Postgres, Servers};
+use weir_tests::{Standby, execute, servers};
 
 use super::*;
 
@@ -9,7 +9,7 @@ async fn searches_use_a_replica_but_never_miss_an_earlier_command() {
     let primary = Postgres::start(&DataDir::open(folder.path()).unwrap()).await.unwrap();
     let servers = Servers { database_url: primary.url.clone(), ..servers::shared().clone() };
     let mut cluster = Cluster::on(&servers).await;
-    let mut url = reqwest::Url::parse(&cluster.launcher.servers.database_url).unwrap();
+    let mut url = reqwest::Url::parse(cluster.database_url()).unwrap();
     let mut standby = Standby::of(&primary.url).await;
     url.set_port(Some(standby.port())).unwrap();
     cluster.launcher.variables.push(("WEIR_REPLICA_URL".into(), url.to_string()));
@@ -22,7 +22,7 @@ async fn searches_use_a_replica_but_never_miss_an_earlier_command() {
         reqwest::get(format!("{}/metrics", cluster.url)).await.unwrap().text().await.unwrap()
     };
     until(start_and_find, |metrics| metrics.contains("weir_replica_queries_total")).await;
-    connect(&standby.server.url).await.unwrap().batch_execute("SELECT pg_wal_replay_pause()").await.unwrap();
+    execute(&standby.server.url, "SELECT pg_wal_replay_pause()").await;
     for _ in 0..3 {
         start_and_find().await;
     }

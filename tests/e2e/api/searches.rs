@@ -1,5 +1,3 @@
-use weir_tests::Cluster;
-
 use super::lists::in_pairs;
 use super::*;
 
@@ -17,24 +15,16 @@ async fn found(api: &Api, search: &str, field: &str) -> Value {
 }
 
 async fn start(api: &Api, business_key: &str, user: &str, variables: Value) -> Value {
-    api.post(
-        "/instances",
-        json!({ "key": "order", "businessKey": business_key, "user": user, "variables": variables }),
-    )
-    .await
+    let body = json!({ "key": "order", "businessKey": business_key, "user": user, "variables": variables });
+    api.post("/instances", body).await
 }
 
 #[tokio::test]
 async fn a_keyword_finds_business_keys_and_the_present_texts_of_variables() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[r#"<userTask id="approve" name="经理审批"/>"#])).await;
-    let first = start(
-        &cluster,
-        "PO-17",
-        "clerk",
-        json!({ "title": "办公用品采购申请", "lines": [{ "item": "Laser Printer" }] }),
-    )
-    .await;
+    let cluster =
+        Cluster::with_model(&model("order", &[r#"<userTask id="approve" name="经理审批"/>"#])).await;
+    let variables = json!({ "title": "办公用品采购申请", "lines": [{ "item": "Laser Printer" }] });
+    let first = start(&cluster, "PO-17", "clerk", variables).await;
     start(&cluster, "PO-71", "clerk", json!({ "title": "采购 100% 用品", "note": "17\u{0}Köln's" })).await;
     let ended = start(&cluster, "R-1", "clerk", json!({ "title": "报销申请" })).await;
     complete(&cluster, &id(&ended)).await;
@@ -51,18 +41,14 @@ async fn a_keyword_finds_business_keys_and_the_present_texts_of_variables() {
         ("%25", json!([])),
         ("' OR 1=1 --", json!([])),
     ] {
-        assert_eq!(
-            found(&cluster, &format!("/instances?q={keyword}"), "businessKey").await,
-            expected,
-            "{keyword}"
-        );
+        let keys = found(&cluster, &format!("/instances?q={keyword}"), "businessKey").await;
+        assert_eq!(keys, expected, "{keyword}");
     }
     assert_eq!(found(&cluster, "/tasks?q=申请", "businessKey").await, json!(["PO-17"]));
     assert_eq!(found(&cluster, "/tasks?q=经理", "businessKey").await, json!(["PO-17", "PO-71"]));
     assert_eq!(found(&cluster, "/history?q=报销&tasks=true", "businessKey").await, json!(["R-1"]));
 
-    let edit = cluster.request(Method::PATCH, &format!("/instances/{}/variables", id(&first)));
-    Reply::to(edit.json(&json!({ "title": 7 }))).await;
+    cluster.set_variables(&id(&first), json!({ "title": 7 })).await;
     assert_eq!(found(&cluster, "/instances?q=采购", "businessKey").await, json!(["PO-71"]));
     let many = cluster.start_batch("order", vec![json!({ "title": "common" }); 7]).await;
     assert_eq!(found(&cluster, "/instances?q=comm", "id").await, json!(many));
@@ -70,21 +56,16 @@ async fn a_keyword_finds_business_keys_and_the_present_texts_of_variables() {
 
 #[tokio::test]
 async fn an_instance_is_found_at_each_step_while_it_waits_there() {
-    let cluster = Cluster::start().await;
     let sign = r#"<userTask id="sign"><multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality>
         </multiInstanceLoopCharacteristics></userTask>"#;
     let (wait, ship) =
         (catch("wait", &event("message", "first")), models::service_task("ship", "acme.ship", &[]));
-    cluster.deploy(&model("order", &[sign, &wait, &ship])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[sign, &wait, &ship]).await;
     let is_only_at = async |step| {
         for element in ["start", "sign", "wait", "ship"] {
             let expected = if element == step { json!([order]) } else { json!([]) };
-            assert_eq!(
-                found(&cluster, &format!("/instances?elementId={element}"), "id").await,
-                expected,
-                "{element}"
-            );
+            let ids = found(&cluster, &format!("/instances?elementId={element}"), "id").await;
+            assert_eq!(ids, expected, "{element}");
         }
     };
     for _ in 0..2 {
@@ -96,16 +77,15 @@ async fn an_instance_is_found_at_each_step_while_it_waits_there() {
     is_only_at("ship").await;
     let other = cluster.start_instance("order", json!({})).await;
     for instance in [&order, &other] {
-        cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
+        cluster.act(instance, "finish").await;
     }
     is_only_at("nowhere").await;
 }
 
 #[tokio::test]
 async fn people_and_times_narrow_every_search() {
-    let cluster = Cluster::start().await;
     let task = r#"<userTask id="approve" camunda:assignee="${owner}" camunda:candidateGroups="sales" camunda:dueDate="P2D"/>"#;
-    cluster.deploy(&model("order", &[task])).await;
+    let cluster = Cluster::with_model(&model("order", &[task])).await;
     let done = start(&cluster, "done", "buyer", json!({ "owner": "clerk" })).await;
     let offered = start(&cluster, "offered", "buyer", json!({ "owner": null })).await;
     start(&cluster, "assigned", "seller", json!({ "owner": "clerk" })).await;
@@ -137,18 +117,14 @@ async fn people_and_times_narrow_every_search() {
         ("/history?businessKey=done&endedAfter=THEN", json!(["done", "done"])),
         ("/history?endedBefore=THEN", json!(["done"])),
     ] {
-        assert_eq!(
-            found(&cluster, &search.replace("THEN", &then), "businessKey").await,
-            expected,
-            "{search}"
-        );
+        let keys = found(&cluster, &search.replace("THEN", &then), "businessKey").await;
+        assert_eq!(keys, expected, "{search}");
     }
 }
 
 #[tokio::test]
 async fn a_search_by_end_is_in_the_order_of_ends() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let orders = cluster.start_batch("order", vec![json!({}); 6]).await;
     let ended = [3, 0, 4, 2, 1].map(|index| &orders[index]);
     for order in ended {
@@ -167,8 +143,6 @@ async fn a_definition_is_exported_byte_for_byte() {
     Reply::to(cluster.request(Method::POST, "/deployments").body(file.clone())).await;
     cluster.deploy(&model("order", &[])).await;
     assert_eq!(cluster.command(&["export", "order", "--version=1"]).output().unwrap().stdout, file);
-    assert_eq!(
-        cluster.command(&["export", "order"]).output().unwrap().stdout,
-        model("order", &[]).as_bytes()
-    );
+    let latest = cluster.command(&["export", "order"]).output().unwrap().stdout;
+    assert_eq!(latest, model("order", &[]).as_bytes());
 }

@@ -1,5 +1,3 @@
-use weir_tests::{Cluster, until};
-
 use super::*;
 
 async fn signal(cluster: &Cluster, name: &str) {
@@ -10,9 +8,8 @@ async fn signal(cluster: &Cluster, name: &str) {
 
 #[tokio::test]
 async fn signals_in_a_row_reach_those_who_wait_for_them_in_a_row() {
-    let cluster = Cluster::start().await;
     let waits = ["first", "second"].map(|name| catch(name, &event("signal", name)));
-    cluster.deploy(&model("order", &[&waits[0], &waits[1]])).await;
+    let cluster = Cluster::with_model(&model("order", &[&waits[0], &waits[1]])).await;
     cluster.deploy(&started_by("alarm", &event("signal", "second"))).await;
     cluster.start_batch("order", vec![json!({}); 50]).await;
     signal(&cluster, "first").await;
@@ -26,12 +23,8 @@ async fn signals_in_a_row_reach_those_who_wait_for_them_in_a_row() {
 
 #[tokio::test]
 async fn a_thrown_signal_reaches_other_instances() {
-    let cluster = Cluster::start().await;
-    let throw = format!(
-        r#"<intermediateThrowEvent id="throw">{}</intermediateThrowEvent>"#,
-        event("signal", "first")
-    );
-    cluster.deploy(&model("sender", &[&throw])).await;
+    let throw = throw("throw", &event("signal", "first"));
+    let cluster = Cluster::with_model(&model("sender", &[&throw])).await;
     cluster.deploy(&model("receiver", &[&catch("wait", &event("signal", "first"))])).await;
     let receiver = cluster.start_instance("receiver", json!({})).await;
     cluster.start_instance("sender", json!({})).await;

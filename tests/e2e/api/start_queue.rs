@@ -1,15 +1,14 @@
 //! Start requests that come over AMQP.
 
 use lapin::message::Delivery;
-use weir_tests::{Cluster, Producer, until};
+use weir_tests::Producer;
 
-use super::access::member;
 use super::*;
 
 #[tokio::test]
 async fn each_request_starts_one_instance_through_repeats_and_a_crash() {
     let mut cluster = Cluster::start().await;
-    let acme = member(&cluster, "acme", "shop", "admin").await;
+    let acme = cluster.member("acme", "shop", "admin").await;
     acme.deploy(&model("order", &[APPROVE])).await;
     let producer = Producer::of(&cluster).await;
     let post_all = async || {
@@ -26,19 +25,18 @@ async fn each_request_starts_one_instance_through_repeats_and_a_crash() {
     until(async || acme.list("/tasks").await.len(), |count| *count >= 600).await;
     post_all().await;
     producer.post(&acme.token, "last", r#"{"key": "order", "businessKey": "last"}"#).await;
-    acme.until("/instances?businessKey=last", |list| list["items"] != json!([])).await;
+    acme.until_listed("/instances?businessKey=last").await;
     assert_eq!(acme.list("/tasks").await.len(), 601);
 }
 
 #[tokio::test]
 async fn a_bad_request_becomes_a_dead_letter_with_the_reason_and_no_token() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
-    let (admin, reader) = (&*cluster.token, &*member(&cluster, "default", "clerk", "read-only").await.token);
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
+    let (admin, reader) = (&*cluster.token, &*cluster.member("default", "clerk", "read-only").await.token);
     let producer = Producer::of(&cluster).await;
     let good = r#"{"key": "order"}"#;
     producer.post(admin, "used", good).await;
-    cluster.until("/instances", |list| list["items"] != json!([])).await;
+    cluster.until_listed("/instances").await;
     let cases = [
         ("token_required", "", "1", format!(r#"{{"key": "order", "token": "{admin}", "or": "{reader}"}}"#)),
         ("invalid_token", "mistyped-secret", "mistyped-secret", good.into()),
@@ -68,9 +66,7 @@ async fn a_bad_request_becomes_a_dead_letter_with_the_reason_and_no_token() {
         assert_eq!(letter.properties.headers().as_ref().unwrap().inner().len(), 2);
     }
     let unknown = with_code("unknown_definition");
-    assert_eq!(
-        (&*header(unknown, "x-weir-reason"), &*unknown.data),
-        (r#"process "gone" is not deployed"#, &br#"{"key": "gone"}"#[..])
-    );
+    assert_eq!(header(unknown, "x-weir-reason"), r#"process "gone" is not deployed"#);
+    assert_eq!(unknown.data, br#"{"key": "gone"}"#);
     until(async || cluster.list("/instances").await.len(), |count| *count == 2).await;
 }

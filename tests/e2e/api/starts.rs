@@ -1,12 +1,10 @@
 use futures_util::future::join_all;
-use weir_tests::Cluster;
 
 use super::*;
 
 #[tokio::test]
 async fn an_instance_reads_back_as_it_was_started_even_after_a_crash() {
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let mut cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let exact =
         r#"{"big": 123456789012345678901234567890, "price": 0.10, "nul": "a\u0000b", "订单": ["😀", null]}"#;
     let mut variables: Value = serde_json::from_str(exact).unwrap();
@@ -15,16 +13,12 @@ async fn an_instance_reads_back_as_it_was_started_even_after_a_crash() {
     let started = cluster.try_post("/instances", start.clone()).await;
     assert_eq!(started.status, 201);
 
-    cluster.dispatcher.process.kill();
-    cluster.dispatcher = cluster.another_dispatcher().await;
+    cluster.restart_with(&[]).await;
     let read = instance(&cluster, &id(&started.body)).await;
     for shown in [&started.body, &read] {
         assert!(shown["variables"] == variables);
         assert_eq!(shown["businessKey"], start["businessKey"]);
-        assert_eq!(
-            json!([shown["state"], shown["active"], shown["endedAt"]]),
-            json!(["active", ["approve"], null])
-        );
+        assert_fields(shown, json!({ "state": "active", "active": ["approve"], "endedAt": null }));
     }
     assert_eq!(read["startedAt"], started.body["startedAt"]);
     assert!(complete(&cluster, &id(&read)).await["variables"] == variables);
@@ -49,22 +43,13 @@ async fn a_key_starts_one_instance_however_many_dispatchers_get_it() {
 
 #[tokio::test]
 async fn a_batch_starts_in_order_and_whole_or_not_at_all() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let spoilt = json!({ "items": [{ "key": "order" }, { "key": "typo" }] });
-    assert_problem(
-        &cluster.try_post("/instances/batch", spoilt).await,
-        404,
-        "unknown_definition",
-        "items[1]",
-    );
+    let refused = cluster.try_post("/instances/batch", spoilt).await;
+    assert_problem(&refused, 404, "unknown_definition", "items[1]");
     let too_many = json!({ "items": vec![json!({ "key": "order" }); 1_001] });
-    assert_problem(
-        &cluster.try_post("/instances/batch", too_many).await,
-        422,
-        "invalid_request",
-        "at most 1000",
-    );
+    let refused = cluster.try_post("/instances/batch", too_many).await;
+    assert_problem(&refused, 422, "invalid_request", "at most 1000");
 
     let items: Vec<_> = (0..1_000).map(|n| json!({ "key": "order", "businessKey": n.to_string() })).collect();
     let batch = json!({ "items": items });
@@ -77,8 +62,7 @@ async fn a_batch_starts_in_order_and_whole_or_not_at_all() {
 
 #[tokio::test]
 async fn a_refused_start_does_not_fail_those_that_commit_with_it() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let keys = ["order", "typo"].repeat(50);
     let replies =
         join_all(keys.iter().map(|key| cluster.try_post("/instances", json!({ "key": key })))).await;
@@ -88,9 +72,8 @@ async fn a_refused_start_does_not_fail_those_that_commit_with_it() {
 
 #[tokio::test]
 async fn wait_answers_at_a_person_or_when_its_time_is_up() {
-    let cluster = Cluster::start().await;
-    let pause = catch("pause", &timers::timer("timeDuration", "${pause}"));
-    cluster.deploy(&model("order", &[&pause, APPROVE])).await;
+    let pause = models::pause("pause", "${pause}");
+    let cluster = Cluster::with_model(&model("order", &[&pause, APPROVE])).await;
     let start = |pause| json!({ "key": "order", "variables": { "pause": pause } });
     assert_eq!(cluster.post("/instances?wait=2m", start("PT0.2S")).await["active"], json!(["approve"]));
     assert_eq!(cluster.post("/instances?wait=100ms", start("PT1H")).await["active"], json!(["pause"]));

@@ -1,7 +1,5 @@
 //! Counts, durations and load over time.
 
-use weir_tests::Cluster;
-
 use super::*;
 
 #[tokio::test]
@@ -34,10 +32,8 @@ async fn each_version_counts_its_own_waits_incidents_and_unserved_jobs() {
     assert_eq!((&new["approve"]["durations"], &new["sign"]), (&Value::Null, &Value::Null));
 
     let [process] = &cluster.list("/processes").await[..] else { panic!("one process") };
-    assert_eq!(
-        json!([process["latest"]["version"], process["running"], process["incidents"]]),
-        json!([2, 7, 2])
-    );
+    let seen = json!([process["latest"]["version"], process["running"], process["incidents"]]);
+    assert_eq!(seen, json!([2, 7, 2]));
     assert_eq!(process["runningByVersion"], json!({ "1": 6, "2": 1 }));
     let unserved = cluster.list("/jobs/unserved").await;
     assert_eq!((each(&unserved, "type"), each(&unserved, "jobs")), (json!(["mail"]), json!([1])));
@@ -58,8 +54,8 @@ async fn counting_stops_at_its_bound_and_says_so() {
 
 #[tokio::test]
 async fn the_load_log_has_the_backlog_and_then_the_work_of_a_node_that_joins() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("work", &[&models::service_task("step", "weir.noop", &[])])).await;
+    let cluster =
+        Cluster::with_model(&model("work", &[&models::service_task("step", "weir.noop", &[])])).await;
     cluster.start_batch("work", vec![json!({}); 20]).await;
     let samples = |log: &Value| log["items"].as_array().unwrap().clone();
     let log = cluster.until("/load", |log| samples(log).iter().any(|it| it["backlog"] == 20)).await;

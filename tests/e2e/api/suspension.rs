@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use weir_tests::{Cluster, Handler, until};
+use weir_tests::Handler;
 
 use super::*;
 
@@ -20,7 +20,7 @@ async fn jobs_wait_and_a_running_one_is_not_run_again() {
     cluster.deploy(&model("inner", &[&models::service_task("work", "work", &[])])).await;
     cluster.deploy(&model("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
     let outer = cluster.start_instance("outer", json!({})).await;
-    let switch = async |verb| cluster.post(&format!("/instances/{outer}/{verb}"), json!({})).await;
+    let switch = async |verb| cluster.act(&outer, verb).await;
     let jobs = async |count| until(async || cluster.list("/jobs").await.len(), |&seen| seen == count).await;
 
     jobs(1).await;
@@ -44,23 +44,20 @@ async fn jobs_wait_and_a_running_one_is_not_run_again() {
 
 #[tokio::test]
 async fn messages_are_taken_in_order_on_resuming() {
-    let cluster = Cluster::start().await;
     let first = event("message", "first");
-    cluster.deploy(&model("order", &[&catch("one", &first), &catch("two", &first)])).await;
-    let order = cluster.start_instance("order", json!({})).await;
-    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    let (cluster, order) = with_order(&[&catch("one", &first), &catch("two", &first)]).await;
+    cluster.act(&order, "suspend").await;
     for (n, status) in [(1, 200), (2, 202)] {
         let message = json!({ "name": "first", "instanceId": order, "variables": { "n": n } });
         assert_eq!(cluster.try_post("/messages", message).await.status, status);
     }
     assert_eq!(instance(&cluster, &order).await["active"], json!(["one"]));
-    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    cluster.act(&order, "resume").await;
     assert_eq!(cluster.completed(&order).await["variables"]["n"], 2);
 }
 
 #[tokio::test]
 async fn a_kept_message_that_finds_its_wait_over_is_held_again() {
-    let cluster = Cluster::start().await;
     let first = event("message", "first");
     let interruption = format!(
         r#"<boundaryEvent id="edge" attachedToRef="one">{}</boundaryEvent>
@@ -69,28 +66,25 @@ async fn a_kept_message_that_finds_its_wait_over_is_held_again() {
     );
     let one = r#"<receiveTask id="one" messageRef="message-first"/>"#;
     let order = model("order", &[one, &catch("two", &first), &catch("three", &first)]);
-    cluster.deploy(&order.replace("</process>", &interruption)).await;
+    let cluster = Cluster::with_model(&order.replace("</process>", &interruption)).await;
     let start = async || id(&cluster.post("/instances", json!({ "key": "order", "businessKey": "b" })).await);
     let send = async |name, variables: Value| {
-        cluster
-            .try_post("/messages", json!({ "name": name, "businessKey": "b", "variables": variables }))
-            .await
-            .status
+        let message = json!({ "name": name, "businessKey": "b", "variables": variables });
+        cluster.try_post("/messages", message).await.status
     };
 
     let order = start().await;
-    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    cluster.act(&order, "suspend").await;
     assert_eq!(send("second", json!({})).await, 200);
     assert_eq!(send("first", json!({ "kept": true, "last": 1 })).await, 200);
     assert_eq!(send("first", json!({ "last": 2 })).await, 202);
-    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    cluster.act(&order, "resume").await;
     assert_eq!(cluster.completed(&order).await["variables"], json!({ "kept": true, "last": 2 }));
 
     let cancelled = start().await;
-    cluster.post(&format!("/instances/{cancelled}/suspend"), json!({})).await;
+    cluster.act(&cancelled, "suspend").await;
     assert_eq!(send("first", json!({ "inherited": true })).await, 200);
-    cluster.post(&format!("/instances/{cancelled}/finish"), json!({})).await;
-    cluster
-        .until(&format!("/instances/{}", start().await), |heir| heir["variables"]["inherited"] == true)
-        .await;
+    cluster.act(&cancelled, "finish").await;
+    let heir = format!("/instances/{}", start().await);
+    cluster.until(&heir, |heir| heir["variables"]["inherited"] == true).await;
 }

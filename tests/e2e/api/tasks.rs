@@ -1,25 +1,20 @@
 use futures_util::future::join_all;
-use weir_tests::Cluster;
 
 use super::*;
 
 #[tokio::test]
 async fn a_task_is_found_by_its_people_and_keeps_its_comment() {
-    let cluster = Cluster::start().await;
     let task = r#"<userTask id="approve" name="Approve" camunda:assignee="${owner}" camunda:formKey="approval"
         camunda:candidateUsers="${deputy}" camunda:candidateGroups="sales, ${region}"/>"#;
-    cluster.deploy(&model("order", &[task])).await;
-    let order = cluster
-        .start_instance("order", json!({ "owner": "clerk", "deputy": "{\"x\"}", "region": "north" }))
-        .await;
+    let cluster = Cluster::with_model(&model("order", &[task])).await;
+    let people = json!({ "owner": "clerk", "deputy": "{\"x\"}", "region": "north" });
+    let order = cluster.start_instance("order", people).await;
     for filter in
         ["assignee=clerk", "candidateUser=%7B%22x%22%7D", "candidateGroup=sales", "candidateGroup=north"]
     {
         let tasks = cluster.list(&format!("/tasks?{filter}")).await;
-        assert_eq!(
-            json!([each(&tasks, "name"), each(&tasks, "formKey")]),
-            json!([["Approve"], ["approval"]])
-        );
+        let shown = json!([each(&tasks, "name"), each(&tasks, "formKey")]);
+        assert_eq!(shown, json!([["Approve"], ["approval"]]));
     }
     assert!(cluster.list("/tasks?candidateGroup=south").await.is_empty());
 
@@ -48,8 +43,7 @@ async fn of_many_who_complete_a_task_at_once_one_wins() {
 
 #[tokio::test]
 async fn a_repeated_completion_succeeds_under_its_key_only() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE])).await;
+    let cluster = Cluster::with_model(&model("order", &[APPROVE])).await;
     let path = completion(&cluster, &cluster.start_instance("order", json!({})).await).await;
     for _ in 0..2 {
         assert_eq!(post_once(&cluster, &path, "approval", &json!({})).await.body["state"], "completed");
@@ -59,15 +53,12 @@ async fn a_repeated_completion_succeeds_under_its_key_only() {
 
 #[tokio::test]
 async fn an_incident_is_retried_once_its_variable_is_set() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[r#"<userTask id="approve" camunda:assignee="${owner}"/>"#])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[r#"<userTask id="approve" camunda:assignee="${owner}"/>"#]).await;
     let incident = cluster.list("/incidents?key=order").await.remove(0);
     assert!(incident["message"].as_str().unwrap().contains("owner"), "{incident}");
 
-    let edit = cluster.request(Method::PATCH, &format!("/instances/{order}/variables"));
-    assert_eq!(Reply::to(edit.json(&json!({ "owner": "clerk" }))).await.status, 200);
-    let retried = cluster.post(&format!("/incidents/{}/retry", id(&incident)), json!({})).await;
+    cluster.set_variables(&order, json!({ "owner": "clerk" })).await;
+    let retried = cluster.retry(&incident).await;
     assert_eq!(retried["incidents"], json!([]));
     assert!(cluster.list("/incidents").await.is_empty());
     assert_eq!(each(&cluster.list("/tasks").await, "assignee"), json!(["clerk"]));
@@ -75,11 +66,10 @@ async fn an_incident_is_retried_once_its_variable_is_set() {
 
 #[tokio::test]
 async fn a_task_shows_its_local_variables_over_those_of_the_process() {
-    let cluster = Cluster::start().await;
     let task = r#"<userTask id="edit"><extensionElements><camunda:inputOutput>
         <camunda:inputParameter name="note">own</camunda:inputParameter></camunda:inputOutput></extensionElements></userTask>"#;
-    cluster.deploy(&model("order", &[task])).await;
+    let cluster = Cluster::with_model(&model("order", &[task])).await;
     cluster.start_instance("order", json!({ "note": "outer", "total": 5 })).await;
-    let task = weir_tests::id(&cluster.list("/tasks").await[0]);
+    let task = id(&cluster.list("/tasks").await[0]);
     assert_eq!(cluster.get(&format!("/tasks/{task}/variables")).await, json!({ "note": "own", "total": 5 }));
 }

@@ -1,17 +1,15 @@
-use weir_tests::{Cluster, until};
-
 use super::*;
 
-pub fn timer(kind: &str, value: &str) -> String {
-    format!("<timerEventDefinition><{kind}>{value}</{kind}></timerEventDefinition>")
+fn cycle(value: &str) -> String {
+    format!("<timerEventDefinition><timeCycle>{value}</timeCycle></timerEventDefinition>")
 }
 
 #[tokio::test]
 async fn each_timer_fires_once_among_several_dispatchers() {
     let cluster = Cluster::start().await;
     let _others = (cluster.another_dispatcher().await, cluster.another_dispatcher().await);
-    cluster.deploy(&model("order", &[&catch("pause", &timer("timeDuration", "PT0.3S")), APPROVE])).await;
-    cluster.deploy(&started_by("report", &timer("timeCycle", "R3/PT0.3S"))).await;
+    cluster.deploy(&model("order", &[&models::pause("pause", "PT0.3S"), APPROVE])).await;
+    cluster.deploy(&started_by("report", &cycle("R3/PT0.3S"))).await;
     let orders = cluster.start_batch("order", vec![json!({}); 300]).await;
 
     let tasks = until(async || cluster.list("/tasks?key=order").await, |tasks| tasks.len() >= 300).await;
@@ -24,11 +22,8 @@ async fn each_timer_fires_once_among_several_dispatchers() {
 
 #[tokio::test]
 async fn a_timer_outlives_the_dispatcher_that_set_it() {
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&catch("pause", &timer("timeDuration", "PT1S"))])).await;
-    let order = cluster.start_instance("order", json!({})).await;
-    cluster.dispatcher.process.kill();
-    cluster.dispatcher = cluster.another_dispatcher().await;
+    let (mut cluster, order) = with_order(&[&models::pause("pause", "PT1S")]).await;
+    cluster.restart_with(&[]).await;
     let ended = cluster.completed(&order).await;
     assert!(ended["timing"]["waitingMs"].as_f64() >= Some(1_000.0), "{ended}");
 }
@@ -36,13 +31,11 @@ async fn a_timer_outlives_the_dispatcher_that_set_it() {
 #[tokio::test]
 async fn cron_counts_weekdays_as_the_file_shows_or_is_refused() {
     let cluster = Cluster::start().await;
-    let waiting = |cycle| model("order", &[&catch("pause", &timer("timeCycle", cycle))]);
+    let waiting = |cron| model("order", &[&catch("pause", &cycle(cron))]);
     // The next 29 February that is a Monday. As Quartz counts, it would be a Sunday.
     cluster.deploy(&waiting("0 0 9 29 2 1")).await;
     let order = cluster.start_instance("order", json!({})).await;
-    let jobs =
-        Reply::to(cluster.request(Method::GET, &format!("/../engine-rest/job?processInstanceId={order}")))
-            .await;
+    let jobs = cluster.try_get(&format!("/../engine-rest/job?processInstanceId={order}")).await;
     assert_eq!(jobs.body[0]["dueDate"], "2044-02-29T09:00:00.000+0000", "{jobs:#?}");
 
     let upload = cluster.request(Method::POST, "/deployments").header("Content-Type", "application/xml");

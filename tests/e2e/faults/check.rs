@@ -85,10 +85,8 @@ impl Audit<'_> {
     }
 
     fn poison(&mut self) {
-        if !self.stored.instance["incidents"][0]["message"]
-            .as_str()
-            .is_some_and(|it| it.contains("workers died"))
-        {
+        let message = self.stored.instance["incidents"][0]["message"].as_str();
+        if !message.is_some_and(|it| it.contains("workers died")) {
             self.find(Breach::Stuck, "it kills workers, and has no incident that says so");
         }
     }

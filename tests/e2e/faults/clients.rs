@@ -98,9 +98,8 @@ impl Clients {
     pub async fn queue_starts(&self, producer: &Producer, token: &str, count: usize) -> Vec<String> {
         let keys: Vec<_> = (0..count).map(|_| self.new_key()).collect();
         for key in &keys {
-            producer
-                .post(token, key, &json!({ "key": Model::Bulk.key(), "businessKey": key }).to_string())
-                .await;
+            let request = json!({ "key": Model::Bulk.key(), "businessKey": key });
+            producer.post(token, key, &request.to_string()).await;
         }
         producer.confirmed().await;
         keys

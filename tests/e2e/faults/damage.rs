@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use weir_devcluster::connect;
-use weir_tests::{Cluster, until};
+use weir_tests::{Cluster, session, until};
 
 use super::check::{Breach, check};
 use super::clients::{Clients, Load};
@@ -39,12 +38,8 @@ const OF_THE_RECORD: [Damage; 15] = [
     }),
     ("a second call, with only another node's crash", Breach::Rerun, |record, order| {
         let call = shipment(record, order).clone();
-        record.crashes.push(Crash {
-            node: Some("other".into()),
-            from: call.at,
-            until: call.at,
-            is_provoked: true,
-        });
+        let (node, at) = (Some("other".into()), call.at);
+        record.crashes.push(Crash { node, from: at, until: at, is_provoked: true });
         record.calls.push(call);
     }),
     ("an attempt used up with no failure", Breach::Charged, |record, order| {
@@ -106,10 +101,8 @@ fn shipment<'a>(record: &'a mut Record, order: &str) -> &'a mut Call {
 
 fn assert_found(record: &Record, breach: Breach, damage: &str) {
     let findings = check(record);
-    assert!(
-        findings.iter().any(|(found, _)| *found == breach),
-        "{damage}: expected {breach:?}, found {findings:#?}"
-    );
+    let is_found = findings.iter().any(|(found, _)| *found == breach);
+    assert!(is_found, "{damage}: expected {breach:?}, found {findings:#?}");
 }
 
 #[tokio::test]
@@ -126,7 +119,7 @@ async fn the_checker_passes_a_sound_record_and_fails_on_each_kind_of_damage() {
     let rolled_back =
         async || clients.told().iter().find(|(_, told)| told.rollbacks > 0).map(|(id, _)| id.clone());
     let order = until(rolled_back, Option::is_some).await.unwrap();
-    let url = &cluster.launcher.servers.database_url;
+    let url = cluster.database_url();
     settle(&clients, running, url).await;
 
     let read = async || Record::read(&cluster, url, &clients, &service, Vec::new()).await;
@@ -137,7 +130,7 @@ async fn the_checker_passes_a_sound_record_and_fails_on_each_kind_of_damage() {
         damage(&mut record, &order);
         assert_found(&record, breach, name);
     }
-    let database = connect(url).await.unwrap();
+    let database = session(url).await;
     for (breach, damage, repair) in OF_THE_STORE {
         database.batch_execute(&damage.replace("ORDER", &order)).await.unwrap();
         assert_found(&read().await, breach, damage);
@@ -148,9 +141,6 @@ async fn the_checker_passes_a_sound_record_and_fails_on_each_kind_of_damage() {
     cluster.post("/nodes/only/drain", json!({})).await;
     cluster.until_node("only", |node| node["state"] == "drained").await;
     clients.start(Model::Bulk, 1).await.unwrap();
-    assert_found(
-        &Record { leftovers: Vec::new(), ..read().await },
-        Breach::Stuck,
-        "an instance that never ends",
-    );
+    let unfinished = Record { leftovers: Vec::new(), ..read().await };
+    assert_found(&unfinished, Breach::Stuck, "an instance that never ends");
 }

@@ -40,7 +40,7 @@ impl Pair {
     }
 
     async fn behind_proxy(&mut self) -> (Proxy, Process) {
-        let url = &self.cluster.launcher.servers.database_url;
+        let url = self.cluster.database_url();
         let proxy = Proxy::start(0, Server::Postgres, url, Default::default()).await;
         let worker = self.connect_through(format!("{}?sslmode=disable", proxy.url)).await;
         (proxy, worker)

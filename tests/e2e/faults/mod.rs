@@ -90,20 +90,11 @@ async fn run(
     record::settle(&testbed.clients, running, testbed.database_url()).await;
     testbed.note_losses().await;
 
-    let record = Record::read(
-        &testbed.api(),
-        testbed.database_url(),
-        &testbed.clients,
-        &testbed.service,
-        testbed.crashes(),
-    )
-    .await;
+    let (api, url) = (testbed.api(), testbed.database_url());
+    let record = Record::read(&api, url, &testbed.clients, &testbed.service, testbed.crashes()).await;
     let findings = check::check(&record);
-    println!(
-        "{faults} faults in {:.0} s: {record}, {} findings",
-        began.elapsed().as_secs_f64(),
-        findings.len()
-    );
+    let seconds = began.elapsed().as_secs_f64();
+    println!("{faults} faults in {seconds:.0} s: {record}, {} findings", findings.len());
     assert!(findings.is_empty(), "{:#?}", &findings[..findings.len().min(FINDINGS_SHOWN)]);
     assert!(record.activities() >= least_activities);
 }

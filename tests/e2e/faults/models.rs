@@ -1,6 +1,6 @@
 //! The processes that run under faults, and what each must have passed through in the end.
 
-use weir_tests::models::{chain, process, service_task};
+use weir_tests::models::{chain, process, service_task, timer};
 
 use super::testbed::{NAMES, WORKERS};
 
@@ -78,10 +78,6 @@ impl Model {
 
 fn noops() -> impl Iterator<Item = String> {
     (1..=NOOPS).map(|number| format!("noop{number}"))
-}
-
-pub fn timer(duration: &str) -> String {
-    format!("<timerEventDefinition><timeDuration>{duration}</timeDuration></timerEventDefinition>")
 }
 
 fn order(tasks: &str) -> String {

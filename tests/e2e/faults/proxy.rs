@@ -98,9 +98,8 @@ impl Shared {
             let mut connections = self.connections.lock().unwrap();
             while connections.try_join_next().is_some() {}
             if *self.flow.borrow() != Flow::Refusing {
-                connections.spawn(
-                    self.clone().relay(client, Direction { member, server, connection, is_inbound: false }),
-                );
+                let outbound = Direction { member, server, connection, is_inbound: false };
+                connections.spawn(self.clone().relay(client, outbound));
             }
         }
     }

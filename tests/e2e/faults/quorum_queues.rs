@@ -1,30 +1,27 @@
 //! The start queue as a quorum queue, which drops a message that is delivered too often.
 
 use lapin::options::BasicNackOptions;
-use serde_json::json;
-use weir_devcluster::connect;
-use weir_tests::{Cluster, Producer, models, until};
+use weir_tests::{Cluster, Producer, models, session, until};
 
 use super::servers::OwnServers;
 
 const ORDER: &str = r#"{"key": "order"}"#;
 
 async fn only_order(cluster: &Cluster) -> String {
-    let list = cluster.until("/instances", |list| list["items"] != json!([])).await;
-    assert_eq!(list["items"].as_array().unwrap().len(), 1);
-    weir_tests::id(&list["items"][0])
+    let instances = cluster.until_listed("/instances").await;
+    assert_eq!(instances.len(), 1);
+    weir_tests::id(&instances[0])
 }
 
 #[tokio::test]
 async fn a_start_outlasts_the_delivery_limit_of_queues_that_an_operator_declared() {
     const LIMIT: i32 = 2;
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("order", &[""; 0])).await;
+    let mut cluster = Cluster::with_model(&models::chain("order", &[""; 0])).await;
     let producer = Producer::of(&cluster).await;
     cluster.dispatcher.process.kill();
     producer.declare_quorum_queues(LIMIT).await;
     let url = cluster.launcher.servers.database_url.clone();
-    let (holder, observer) = (connect(&url).await.unwrap(), connect(&url).await.unwrap());
+    let (holder, observer) = (session(&url).await, session(&url).await);
     holder.batch_execute("BEGIN; LOCK instances IN SHARE MODE").await.unwrap();
     producer.post(&cluster.token, "1", ORDER).await;
 

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 use tokio::task::JoinSet;
-use weir_devcluster::connect;
-use weir_tests::{Api, PATIENCE, id};
+use weir_tests::{Api, PATIENCE, id, session};
 
 use super::clients::Clients;
 use super::models::Model;
@@ -90,7 +89,7 @@ impl Record {
         let history = "SELECT instance_id::text, array_agg(element_id), array_agg(coalesce(node, '')),
                               array_agg(cancelled), array_agg(rolled_back)
                        FROM history GROUP BY instance_id";
-        for row in connect(database_url).await.unwrap().query(history, &[]).await.unwrap() {
+        for row in session(database_url).await.query(history, &[]).await.unwrap() {
             let texts = row.get::<_, Vec<String>>(1).into_iter().zip(row.get::<_, Vec<String>>(2));
             let flags = row.get::<_, Vec<bool>>(3).into_iter().zip(row.get::<_, Vec<bool>>(4));
             let visit = |((element, node), (is_cancelled, is_rolled_back))| Visit {
@@ -110,12 +109,8 @@ impl Record {
     pub fn activities(&self) -> usize {
         let is_task =
             |visit: &&Visit| !visit.node.is_empty() || ["review", "confirm"].contains(&&*visit.element);
-        self.stored
-            .values()
-            .flat_map(|it| &it.visits)
-            .filter(|visit| !visit.is_cancelled)
-            .filter(is_task)
-            .count()
+        let visits = self.stored.values().flat_map(|it| &it.visits);
+        visits.filter(|visit| !visit.is_cancelled).filter(is_task).count()
     }
 }
 
@@ -153,7 +148,7 @@ pub async fn settle(clients: &Clients, mut running: JoinSet<()>, database_url: &
 /// The queues that are not empty, counted in one snapshot.
 async fn leftovers(database_url: &str) -> Vec<(&'static str, i64)> {
     let counts = QUEUES.map(|table| format!("(SELECT count(*) FROM {table})")).join(", ");
-    let row = connect(database_url).await.unwrap().query_one(&format!("SELECT {counts}"), &[]).await.unwrap();
+    let row = session(database_url).await.query_one(&format!("SELECT {counts}"), &[]).await.unwrap();
     let counted = QUEUES.into_iter().enumerate().map(|(column, table)| (table, row.get(column)));
     counted.filter(|(_, rows)| *rows > 0).collect()
 }

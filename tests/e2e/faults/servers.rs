@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use lapin::{Channel, Connection, ConnectionProperties};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use weir_devcluster::{DataDir, GivenServers, Postgres, PrivateServers, RabbitMq, Servers};
@@ -95,22 +94,12 @@ impl OwnServers {
         let limit = if is_on { "{absolute, 1}" } else { "0.4" };
         self.evaluate(&format!("vm_memory_monitor:set_vm_memory_high_watermark({limit}).")).await;
     }
-
-    pub async fn channel(&self) -> (Connection, Channel) {
-        channel(&self.urls().amqp_url).await
-    }
 }
 
 impl Drop for OwnServers {
     fn drop(&mut self) {
         self.running.discard();
     }
-}
-
-pub async fn channel(url: &str) -> (Connection, Channel) {
-    let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
-    let channel = connection.create_channel().await.unwrap();
-    (connection, channel)
 }
 
 pub async fn evaluate(node: &RabbitMq, expression: &str) {

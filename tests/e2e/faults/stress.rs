@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
+use lapin::Channel;
 use lapin::types::{AMQPValue, FieldTable};
-use lapin::{Channel, Consumer};
 use serde_json::{Value, json};
-use weir_devcluster::connect;
-use weir_tests::{Api, Cluster, Gate, PATIENCE, assert_each_ran_once, models, until};
+use weir_tests::{Api, Cluster, Gate, amqp_channel, assert_each_ran_once, models, session, until};
 
-use super::servers::{OwnServers, channel};
+use super::servers::OwnServers;
+use crate::api::events::{bind, consume, first};
 
 #[tokio::test]
 async fn a_job_outlasts_the_ack_timeout_and_an_idle_dispatcher_notices_an_alarm() {
@@ -20,8 +18,7 @@ async fn a_job_outlasts_the_ack_timeout_and_an_idle_dispatcher_notices_an_alarm(
     servers.evaluate(impatient).await;
     let (cluster, gate) = (Cluster::on(servers.urls()).await, Gate::start(false).await);
     let worker = cluster.worker("patient", &[&gate.flag()]).await;
-    cluster.deploy_chain(2, "0").await;
-    let instances = cluster.start_chains(1).await;
+    let instances = cluster.launch_chains(2, 1).await;
     gate.called(1).await;
 
     let log = || std::fs::read_to_string(servers.folder().join("logs/rabbitmq.log")).unwrap();
@@ -48,27 +45,15 @@ async fn a_job_outlasts_the_ack_timeout_and_an_idle_dispatcher_notices_an_alarm(
 /// Turns the tenant's events on, and binds a queue to them.
 async fn subscribe(channel: &Channel, tenant: &Api, arguments: FieldTable) -> String {
     tenant.deploy(&models::chain("empty", &[""; 0])).await;
-    let events = tenant.put("/events", json!({ "enabled": true })).await;
-    let own = QueueDeclareOptions { exclusive: true, ..Default::default() };
-    let queue = channel.queue_declare("".into(), own, arguments).await.unwrap().name().clone();
-    let exchange = events["exchange"].as_str().unwrap().into();
-    channel
-        .queue_bind(queue.clone(), exchange, "#".into(), Default::default(), Default::default())
-        .await
-        .unwrap();
-    queue.to_string()
+    bind(channel, &tenant.put("/events", json!({ "enabled": true })).await, "#", arguments).await
 }
 
 /// The instance and sequence of the next events, sorted by instance only.
 async fn hear(channel: &Channel, queue: &str, count: usize) -> Vec<(String, u64)> {
-    let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
-    let consumer: Consumer =
-        channel.basic_consume(queue.into(), "".into(), options, Default::default()).await.unwrap();
-    let events = consumer.take(count).map(|delivery| {
-        let event: Value = serde_json::from_slice(&delivery.unwrap().data).unwrap();
+    let place = |event: &Value| {
         (event["instanceId"].as_str().unwrap().to_owned(), event["sequence"].as_u64().unwrap())
-    });
-    let mut heard: Vec<_> = tokio::time::timeout(PATIENCE, events.collect()).await.expect("the events come");
+    };
+    let mut heard = Vec::from_iter(first(count, consume(channel, queue).await).await.iter().map(place));
     heard.sort_by(|one, other| one.0.cmp(&other.0));
     heard
 }
@@ -81,9 +66,8 @@ fn start_and_end(mut instances: Vec<String>) -> Vec<(String, u64)> {
 #[tokio::test]
 async fn a_subscriber_that_refuses_events_holds_up_only_its_tenant_and_misses_none() {
     let cluster = Cluster::start().await;
-    let token = cluster.post("/tokens", json!({ "user": "boss", "role": "admin", "tenant": "other" })).await;
-    let other = Api::new(&cluster.url, token["token"].as_str().unwrap());
-    let (_connection, channel) = channel(&cluster.launcher.servers.amqp_url).await;
+    let other = cluster.member("other", "boss", "admin").await;
+    let (_connection, channel) = amqp_channel(&cluster.launcher.servers.amqp_url).await;
     let mut small = FieldTable::default();
     small.insert("x-max-length".into(), AMQPValue::LongInt(3));
     small.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
@@ -99,12 +83,8 @@ async fn a_subscriber_that_refuses_events_holds_up_only_its_tenant_and_misses_no
 #[tokio::test]
 async fn an_effect_that_cannot_be_read_holds_up_no_timer_or_call() {
     let cluster = Cluster::start().await;
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database.batch_execute(r"INSERT INTO outbox (instance_id, body) VALUES (0, '\xc1')").await.unwrap();
-    let pause = format!(
-        r#"<intermediateCatchEvent id="pause">{}</intermediateCatchEvent>"#,
-        super::models::timer("PT0.1S")
-    );
+    cluster.execute(r"INSERT INTO outbox (instance_id, body) VALUES (0, '\xc1')").await;
+    let pause = models::pause("pause", "PT0.1S");
     cluster.deploy(&models::chain("inner", &[pause])).await;
     cluster.deploy(&models::chain("outer", &[r#"<callActivity id="call" calledElement="inner"/>"#])).await;
     cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
@@ -114,20 +94,18 @@ async fn an_effect_that_cannot_be_read_holds_up_no_timer_or_call() {
 async fn a_result_that_cannot_be_stored_fails_no_other_and_becomes_an_incident_once_that_can_be() {
     let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
     let _worker = cluster.worker("only", &[&gate.flag()]).await;
-    cluster.deploy_chain(1, "0").await;
-    let mut others = cluster.start_chains(20).await;
+    let mut others = cluster.launch_chains(1, 20).await;
     let cursed = others.remove(7);
     gate.called(20).await;
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
     let curse = format!("ALTER TABLE instance_states ADD CONSTRAINT curse CHECK (id <> {cursed}) NOT VALID");
-    database.batch_execute(&curse).await.unwrap();
+    cluster.execute(&curse).await;
 
     gate.set_open(true);
     for instance in &others {
         cluster.completed(instance).await;
     }
     until(async || cluster.logs().matches("a commit failed").count(), |failures| *failures >= 2).await;
-    database.batch_execute("ALTER TABLE instance_states DROP CONSTRAINT curse").await.unwrap();
+    cluster.execute("ALTER TABLE instance_states DROP CONSTRAINT curse").await;
     let seen = cluster.until(&format!("/instances/{cursed}"), |seen| seen["incidents"] != json!([])).await;
     assert!(seen["incidents"][0]["message"].as_str().unwrap().contains("can't be stored"), "{seen}");
     assert_each_ran_once(&[&gate], 20);
@@ -137,7 +115,7 @@ async fn a_result_that_cannot_be_stored_fails_no_other_and_becomes_an_incident_o
 async fn plans_made_while_the_queue_was_empty_do_not_read_all_of_it_later() {
     const WAITING: i64 = 10_000;
     let (mut cluster, gate) = (Cluster::start().await, Gate::start(true).await);
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = session(cluster.database_url()).await;
     let fill = format!(
         "INSERT INTO jobs (instance_id, id, rank, ready_at, attempt, job_type, element_id)
          SELECT -number, 1, 0, now(), 1, 'unserved', '' FROM generate_series(1, {WAITING}) number"
@@ -148,8 +126,7 @@ async fn plans_made_while_the_queue_was_empty_do_not_read_all_of_it_later() {
         database.batch_execute(statement).await.unwrap();
     }
     let worker = cluster.worker("only", &[&gate.flag()]).await;
-    cluster.deploy_chain(10, "0").await;
-    cluster.completed(&cluster.start_chains(1).await[0]).await;
+    cluster.completed(&cluster.launch_chains(10, 1).await[0]).await;
 
     // Sessions hand in their statistics at the latest when they end.
     drop(worker);

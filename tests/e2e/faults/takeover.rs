@@ -30,8 +30,7 @@ async fn measure(name: &str, waiting: usize, limit: Duration, end: impl AsyncFn(
             cluster.put("/balancing", json!({ "strategy": "round-robin" })).await;
         }
         let victim = cluster.worker("victim", &[&held.flag()]).await;
-        cluster.deploy_chain(1, "0").await;
-        cluster.start_chains(SLOTS + waiting).await;
+        cluster.launch_chains(1, SLOTS + waiting).await;
         cluster.until_node("victim", |node| node["running"] == SLOTS && node["queued"] == waiting).await;
         let _heir = cluster.worker("heir", &[&open.flag()]).await;
         // At different moments between two heartbeats.

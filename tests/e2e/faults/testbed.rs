@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use weir_devcluster::{Launcher, Servers, connect, secret, wait_for_worker};
-use weir_tests::{Api, Handler, PATIENCE, Process, Producer, Signal, program, until};
+use weir_devcluster::{Launcher, Servers, secret, wait_for_worker};
+use weir_tests::{Api, Handler, PATIENCE, Process, Producer, Reply, Signal, program, session, until};
 
 use super::clients::Clients;
 use super::frame::{Frame, Server};
@@ -166,11 +166,8 @@ impl Testbed {
     pub async fn until_readiness(&self, status: u16, text: &str) {
         let dispatchers = self.clients.dispatchers.lock().unwrap().clone();
         for api in dispatchers.values() {
-            until(
-                async || api.readiness().await,
-                |reply| reply.status == status && reply.body.to_string().contains(text),
-            )
-            .await;
+            let is_expected = |reply: &Reply| reply.status == status && reply.body.to_string().contains(text);
+            until(async || api.readiness().await, is_expected).await;
         }
     }
 
@@ -189,29 +186,22 @@ impl Testbed {
 
     /// The id of the worker's latest incarnation.
     pub async fn node_id(&self, member: usize) -> i64 {
-        let database = connect(self.database_url()).await.unwrap();
-        database
-            .query_one("SELECT max(id) FROM nodes WHERE name = $1", &[&NAMES[member]])
-            .await
-            .unwrap()
-            .get(0)
+        let database = session(self.database_url()).await;
+        let latest = "SELECT max(id) FROM nodes WHERE name = $1";
+        database.query_one(latest, &[&NAMES[member]]).await.unwrap().get(0)
     }
 
     /// Waits until the node has been given up, and all its jobs are free.
     pub async fn until_vacated(&self, node: i64) {
-        let database = connect(self.database_url()).await.unwrap();
+        let database = session(self.database_url()).await;
         let vacated = "SELECT FROM nodes WHERE id = $1 AND vacated";
         until(async || database.query(vacated, &[&node]).await.unwrap().len(), |rows| *rows == 1).await;
     }
 
     /// Notes that Postgres has been down since then.
     pub fn note_outage(&mut self, from: SystemTime) {
-        self.outages.push(Crash {
-            node: None,
-            from,
-            until: SystemTime::now() + CALL_DELAY,
-            is_provoked: true,
-        });
+        let until = SystemTime::now() + CALL_DELAY;
+        self.outages.push(Crash { node: None, from, until, is_provoked: true });
     }
 
     /// The store forgets them after ten minutes.
@@ -219,17 +209,15 @@ impl Testbed {
         let lost = "SELECT id, name, heartbeat_at,
                            coalesce((SELECT min(started_at) FROM nodes WHERE name = lost.name AND id > lost.id), now())
                     FROM nodes lost WHERE state = 'lost'";
-        for row in connect(self.database_url()).await.unwrap().query(lost, &[]).await.unwrap() {
+        for row in session(self.database_url()).await.query(lost, &[]).await.unwrap() {
             let (name, from, replaced): (String, SystemTime, SystemTime) =
                 (row.get(1), row.get(2), row.get(3));
             // A last heartbeat may have been on its way.
             let silence = from - CALL_DELAY..replaced;
             let is_provoked =
                 self.strikes.iter().any(|(member, at)| NAMES[*member] == name && silence.contains(at));
-            self.losses.insert(
-                row.get(0),
-                Crash { node: Some(name), from, until: replaced + CALL_DELAY, is_provoked },
-            );
+            let crash = Crash { node: Some(name), from, until: replaced + CALL_DELAY, is_provoked };
+            self.losses.insert(row.get(0), crash);
         }
     }
 

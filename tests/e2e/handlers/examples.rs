@@ -43,11 +43,8 @@ async fn the_web_service_greets() {
 #[tokio::test]
 async fn the_rust_worker_greets() {
     let cluster = Cluster::start().await;
-    let (mut command, servers) = (Command::new(weir_tests::own_program()), &cluster.launcher.servers);
-    command
-        .arg(GREETER)
-        .env("WEIR_DATABASE_URL", &servers.database_url)
-        .env("WEIR_AMQP_URL", &servers.amqp_url);
+    let mut command = Command::new(weir_tests::own_program());
+    command.arg(GREETER).envs(cluster.launcher.servers.variables());
     let _worker = Process::spawn("greeter", &mut command, None).unwrap().disposable();
     assert_greets(&cluster).await;
 }
@@ -67,10 +64,8 @@ async fn the_charge_is_posted_or_declined() {
     let paid = cluster.completed(&cluster.start_instance("charge", order.clone()).await).await;
     assert_eq!(paid["variables"], json!({ "customer": "a \"b\"", "amount": 99, "chargeId": "ch-1" }));
     let seen = &billing.take()[0];
-    assert_eq!(
-        (seen.uri.path(), seen.header("authorization"), seen.header("content-type"), seen.json()),
-        ("/api/charges", Some("Bearer hunter2"), Some("application/json"), order)
-    );
+    let sent = (seen.uri.path(), seen.header("authorization"), seen.header("content-type"), seen.json());
+    assert_eq!(sent, ("/api/charges", Some("Bearer hunter2"), Some("application/json"), order));
 
     let declined = cluster.start_instance("charge", json!({ "customer": "c", "amount": 100 })).await;
     cluster.completed(&declined).await;

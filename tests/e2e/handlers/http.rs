@@ -99,18 +99,14 @@ async fn no_model_variable_or_redirect_reaches_a_host_that_is_not_allowed() {
     assert_incident(&call(&[("url", &other.url)], json!({})).await, &flag);
     assert_incident(&call(&[("url", &format!("{}/307?to={}", site.url, other.url))], json!({})).await, &flag);
     let template = format!("{}${{path}}", site.url);
-    assert_incident(
-        &call(&[("url", &template)], json!({ "path": format!("@{other_host}/") })).await,
-        "change the host",
-    );
+    let by_path = call(&[("url", &template)], json!({ "path": format!("@{other_host}/") })).await;
+    assert_incident(&by_path, "change the host");
     assert_incident(&call(&[("url", "file:///etc/passwd")], json!({})).await, "an http(s) URL");
     assert_incident(&call(&[], json!({ "url": site.url })).await, "needs the input `url`");
     for (headers, expected) in [(json!({ "A": "1\r\nB: 2" }), "line break"), (json!({ "Host": "b" }), "Host")]
     {
-        assert_incident(
-            &call(&[("url", &site.url), ("headers", "${all}")], json!({ "all": headers })).await,
-            expected,
-        );
+        let by_header = call(&[("url", &site.url), ("headers", "${all}")], json!({ "all": headers })).await;
+        assert_incident(&by_header, expected);
     }
     assert_eq!((site.take().len(), other.take().len()), (1, 0));
 
@@ -120,10 +116,8 @@ async fn no_model_variable_or_redirect_reaches_a_host_that_is_not_allowed() {
     assert_eq!((seen.method.as_str(), seen.header("x-admin"), seen.body.len()), ("GET", None, 0));
 
     // A POST that is turned into a GET would pass for done.
-    assert_incident(
-        &call(&[("url", &format!("{}/302?to=/200", site.url)), ("body", "x")], json!({})).await,
-        "302",
-    );
+    let moved = format!("{}/302?to=/200", site.url);
+    assert_incident(&call(&[("url", &moved), ("body", "x")], json!({})).await, "302");
 }
 
 #[tokio::test]
@@ -134,10 +128,8 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
     let call = async |api: &Api, url: &str| {
         let inputs = [("credential", "shop"), ("url", url), ("headers", "${{'X-Key': 'own'}}")];
         let instance = run(api, "weir.http", &inputs, json!({})).await;
-        assert!(
-            !format!("{instance}{:?}", api.history(&id(&instance)).await).contains("hunter"),
-            "{instance}"
-        );
+        let history = api.history(&id(&instance)).await;
+        assert!(!format!("{instance}{history:?}").contains("hunter"), "{instance}");
         instance
     };
 
@@ -149,17 +141,11 @@ async fn a_credential_goes_only_to_its_url_for_its_tenants_and_never_comes_back(
     assert_eq!((seen.header("authorization"), seen.header("x-key")), (None, None));
     assert!(site.take().iter().all(|seen| seen.header("authorization") == Some("Bearer hunter2")));
 
-    let tenant = async |name: &str| {
-        let issued =
-            cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": name })).await;
-        Api::new(&cluster.url, issued["token"].as_str().unwrap())
-    };
+    let tenant = async |name: &str| cluster.member(name, "admin", "admin").await;
     assert_incident(&call(&tenant("stranger").await, "200").await, "--grant shop=stranger");
     assert_eq!(call(&tenant("friend").await, "200").await["state"], "completed");
     assert_eq!(site.take().len(), 1);
-    assert_incident(
-        &run(&cluster, "weir.http", &[("credential", "shpo")], json!({})).await,
-        "no credential `shpo`",
-    );
+    let misspelt = run(&cluster, "weir.http", &[("credential", "shpo")], json!({})).await;
+    assert_incident(&misspelt, "no credential `shpo`");
     assert!(!cluster.logs().contains("hunter2"));
 }

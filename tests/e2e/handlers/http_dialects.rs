@@ -1,10 +1,10 @@
 //! The HTTP tasks of Camunda 7 and Flowable.
 
 use serde_json::{Value, json};
-use weir_tests::Cluster;
+use weir_tests::{Cluster, assert_fields};
 
 use super::http::obliging;
-use super::{assert_incident, settled, start};
+use super::{assert_incident, start};
 
 #[tokio::test]
 async fn camundas_connector_hands_any_status_to_its_output_mappings() {
@@ -23,16 +23,14 @@ async fn camundas_connector_hands_any_status_to_its_output_mappings() {
         </camunda:inputOutput></camunda:connector></extensionElements></serviceTask>"#;
     let call = async |path: &str, strict: &str| {
         let variables = json!({ "endpoint": format!("{}{path}", site.url), "strict": strict });
-        settled(&cluster, &start(&cluster, task, variables).await).await
+        cluster.settled(&start(&cluster, task, variables).await).await
     };
 
     let done = call("/500", "FALSE").await["variables"].take();
     assert_eq!((&done["found"], &done["response"]), (&json!("500 application/json none"), &Value::Null));
     let [seen] = &site.take()[..] else { panic!("one request") };
-    assert_eq!(
-        (seen.header("content-type"), &seen.body[..]),
-        (Some("application/soap+xml"), &b"<order/>"[..])
-    );
+    let sent = (seen.header("content-type"), &seen.body[..]);
+    assert_eq!(sent, (Some("application/soap+xml"), &b"<order/>"[..]));
 
     let (busy, always_busy, strict) =
         tokio::join!(call("/busy", "FALSE"), call("/503", "FALSE"), call("/404", "TRUE"));
@@ -59,7 +57,7 @@ async fn flowables_task_saves_handles_fails_and_ignores_as_its_fields_say() {
             r#"<serviceTask id="task" xmlns:f="http://flowable.org/bpmn" f:type="http"><extensionElements>{}</extensionElements></serviceTask>"#,
             usual.iter().chain(fields).map(field).collect::<String>()
         );
-        settled(&cluster, &start(&cluster, &task, json!({ "note": note })).await).await
+        cluster.settled(&start(&cluster, &task, json!({ "note": note })).await).await
     };
 
     let plain = call("/404", &[], "a: b").await["variables"].take();
@@ -72,15 +70,9 @@ async fn flowables_task_saves_handles_fails_and_ignores_as_its_fields_say() {
     let fields =
         [&saving[..], &[("resultVariablePrefix", "quote"), ("responseVariableName", "answer")]].concat();
     let saved = call("/201", &fields, "").await["variables"].take();
-    assert_eq!(
-        [
-            &saved["answer"]["echo"],
-            &saved["quoteResponseStatusCode"],
-            &saved["quoteResponseReason"],
-            &saved["quoteRequestMethod"]
-        ],
-        [&json!("none"), &json!(201), &json!("Created"), &json!("GET")]
-    );
+    assert_eq!(saved["answer"]["echo"], "none");
+    assert_fields(&saved, json!({ "quoteResponseStatusCode": 201, "quoteResponseReason": "Created" }));
+    assert_eq!(saved["quoteRequestMethod"], "GET");
 
     let both =
         [("failStatusCodes", "4XX,5XX"), ("handleStatusCodes", "404,3XX"), ("disallowRedirects", "true")];

@@ -5,13 +5,13 @@ mod http;
 mod http_dialects;
 mod openstack;
 mod remote;
-mod running;
+pub mod running;
 mod site;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::NamedTempFile;
 use weir_tests::{Api, models};
 
@@ -40,16 +40,8 @@ async fn start(api: &Api, task: &str, variables: Value) -> String {
     api.start_instance(&key, variables).await
 }
 
-/// The instance once it has ended or has an incident.
-async fn settled(api: &Api, instance: &str) -> Value {
-    api.until(&format!("/instances/{instance}"), |seen| {
-        seen["state"] != "active" || seen["incidents"] != json!([])
-    })
-    .await
-}
-
 async fn run(api: &Api, job_type: &str, inputs: &[(&str, &str)], variables: Value) -> Value {
-    settled(api, &start(api, &models::service_task("task", job_type, inputs), variables).await).await
+    api.settled(&start(api, &models::service_task("task", job_type, inputs), variables).await).await
 }
 
 #[track_caller]

@@ -57,10 +57,8 @@ async fn a_remote_process_starts_once_through_lost_answers_and_a_crash_and_holds
     worker.kill();
     let _worker = cluster.worker("two", &[&branch.flag, "--slots=1"]).await;
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
-    branch
-        .cluster
-        .post(&format!("/instances/{}/next", id(remote)), json!({ "variables": { "greeting": "Hi" } }))
-        .await;
+    let greeting = json!({ "variables": { "greeting": "Hi" } });
+    branch.cluster.post(&format!("/instances/{}/next", id(remote)), greeting).await;
 
     assert_eq!(cluster.completed(&visit).await["variables"], json!({ "guest": "Zoë", "heard": "Hi" }));
     assert_eq!(branch.instances(1).await.len(), 1);
@@ -75,17 +73,15 @@ async fn cancelling_either_side_reaches_the_other() {
     cluster.deploy(&read("examples/handlers/visit.bpmn")).await;
     let visit = cluster.start_instance("visit", json!({ "guest": "Zoë" })).await;
     let remote = id(&branch.instances(1).await[0]);
-    cluster.post(&format!("/instances/{visit}/finish"), json!({})).await;
+    cluster.act(&visit, "finish").await;
     branch.cluster.until(&format!("/instances/{remote}"), |seen| seen["state"] == "cancelled").await;
     cluster.all_ended().await;
 
     let cancel = async {
         let remote = id(&branch.instances(2).await[1]);
-        branch.cluster.post(&format!("/instances/{remote}/finish"), json!({})).await
+        branch.cluster.act(&remote, "finish").await
     };
-    let (local, _) = tokio::join!(
-        run(&cluster, "weir.remote", &[("credential", "branch"), ("key", "greet")], json!({})),
-        cancel
-    );
+    let inputs = [("credential", "branch"), ("key", "greet")];
+    let (local, _) = tokio::join!(run(&cluster, "weir.remote", &inputs, json!({})), cancel);
     assert_eq!(local["variables"]["error"], "REMOTE_CANCELLED");
 }

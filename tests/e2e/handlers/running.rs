@@ -9,7 +9,7 @@ use weir_tests::{Cluster, Gate, Handler, assert_each_ran_once, models, until};
 use super::{assert_incident, run, start};
 
 /// The folder, which must be kept, and the flag that serves the type `program` with this script.
-fn program(script: &str) -> (tempfile::TempDir, String) {
+pub fn program(script: &str) -> (tempfile::TempDir, String) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("program");
     std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
@@ -26,7 +26,7 @@ async fn a_program_is_killed_and_its_slot_freed_when_its_task_is_cancelled() {
     let instance = start(&cluster, &models::service_task("task", "program", &[]), json!({})).await;
     let noted = async || Pid::from_raw(std::fs::read_to_string(&note).ok()?.trim().parse().ok()?);
     let program = until(noted, Option::is_some).await.unwrap();
-    cluster.post(&format!("/instances/{instance}/finish"), json!({})).await;
+    cluster.act(&instance, "finish").await;
 
     assert_eq!(run(&cluster, "weir.noop", &[], json!({})).await["state"], "completed");
     until(async || test_kill_process(program).is_ok(), |is_alive| !is_alive).await;
@@ -90,10 +90,8 @@ async fn a_type_has_its_own_time_limit() {
     let cluster = Cluster::start().await;
     let _worker =
         cluster.worker("one", &["--handler=slow.*=weir.sleep", "--handler-timeout=slow.report=1"]).await;
-    let (report, mail) = tokio::join!(
-        run(&cluster, "slow.report", &[("ms", "3600000")], json!({})),
-        run(&cluster, "slow.mail", &[("ms", "2500")], json!({}))
-    );
+    let sleep = async |job_type, ms| run(&cluster, job_type, &[("ms", ms)], json!({})).await;
+    let (report, mail) = tokio::join!(sleep("slow.report", "3600000"), sleep("slow.mail", "2500"));
     assert_incident(&report, "no answer within 1s");
     assert_eq!(mail["state"], "completed");
 }
@@ -102,8 +100,7 @@ async fn a_type_has_its_own_time_limit() {
 async fn a_limited_type_runs_few_at_once_and_holds_up_no_other() {
     let (cluster, gate) = (Cluster::start().await, Gate::start(false).await);
     let _worker = cluster.worker("one", &["--slots=4", "--handler-limit=wo*=2", &gate.flag()]).await;
-    cluster.deploy_chain(1, "0").await;
-    cluster.start_chains(50).await;
+    cluster.launch_chains(1, 50).await;
     gate.called(2).await;
 
     for _ in 0..3 {

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, Method, Uri};
 use axum::response::IntoResponse;
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
 #[derive(Clone, Debug)]
 pub struct Seen {
@@ -50,7 +50,8 @@ pub struct Site {
     /// Without a slash at its end.
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
-    server: JoinHandle<std::io::Result<()>>,
+    /// Dropping it stops the server.
+    _server: JoinSet<std::io::Result<()>>,
 }
 
 impl Site {
@@ -67,8 +68,8 @@ impl Site {
             let answering = answer(request);
             async { answering.await.into_response() }
         };
-        let server = tokio::spawn(axum::serve(listener, Router::new().fallback(serve)).into_future());
-        Self { url, seen, server }
+        let server = axum::serve(listener, Router::new().fallback(serve)).into_future();
+        Self { url, seen, _server: JoinSet::from_iter([server]) }
     }
 
     pub fn allowed(&self) -> String {
@@ -82,11 +83,5 @@ impl Site {
 
     pub fn count(&self, matches: impl Fn(&Seen) -> bool) -> usize {
         self.seen.lock().unwrap().iter().filter(|seen| matches(seen)).count()
-    }
-}
-
-impl Drop for Site {
-    fn drop(&mut self) {
-        self.server.abort();
     }
 }

@@ -119,16 +119,13 @@ impl<'a> World<'a> {
         let member =
             |id| Member { id: NodeId(id), slots: SLOTS, weight: 1.0, serves: serves.clone(), placed: 0 };
         cluster.set_members(ids.clone().map(member));
-        let node = |_| {
-            let table = Scheduler::new(SLOTS as usize, 1.0);
-            Node {
-                table,
-                sent: LoadReport::default(),
-                received: 0,
-                first_order: None,
-                committing: 0,
-                will_look: false,
-            }
+        let node = |_| Node {
+            table: Scheduler::new(SLOTS as usize, 1.0),
+            sent: LoadReport::default(),
+            received: 0,
+            first_order: None,
+            committing: 0,
+            will_look: false,
         };
         let mut world = Self {
             scenario,
@@ -156,10 +153,8 @@ impl<'a> World<'a> {
         for instance in 0..self.scenario.instances as i64 {
             at += self.exponential() * TASKS as f64 / (capacity * self.scenario.load);
             self.starts.push(at);
-            self.plan(
-                at,
-                Event::Ready(Ticket { instance, attempt: 1, rank: micros(at), ..Ticket::default() }),
-            );
+            let first = Ticket { instance, attempt: 1, rank: micros(at), ..Ticket::default() };
+            self.plan(at, Event::Ready(first));
             for task in 0..TASKS {
                 let angle = self.random.random::<f64>() * std::f64::consts::TAU;
                 let normal = (2.0 * self.exponential()).sqrt() * angle.cos();

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use weir_devcluster::programs;
-use weir_tests::{Gate, Printed, assert_each_ran_once};
+use weir_tests::{Gate, assert_each_ran_once};
 
 use super::*;
 
@@ -16,16 +16,15 @@ fn documented(comment: &str) -> &'static str {
 #[tokio::test]
 async fn a_dump_of_a_busy_cluster_runs_on_beside_the_original() {
     let original = Cluster::start().await;
-    let acme = owner_of(&original, "acme").await;
+    let acme = original.member("acme", "owner", "admin").await;
     let (held_up, open) = (Gate::start(false).await, Gate::start(true).await);
-    acme.deploy_chain(2, "0").await;
-    let instances = acme.start_chains(20).await;
+    let instances = acme.launch_chains(2, 20).await;
     let _worker = original.worker("worker", &[&held_up.flag(), "--slots=4"]).await;
     held_up.called(4).await;
 
     let (database, file) = (empty_database().await, tempfile::NamedTempFile::new().unwrap());
     let tool = |name| Command::new(programs::postgres(None).unwrap().join(name));
-    let source = &original.launcher.servers.database_url;
+    let source = original.database_url();
     tool("pg_dump").args(["--format=custom", source, "--file"]).arg(file.path()).succeeds();
     let after_dump = acme.start_chains(1).await.remove(0);
     let restore = ["--no-owner", "--single-transaction", "--dbname", &database.url];

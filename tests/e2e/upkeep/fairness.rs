@@ -8,7 +8,8 @@ use super::*;
 #[tokio::test]
 async fn a_tenants_backlog_holds_up_nobody_else_whatever_its_priority() {
     let cluster = Cluster::start().await;
-    let (flooding, quiet) = (owner_of(&cluster, "flooding").await, owner_of(&cluster, "quiet").await);
+    let (flooding, quiet) =
+        (cluster.member("flooding", "owner", "admin").await, cluster.member("quiet", "owner", "admin").await);
     flooding.deploy_chain(1, "0").await;
     quiet.deploy_chain(3, "0").await;
     let flood = json!({ "items": vec![json!({ "key": "chain", "priority": 1_000_000 }); 1_000] });

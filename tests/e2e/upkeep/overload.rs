@@ -26,12 +26,11 @@ async fn answer(mut stream: TcpStream) -> String {
 #[tokio::test]
 async fn a_tenant_with_too_many_open_requests_is_told_to_come_back_and_another_is_served() {
     let cluster = Cluster::start_with(&[("WEIR_OPEN_REQUESTS", "30")]).await;
-    let other = owner_of(&cluster, "other").await;
+    let other = cluster.member("other", "owner", "admin").await;
     cluster.deploy(&models::chain("slow", &[WAIT_A_DAY])).await;
     other.deploy(&models::chain("order", &[APPROVE])).await;
     let path = format!("/instances/{}?wait=10m", cluster.start_instance("slow", json!({})).await);
-    let mut polls =
-        FuturesUnordered::from_iter((0..40).map(|_| Reply::to(cluster.request(Method::GET, &path))));
+    let mut polls = FuturesUnordered::from_iter((0..40).map(|_| cluster.try_get(&path)));
     for _ in 0..10 {
         let refused = polls.next().await.unwrap();
         assert_problem(&refused, 429, "overloaded", "too many requests are open");
@@ -41,15 +40,14 @@ async fn a_tenant_with_too_many_open_requests_is_told_to_come_back_and_another_i
     other.start_instance("order", json!({})).await;
 
     drop(polls);
-    let listed =
-        until(async || Reply::to(cluster.request(Method::GET, "/instances")).await, |it| it.status == 200);
+    let listed = until(async || cluster.try_get("/instances").await, |it| it.status == 200);
     assert_eq!(listed.await.body["items"].as_array().unwrap().len(), 1);
 }
 
 #[tokio::test]
 async fn a_tenants_unfinished_uploads_take_only_its_own_room() {
     let cluster = Cluster::start_with(&[("WEIR_CLIENT_TIMEOUT", "600")]).await;
-    let other = owner_of(&cluster, "other").await;
+    let other = cluster.member("other", "owner", "admin").await;
     for tenant in [&*cluster, &other] {
         tenant.deploy(&models::chain("order", &[APPROVE])).await;
     }
@@ -67,8 +65,7 @@ async fn a_tenants_unfinished_uploads_take_only_its_own_room() {
 
 #[tokio::test]
 async fn slow_clients_are_cut_off_and_long_polls_are_not() {
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("slow", &[WAIT_A_DAY])).await;
+    let mut cluster = Cluster::with_model(&models::chain("slow", &[WAIT_A_DAY])).await;
     let large = cluster.start_instance("slow", json!({ "text": "x".repeat(15_000_000) })).await;
     let small = cluster.start_instance("slow", json!({})).await;
     cluster.restart_with(&[("WEIR_CLIENT_TIMEOUT", "2")]).await;
@@ -93,8 +90,7 @@ async fn slow_clients_are_cut_off_and_long_polls_are_not() {
 
 #[tokio::test]
 async fn a_request_is_given_up_in_time_unless_it_asked_to_wait() {
-    let mut cluster = Cluster::start().await;
-    cluster.deploy(&models::chain("slow", &[WAIT_A_DAY])).await;
+    let mut cluster = Cluster::with_model(&models::chain("slow", &[WAIT_A_DAY])).await;
     let instance = cluster.start_instance("slow", json!({})).await;
     cluster.restart_with(&[("WEIR_REQUEST_TIMEOUT", "4")]).await;
     assert_eq!(cluster.get(&format!("/instances/{instance}?wait=5s")).await["state"], "active");
@@ -102,9 +98,8 @@ async fn a_request_is_given_up_in_time_unless_it_asked_to_wait() {
     let poll = json!({ "workerId": "w", "maxTasks": 1, "asyncResponseTimeout": 5_000, "topics": topics });
     assert_eq!(cluster.post("/../engine-rest/external-task/fetchAndLock", poll).await, json!([]));
 
-    let blocker = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    blocker.batch_execute("BEGIN; LOCK instances").await.unwrap();
-    let refused = Reply::to(cluster.request(Method::GET, "/instances")).await;
+    let _blocker = cluster.execute("BEGIN; LOCK instances").await;
+    let refused = cluster.try_get("/instances").await;
     assert_problem(&refused, 503, "timed_out", "over 4 s");
     assert_eq!(refused.headers["retry-after"], "1");
 }

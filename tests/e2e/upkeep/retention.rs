@@ -10,13 +10,12 @@ fn passing(key: &str) -> String {
 
 async fn age(cluster: &Cluster, days: u32) {
     let earlier = format!("UPDATE instances SET ended_at = ended_at - interval '{days} days'");
-    execute(&cluster.launcher.servers.database_url, &earlier).await;
+    cluster.execute(&earlier).await;
 }
 
 /// Waits until the instances that are left have these keys, and a whole further pass has left them too.
 async fn assert_left(cluster: &Cluster, keys: &[&str]) {
-    let left =
-        async || select(&cluster.launcher.servers.database_url, "SELECT key FROM instances ORDER BY 1").await;
+    let left = async || select(cluster.database_url(), "SELECT key FROM instances ORDER BY 1").await;
     cluster.deploy(&kept_for(0, passing("canary"))).await;
     for _ in 0..2 {
         cluster.start_instance("canary", json!({})).await;
@@ -40,8 +39,8 @@ async fn instances_go_by_their_models_time_or_else_the_clusters_and_only_when_as
     cluster.restart_with(&[("WEIR_RETENTION_DAYS", "30")]).await;
     let old = cluster.start_instance("ages", json!({})).await;
     let long_ago = format!("UPDATE instances SET ended_at = now() - interval '31 days' WHERE id = {old}");
-    execute(&cluster.launcher.servers.database_url, &long_ago).await;
-    let read = async || Reply::to(cluster.request(Method::GET, &format!("/instances/{old}"))).await;
+    cluster.execute(&long_ago).await;
+    let read = async || cluster.try_get(&format!("/instances/{old}")).await;
     assert_problem(&until(read, |reply| reply.status != 200).await, 404, "unknown_instance", &old);
     assert_eq!(cluster.list("/instances").await.len(), 5);
 
@@ -56,7 +55,7 @@ async fn instances_go_by_their_models_time_or_else_the_clusters_and_only_when_as
 #[tokio::test]
 async fn nothing_is_left_of_a_family_but_only_once_all_of_it_has_ended() {
     let cluster = Cluster::start_with(&[("WEIR_RETENTION_BY_MODEL", "true")]).await;
-    let database = &cluster.launcher.servers.database_url;
+    let database = cluster.database_url();
     let call = |key| format!(r#"<callActivity id="call" calledElement="{key}"/>"#);
     cluster.put("/events", json!({ "enabled": true })).await;
     for model in [
@@ -72,9 +71,9 @@ async fn nothing_is_left_of_a_family_but_only_once_all_of_it_has_ended() {
     assert_left(&cluster, &["leaf", "middle", "top"]).await;
 
     // As when a caller has been cancelled, and word of it has yet to reach the instances below.
-    execute(database, "UPDATE instances SET ended_at = CASE WHEN key <> 'leaf' THEN now() END").await;
+    cluster.execute("UPDATE instances SET ended_at = CASE WHEN key <> 'leaf' THEN now() END").await;
     assert_left(&cluster, &["leaf", "middle", "top"]).await;
-    execute(database, "UPDATE instances SET ended_at = CASE WHEN key <> 'top' THEN now() END").await;
+    cluster.execute("UPDATE instances SET ended_at = CASE WHEN key <> 'top' THEN now() END").await;
 
     cluster.try_post(&format!("/instances/{top}/next"), json!({ "comment": "fine" })).await;
     assert_left(&cluster, &[]).await;
@@ -88,22 +87,21 @@ async fn nothing_is_left_of_a_family_but_only_once_all_of_it_has_ended() {
 #[tokio::test]
 async fn word_for_an_instance_that_was_deleted_is_dropped() {
     let cluster = Cluster::start().await;
-    let database = &cluster.launcher.servers.database_url;
-    execute(database, "INSERT INTO outbox (instance_id, signal_id, receiver) VALUES (7, 1, 1)").await;
-    until(async || select(database, "SELECT id::text FROM outbox").await, Vec::is_empty).await;
+    cluster.execute("INSERT INTO outbox (instance_id, signal_id, receiver) VALUES (7, 1, 1)").await;
+    until(async || select(cluster.database_url(), "SELECT id::text FROM outbox").await, Vec::is_empty).await;
 }
 
 #[tokio::test]
 async fn idempotency_keys_and_held_messages_expire() {
     let cluster = Cluster::start().await;
-    let database = &cluster.launcher.servers.database_url;
+    let database = cluster.database_url();
     cluster.deploy(&passing("order")).await;
     let start =
         async |key| id(&post_once(&cluster, "/instances", key, &json!({ "key": "order" })).await.body);
     let old = start("old").await;
-    execute(database, "UPDATE idempotency_keys SET created_at = now() - interval '2 hours'").await;
+    cluster.execute("UPDATE idempotency_keys SET created_at = now() - interval '2 hours'").await;
     let young = start("young").await;
-    execute(database, "UPDATE idempotency_keys SET created_at = created_at - interval '23 hours'").await;
+    cluster.execute("UPDATE idempotency_keys SET created_at = created_at - interval '23 hours'").await;
     for (name, ttl) in [("brief", "1ms"), ("lasting", "1h")] {
         cluster.post("/messages", json!({ "name": name, "ttl": ttl })).await;
     }
@@ -116,14 +114,13 @@ async fn idempotency_keys_and_held_messages_expire() {
 #[tokio::test]
 async fn an_index_that_is_full_of_keys_of_the_past_is_rebuilt() {
     let mut cluster = Cluster::start().await;
-    let database = cluster.launcher.servers.database_url.clone();
     let wear = "
         INSERT INTO listeners SELECT n, ARRAY(SELECT gen_random_uuid()::text FROM generate_series(n, n + 99))
         FROM generate_series(1, 2000) n;
         DELETE FROM listeners";
-    execute(&database, wear).await;
-    execute(&database, "VACUUM listeners").await;
+    cluster.execute(wear).await;
+    cluster.execute("VACUUM listeners").await;
     cluster.restart_with(&[]).await;
     let is_small = "SELECT (pg_relation_size('listeners_keys_idx') < 100000)::text";
-    until(async || select(&database, is_small).await, |is_small| is_small == &["true"]).await;
+    until(async || select(cluster.database_url(), is_small).await, |is_small| is_small == &["true"]).await;
 }

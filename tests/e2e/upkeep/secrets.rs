@@ -1,5 +1,4 @@
 use reqwest::Url;
-use weir_tests::Printed;
 
 use super::*;
 
@@ -16,20 +15,18 @@ fn assert_hidden(secret: &str, text: &str) {
 #[tokio::test]
 async fn the_fullest_logs_hold_no_password_or_token() {
     let cluster = Cluster::start_with(&[("WEIR_LOG", "trace")]).await;
-    let acme = owner_of(&cluster, "acme").await;
+    let acme = cluster.member("acme", "owner", "admin").await;
     let refusing = weir_tests::Handler::start(async |_| axum::http::StatusCode::FORBIDDEN).await;
     let url = refusing.url.replace("://", &format!("://user:{SECRET}@"));
     let _worker = cluster.worker("worker", &[&format!("--handler=work={url}?key={SECRET}")]).await;
-    acme.deploy_chain(1, "0").await;
-    acme.start_chains(1).await;
+    acme.launch_chains(1, 1).await;
     let wrong = Api::new(&cluster.url, &format!("weir_{SECRET}")).try_post("/instances", json!({})).await;
     let servers = &cluster.launcher.servers;
     let cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
     until(async || cluster.logs().contains("an attempt failed"), |has_failed| *has_failed).await;
     let nodes = json!(cluster.list("/nodes").await);
     execute(&servers.database_url, cut).await;
-    until(async || Reply::to(acme.request(Method::GET, "/instances")).await.status, |status| *status == 200)
-        .await;
+    until(async || acme.try_get("/instances").await.status, |status| *status == 200).await;
 
     let seen = format!("{}{}{nodes}", cluster.logs(), wrong.body);
     for url in [&servers.database_url, &servers.amqp_url] {
@@ -54,7 +51,7 @@ async fn no_complaint_about_a_url_repeats_its_password() {
             .map(|sign| format!("{scheme}://weir:1{sign}{SECRET}@{place}"));
         let misshapen = [format!("weir:{SECRET}@{place}"), format!("{scheme}:/weir:{SECRET}@{place}?a=b")];
         for url in pasted.iter().chain(&misshapen) {
-            assert_hidden(SECRET, &complaint(server(&cluster, "dispatcher").env(variable, url)));
+            assert_hidden(SECRET, &complaint(cluster.server("dispatcher").env(variable, url)));
         }
     }
 }
@@ -74,13 +71,6 @@ fn help_and_usage_errors_show_no_secret() {
         assert_hidden(SECRET, &weir(&[name, "--help"]).succeeds());
         assert_hidden(SECRET, &complaint(&mut weir(&[name, &url])));
     }
-    assert_hidden(
-        SECRET,
-        &complaint(&mut weir(&[
-            "worker",
-            "--name=a",
-            "--handler",
-            &format!("http://user:{SECRET}@127.0.0.1/?a=b"),
-        ])),
-    );
+    let misplaced = format!("http://user:{SECRET}@127.0.0.1/?a=b");
+    assert_hidden(SECRET, &complaint(&mut weir(&["worker", "--name=a", "--handler", &misplaced])));
 }

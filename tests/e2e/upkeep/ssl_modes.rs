@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use weir_devcluster::{DataDir, Postgres, Servers};
-use weir_tests::{Printed, alter_system};
+use weir_tests::alter_system;
 
 use super::tls::{install_certificate, make_certificates};
 use super::*;

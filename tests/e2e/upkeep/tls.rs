@@ -5,7 +5,6 @@ use std::path::Path;
 use std::process::Command;
 
 use weir_devcluster::{DataDir, GivenServers, PrivateServers, Servers};
-use weir_tests::Printed;
 
 use super::*;
 
@@ -84,7 +83,7 @@ async fn both_servers_are_reached_over_tls_and_only_if_ca_and_host_name_are_righ
         ("WEIR_AMQP_URL", rabbitmq("ca.pem").replace("amqps", "amqp"), "needs amqps"),
     ] {
         let said = complaint(
-            server(&cluster, "dispatcher").env("SSL_CERT_FILE", file("other-ca.pem")).env(variable, &url),
+            cluster.server("dispatcher").env("SSL_CERT_FILE", file("other-ca.pem")).env(variable, &url),
         );
         assert!(said.contains(cause), "{url}: {said}");
     }
@@ -93,8 +92,7 @@ async fn both_servers_are_reached_over_tls_and_only_if_ca_and_host_name_are_righ
     cluster.launcher.servers = tls;
     cluster.launcher.variables.push(("SSL_CERT_FILE".into(), file("ca.pem")));
     let worker = cluster.worker("worker", &["--handler=work=weir.noop"]).await;
-    cluster.deploy_chain(2, "0").await;
-    cluster.completed(&cluster.start_chains(1).await[0]).await;
+    cluster.completed(&cluster.launch_chains(2, 1).await[0]).await;
     let encrypted = "SELECT DISTINCT ssl::text FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'weir'";
     assert_eq!(select(&servers.urls.database_url, encrypted).await, ["true"]);
     drop((worker, cluster));

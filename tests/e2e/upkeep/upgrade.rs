@@ -53,11 +53,10 @@ async fn run_to_their_ends(dump: &str) {
         cluster.post("/messages", json!({ "name": "go", "businessKey": key, "ttl": 0 })).await;
     }
     for key in ["catch-condition", "boundary-condition", "incident"] {
-        let edit = cluster.request(Method::PATCH, &at(key, "variables").await);
-        assert_eq!(Reply::to(edit.json(&json!({ "ready": true, "missing": 1 }))).await.status, 200);
+        cluster.set_variables(&id(&named(key).await), json!({ "ready": true, "missing": 1 })).await;
     }
     for incident in cluster.list("/incidents").await {
-        cluster.post(&format!("/incidents/{}/retry", id(&incident)), json!({})).await;
+        cluster.retry(&incident).await;
     }
     cluster.post("/signals", json!({ "name": "go" })).await;
     cluster.post("/messages", json!({ "name": "begin" })).await;
@@ -73,7 +72,7 @@ async fn run_to_their_ends(dump: &str) {
     // Every model says historyTimeToLive="0", and nobody has asked for anything to be deleted.
     for definition in cluster.list("/definitions").await {
         let path = format!("/instances?state=completed&key={}", definition["key"].as_str().unwrap());
-        for instance in until(async || cluster.list(&path).await, |ended| !ended.is_empty()).await {
+        for instance in cluster.until_listed(&path).await {
             let history = cluster.history(&id(&instance)).await;
             assert!(history.iter().any(|visit| visit["elementId"] == "end"), "{instance}: {history:#?}");
         }
@@ -101,10 +100,7 @@ async fn dispatchers_that_start_together_migrate_once() {
         let started = join_all((0..4).map(|_| launcher.dispatcher("127.0.0.1:0"))).await;
         started.into_iter().for_each(|dispatcher| drop(dispatcher.unwrap().process.disposable()));
         let applied = "SELECT version::text FROM __diesel_schema_migrations ORDER BY 1";
-        assert_eq!(
-            select(&database.url, applied).await,
-            select(&cluster.launcher.servers.database_url, applied).await
-        );
+        assert_eq!(select(&database.url, applied).await, select(cluster.database_url(), applied).await);
     }
 }
 
@@ -112,9 +108,9 @@ async fn dispatchers_that_start_together_migrate_once() {
 async fn a_binary_that_is_older_than_its_database_refuses_to_start() {
     let cluster = Cluster::start().await;
     let newer = "INSERT INTO __diesel_schema_migrations (version) VALUES ('9999')";
-    execute(&cluster.launcher.servers.database_url, newer).await;
+    cluster.execute(newer).await;
     for role in ["dispatcher", "worker"] {
-        let said = complaint(&mut server(&cluster, role));
+        let said = complaint(&mut cluster.server(role));
         assert!(said.contains("migration 9999") && said.contains("upgrade Weir"), "{said}");
     }
 }

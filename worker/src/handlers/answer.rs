@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::marker::PhantomData;
 
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -19,11 +18,8 @@ pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {
     }
     let answer = answer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(answer).trim_ascii();
     read(if answer.is_empty() { b"{}" } else { answer }).map_err(|cause| {
-        format!(
-            "the handler's answer is not valid: {}; found: {}",
-            excerpt(cause.as_bytes()),
-            excerpt(answer)
-        )
+        let (cause, found) = (excerpt(cause.as_bytes()), excerpt(answer));
+        format!("the handler's answer is not valid: {cause}; found: {found}")
     })
 }
 
@@ -69,28 +65,25 @@ struct Object<V>(BTreeMap<String, V>);
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for Object<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ObjectVisitor(PhantomData))
+        deserializer.deserialize_map(Self(BTreeMap::new()))
     }
 }
 
-struct ObjectVisitor<V>(PhantomData<V>);
-
-impl<'de, V: Deserialize<'de>> Visitor<'de> for ObjectVisitor<V> {
-    type Value = Object<V>;
+impl<'de, V: Deserialize<'de>> Visitor<'de> for Object<V> {
+    type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Object<V>, A::Error> {
-        let mut object = BTreeMap::new();
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = entries.next_entry::<String, V>()? {
-            if object.contains_key(&key) {
+            if self.0.contains_key(&key) {
                 return Err(A::Error::custom(format_args!("the key `{key}` is given twice")));
             }
-            object.insert(key, value);
+            self.0.insert(key, value);
         }
-        Ok(Object(object))
+        Ok(self)
     }
 }
 

@@ -1,14 +1,13 @@
 //! The handlers that every node has.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 use tokio_util::sync::CancellationToken;
-use weir_engine::{JobOutcome, Reads, SCRIPT_JOB_TYPE};
+use weir_engine::{Reads, SCRIPT_JOB_TYPE};
 
 use super::script;
-use crate::handler_api::{Handler, Job, completed, non_retryable};
+use crate::handler_api::{Failure, Handler, Job, completed};
 
 const LONGEST_MS: f64 = 7.0 * 24.0 * 3600.0 * 1000.0;
 
@@ -23,22 +22,19 @@ pub(super) fn all() -> [(&'static str, Handler); 4] {
 
 /// A handler that spends the time in the job's `ms`.
 fn timed<F: Future<Output = ()> + Send + 'static>(spend: fn(Duration) -> F) -> Handler {
-    Handler::new(move |job| async move {
-        match duration(&job) {
-            Ok(duration) => spend(duration).await,
-            Err(failure) => return Ok(failure),
-        }
-        Ok::<_, Infallible>(completed())
-    })
-    .reading(Reads::InputsAnd("ms"))
+    let call = move |job| async move {
+        spend(duration(&job)?).await;
+        Ok(completed())
+    };
+    Handler::fallible(call).reading(Reads::InputsAnd("ms"))
 }
 
-fn duration(job: &Job) -> Result<Duration, JobOutcome> {
+fn duration(job: &Job) -> Result<Duration, Failure> {
     let given = job.input.variables.get("ms").map(|value| value.as_str());
     // A constant in a model is text.
     match given.and_then(|text| text.trim_matches('"').trim().parse::<f64>().ok()) {
         Some(ms) if (0.0..=LONGEST_MS).contains(&ms) => Ok(Duration::from_secs_f64(ms.abs() / 1000.0)),
-        _ => Err(non_retryable(format_args!(
+        _ => Err(Failure::incident(format_args!(
             "{} expects the input `ms`, a number of milliseconds up to a week; found {:.40}",
             job.job_type,
             given.unwrap_or("none")

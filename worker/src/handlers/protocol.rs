@@ -61,9 +61,8 @@ pub(super) fn encode(job: &Job) -> Result<Vec<u8>, String> {
     let size: usize =
         job.input.variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
     let mut serializer = serde_json::Serializer::with_formatter(Vec::with_capacity(size + 512), BytesAreJson);
-    request
-        .serialize(&mut serializer)
-        .map_err(|error| format!("the job can't be written as JSON: {error}"))?;
+    let written = request.serialize(&mut serializer);
+    written.map_err(|error| format!("the job can't be written as JSON: {error}"))?;
     Ok(serializer.into_inner())
 }
 

@@ -50,6 +50,8 @@ impl FromStr for HandlerRule {
         let (pattern, handler) = text.split_once('=').ok_or(RuleError::Shape)?;
         let (pattern, handler) = (pattern.trim().to_owned(), handler.trim());
         let scheme = handler.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest));
+        let built_in =
+            built_in::all().into_iter().find(|(name, _)| *name == handler && *name != SCRIPT_JOB_TYPE);
         let target = match scheme.as_ref().map(|(scheme, rest)| (scheme.as_str(), *rest)) {
             _ if pattern.is_empty() || pattern.contains('\0') => return Err(RuleError::Shape),
             Some(("http" | "https", _)) => {
@@ -58,10 +60,7 @@ impl FromStr for HandlerRule {
             Some(("exec", program)) => Target::Program(
                 find_program(program.trim()).ok_or_else(|| RuleError::Program(program.into()))?,
             ),
-            _ => match built_in::all()
-                .into_iter()
-                .find(|(name, _)| *name == handler && *name != SCRIPT_JOB_TYPE)
-            {
+            _ => match built_in {
                 Some((_, handler)) => Target::BuiltIn(handler),
                 // A URL with no type before it, cut at the `=` of its query.
                 None if pattern.contains("://") => return Err(RuleError::Shape),

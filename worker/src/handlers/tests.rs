@@ -13,14 +13,8 @@ fn job(variables: Value) -> Job {
         variables: serde_json::from_str(&variables.to_string()).unwrap(),
         ..JobInput::default()
     };
-    Job {
-        id: "7-1".into(),
-        job_type: "mail".into(),
-        attempt: 2,
-        instance_id: "7".into(),
-        input,
-        ..Job::default()
-    }
+    let (id, instance_id) = ("7-1".into(), "7".into());
+    Job { id, job_type: "mail".into(), attempt: 2, instance_id, input, ..Job::default() }
 }
 
 fn with_rules(rules: &[&str], timeout: Duration) -> Handlers {
@@ -68,10 +62,8 @@ async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
     for handler in ["weir.sleep", "weir.burn"].map(|name| handlers.of(name).unwrap()) {
         for ms in [json!(5), json!("5"), json!(5.5)] {
             let began = std::time::Instant::now();
-            assert!(matches!(
-                handler.call(job(json!({"ms": ms}))).await.unwrap(),
-                JobOutcome::Completed { .. }
-            ));
+            let outcome = handler.call(job(json!({"ms": ms}))).await.unwrap();
+            assert!(matches!(outcome, JobOutcome::Completed { .. }));
             assert!(began.elapsed() >= Duration::from_millis(5));
         }
         for variables in [json!({}), json!({"ms": -1}), json!({"ms": "NaN"}), json!({"ms": 1e300})] {
@@ -86,23 +78,16 @@ fn an_operators_pattern_wins_over_a_service_and_a_types_timeout_over_the_general
     let (minute, hour) = (Duration::from_secs(60), Duration::from_secs(3600));
     let services = ["http-connector", "weir.http", "weir.openstack.createServer"]
         .map(|name| (name, Handler::typed(async |_: Value, _| Ok(()))));
-    let handlers = ["*=weir.noop", "slow.*=http://127.0.0.1/", "vm=weir.openstack.createServer"]
-        .iter()
-        .try_fold(Handlers::default().with_services(services), |handlers, rule| {
-            handlers.with_rule(rule.parse()?, minute)
-        })
-        .unwrap()
-        .without_services("weir.openstack.*")
-        .timeout("slow.report", hour);
+    let mut handlers = Handlers::default().with_services(services);
+    for rule in ["*=weir.noop", "slow.*=http://127.0.0.1/", "vm=weir.openstack.createServer"] {
+        handlers = handlers.with_rule(rule.parse().unwrap(), minute).unwrap();
+    }
+    let handlers = handlers.without_services("weir.openstack.*").timeout("slow.report", hour);
     let does_nothing = |job_type| handlers.of(job_type).map(|it| it.does_nothing());
-    assert_eq!(
-        ["http-connector", "weir.http", "vm", "weir.openstack.createServer"].map(does_nothing),
-        [Some(true), Some(false), Some(false), None]
-    );
-    assert_eq!(
-        ["slow.mail", "slow.report"].map(|name| handlers.of(name).unwrap().timeout),
-        [Some(minute), Some(hour)]
-    );
+    let types = ["http-connector", "weir.http", "vm", "weir.openstack.createServer"];
+    assert_eq!(types.map(does_nothing), [Some(true), Some(false), Some(false), None]);
+    let timeouts = ["slow.mail", "slow.report"].map(|name| handlers.of(name).unwrap().timeout);
+    assert_eq!(timeouts, [Some(minute), Some(hour)]);
 }
 
 #[tokio::test]
@@ -114,9 +99,8 @@ async fn a_typed_handler_reads_and_sets_variables_and_names_the_one_that_does_no
     let handler =
         Handler::typed(async |order: Order, _| Ok(json!({"total": order.amounts.iter().sum::<u32>()})));
     let outcome = handler.call(job(json!({"amounts": [1, 2], "other": true}))).await.unwrap();
-    assert!(
-        matches!(&outcome, JobOutcome::Completed { variables, .. } if variables["total"].as_str() == "3")
-    );
+    let JobOutcome::Completed { variables, .. } = outcome else { panic!("{outcome:?}") };
+    assert_eq!(variables["total"].as_str(), "3");
     let (message, retry) = failure(handler.call(job(json!({"amounts": [1, "two"]}))).await.unwrap());
     assert!(message.contains("amounts[1]") && !retry, "{message}");
 }

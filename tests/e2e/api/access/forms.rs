@@ -19,7 +19,7 @@ async fn clerk_at(processes: &[(&str, &[&str])]) -> (Cluster, Api, Value) {
     let variables = json!({ "amount": 500, "manager": "boss", "rating": "doubtful", "item": "printer" });
     let start = json!({ "key": processes.last().unwrap().0, "businessKey": "PO-17", "variables": variables });
     cluster.post("/instances?wait=10m", start).await;
-    let clerk = member(&cluster, "default", "clerk", "task-user").await;
+    let clerk = cluster.member("default", "clerk", "task-user").await;
     let task = clerk.list("/tasks").await.remove(0);
     (cluster, clerk, task)
 }
@@ -39,12 +39,8 @@ async fn assert_not_writable(clerk: &Api, task: &Value, name: &str) {
     let (plain, typed) = (json!({ name: "clerk" }), json!({ name: { "value": "clerk" } }));
     let of_task = |verb| format!("/tasks/{}/{verb}", id(task));
     for path in [of_task("complete"), of_task("claim"), of_task("unclaim"), instance_path(task) + "/next"] {
-        assert_problem(
-            &clerk.try_post(&path, json!({ "variables": plain })).await,
-            403,
-            "not_writable",
-            name,
-        );
+        let refused = clerk.try_post(&path, json!({ "variables": plain })).await;
+        assert_problem(&refused, 403, "not_writable", name);
     }
     let delegation = json!({ "assignee": "clerk", "variables": plain });
     assert_problem(&clerk.try_post(&of_task("delegate"), delegation).await, 403, "not_writable", name);
@@ -110,10 +106,8 @@ async fn a_field_that_is_not_readable_is_neither_shown_nor_found() {
         assert!(shown.contains("amount") && !shown.contains("doubtful"), "{path}: {shown}");
         assert!(cluster.get(&path).await.to_string().contains("doubtful"), "{path}");
     }
-    assert_eq!(
-        try_get(&clerk, &format!("{camunda}/process-instance/{instance}/variables/rating")).await.status,
-        404
-    );
+    let hidden = clerk.try_get(&format!("{camunda}/process-instance/{instance}/variables/rating")).await;
+    assert_eq!(hidden.status, 404);
     for (reader, keyword, found) in [(&clerk, "doub", 0), (&clerk, "print", 1), (&*cluster, "doub print", 1)]
     {
         assert_eq!(reader.list(&format!("/tasks?q={keyword}")).await.len(), found, "{keyword}");
@@ -127,8 +121,7 @@ async fn a_field_that_is_not_readable_is_neither_shown_nor_found() {
 #[tokio::test]
 async fn a_task_user_who_has_lost_their_task_reads_nothing_that_came_later() {
     let decide = r#"<serviceTask id="decide" camunda:expression="secret" camunda:resultVariable="outcome"/>"#;
-    let pause =
-        catch("pause", "<timerEventDefinition><timeDuration>PT0.1S</timeDuration></timerEventDefinition>");
+    let pause = models::pause("pause", "PT0.1S");
     let (cluster, clerk, task) = clerk_at(&[("order", &[PLAIN, &pause, decide, MANAGERS])]).await;
     let (path, body) =
         (format!("/tasks/{}/complete?wait=10m", id(&task)), json!({ "variables": { "note": "ok" } }));

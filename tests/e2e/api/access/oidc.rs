@@ -1,7 +1,6 @@
 use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
-use weir_tests::Printed;
 
 use super::issuer::{Issuer, Key};
 use super::*;
@@ -28,7 +27,7 @@ fn claims(issuer: &Issuer, changes: Value) -> Value {
 }
 
 async fn me(cluster: &Cluster, token: String) -> Reply {
-    try_get(&Api::new(&cluster.url, &token), "/me").await
+    Api::new(&cluster.url, &token).try_get("/me").await
 }
 
 #[tokio::test]
@@ -47,7 +46,7 @@ async fn a_token_of_the_issuer_carries_tenant_user_groups_and_role() {
     assert_eq!(me(&cluster, keys[0].sign(&claims(&issuer, spelled_otherwise))).await.body, clerk);
 
     let clerk = Api::new(&cluster.url, &keys[0].sign(&claims(&issuer, json!({}))));
-    let acme = member(&cluster, "acme", "root", "admin").await;
+    let acme = cluster.member("acme", "root", "admin").await;
     for admin in [&acme, &cluster] {
         admin.deploy(&model("order", &[r#"<userTask id="approve" camunda:candidateGroups="sales"/>"#])).await;
     }
@@ -55,12 +54,8 @@ async fn a_token_of_the_issuer_carries_tenant_user_groups_and_role() {
     let order = acme.start_instance("order", json!({})).await;
     assert_eq!(each(&clerk.list("/tasks").await, "instanceId"), json!([order]));
     assert_eq!(complete(&clerk, &order).await["state"], "completed");
-    assert_problem(
-        &clerk.try_post("/instances", json!({ "key": "order" })).await,
-        403,
-        "role_not_allowed",
-        "task-user",
-    );
+    let refused = clerk.try_post("/instances", json!({ "key": "order" })).await;
+    assert_problem(&refused, 403, "role_not_allowed", "task-user");
 }
 
 #[tokio::test]
@@ -149,14 +144,13 @@ async fn claims_are_found_where_the_flags_say() {
             "email": "clerk@acme.example", "https://acme.example/teams": ["销售"], "weir_tenant": null,
             "resource_access": { "weir.app": { "roles": roles } },
         });
+        let shown = me(&cluster, key.sign(&claims(&issuer, changes))).await;
         assert_eq!(
-            me(&cluster, key.sign(&claims(&issuer, changes))).await.body,
+            shown.body,
             json!({ "tenant": "home", "user": "clerk@acme.example", "groups": ["销售"], "role": role, "cluster": false })
         );
     }
 
-    let mut dispatcher = cluster.command(&["dispatcher", "--admin-token=a", "--oidc-issuer", &issuer.url]);
-    let servers = &cluster.launcher.servers;
-    dispatcher.env("WEIR_DATABASE_URL", &servers.database_url).env("WEIR_AMQP_URL", &servers.amqp_url);
-    assert!(dispatcher.fails().contains("--oidc-audience"));
+    let said = cluster.server("dispatcher").args(["--oidc-issuer", &issuer.url]).fails();
+    assert!(said.contains("--oidc-audience"));
 }

@@ -1,11 +1,11 @@
-use weir_tests::{Handler, until};
+use weir_tests::Handler;
 
 use super::*;
 
 /// Admins of two tenants, who have both deployed these models.
 async fn neighbours(cluster: &Cluster, models: &[String]) -> [Api; 2] {
     let admins =
-        [member(cluster, "acme", "root", "admin").await, member(cluster, "zenith", "root", "admin").await];
+        [cluster.member("acme", "root", "admin").await, cluster.member("zenith", "root", "admin").await];
     for admin in &admins {
         for model in models {
             assert_eq!(admin.deploy(model).await["definitions"][0]["version"], 1);
@@ -15,9 +15,8 @@ async fn neighbours(cluster: &Cluster, models: &[String]) -> [Api; 2] {
 }
 
 async fn start_order(api: &Api) -> String {
-    id(&api
-        .post("/instances", json!({ "key": "order", "businessKey": "A-1", "variables": { "n": 1 } }))
-        .await)
+    let start = json!({ "key": "order", "businessKey": "A-1", "variables": { "n": 1 } });
+    id(&api.post("/instances", start).await)
 }
 
 async fn waits_at(api: &Api, id: &str) -> Value {
@@ -45,17 +44,15 @@ async fn a_message_stays_in_its_tenant() {
     let late = start_order(&acme).await;
     let own = start_order(&zenith).await;
     until(async || waits_at(&zenith, &own).await, |active| *active == json!(["approve"])).await;
-    assert_eq!(
-        [waits_at(&acme, &early).await, waits_at(&acme, &late).await],
-        [json!(["wait"]), json!(["wait"])]
-    );
+    let places = [waits_at(&acme, &early).await, waits_at(&acme, &late).await];
+    assert_eq!(places, [json!(["wait"]), json!(["wait"])]);
 }
 
 #[tokio::test]
 async fn a_signal_stays_in_its_tenant_whether_sent_or_thrown() {
     let cluster = Cluster::start().await;
     let signal = event("signal", "first");
-    let throw = format!(r#"<intermediateThrowEvent id="throw">{signal}</intermediateThrowEvent>"#);
+    let throw = throw("throw", &signal);
     let models = [
         model("order", &[&catch("wait", &signal), APPROVE]),
         model("thrower", &[&throw]),
@@ -82,7 +79,7 @@ async fn starts_and_calls_find_their_own_tenants_processes_only() {
         neighbours(&cluster, &[model("order", &[r#"<callActivity id="call" calledElement="inner"/>"#])])
             .await;
     let condition = "<conditionalEventDefinition><condition>${true}</condition></conditionalEventDefinition>";
-    let timer = "<timerEventDefinition><timeDuration>PT0.1S</timeDuration></timerEventDefinition>";
+    let timer = &models::timer("PT0.1S");
     for model in [model("inner", &[APPROVE]), started_by("watch", condition), started_by("tick", timer)] {
         acme.deploy(&model).await;
     }
@@ -143,20 +140,11 @@ async fn no_filter_reaches_into_another_tenant() {
         "order=newest",
     ];
     let by_id = format!("instanceId={open}");
-    let mut searches: Vec<String> = ["/instances", "/tasks", "/history"]
-        .iter()
-        .flat_map(|list| {
-            shared
-                .iter()
-                .chain([&by_id.as_str()])
-                .map(|filter| format!("{list}?{filter}"))
-                .collect::<Vec<_>>()
-        })
-        .collect();
-    searches.extend(
-        ["/instances?state=active", "/tasks?assignee=root", "/tasks?candidateGroup=sales"].map(String::from),
-    );
-    for search in searches {
+    let filters = || shared.into_iter().chain([by_id.as_str()]);
+    let each_filter = |list| filters().map(move |filter| format!("{list}?{filter}"));
+    let own = ["/instances?state=active", "/tasks?assignee=root", "/tasks?candidateGroup=sales"];
+    let searches = ["/instances", "/tasks", "/history"].into_iter().flat_map(each_filter);
+    for search in searches.chain(own.map(String::from)) {
         assert!(!acme.list(&search).await.is_empty(), "{search}");
         assert!(zenith.list(&search).await.is_empty(), "{search}");
     }

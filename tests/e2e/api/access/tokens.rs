@@ -1,4 +1,4 @@
-use weir_tests::{Printed, Signal, until};
+use weir_tests::Signal;
 
 use super::*;
 
@@ -24,8 +24,8 @@ async fn a_revoked_token_works_on_no_dispatcher_once_that_is_answered() {
     assert_eq!(revoke(&cluster, &token).await.status, 200);
     frozen.process.signal(Signal::CONT);
     for url in urls {
-        assert_problem(&try_get(&holder(url, &token), "/me").await, 401, "invalid_token", "revoked");
-        assert_eq!(try_get(&holder(url, &other), "/me").await.status, 200);
+        assert_problem(&holder(url, &token).try_get("/me").await, 401, "invalid_token", "revoked");
+        assert_eq!(holder(url, &other).try_get("/me").await.status, 200);
     }
     assert_eq!(each(&cluster.list("/tokens").await, "id"), json!([id(&other)]));
     assert_eq!(revoke(&cluster, &token).await.status, 200);
@@ -39,8 +39,7 @@ async fn no_secret_is_stored_and_a_known_token_is_not_read_again() {
     let again = post_once(&cluster, "/tokens", "k", &body).await.body;
     assert_eq!((&again["id"], &again["token"]), (&token["id"], &Value::Null));
 
-    let (shop, database) = (holder(&cluster.url, &token), &cluster.launcher.servers.database_url);
-    let database = weir_devcluster::connect(database).await.unwrap();
+    let (shop, database) = (holder(&cluster.url, &token), session(cluster.database_url()).await);
     let stored = "SELECT t::text, digest = sha256(convert_to($1, 'UTF8')) FROM tokens t";
     let row = database.query_one(stored, &[&shop.token]).await.unwrap();
     assert!(!row.get::<_, &str>(0).contains(&shop.token) && row.get::<_, bool>(1));
@@ -57,9 +56,9 @@ async fn no_secret_is_stored_and_a_known_token_is_not_read_again() {
 async fn a_token_expires() {
     let cluster = Cluster::start().await;
     let lasting = |ttl| json!({ "user": "shop", "role": "producer", "ttl": ttl });
-    assert_eq!(try_get(&client(&cluster, lasting("90d")).await, "/me").await.status, 200);
-    let brief = client(&cluster, lasting("1s")).await;
-    let refused = until(async || try_get(&brief, "/me").await, |reply| reply.status != 200).await;
+    assert_eq!(cluster.issue(lasting("90d")).await.try_get("/me").await.status, 200);
+    let brief = cluster.issue(lasting("1s")).await;
+    let refused = until(async || brief.try_get("/me").await, |reply| reply.status != 200).await;
     assert_problem(&refused, 401, "invalid_token", "expired");
     for ttl in ["0s", "9000d"] {
         assert_problem(&cluster.try_post("/tokens", lasting(ttl)).await, 422, "invalid_request", "ttl");
@@ -69,17 +68,15 @@ async fn a_token_expires() {
 #[tokio::test]
 async fn an_admin_manages_the_tokens_of_their_own_tenant_only() {
     let cluster = Cluster::start().await;
-    let (acme, home) = (
-        member(&cluster, "acme", "root", "admin").await,
-        member(&cluster, "default", "admin", "admin").await,
-    );
+    let (acme, home) =
+        (cluster.member("acme", "root", "admin").await, cluster.member("default", "admin", "admin").await);
     let token =
         acme.post("/tokens", json!({ "user": "clerk", "role": "task-user", "groups": ["sales"] })).await;
     assert_eq!((&token["tenant"], &token["createdBy"]), (&json!("acme"), &json!("root")));
 
     let foreign = json!({ "tenant": "acme", "user": "guest", "role": "admin" });
     assert_problem(&home.try_post("/tokens", foreign).await, 403, "other_tenant", "tenant");
-    assert_problem(&try_get(&home, "/tokens?tenant=acme").await, 403, "other_tenant", "tenant");
+    assert_problem(&home.try_get("/tokens?tenant=acme").await, 403, "other_tenant", "tenant");
     assert_problem(&revoke(&home, &token).await, 404, "unknown_token", &id(&token));
     assert_eq!(each(&home.list("/tokens").await, "user"), json!(["admin"]));
     assert_eq!(each(&cluster.list("/tokens").await, "user"), json!(["root", "admin", "clerk"]));
@@ -97,24 +94,21 @@ async fn tokens_are_managed_from_the_command_line() {
     assert!(cluster.command(&["token", "list"]).succeeds().contains("task-user"));
     let token = id(&cluster.command(&["token", "list"]).json()["items"][0]);
     assert!(cluster.command(&["token", "revoke", &token]).succeeds().starts_with("Revoked"));
-    assert_eq!(try_get(&clerk, "/me").await.status, 401);
-    assert!(
-        cluster.command(&["token", "create", "--user=clerk", "--role=boss"]).fails().contains("read-only")
-    );
+    assert_eq!(clerk.try_get("/me").await.status, 401);
+    let said = cluster.command(&["token", "create", "--user=clerk", "--role=boss"]).fails();
+    assert!(said.contains("read-only"));
 }
 
 #[tokio::test]
 async fn a_token_that_is_revoked_while_its_read_waits_is_shown_nothing() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&models::service_task("work", "unserved", &[])])).await;
-    let order = cluster.start_instance("order", json!({})).await;
+    let (cluster, order) = with_order(&[&models::service_task("work", "unserved", &[])]).await;
     let token = cluster.post("/tokens", json!({ "user": "auditor", "role": "read-only" })).await;
     let (auditor, path) = (holder(&cluster.url, &token), format!("/instances/{order}?wait=10m"));
     let revoke_and_finish = async {
         auditor.get("/me").await;
         revoke(&cluster, &token).await;
-        cluster.post(&format!("/instances/{order}/finish"), json!({})).await;
+        cluster.act(&order, "finish").await;
     };
-    let (answer, ()) = futures_util::future::join(try_get(&auditor, &path), revoke_and_finish).await;
+    let (answer, ()) = futures_util::future::join(auditor.try_get(&path), revoke_and_finish).await;
     assert_problem(&answer, 401, "invalid_token", "revoked");
 }

@@ -18,7 +18,7 @@ struct Scene {
 impl Scene {
     async fn set() -> Self {
         let cluster = Cluster::start_with(&[("WEIR_CLUSTER_TENANT", "acme")]).await;
-        let acme = member(&cluster, "acme", MARK, "admin").await;
+        let acme = cluster.member("acme", MARK, "admin").await;
         let task = |id| format!(r#"<userTask id="{id}" name="{MARK}" camunda:assignee="clerk"/>"#);
         let failing = format!(r#"<userTask id="{MARK}" camunda:assignee="${{missing}}"/>"#);
         let signing = r#"<userTask id="sign" camunda:assignee="${signer}">
@@ -43,9 +43,8 @@ impl Scene {
     /// An order whose first task the clerk has completed.
     async fn order(&self) -> String {
         let order = self.acme.start_instance("order", json!({ MARK: true })).await;
-        self.acme
-            .post(&completion(&self.acme, &order).await, json!({ "user": "clerk", "comment": MARK }))
-            .await;
+        let approval = json!({ "user": "clerk", "comment": MARK });
+        self.acme.post(&completion(&self.acme, &order).await, approval).await;
         order
     }
 
@@ -137,7 +136,7 @@ async fn each_route_works_for_its_roles_and_for_no_other() {
     let scene = Scene::set().await;
     let routes = documented(&scene.cluster).await;
     for role in ROLES {
-        let clerk = member(&scene.cluster, "acme", "clerk", role).await;
+        let clerk = scene.cluster.member("acme", "clerk", role).await;
         for route in &routes {
             if route.roles.contains(&role) {
                 let reply = call(&clerk, route, &scene.path_for(route).await).await;
@@ -153,14 +152,14 @@ async fn each_route_works_for_its_roles_and_for_no_other() {
 async fn no_route_shows_or_changes_what_is_another_tenants_or_the_clusters() {
     let scene = Scene::set().await;
     for (tenant, role) in [("zenith", "admin"), ("default", "admin"), ("zenith", "task-user")] {
-        member(&scene.cluster, tenant, "root", "admin").await.deploy(&model("order", &[APPROVE])).await;
+        scene.cluster.member(tenant, "root", "admin").await.deploy(&model("order", &[APPROVE])).await;
         let check = |route: &Route, reply: &Reply| match route {
             _ if !route.roles.contains(&role) => assert_refused(route, reply, 403, "role_not_allowed"),
             _ if route.is_cluster_wide => assert_refused(route, reply, 403, "cluster_only"),
             _ if route.path.contains("{id}") => assert_eq!(reply.status, 404, "{route:?}: {reply:#?}"),
             _ => assert!(reply.status < 300, "{route:?}: {reply:#?}"),
         };
-        scene.assert_is_hidden_from(&member(&scene.cluster, tenant, "clerk", role).await, check).await;
+        scene.assert_is_hidden_from(&scene.cluster.member(tenant, "clerk", role).await, check).await;
     }
 }
 
@@ -170,5 +169,5 @@ async fn no_route_gives_a_task_user_what_is_a_colleagues() {
     let check = |route: &Route, reply: &Reply| {
         assert!(!route.path.contains("{id}") || (403..=409).contains(&reply.status), "{route:?}: {reply:#?}");
     };
-    scene.assert_is_hidden_from(&member(&scene.cluster, "acme", "deputy", "task-user").await, check).await;
+    scene.assert_is_hidden_from(&scene.cluster.member("acme", "deputy", "task-user").await, check).await;
 }

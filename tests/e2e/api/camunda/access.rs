@@ -1,6 +1,5 @@
 use futures_util::future::join;
 
-use super::super::access::member;
 use super::*;
 
 /// A request, and the initials of the roles that may make it.
@@ -42,7 +41,7 @@ async fn each_role_may_do_what_it_may_under_v1() {
     for role in ["admin", "operator", "producer", "task-user", "worker", "read-only", "stranger"] {
         let api = match role {
             "stranger" => Api::new(&cluster.url, "wrong"),
-            _ => member(&cluster, "default", role, role).await,
+            _ => cluster.member("default", role, role).await,
         };
         let engine = Engine::of(&api);
         for row in ROUTES.trim().lines() {
@@ -57,7 +56,7 @@ async fn each_role_may_do_what_it_may_under_v1() {
 #[tokio::test]
 async fn a_tenant_sees_nothing_of_another() {
     let cluster = Cluster::start().await;
-    let acme = member(&cluster, "acme", "admin", "admin").await;
+    let acme = cluster.member("acme", "admin", "admin").await;
     acme.deploy(&model("order", &[&work(""), APPROVE])).await;
     let (own, other) = (Engine::of(&acme), Engine::of(&cluster));
     let start = async || id(&own.post("/process-definition/key/order/tenant-id/acme/start", json!({})).await);
@@ -100,8 +99,7 @@ async fn a_token_that_is_revoked_during_a_long_poll_gets_no_task() {
         Reply::to(cluster.request(Method::DELETE, &format!("/tokens/{}", id(&token)))).await;
         engine.start("order", json!({})).await;
     };
-    assert!(
-        join(revoked.fetch(json!({ "asyncResponseTimeout": 170_000 }), json!({})), revoke).await.0.is_empty()
-    );
+    let poll = revoked.fetch(json!({ "asyncResponseTimeout": 170_000 }), json!({}));
+    assert!(join(poll, revoke).await.0.is_empty());
     engine.next("w").await;
 }

@@ -10,17 +10,10 @@ async fn a_task_is_fetched_once_and_completed_once() {
         engine.start("order", json!({ "businessKey": "b", "variables": { "n": { "value": 1 } } })).await;
     let topic = json!({ "includeExtensionProperties": true, "localVariables": true, "unheardOf": 1 });
     let task = engine.fetch(json!({ "workerId": 7, "sorting": null }), topic).await.remove(0);
-    for (field, value) in [
-        ("workerId", json!("7")),
-        ("processInstanceId", json!(order)),
-        ("processDefinitionId", json!("order:1:1")),
-        ("businessKey", json!("b")),
-        ("activityId", json!("work")),
-        ("extensionProperties", json!({ "team": "billing" })),
-        ("variables", json!({ "input": { "type": "Long", "value": 2, "valueInfo": {} } })),
-    ] {
-        assert_eq!(task[field], value, "{task:#}");
-    }
+    assert_fields(&task, json!({ "workerId": "7", "businessKey": "b", "activityId": "work" }));
+    assert_fields(&task, json!({ "processInstanceId": order, "processDefinitionId": "order:1:1" }));
+    assert_eq!(task["extensionProperties"], json!({ "team": "billing" }));
+    assert_eq!(task["variables"], json!({ "input": { "type": "Long", "value": 2, "valueInfo": {} } }));
     assert!(
         ["retries", "tenantId", "errorMessage"].iter().all(|field| task.get(field) == Some(&Value::Null))
     );
@@ -32,11 +25,8 @@ async fn a_task_is_fetched_once_and_completed_once() {
     assert_error(&engine.try_post(&path, json!({ "workerId": "other" })).await, 400, "locked by worker '7'");
     let transient = json!({ "value": 0, "valueInfo": { "transient": true } });
     for (field, name) in [("variables", "n"), ("localVariables", "input")] {
-        assert_error(
-            &engine.say(&task, "complete", json!({ field: { name: transient } })).await,
-            400,
-            "is stored",
-        );
+        let refused = engine.say(&task, "complete", json!({ field: { name: transient } })).await;
+        assert_error(&refused, 400, "is stored");
         assert_eq!(cluster.list("/jobs").await[0], *job);
     }
     let result = json!({
@@ -45,10 +35,8 @@ async fn a_task_is_fetched_once_and_completed_once() {
         "localVariables": { "same": { "value": "local" }, "own": { "value": 1 }, "n": transient },
     });
     assert_eq!(engine.try_post(&path, result.clone()).await.status, 204);
-    assert_eq!(
-        instance(&cluster, &order).await["variables"],
-        json!({ "n": 1, "same": "global", "mapped": "local" })
-    );
+    let expected = json!({ "n": 1, "same": "global", "mapped": "local" });
+    assert_eq!(instance(&cluster, &order).await["variables"], expected);
     assert_error(&engine.try_post(&path, result).await, 404, "does not exist");
 }
 
@@ -65,20 +53,15 @@ async fn a_worker_counts_its_own_retries() {
     success(Reply::to(engine.request(Method::POST, &format!("{path}/unlock"))).await);
     for _ in 0..5 {
         let again = engine.ready().await.remove(0);
-        assert_eq!(
-            json!([again["id"], again["retries"], again["errorMessage"]]),
-            json!([task["id"], 5, "é".repeat(666)])
-        );
+        assert_fields(&again, json!({ "id": task["id"], "retries": 5, "errorMessage": "é".repeat(666) }));
         engine.tell(&again, "failure", json!({ "retries": 5, "errorMessage": "é".repeat(666) })).await;
     }
 
     engine.tell(&engine.next("w").await, "failure", json!({ "errorMessage": "gave up" })).await;
     assert!(engine.ready().await.is_empty());
     assert_eq!(instance(&cluster, &order).await["incidents"][0]["message"], "gave up");
-    assert_eq!(
-        engine.each("/incident?incidentType=failedExternalTask", "configuration").await,
-        json!([task["id"]])
-    );
+    let incidents = engine.each("/incident?incidentType=failedExternalTask", "configuration").await;
+    assert_eq!(incidents, json!([task["id"]]));
     assert_eq!(engine.each("/external-task?noRetriesLeft=true&locked=false", "retries").await, json!([0]));
     assert_eq!(engine.each("/job?withException=true&failedActivityId=work", "id").await, json!([task["id"]]));
     let set_retries = async |retries| {
@@ -143,9 +126,9 @@ async fn a_late_result_counts_until_another_worker_has_the_task() {
     let late = expired().await;
     assert_error(&engine.say(&late, "extendLock", json!({ "newDuration": 1000 })).await, 400, "expired");
     let order = late["processInstanceId"].as_str().unwrap();
-    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    cluster.act(order, "suspend").await;
     assert!(engine.ready().await.is_empty());
-    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    cluster.act(order, "resume").await;
     engine.tell(&late, "complete", json!({})).await;
 
     let lost = expired().await;
@@ -172,7 +155,7 @@ async fn a_lock_outlives_its_dispatcher_and_holds_against_a_node() {
     let spare = engine.start("order", json!({})).await;
     let unlocked = engine.next("w").await;
     engine.tell(&unlocked, "unlock", json!({})).await;
-    cluster.post(&format!("/instances/{spare}/suspend"), json!({})).await;
+    cluster.act(&spare, "suspend").await;
     cluster.dispatcher = cluster.another_dispatcher().await;
     let engine = Engine::of(&cluster);
     let _node = cluster.worker("a", &["--handler=work=weir.noop"]).await;
@@ -268,19 +251,14 @@ async fn filters_and_orders_choose_the_tasks() {
     assert_eq!(chosen(by_age("desc", false), json!({})).await, json!(["c", "b"]));
     assert_eq!(chosen(by_age("desc", true), any).await, json!(["b", "c"]));
 
-    let last = engine
-        .each("/external-task?topicName=work&sortBy=taskPriority&sortOrder=asc&maxResults=1", "id")
-        .await;
+    let path = "/external-task?topicName=work&sortBy=taskPriority&sortOrder=asc&maxResults=1";
+    let last = engine.each(path, "id").await;
     let path = format!("/external-task/{}/priority", last[0].as_str().unwrap());
     success(engine.call(Method::PUT, &path, json!({ "priority": 1000 })).await);
-    let first = engine
-        .fetch(json!({ "maxTasks": 1, "usePriority": true }), json!({ "variables": ["a"] }))
-        .await
-        .remove(0);
-    assert_eq!(
-        json!([first["priority"], first["variables"]]),
-        json!([1000, { "a": { "type": "Boolean", "value": true, "valueInfo": {} } }])
-    );
+    let request = json!({ "maxTasks": 1, "usePriority": true });
+    let first = engine.fetch(request, json!({ "variables": ["a"] })).await.remove(0);
+    let expected = json!([1000, { "a": { "type": "Boolean", "value": true, "valueInfo": {} } }]);
+    assert_eq!(json!([first["priority"], first["variables"]]), expected);
     assert_eq!(engine.get("/external-task/count?notLocked=true").await, json!({ "count": 602 }));
 }
 
@@ -297,10 +275,9 @@ async fn a_fetch_ends_early_once_its_variables_are_large() {
 async fn a_fetch_that_fails_gives_its_jobs_back() {
     let (cluster, engine) = cluster_with(&[&work("")]).await;
     engine.start("order", json!({})).await;
-    let database = weir_devcluster::connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database.batch_execute("ALTER TABLE instance_states RENAME TO hidden").await.unwrap();
+    cluster.execute("ALTER TABLE instance_states RENAME TO hidden").await;
     let fetch = json!({ "workerId": "w", "maxTasks": 1, "topics": [{ "topicName": "work", "lockDuration": 3_600_000 }] });
     assert_eq!(engine.try_post("/external-task/fetchAndLock", fetch).await.status, 500);
-    database.batch_execute("ALTER TABLE hidden RENAME TO instance_states").await.unwrap();
+    cluster.execute("ALTER TABLE hidden RENAME TO instance_states").await;
     assert_eq!(engine.next("other").await["workerId"], "other");
 }

@@ -1,4 +1,3 @@
-use super::super::access::member;
 use super::*;
 
 const FORM: &str = r#"<userTask id="enter" camunda:assignee="clerk"><extensionElements><camunda:formData>
@@ -12,7 +11,7 @@ const FORM: &str = r#"<userTask id="enter" camunda:assignee="clerk"><extensionEl
 #[tokio::test]
 async fn a_worker_gets_form_fields_in_their_types() {
     let (cluster, engine) = cluster_with(&[FORM, &work("")]).await;
-    let clerk = member(&cluster, "default", "clerk", "task-user").await;
+    let clerk = cluster.member("default", "clerk", "task-user").await;
     let entered = json!({ "count": 3, "due": "2030-01-31", "urgent": "false", "size": "1", "note": "7" });
     for (sender, variables) in [(&clerk, &json!({})), (&clerk, &entered), (&*cluster, &entered)] {
         let order = cluster.start_instance("order", json!({})).await;

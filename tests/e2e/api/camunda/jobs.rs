@@ -1,7 +1,7 @@
 //! What both APIs show of jobs between their attempts, and where jobs stay during a suspension.
 
 use axum::http::StatusCode;
-use weir_tests::{Gate, Handler, Printed, until};
+use weir_tests::{Gate, Handler};
 
 use super::*;
 
@@ -27,8 +27,7 @@ async fn a_job_that_waits_for_its_next_attempt_is_shown_everywhere() {
     let job = &cluster.list("/jobs").await[0];
     assert_eq!(json!([job["state"], job["attempt"], job["attemptsLeft"]]), json!(["waiting", 2, 4]));
     assert_bank_is_down(&job["error"]);
-    let token = cluster.post("/tokens", json!({ "user": "robot", "role": "worker" })).await;
-    let to_worker = weir_tests::Api::new(&cluster.url, token["token"].as_str().unwrap()).list("/jobs").await;
+    let to_worker = cluster.member("default", "robot", "worker").await.list("/jobs").await;
     assert_eq!(json!([to_worker[0]["id"], to_worker[0]["error"]]), json!([job["id"], null]));
     for (query, count) in [("state=waiting&type=work", 1), ("state=ready", 0), ("type=other", 0)] {
         assert_eq!(cluster.list(&format!("/jobs?instanceId={order}&{query}")).await.len(), count, "{query}");
@@ -111,7 +110,7 @@ async fn assert_waits_until_resumed(cluster: &Cluster, order: &str) {
     let _worker = cluster.worker("b", &[&gate.flag(), "--slots=1"]).await;
     cluster.completed(&cluster.start_instance("order", json!({})).await).await;
     assert_eq!((gate.count(), cluster.list("/jobs").await.len()), (1, 0));
-    cluster.post(&format!("/instances/{order}/resume"), json!({})).await;
+    cluster.act(order, "resume").await;
     cluster.completed(order).await;
     assert_eq!(gate.count(), 2);
 }
@@ -129,7 +128,7 @@ async fn a_job_whose_lock_has_ended_does_not_run_while_its_instance_is_suspended
         if ending == "expired before" {
             expire().await;
         }
-        cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+        cluster.act(&order, "suspend").await;
         match ending {
             "expires" => expire().await,
             "is unlocked" => engine.tell(&task, "unlock", json!({})).await,
@@ -146,7 +145,7 @@ async fn the_job_of_a_lost_node_does_not_run_again_while_its_instance_is_suspend
     let worker = cluster.worker("a", &[&gate.flag()]).await;
     let order = engine.start("order", json!({})).await;
     gate.called(1).await;
-    cluster.post(&format!("/instances/{order}/suspend"), json!({})).await;
+    cluster.act(&order, "suspend").await;
     drop(worker);
     cluster.until("/jobs", |jobs| jobs["items"][0]["state"] != "placed").await;
     assert_waits_until_resumed(&cluster, &order).await;

@@ -2,8 +2,6 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
-use weir_devcluster::connect;
-use weir_tests::until;
 
 use super::*;
 
@@ -59,12 +57,9 @@ async fn a_long_poll_ends_with_its_time_an_expired_lock_or_the_dispatcher() {
 
 /// Waits until fetches for this many topics have reached the dispatcher.
 pub async fn asked_for(cluster: &Cluster, topics: usize) {
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    until(
-        async || database.query("SELECT FROM external_topics", &[]).await.unwrap().len(),
-        |seen| *seen >= topics,
-    )
-    .await;
+    let database = session(cluster.database_url()).await;
+    let count = async || database.query("SELECT FROM external_topics", &[]).await.unwrap().len();
+    until(count, |seen| *seen >= topics).await;
 }
 
 /// Counts against elapsed time, which a busy machine only lengthens.
@@ -75,7 +70,7 @@ async fn a_thousand_idle_long_polls_add_nothing_to_the_databases_load() {
     let raised = rustix::process::Rlimit { current: files.maximum, ..files };
     rustix::process::setrlimit(rustix::process::Resource::Nofile, raised).unwrap();
     let (cluster, engine) = cluster_with(&[&work("")]).await;
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = session(cluster.database_url()).await;
     let transactions = async || {
         let count = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()";
         database.query_one(count, &[]).await.unwrap().get::<_, i64>(0)

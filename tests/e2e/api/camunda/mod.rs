@@ -10,8 +10,6 @@ mod scopes;
 mod variables;
 mod worker_tokens;
 
-use weir_tests::Cluster;
-
 use super::*;
 
 /// A client of `/engine-rest`, with Basic authentication.
@@ -105,10 +103,8 @@ fn success(reply: Reply) -> Value {
 fn assert_error(reply: &Reply, status: u16, message: &str) {
     assert_eq!(reply.status, status, "{reply:#?}");
     assert_eq!(reply.headers["content-type"], "application/json");
-    assert!(
-        reply.body["type"].is_string() && reply.body["message"].as_str().unwrap().contains(message),
-        "{reply:#?}"
-    );
+    assert!(reply.body["type"].is_string(), "{reply:#?}");
+    assert!(reply.body["message"].as_str().unwrap().contains(message), "{reply:#?}");
 }
 
 fn work(extensions: &str) -> String {
@@ -126,8 +122,7 @@ fn repeated_work(times: usize) -> String {
 
 /// With the process `order`.
 async fn cluster_with(elements: &[&str]) -> (Cluster, Engine) {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", elements)).await;
+    let cluster = Cluster::with_model(&model("order", elements)).await;
     let engine = Engine::of(&cluster);
     (cluster, engine)
 }

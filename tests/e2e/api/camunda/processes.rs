@@ -36,24 +36,15 @@ async fn the_modeler_connects_deploys_and_starts() {
 
     let start = json!({ "businessKey": "", "variables": null, "withVariablesInReturn": null });
     let started = engine.post("/process-definition/order:1:1/start", start).await;
-    assert_eq!(
-        json!([started["definitionId"], started["businessKey"], started["ended"]]),
-        json!(["order:1:1", null, false])
-    );
+    assert_fields(&started, json!({ "definitionId": "order:1:1", "businessKey": null, "ended": false }));
     assert!(started.get("variables").is_none());
     for unknown in ["key/gone", "order:2:1", "3"] {
-        assert_eq!(
-            engine.try_post(&format!("/process-definition/{unknown}/start"), json!({})).await.status,
-            404
-        );
+        let reply = engine.try_post(&format!("/process-definition/{unknown}/start"), json!({})).await;
+        assert_eq!(reply.status, 404);
     }
     assert_eq!(engine.each("/deployment?source=Camunda+Modeler", "name").await, json!(["order"]));
-    assert_eq!(
-        engine
-            .each("/process-definition?keyLike=o%25&sortBy=version&sortOrder=desc&firstResult=1", "version")
-            .await,
-        json!([1])
-    );
+    let older = "/process-definition?keyLike=o%25&sortBy=version&sortOrder=desc&firstResult=1";
+    assert_eq!(engine.each(older, "version").await, json!([1]));
     assert_eq!(engine.each("/process-definition?latestVersion=true", "version").await, json!([2]));
     assert_eq!(engine.get("/process-definition/key/order/xml").await["bpmn20Xml"], order);
 
@@ -70,24 +61,16 @@ async fn instances_and_tasks_are_listed_claimed_completed_and_deleted() {
     let (cluster, engine) = cluster_with(&[approve]).await;
     let mut orders = Vec::new();
     for name in ["a", "b", "c"] {
-        orders.push(
-            engine
-                .start("order", json!({ "businessKey": name, "variables": { "name": { "value": name } } }))
-                .await,
-        );
+        let start = json!({ "businessKey": name, "variables": { "name": { "value": name } } });
+        orders.push(engine.start("order", start).await);
     }
     let keys = async |query: &str| engine.each(&format!("/process-instance?{query}"), "businessKey").await;
-    assert_eq!(
-        keys("processDefinitionKey=order&variables=name_gt_a,name_neq_c&suspended=false").await,
-        json!(["b"])
-    );
+    let found = keys("processDefinitionKey=order&variables=name_gt_a,name_neq_c&suspended=false").await;
+    assert_eq!(found, json!(["b"]));
     assert_eq!(keys("firstResult=1&maxResults=1").await, json!(["b"]));
     assert_eq!(keys("tenantIdIn=acme").await, json!([]));
-    assert_error(
-        &engine.try_post("/process-instance", json!({ "processInstanceIds": [] })).await,
-        400,
-        "at least one",
-    );
+    let refused = engine.try_post("/process-instance", json!({ "processInstanceIds": [] })).await;
+    assert_error(&refused, 400, "at least one");
 
     let query = json!({ "candidateGroups": ["legal", "sales"], "nameLike": "APP%", "sorting": [{ "sortBy": "created", "sortOrder": "asc" }] });
     let tasks = engine.post("/task", query).await;
@@ -134,29 +117,21 @@ async fn messages_are_correlated_by_camundas_rules() {
         orders.push(engine.start("order", json!({ "variables": { "n": { "value": n } } })).await);
     }
     assert_error(&send(json!({ "withoutTenantId": true })).await, 400, "5 executions");
-    assert_eq!(
-        send(json!({ "correlationKeys": { "n": { "value": "0", "type": "Long" } } })).await.status,
-        204
-    );
+    let by_key = json!({ "correlationKeys": { "n": { "value": "0", "type": "Long" } } });
+    assert_eq!(send(by_key).await.status, 204);
     assert_eq!(instance(&cluster, &orders[0]).await["variables"], json!({ "n": 0, "heard": "hi" }));
     let local = json!({ "localCorrelationKeys": { "line": { "value": 1 } }, "resultEnabled": true, "variablesInResultEnabled": true });
     let result = success(send(local).await)[0].take();
-    assert_eq!(
-        json!([result["execution"]["processInstanceId"], result["variables"]["heard"]["value"]]),
-        json!([orders[1], "hi"])
-    );
+    let seen = json!([result["execution"]["processInstanceId"], result["variables"]["heard"]["value"]]);
+    assert_eq!(seen, json!([orders[1], "hi"]));
 
-    cluster.post(&format!("/instances/{}/suspend", orders[2]), json!({})).await;
+    cluster.act(&orders[2], "suspend").await;
     cluster.deploy(&started_by("spare", &event("message", "first"))).await;
     let kinds = async |message| each(success(send(message).await).as_array().unwrap(), "resultType");
-    assert_eq!(
-        kinds(json!({ "processInstanceId": orders[2], "resultEnabled": true })).await,
-        json!(["ProcessDefinition"])
-    );
-    assert_eq!(
-        kinds(json!({ "all": true, "resultEnabled": true })).await,
-        json!(["Execution", "Execution", "ProcessDefinition"])
-    );
+    let suspended = kinds(json!({ "processInstanceId": orders[2], "resultEnabled": true })).await;
+    assert_eq!(suspended, json!(["ProcessDefinition"]));
+    let to_all = kinds(json!({ "all": true, "resultEnabled": true })).await;
+    assert_eq!(to_all, json!(["Execution", "Execution", "ProcessDefinition"]));
     engine.post("/signal", json!({ "name": "first", "variables": { "s": { "value": 1 } } })).await;
     assert_eq!(cluster.completed(&orders[4]).await["variables"]["s"], 1);
 }
@@ -183,8 +158,7 @@ async fn a_message_is_repeated_safely_and_says_how_far_it_got() {
     assert_error(&engine.try_post("/message", to_all).await, 400, "is stored");
 
     cluster.post("/messages", json!({ "name": "first", "businessKey": "late" })).await;
-    let database = weir_devcluster::connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database.batch_execute("BEGIN; SELECT FROM held_messages FOR UPDATE").await.unwrap();
+    let _lock = cluster.execute("BEGIN; SELECT FROM held_messages FOR UPDATE").await;
     engine.start("order", json!({ "businessKey": "late" })).await;
     let behind = json!({ "messageName": "first", "businessKey": "late" });
     assert_error(&engine.try_post("/message", behind).await, 503, "still on their way");

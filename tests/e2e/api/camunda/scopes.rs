@@ -7,8 +7,8 @@ fn with_text(text: &str) -> Value {
 }
 
 async fn cluster_beside_task(elements: &str) -> (Cluster, Engine, String) {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[APPROVE]).replace("</process>", &format!("{elements}</process>"))).await;
+    let order = model("order", &[APPROVE]).replace("</process>", &format!("{elements}</process>"));
+    let cluster = Cluster::with_model(&order).await;
     let engine = Engine::of(&cluster);
     let instance = engine.start("order", json!({})).await;
     (cluster, engine, instance)

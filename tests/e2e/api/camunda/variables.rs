@@ -62,10 +62,8 @@ async fn types_come_back_as_they_went_in_and_are_plain_json_elsewhere() {
     for (name, _, back, plain) in &cases {
         assert_eq!((&task["variables"][name], &stored["variables"][name]), (back, plain), "{name}");
     }
-    assert_eq!(
-        json!([task["variables"]["copy"]["type"], task["variables"]["sum"]["value"]]),
-        json!(["Long", 9])
-    );
+    let seen = json!([task["variables"]["copy"]["type"], task["variables"]["sum"]["value"]]);
+    assert_eq!(seen, json!(["Long", 9]));
 
     let path = format!("/process-instance/{called}/variables");
     let structures = engine.get(&path).await;
@@ -148,11 +146,8 @@ async fn filters_compare_a_variable_as_what_it_is() {
     for (filter, count) in
         [(&*format!("d_eq_{date}"), 1), ("d_lt_2025-01-31T09:00:00.001Z", 1), ("l_eq_p", 0), ("n_eq_7", 1)]
     {
-        assert_eq!(
-            engine.get(&format!("/process-instance/count?variables={filter}")).await["count"],
-            count,
-            "{filter}"
-        );
+        let found = engine.get(&format!("/process-instance/count?variables={filter}")).await;
+        assert_eq!(found["count"], count, "{filter}");
     }
     for (name, value, count) in [
         ("n", json!(7.0), 1),

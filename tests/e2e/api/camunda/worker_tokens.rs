@@ -1,6 +1,5 @@
 //! A worker's token reaches an instance's variables only while it holds a lock there.
 
-use super::super::access::member;
 use super::*;
 
 const COPY: &str = r#"<camunda:inputOutput><camunda:inputParameter name="copy">${scan}</camunda:inputParameter></camunda:inputOutput>"#;
@@ -16,8 +15,8 @@ async fn reach(worker: &Engine, instance: &str) -> [u16; 2] {
 async fn a_worker_downloads_and_sets_variables_exactly_where_it_holds_a_lock() {
     const REFUSED: [u16; 2] = [403, 403];
     let (cluster, engine) = cluster_with(&[&work(COPY), APPROVE]).await;
-    let robot = Engine::of(&member(&cluster, "default", "robot", "worker").await);
-    let rival = Engine::of(&member(&cluster, "default", "rival", "worker").await);
+    let robot = Engine::of(&cluster.member("default", "robot", "worker").await);
+    let rival = Engine::of(&cluster.member("default", "rival", "worker").await);
     let scan = json!({ "type": "File", "value": "aGVsbG8=", "valueInfo": { "filename": "a.txt" } });
     let order = engine.start("order", json!({ "variables": { "scan": scan } })).await;
     assert_eq!(reach(&robot, &order).await, REFUSED);
@@ -28,11 +27,8 @@ async fn a_worker_downloads_and_sets_variables_exactly_where_it_holds_a_lock() {
     assert_eq!(instance(&cluster, &order).await["variables"]["progress"], 1);
     assert_eq!([reach(&robot, &other).await, reach(&rival, &order).await], [REFUSED; 2]);
     let as_another = json!({ "workerId": "another", "modifications": {} });
-    assert_error(
-        &robot.try_post(&format!("/process-instance/{order}/variables"), as_another).await,
-        403,
-        "lock",
-    );
+    let refused = robot.try_post(&format!("/process-instance/{order}/variables"), as_another).await;
+    assert_error(&refused, 403, "lock");
 
     let execution = task["executionId"].as_str().unwrap();
     for path in [
@@ -40,11 +36,8 @@ async fn a_worker_downloads_and_sets_variables_exactly_where_it_holds_a_lock() {
         format!("/process-instance/{execution}/variables/copy/data"),
         format!("/execution/{execution}/localVariables/copy/data"),
     ] {
-        assert_eq!(
-            [robot.try_get(&path).await.body, engine.try_get(&path).await.body],
-            ["hello"; 2],
-            "{path}"
-        );
+        let downloads = [robot.try_get(&path).await.body, engine.try_get(&path).await.body];
+        assert_eq!(downloads, ["hello"; 2], "{path}");
         assert_eq!(rival.try_get(&path).await.status, 403, "{path}");
     }
 
@@ -54,5 +47,5 @@ async fn a_worker_downloads_and_sets_variables_exactly_where_it_holds_a_lock() {
     rival.tell(&task, "lock", json!({ "lockDuration": 3_600_000 })).await;
     assert_eq!([reach(&robot, &order).await, reach(&rival, &order).await], [REFUSED, [200, 204]]);
     rival.tell(&task, "extendLock", json!({ "newDuration": 1 })).await;
-    weir_tests::until(async || reach(&rival, &order).await, |statuses| *statuses == REFUSED).await;
+    until(async || reach(&rival, &order).await, |statuses| *statuses == REFUSED).await;
 }

@@ -9,16 +9,16 @@ async fn fetch(cluster: &Cluster) -> Value {
 }
 
 async fn finish(cluster: &Cluster, instance: &str) {
-    assert_eq!(cluster.post(&format!("/instances/{instance}/finish"), json!({})).await["state"], "cancelled");
+    assert_eq!(cluster.act(instance, "finish").await["state"], "cancelled");
 }
 
 #[tokio::test]
 async fn an_instance_whose_model_cannot_be_read_spoils_no_fetch_or_list_and_can_be_cancelled() {
-    let mut cluster = Cluster::start().await;
     let work = models::service_task("work", "work", &[]);
-    cluster.deploy(&forking("damaged", r#"<startEvent id="start"/>"#, &[work.clone(), APPROVE.into()])).await;
+    let damaged = forking("damaged", r#"<startEvent id="start"/>"#, &[work.clone(), APPROVE.into()]);
+    let mut cluster = Cluster::with_model(&damaged).await;
     let damaged = cluster.start_instance("damaged", json!({})).await;
-    alter(&cluster, "UPDATE resources SET content = 'x'").await;
+    cluster.execute("UPDATE resources SET content = 'x'").await;
     cluster.deploy(&model("sound", &[&work])).await;
     let sound = cluster.start_instance("sound", json!({})).await;
     cluster.restart_with(&[]).await;
@@ -30,10 +30,8 @@ async fn an_instance_whose_model_cannot_be_read_spoils_no_fetch_or_list_and_can_
     for list in ["process-instance", "job", "external-task", "task"] {
         cluster.get(&format!("/../engine-rest/{list}")).await;
     }
-    assert_eq!(
-        cluster.try_post("/../engine-rest/process-definition/key/damaged/start", json!({})).await.status,
-        500
-    );
+    let start = cluster.try_post("/../engine-rest/process-definition/key/damaged/start", json!({})).await;
+    assert_eq!(start.status, 500);
     finish(&cluster, &damaged).await;
     finish(&cluster, &sound).await;
     assert_nothing_left(&cluster).await;
@@ -41,13 +39,12 @@ async fn an_instance_whose_model_cannot_be_read_spoils_no_fetch_or_list_and_can_
 
 #[tokio::test]
 async fn an_instance_whose_state_is_gone_has_an_incident_and_can_be_cancelled() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[WAIT_A_DAY])).await;
+    let cluster = Cluster::with_model(&model("order", &[WAIT_A_DAY])).await;
     for is_due in [true, false] {
         let order = cluster.start_instance("order", json!({})).await;
-        alter(&cluster, &format!("DELETE FROM instance_states WHERE id = {order}")).await;
+        cluster.execute(&format!("DELETE FROM instance_states WHERE id = {order}")).await;
         if is_due {
-            alter(&cluster, "UPDATE timers SET due_at = now()").await;
+            cluster.execute("UPDATE timers SET due_at = now()").await;
         } else {
             assert_eq!(cluster.list("/instances?state=active").await.len(), 1);
         }
@@ -59,10 +56,9 @@ async fn an_instance_whose_state_is_gone_has_an_incident_and_can_be_cancelled() 
 
 #[tokio::test]
 async fn a_fetch_raises_the_incident_of_an_instance_that_cannot_be_read() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("order", &[&models::service_task("work", "work", &[])])).await;
+    let cluster = Cluster::with_model(&model("order", &[&models::service_task("work", "work", &[])])).await;
     cluster.start_instance("order", json!({})).await;
-    alter(&cluster, r"UPDATE instance_states SET head = '\xc1'").await;
+    cluster.execute(r"UPDATE instance_states SET head = '\xc1'").await;
     assert_eq!(fetch(&cluster).await, json!([]));
     the_incident(&cluster, "can't be run").await;
 }
@@ -70,7 +66,7 @@ async fn a_fetch_raises_the_incident_of_an_instance_that_cannot_be_read() {
 #[tokio::test]
 async fn a_call_that_postgres_cannot_return_is_an_incident_and_holds_up_no_other() {
     let cluster = with_calls(&[]).await;
-    alter(&cluster, "ALTER TABLE outbox ALTER body SET STORAGE EXTERNAL").await;
+    cluster.execute("ALTER TABLE outbox ALTER body SET STORAGE EXTERNAL").await;
     curse(&cluster, "instances", "key = 'inner'").await;
     let damaged = cluster.start_instance("outer", json!({})).await;
     let parked = the_incident(&cluster, "a call can't be committed").await;
@@ -82,26 +78,23 @@ async fn a_call_that_postgres_cannot_return_is_an_incident_and_holds_up_no_other
             EXECUTE 'DELETE FROM ' || toast;
             UPDATE pg_class SET relkind = 't' WHERE oid = toast;
         END $$";
-    alter(&cluster, lose_chunks).await;
+    cluster.execute(lose_chunks).await;
     // Postgres returns deleted chunks until it has removed them.
-    alter(&cluster, "VACUUM outbox").await;
-    retry(&cluster, &parked).await;
+    cluster.execute("VACUUM outbox").await;
+    cluster.retry(&parked).await;
     cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
     assert_eq!(the_incident(&cluster, "can't be read").await["instanceId"], damaged);
 }
 
 #[tokio::test]
 async fn a_conditional_start_whose_model_cannot_be_read_is_an_incident_and_keeps_no_other_from_starting() {
-    let mut cluster = Cluster::start().await;
     let condition = "<conditionalEventDefinition><condition>${go}</condition></conditionalEventDefinition>";
-    cluster.deploy(&started_by("damaged", condition)).await;
-    alter(&cluster, "UPDATE resources SET content = 'x'").await;
+    let mut cluster = Cluster::with_model(&started_by("damaged", condition)).await;
+    cluster.execute("UPDATE resources SET content = 'x'").await;
     cluster.deploy(&started_by("sound", condition)).await;
     cluster.restart_with(&[]).await;
     cluster.post("/conditions", json!({ "variables": { "go": true } })).await;
     assert_eq!(cluster.list("/instances?key=sound").await.len(), 1);
-    assert_eq!(
-        the_incident(&cluster, "is no valid model").await["businessKey"],
-        "damaged: start by condition"
-    );
+    let incident = the_incident(&cluster, "is no valid model").await;
+    assert_eq!(incident["businessKey"], "damaged: start by condition");
 }

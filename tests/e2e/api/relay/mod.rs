@@ -6,28 +6,16 @@ mod parked;
 mod runaways;
 mod turns;
 
-use weir_devcluster::connect;
-use weir_tests::{Cluster, until};
-
 use super::*;
 
-const WAIT_A_DAY: &str = r#"<intermediateCatchEvent id="wait">
-    <timerEventDefinition><timeDuration>PT24H</timeDuration></timerEventDefinition></intermediateCatchEvent>"#;
-
-async fn alter(cluster: &Cluster, statements: &str) {
-    connect(&cluster.launcher.servers.database_url).await.unwrap().batch_execute(statements).await.unwrap();
-}
-
 async fn count(cluster: &Cluster, query: &str) -> i64 {
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
+    let database = session(cluster.database_url()).await;
     database.query_one(query, &[]).await.unwrap().get(0)
 }
 
 /// Every relay waits until this is dropped, since each of its rounds reads the locked table.
 async fn stop_relays(cluster: &Cluster) -> impl Sized + use<> {
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database.batch_execute("BEGIN; LOCK TABLE unmatched").await.unwrap();
-    database
+    cluster.execute("BEGIN; LOCK TABLE unmatched").await
 }
 
 fn call(id: &str, called: &str) -> String {
@@ -43,14 +31,19 @@ fn forking(key: &str, start: &str, elements: &[String]) -> String {
     with_events(&models::process(key, &format!("{start}{}", elements.iter().map(branch).collect::<String>())))
 }
 
+async fn until_empty(cluster: &Cluster, table: &str) {
+    let rows = format!("SELECT count(*) FROM {table}");
+    until(async || (table, count(cluster, &rows).await), |left| left.1 == 0).await;
+}
+
 /// Makes every commit fail that writes a row which meets the condition, until `lift_curse`.
 async fn curse(cluster: &Cluster, table: &str, condition: &str) {
-    alter(cluster, &format!("ALTER TABLE {table} ADD CONSTRAINT curse CHECK (NOT ({condition})) NOT VALID"))
-        .await;
+    let curse = format!("ALTER TABLE {table} ADD CONSTRAINT curse CHECK (NOT ({condition})) NOT VALID");
+    cluster.execute(&curse).await;
 }
 
 async fn lift_curse(cluster: &Cluster, table: &str) {
-    alter(cluster, &format!("ALTER TABLE {table} DROP CONSTRAINT curse")).await;
+    cluster.execute(&format!("ALTER TABLE {table} DROP CONSTRAINT curse")).await;
 }
 
 async fn camunda(cluster: &Cluster, method: Method, path: &str, body: Value) -> Reply {
@@ -59,7 +52,7 @@ async fn camunda(cluster: &Cluster, method: Method, path: &str, body: Value) -> 
 
 /// Waits for the cluster's one incident, and checks that both APIs show it.
 async fn the_incident(cluster: &Cluster, words: &str) -> Value {
-    let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
+    let incidents = cluster.until_listed("/incidents").await;
     let [incident] = incidents.as_slice() else { panic!("{incidents:#?}") };
     assert!(incident["message"].as_str().unwrap().contains(words), "{incident}");
     let owner = cluster.get(&format!("/instances/{}", incident["instanceId"].as_str().unwrap())).await;
@@ -68,32 +61,23 @@ async fn the_incident(cluster: &Cluster, words: &str) -> Value {
     incident.clone()
 }
 
-async fn retry(cluster: &Cluster, incident: &Value) {
-    cluster.post(&format!("/incidents/{}/retry", id(incident)), json!({})).await;
-}
-
 async fn assert_nothing_left(cluster: &Cluster) {
     cluster.all_ended().await;
     for table in
         ["outbox", "timers", "incidents", "tasks", "jobs", "subscriptions", "listeners", "held_messages"]
     {
-        until(
-            async || (table, count(cluster, &format!("SELECT count(*) FROM {table}")).await),
-            |left| left.1 == 0,
-        )
-        .await;
+        until_empty(cluster, table).await;
     }
     assert_eq!(count(cluster, "SELECT count(*) FROM marks WHERE mark LIKE 's%'").await, 0);
 }
 
 async fn with_calls(inner: &[&str]) -> Cluster {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("inner", inner)).await;
+    let cluster = Cluster::with_model(&model("inner", inner)).await;
     cluster.deploy(&model("outer", &[&call("call", "inner")])).await;
     cluster
 }
 
 async fn child_of(cluster: &Cluster, parent: &str) -> String {
     let path = format!("/instances?parentId={parent}");
-    id(&until(async || cluster.list(&path).await, |called| !called.is_empty()).await[0])
+    id(&cluster.until_listed(&path).await[0])
 }

@@ -14,7 +14,7 @@ async fn the_end_of_a_called_instance_waits_for_its_escalation() {
         model.replace("<process ", r#"<escalation id="late" escalationCode="late"/><process "#)
     };
     let late = r#"<escalationEventDefinition escalationRef="late"/>"#;
-    let throw = format!(r#"<intermediateThrowEvent id="throw">{late}</intermediateThrowEvent>"#);
+    let throw = throw("throw", late);
     cluster.deploy(&declare(model("inner", &[&throw]))).await;
     let heard = format!(
         r#"<boundaryEvent id="heard" attachedToRef="call" cancelActivity="false">{late}</boundaryEvent>{APPROVE}
@@ -27,7 +27,7 @@ async fn the_end_of_a_called_instance_waits_for_its_escalation() {
     until_parked(&cluster, 2).await;
 
     lift_curse(&cluster, "tasks").await;
-    retry(&cluster, &incident).await;
+    cluster.retry(&incident).await;
     cluster.until(&format!("/instances/{outer}"), |seen| seen["active"] == json!(["approve"])).await;
 }
 
@@ -37,13 +37,13 @@ async fn a_resumption_waits_for_a_parked_suspension() {
     let outer = cluster.start_instance("outer", json!({})).await;
     let inner = child_of(&cluster, &outer).await;
     curse(&cluster, "instances", "key = 'inner' AND state = 'suspended'").await;
-    cluster.post(&format!("/instances/{outer}/suspend"), json!({})).await;
+    cluster.act(&outer, "suspend").await;
     let incident = the_incident(&cluster, "can't be committed").await;
-    cluster.post(&format!("/instances/{outer}/resume"), json!({})).await;
+    cluster.act(&outer, "resume").await;
     until_parked(&cluster, 2).await;
 
     lift_curse(&cluster, "instances").await;
-    retry(&cluster, &incident).await;
-    until(async || count(&cluster, "SELECT count(*) FROM outbox").await, |left| *left == 0).await;
+    cluster.retry(&incident).await;
+    until_empty(&cluster, "outbox").await;
     assert_eq!(instance(&cluster, &inner).await["state"], "active");
 }

@@ -5,10 +5,8 @@ use super::*;
 const ACTIVE: &str = "SELECT count(*) FROM instances WHERE ended_at IS NULL";
 
 async fn calling_itself_twice() -> Cluster {
-    let cluster = Cluster::start().await;
     let calls = [call("left", "twice"), call("right", "twice")];
-    cluster.deploy(&forking("twice", r#"<startEvent id="start"/>"#, &calls)).await;
-    cluster
+    Cluster::with_model(&forking("twice", r#"<startEvent id="start"/>"#, &calls)).await
 }
 
 /// Rows that count as running instances of the root's process in its tree, so that the limit is near.
@@ -18,7 +16,7 @@ async fn fill_tree(cluster: &Cluster, root: &str, instances: usize) {
          SELECT -number, started_at, definition_id, 0, 'active', 'filling', key, id, ARRAY[definition_id]
          FROM instances, generate_series(1, {instances}) number WHERE id = {root}"
     );
-    alter(cluster, &fill).await;
+    cluster.execute(&fill).await;
 }
 
 async fn assert_stops(cluster: &Cluster) {
@@ -36,7 +34,7 @@ async fn cancellation_overtakes_the_calls_of_a_runaway() {
     let cluster = calling_itself_twice().await;
     let root = cluster.start_instance("twice", json!({})).await;
     until(async || count(&cluster, ACTIVE).await, |active| *active > 1_000).await;
-    cluster.post(&format!("/instances/{root}/finish"), json!({})).await;
+    cluster.act(&root, "finish").await;
     assert_stops(&cluster).await;
 }
 
@@ -67,31 +65,26 @@ async fn a_recursion_past_its_limit_gets_incidents_and_other_trees_go_on() {
 
     let incidents = cluster.until("/incidents?limit=1", |page| page["items"] != json!([])).await;
     assert!(incidents["items"][0]["message"].as_str().unwrap().contains("more than 100000"), "{incidents}");
-    until(async || count(&cluster, "SELECT count(*) FROM outbox").await, |left| *left == 0).await;
+    until_empty(&cluster, "outbox").await;
     assert!(count(&cluster, ACTIVE).await < 102_000);
     cluster.completed(&cluster.start_instance("outer", json!({})).await).await;
 }
 
 #[tokio::test]
 async fn a_signal_that_starts_its_own_process_twice_gets_one_incident_whose_end_stops_it() {
-    let cluster = Cluster::start().await;
     let signal = event("signal", "first");
-    let throws = ["left", "right"]
-        .map(|id| format!(r#"<intermediateThrowEvent id="{id}">{signal}</intermediateThrowEvent>"#));
-    cluster
-        .deploy(&forking("echo", &format!(r#"<startEvent id="start">{signal}</startEvent>"#), &throws))
-        .await;
+    let throws = ["left", "right"].map(|id| throw(id, &signal));
+    let start = format!(r#"<startEvent id="start">{signal}</startEvent>"#);
+    let cluster = Cluster::with_model(&forking("echo", &start, &throws)).await;
     let gate = stop_relays(&cluster).await;
     let root = cluster.start_instance("echo", json!({})).await;
     fill_tree(&cluster, &root, 99_900).await;
     drop(gate);
 
-    let incidents = until(async || cluster.list("/incidents").await, |found| !found.is_empty()).await;
+    let incidents = cluster.until_listed("/incidents").await;
     assert!(incidents[0]["message"].as_str().unwrap().contains("more than 100000"), "{incidents:?}");
     assert_eq!(incidents[0]["businessKey"], format!("tree of {root}"));
-    alter(&cluster, "DELETE FROM instances WHERE id < 0").await;
-    cluster
-        .post(&format!("/instances/{}/finish", incidents[0]["instanceId"].as_str().unwrap()), json!({}))
-        .await;
+    cluster.execute("DELETE FROM instances WHERE id < 0").await;
+    cluster.act(incidents[0]["instanceId"].as_str().unwrap(), "finish").await;
     assert_stops(&cluster).await;
 }

@@ -4,18 +4,13 @@ use futures_util::future::join_all;
 
 use super::*;
 
-async fn owner_of(cluster: &Cluster, tenant: &str) -> Api {
-    let grant = json!({ "tenant": tenant, "user": "operator", "role": "admin" });
-    Api::new(&cluster.url, cluster.post("/tokens", grant).await["token"].as_str().unwrap())
-}
-
 const FLOOD: usize = 6_000;
 
 /// Starts `FLOOD` instances of a model, shared among more tenants than a relay serves at once.
 async fn flood(cluster: &Cluster, model: &str) -> Vec<Api> {
     let mut tenants = Vec::new();
     for number in 0..4 {
-        let tenant = owner_of(cluster, &format!("flooding-{number}")).await;
+        let tenant = cluster.member(&format!("flooding-{number}"), "owner", "admin").await;
         tenant.deploy(model).await;
         for _ in 0..3 {
             tenant.start_batch("flood", vec![json!({}); FLOOD / 12]).await;
@@ -48,15 +43,14 @@ async fn a_timer_does_not_wait_for_those_of_other_tenants_among_several_dispatch
     let quiet = cluster.start_instance("quiet", json!({})).await;
     let due =
         format!("UPDATE timers SET due_at = now() - interval '1 hour' * (instance_id <> {quiet})::integer");
-    alter(&cluster, &due).await;
+    cluster.execute(&due).await;
     assert_overtook_the_flood(&cluster, &quiet).await;
 }
 
 #[tokio::test]
 async fn a_call_does_not_wait_for_the_signals_of_other_tenants_behind_a_long_transaction() {
     let cluster = Cluster::start().await;
-    let long = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    long.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()").await.unwrap();
+    let _long = cluster.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()").await;
     let tenants = flood(&cluster, &model("flood", &[&catch("wait", &event("signal", "first"))])).await;
     cluster.deploy(&model("inner", &[])).await;
     cluster.deploy(&model("quiet", &[&call("call", "inner")])).await;
@@ -70,11 +64,10 @@ async fn a_call_does_not_wait_for_the_signals_of_other_tenants_behind_a_long_tra
 
 #[tokio::test]
 async fn instances_that_spin_share_the_work_of_one_commit() {
-    let cluster = Cluster::start().await;
     let circle = r#"<startEvent id="start"/><task id="spin"/>
         <sequenceFlow id="in" sourceRef="start" targetRef="spin"/>
         <sequenceFlow id="again" sourceRef="spin" targetRef="spin"/>"#;
-    cluster.deploy(&models::process("spinning", circle)).await;
+    let cluster = Cluster::with_model(&models::process("spinning", circle)).await;
     let gate = stop_relays(&cluster).await;
     let spinning = cluster.start_batch("spinning", vec![json!({}); 20]).await;
     let visits = count(&cluster, "SELECT count(*) FROM history").await;
@@ -88,47 +81,40 @@ async fn instances_that_spin_share_the_work_of_one_commit() {
 
 #[tokio::test]
 async fn timers_and_held_messages_do_not_wait_for_slow_searches() {
-    let cluster = Cluster::start().await;
-    cluster.deploy(&model("quiet", &[WAIT_A_DAY])).await;
+    let cluster = Cluster::with_model(&model("quiet", &[WAIT_A_DAY])).await;
     let quiet = cluster.start_instance("quiet", json!({})).await;
     cluster.post("/messages", json!({ "name": "early", "businessKey": "one" })).await;
-    let searchers = [owner_of(&cluster, "one").await, owner_of(&cluster, "two").await];
+    let searchers =
+        [cluster.member("one", "owner", "admin").await, cluster.member("two", "owner", "admin").await];
 
-    let slow = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    slow.batch_execute("BEGIN; LOCK TABLE tasks").await.unwrap();
+    let _slow = cluster.execute("BEGIN; LOCK TABLE tasks").await;
     for searcher in searchers.iter().cycle().take(8) {
         tokio::spawn(searcher.request(Method::GET, "/tasks").send());
     }
     let blocked = "SELECT count(*) FROM pg_locks WHERE NOT granted
                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
     until(async || count(&cluster, blocked).await, |blocked| *blocked >= 8).await;
-    alter(
-        &cluster,
-        "INSERT INTO unmatched (message_id) SELECT id FROM held_messages; UPDATE timers SET due_at = now()",
+    cluster.execute("INSERT INTO unmatched (message_id) SELECT id FROM held_messages; UPDATE timers SET due_at = now()",
     )
     .await;
     cluster.completed(&quiet).await;
-    until(async || count(&cluster, "SELECT count(*) FROM unmatched").await, |left| *left == 0).await;
+    until_empty(&cluster, "unmatched").await;
     assert!(count(&cluster, blocked).await >= 8, "the relay waited until a search had been given up");
 }
 
 #[tokio::test]
 async fn a_start_does_not_wait_for_a_signal_that_a_model_throws_to_thousands() {
     let cluster = Cluster::start().await;
-    let thrower = owner_of(&cluster, "throwing").await;
+    let thrower = cluster.member("throwing", "owner", "admin").await;
     thrower.deploy(&model("listener", &[&catch("wait", &event("signal", "first"))])).await;
-    let throw = format!(
-        r#"<intermediateThrowEvent id="throw">{}</intermediateThrowEvent>"#,
-        event("signal", "first")
-    );
+    let throw = throw("throw", &event("signal", "first"));
     thrower.deploy(&model("thrower", &[&throw])).await;
     for _ in 0..3 {
         thrower.start_batch("listener", vec![json!({}); 700]).await;
     }
     cluster.deploy(&model("quiet", &[])).await;
 
-    let slow = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    slow.batch_execute("BEGIN; LOCK TABLE signals").await.unwrap();
+    let slow = cluster.execute("BEGIN; LOCK TABLE signals").await;
     let starting_meanwhile = async {
         let blocked = "SELECT count(*) FROM pg_stat_activity
                        WHERE datname = current_database() AND wait_event = 'relation' AND query LIKE '%INTO signals%'";

@@ -2,7 +2,7 @@
 
 use lapin::options::ConfirmSelectOptions;
 use rand::RngExt;
-use weir_devcluster::connect;
+use weir_tests::{amqp_channel, select};
 
 use crate::faults::frame::Frame;
 use crate::faults::interceptor::Caught;
@@ -61,7 +61,7 @@ pub async fn queues_forgotten(testbed: &mut Testbed) {
 
 /// Consumers get no word of it.
 pub async fn exchange_deleted(testbed: &mut Testbed) {
-    let (_connection, channel) = testbed.servers.channel().await;
+    let (_connection, channel) = amqp_channel(&testbed.servers.urls().amqp_url).await;
     for exchange in ["reports", "nodes"] {
         let name = format!("{}.{exchange}", prefix(testbed).await);
         channel.exchange_delete(name.into(), Default::default()).await.unwrap();
@@ -75,10 +75,8 @@ async fn order(testbed: &Testbed) -> Caught<Frame> {
 }
 
 async fn report(testbed: &Testbed) -> Caught<Frame> {
-    testbed
-        .frames
-        .set(|it| !it.direction.is_inbound && WORKERS.contains(&it.direction.member) && it.body().is_some())
-        .await
+    let is_sent = |it: &Frame| !it.direction.is_inbound && it.body().is_some();
+    testbed.frames.set(move |it| WORKERS.contains(&it.direction.member) && is_sent(it)).await
 }
 
 async fn repeat(testbed: &Testbed, messages: &[&Frame]) {
@@ -96,7 +94,7 @@ async fn send(testbed: &Testbed, like: &Frame, bodies: &[Vec<u8>]) {
         ),
         false => (format!("{}.reports", prefix(testbed).await), String::new()),
     };
-    let (_connection, channel) = testbed.servers.channel().await;
+    let (_connection, channel) = amqp_channel(&testbed.servers.urls().amqp_url).await;
     channel.confirm_select(ConfirmSelectOptions::default()).await.unwrap();
     for body in bodies {
         let (exchange, key) = (exchange.as_str().into(), key.as_str().into());
@@ -106,6 +104,5 @@ async fn send(testbed: &Testbed, like: &Frame, bodies: &[Vec<u8>]) {
 }
 
 async fn prefix(testbed: &Testbed) -> String {
-    let database = connect(testbed.database_url()).await.unwrap();
-    database.query_one("SELECT 'weir.' || id FROM cluster", &[]).await.unwrap().get(0)
+    select(testbed.database_url(), "SELECT 'weir.' || id FROM cluster").await.remove(0)
 }

@@ -84,10 +84,8 @@ async fn cut_off(testbed: &mut Testbed, server: Server, meanwhile: impl AsyncFnO
     meanwhile(testbed, victim).await;
     let attempts = testbed.proxy(victim, server).attempts() - before;
     let seconds = began.elapsed().as_secs_f64();
-    assert!(
-        attempts as f64 <= MOST_ATTEMPTS_A_SECOND * seconds,
-        "{attempts} attempts to connect in {seconds} s"
-    );
+    let rate = attempts as f64 / seconds;
+    assert!(rate <= MOST_ATTEMPTS_A_SECOND, "{attempts} attempts to connect in {seconds} s");
     testbed.proxy(victim, server).set(Flow::Open);
 }
 

@@ -4,10 +4,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use weir_tests::models::{chain, service_task};
+use weir_tests::models::{chain, pause, service_task};
 use weir_tests::{Api, id};
-
-use crate::faults::models::timer;
 
 pub const JOBS: usize = 10;
 /// One instance in so many has its jobs in a called instance, behind a timer.
@@ -20,7 +18,7 @@ pub async fn deploy(api: &Api) {
     let tasks: Vec<_> =
         (0..JOBS).map(|index| service_task(&format!("task{index}"), "weir.noop", &[])).collect();
     api.deploy(&chain("chain", &tasks)).await;
-    let pause = format!(r#"<intermediateCatchEvent id="pause">{}</intermediateCatchEvent>"#, timer("PT0.1S"));
+    let pause = pause("pause", "PT0.1S");
     api.deploy(&chain("caller", &[&pause, r#"<callActivity id="call" calledElement="chain"/>"#])).await;
 }
 

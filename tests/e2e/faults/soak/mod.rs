@@ -7,7 +7,6 @@ mod memory;
 use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, sleep_until};
-use weir_devcluster::connect;
 use weir_tests::{Cluster, scrape, until};
 
 use super::servers::OwnServers;
@@ -82,11 +81,8 @@ async fn soak() {
 /// It has a snapshot and a transaction id, so Postgres can remove no row that dies meanwhile.
 async fn hold_transaction(cluster: &Cluster, from: Instant, time: Duration) {
     sleep_until(from.into()).await;
-    let database = connect(&cluster.launcher.servers.database_url).await.unwrap();
-    database
-        .batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()")
-        .await
-        .unwrap();
+    let database =
+        cluster.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()").await;
     println!("a transaction is open");
     sleep(time).await;
     database.batch_execute("COMMIT").await.unwrap();

@@ -71,12 +71,8 @@ impl Account {
 
     async fn ask(&self, method: Method, kind: &str, rest: &str, body: Option<Value>) -> Value {
         let service = if kind == "servers" { "compute" } else { "volumev3" };
-        let entry = self.details["catalog"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|entry| entry["type"] == service)
-            .unwrap();
+        let mut catalog = self.details["catalog"].as_array().unwrap().iter();
+        let entry = catalog.find(|entry| entry["type"] == service).unwrap();
         self.send(method, &format!("{}/{kind}{rest}", text(&entry["endpoints"][0], "url")), body).await
     }
 
@@ -89,6 +85,10 @@ impl Account {
     pub async fn all(&self, kind: &str) -> Vec<Value> {
         serde_json::from_value(self.ask(Method::GET, kind, "/detail?limit=1000", None).await[kind].take())
             .unwrap()
+    }
+
+    pub async fn assert_empty(&self) {
+        assert_eq!((self.all("servers").await, self.all("volumes").await), (vec![], vec![]));
     }
 
     pub async fn until_left(&self, servers: usize, volumes: usize) {

@@ -5,7 +5,7 @@ use serde_json::json;
 use weir_tests::id;
 
 use super::{Account, Platform, text};
-use crate::handlers::{assert_incident, settled};
+use crate::handlers::assert_incident;
 
 #[tokio::test]
 async fn each_operation_does_its_part_and_may_be_repeated() {
@@ -21,14 +21,10 @@ async fn each_operation_does_its_part_and_may_be_repeated() {
         platform.outputs("createVolume", &[("size", "${2.0}")])
     );
     let made = &account.all("servers").await[0];
-    assert_eq!(
-        (text(made, "name"), text(made, "status"), &made["metadata"]),
-        ("wéb 1", "ACTIVE", &json!({ "order": "7" }))
-    );
-    assert_eq!(
-        server,
-        json!({ "serverId": made["id"], "serverAddresses": [server["serverAddresses"][0].as_str().unwrap()] })
-    );
+    let seen = (text(made, "name"), text(made, "status"), &made["metadata"]);
+    assert_eq!(seen, ("wéb 1", "ACTIVE", &json!({ "order": "7" })));
+    let address = server["serverAddresses"][0].as_str().unwrap();
+    assert_eq!(server, json!({ "serverId": made["id"], "serverAddresses": [address] }));
 
     let pair = [("serverId", text(&server, "serverId")), ("volumeId", text(&volume, "volumeId"))];
     for (operation, status) in [("attachVolume", "in-use"), ("detachVolume", "available")] {
@@ -45,7 +41,7 @@ async fn each_operation_does_its_part_and_may_be_repeated() {
     assert!(text(&platform.outputs("attachVolume", &pair).await, "volumeDevice").starts_with("/dev/"));
     for _ in 0..2 {
         tokio::join!(platform.outputs("deleteVolume", &pair), platform.outputs("deleteServer", &pair));
-        assert_eq!((account.all("servers").await, account.all("volumes").await), (vec![], vec![]));
+        account.assert_empty().await;
     }
     assert!(platform.cluster.list("/instances?key=weir.cleanup").await.is_empty());
 }
@@ -83,22 +79,17 @@ async fn an_application_credential_in_clouds_yaml_works_and_a_wrong_one_is_mende
         std::fs::write(file.path(), yaml).unwrap();
     };
     write("wrong-hunter2");
-    platform
-        .cluster
-        .launcher
-        .variables
-        .push(("OS_CLIENT_CONFIG_FILE".into(), file.path().display().to_string()));
+    let path = file.path().display().to_string();
+    platform.cluster.launcher.variables.push(("OS_CLIENT_CONFIG_FILE".into(), path));
     let (_worker, cluster) = (platform.worker("one").await, &platform.cluster);
 
     let stuck = platform.run("createVolume", &[("cloud", "east"), ("size", "1")]).await;
     assert_incident(&stuck, "401");
     write(text(&credential, "secret"));
-    cluster.post(&format!("/incidents/{}/retry", id(&stuck["incidents"][0])), json!({})).await;
-    let done = settled(cluster, &id(&stuck)).await;
+    cluster.retry(&stuck["incidents"][0]).await;
+    let done = cluster.settled(&id(&stuck)).await;
     assert_eq!(done["variables"], json!({ "volumeId": platform.account.all("volumes").await[0]["id"] }));
     assert!(!format!("{stuck}{}", cluster.logs()).contains("hunter2"));
-    assert_incident(
-        &platform.run("createVolume", &[("cloud", "west"), ("size", "1")]).await,
-        "no cloud `west`",
-    );
+    let unknown = platform.run("createVolume", &[("cloud", "west"), ("size", "1")]).await;
+    assert_incident(&unknown, "no cloud `west`");
 }

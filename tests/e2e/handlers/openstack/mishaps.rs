@@ -1,7 +1,6 @@
 //! What only the fake can be made to do.
 
 use serde_json::json;
-use weir_tests::Api;
 
 use super::fake::Mishaps;
 use super::{Account, Platform, text};
@@ -19,8 +18,7 @@ impl Platform {
 
 #[tokio::test]
 async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears_of_it() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
     let fault = |code: u16, message: &str| json!({ "status": "ERROR", "fault": { "code": code, "message": message } });
     for (becomes, timeout, code, why) in [
         (fault(500, "Exceeded maximum number of retries."), "1h", "OPENSTACK_FAILED", "of retries"),
@@ -28,9 +26,8 @@ async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears
         (json!({ "status": "BUILD" }), "1", "OPENSTACK_FAILED", "still BUILD"),
     ] {
         platform.arrange(Mishaps { server_becomes: Some(becomes), ..Mishaps::default() });
-        let caught = platform
-            .outputs("createServer", &[&platform.server_inputs()[..], &[("timeout", timeout)]].concat())
-            .await;
+        let inputs = [&platform.server_inputs()[..], &[("timeout", timeout)]].concat();
+        let caught = platform.outputs("createServer", &inputs).await;
         assert!(caught["error"] == code && text(&caught, "why").contains(why), "{caught}");
         assert!(platform.account.all("servers").await.is_empty());
     }
@@ -38,8 +35,7 @@ async fn a_server_that_fails_or_never_finishes_is_deleted_before_the_model_hears
 
 #[tokio::test]
 async fn a_create_without_an_answer_adopts_the_oldest_with_its_tag_and_touches_no_other() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
     for (operation, kind, output) in
         [("createServer", "servers", "serverId"), ("createVolume", "volumes", "volumeId")]
     {
@@ -54,8 +50,7 @@ async fn a_create_without_an_answer_adopts_the_oldest_with_its_tag_and_touches_n
 
 #[tokio::test]
 async fn an_outage_and_a_revoked_token_use_up_no_attempts() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
     platform.outputs("createVolume", &[("size", "1")]).await;
     assert_eq!(platform.logins(), 2);
     platform.arrange(Mishaps { outage: 4, revoked_through: 2, ..Mishaps::default() });
@@ -65,16 +60,12 @@ async fn an_outage_and_a_revoked_token_use_up_no_attempts() {
 
 #[tokio::test]
 async fn an_attach_that_fails_in_the_hypervisor_has_both_halves_compensated() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
     platform.arrange(Mishaps { attaching_fails: true, ..Mishaps::default() });
     let order = platform.order(1).await;
     platform.approve(&order).await;
     assert_eq!(platform.cluster.completed(&order).await["variables"]["failureCode"], "OPENSTACK_FAILED");
-    assert_eq!(
-        (platform.account.all("servers").await, platform.account.all("volumes").await),
-        (vec![], vec![])
-    );
+    platform.account.assert_empty().await;
 }
 
 #[tokio::test]
@@ -89,20 +80,15 @@ async fn a_delete_that_is_retried_after_its_time_ran_out_has_its_time_again() {
     assert_incident(&stuck, "in-use");
 
     platform.outputs("detachVolume", &pair).await;
-    cluster.post(&format!("/incidents/{}/retry", text(&stuck["incidents"][0], "id")), json!({})).await;
+    cluster.retry(&stuck["incidents"][0]).await;
     cluster.completed(text(&stuck, "id")).await;
 }
 
 #[tokio::test]
 async fn another_tenant_needs_a_grant() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
-    let issued =
-        platform.cluster.post("/tokens", json!({ "user": "admin", "role": "admin", "tenant": "acme" })).await;
-    let acme = Api::new(&platform.cluster.url, text(&issued, "token"));
-    assert_incident(
-        &run(&acme, "weir.openstack.createVolume", &[("size", "1")], json!({})).await,
-        "--grant envvars=acme",
-    );
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
+    let acme = platform.cluster.member("acme", "admin", "admin").await;
+    let refused = run(&acme, "weir.openstack.createVolume", &[("size", "1")], json!({})).await;
+    assert_incident(&refused, "--grant envvars=acme");
     assert_eq!(platform.logins(), 1);
 }

@@ -58,6 +58,12 @@ impl Platform {
         Self { cluster, account, tenant_service, proxy, swallows_create, swallowed, credentials }
     }
 
+    async fn with_worker(account: Account) -> (Self, Process) {
+        let platform = Self::on(account).await;
+        let worker = platform.worker("one").await;
+        (platform, worker)
+    }
+
     /// With one slot, so that nothing works if waiting holds it.
     async fn worker(&self, name: &str) -> Process {
         self.cluster.worker(name, &[&self.credentials.1, "--slots=1"]).await

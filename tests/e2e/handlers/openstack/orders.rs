@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use weir_tests::{Printed, until};
 
 use super::{Account, Platform, is_create, text};
-use crate::handlers::{in_repository, settled};
+use crate::handlers::in_repository;
 
 impl Platform {
     /// Exactly one active server, with the one volume attached, and the tenant knows both.
@@ -16,10 +16,8 @@ impl Platform {
         assert_eq!([text(server, "status"), text(volume, "status")], ["ACTIVE", "in-use"]);
         assert_eq!(volume["attachments"][0]["server_id"], server["id"]);
         let [notice] = &self.notices()[..] else { panic!("one notice") };
-        assert_eq!(
-            [&notice["event"], &notice["serverId"], &notice["volumeId"]],
-            [&json!("ready"), &server["id"], &volume["id"]]
-        );
+        let told = [&notice["event"], &notice["serverId"], &notice["volumeId"]];
+        assert_eq!(told, [&json!("ready"), &server["id"], &volume["id"]]);
     }
 }
 
@@ -62,9 +60,8 @@ async fn a_quota_failure_leaves_nothing_whether_the_other_half_is_done_or_in_fli
     let is_half_done =
         |seen: &Value| seen["variables"]["serverId"].is_string() && seen["incidents"] != json!([]);
     let stuck = cluster.until(&format!("/instances/{order}"), is_half_done).await;
-    let patch = cluster.request(reqwest::Method::PATCH, &format!("/instances/{order}/variables"));
-    assert_eq!(weir_tests::Reply::to(patch.json(&json!({ "volumeSize": 1000 }))).await.status, 200);
-    cluster.post(&format!("/incidents/{}/retry", text(&stuck["incidents"][0], "id")), json!({})).await;
+    cluster.set_variables(&order, json!({ "volumeSize": 1000 })).await;
+    cluster.retry(&stuck["incidents"][0]).await;
     assert_fails(&order).await;
     assert!(cluster.history(&order).await.iter().any(|visit| visit["elementId"] == "deleteServer"));
 }
@@ -84,8 +81,7 @@ async fn a_worker_that_is_killed_in_the_middle_of_a_create_leaves_exactly_one_se
 
 #[tokio::test]
 async fn a_create_that_is_rolled_back_or_finished_in_flight_leaks_no_server() {
-    let platform = Platform::on(Account::any().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::any().await).await;
     for (verb, active) in [("rollback", json!(["managerApproval"])), ("finish", json!([]))] {
         let order = platform.order_in_flight().await;
         assert_eq!(platform.account.all("servers").await.len(), 1);
@@ -100,22 +96,18 @@ async fn a_provided_order_is_rolled_back_with_compensation_to_nothing() {
     let (_without_credential, cluster) = (platform.cluster.worker("one", &[]).await, &platform.cluster);
     let order = platform.order(1).await;
     platform.approve(&order).await;
-    assert_eq!(settled(cluster, &order).await["incidents"][0]["elementId"], "notifyReady");
+    assert_eq!(cluster.settled(&order).await["incidents"][0]["elementId"], "notifyReady");
 
     let back =
         cluster.post(&format!("/instances/{order}/rollback?wait=3m"), json!({ "compensate": true })).await;
     assert_eq!(back["active"], json!(["managerApproval"]));
-    assert_eq!(
-        (platform.account.all("servers").await, platform.account.all("volumes").await),
-        (vec![], vec![])
-    );
+    platform.account.assert_empty().await;
     assert!(cluster.history(&order).await.iter().any(|visit| visit["elementId"] == "detach"));
 }
 
 #[tokio::test]
 async fn managers_are_reminded_and_finance_can_decline() {
-    let platform = Platform::on(Account::fake().await).await;
-    let _worker = platform.worker("one").await;
+    let (platform, _worker) = Platform::with_worker(Account::fake().await).await;
     let order = platform.cluster.start_instance("cloud-order", json!({})).await;
     platform.act(&order, "next", json!({ "price": null, "reminders": "R2/PT0.1S" })).await;
     until(async || platform.tenant_service.count(|_| true), |count| *count == 2).await;
@@ -123,9 +115,7 @@ async fn managers_are_reminded_and_finance_can_decline() {
     platform.act(&order, "next", json!({ "approved": false })).await;
 
     platform.cluster.completed(&order).await;
-    assert_eq!(
-        Vec::from_iter(platform.notices().iter().map(|it| text(it, "event"))),
-        ["reminder", "reminder", "declined"]
-    );
+    let events = Vec::from_iter(platform.notices().iter().map(|it| text(it, "event").to_owned()));
+    assert_eq!(events, ["reminder", "reminder", "declined"]);
     assert_eq!(platform.proxy.count(is_create), 0);
 }

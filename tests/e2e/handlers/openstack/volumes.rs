@@ -44,7 +44,7 @@ async fn a_create_that_fails_or_is_cancelled_leaves_no_boot_volume() {
         [(unknown_flavour, "OPENSTACK_REFUSED"), (platform.diskless_inputs("1000"), "OPENSTACK_QUOTA")]
     {
         assert_eq!(platform.outputs("createServer", &inputs).await["error"], code);
-        assert_eq!((account.all("servers").await, account.all("volumes").await), (vec![], vec![]));
+        account.assert_empty().await;
     }
 
     if let Some(fake) = &account.fake {
