@@ -53,9 +53,8 @@ pub async fn run_orders(client: &Client) -> anyhow::Result<Report> {
     let (mut lifetimes, mut tasks_by_node) = (Vec::new(), BTreeMap::new());
     for order in &orders {
         lifetimes.push(lifetime(order)?);
-        for node in
-            client.all(instances::history(&order.id)).await?.into_iter().filter_map(|visit| visit.node)
-        {
+        let history = client.all(instances::history(&order.id)).await?;
+        for node in history.into_iter().filter_map(|visit| visit.node) {
             *tasks_by_node.entry(node).or_default() += 1;
         }
     }

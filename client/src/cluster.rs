@@ -44,7 +44,8 @@ pub struct BalancingChange {
 #[derive(Debug, Deserialize)]
 pub struct Events {
     pub enabled: bool,
-    pub exchange: String,
+    /// `None` without RabbitMQ.
+    pub exchange: Option<String>,
 }
 
 pub fn nodes() -> Call<Page<Node>> {

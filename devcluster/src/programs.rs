@@ -69,10 +69,7 @@ fn versions(parent: &str, prefix: &str) -> Vec<(u32, PathBuf)> {
 }
 
 fn missing(what: &str, debian: &str, homebrew: &str) -> Error {
-    let command = if cfg!(target_os = "macos") {
-        format!("brew install {homebrew}")
-    } else {
-        format!("sudo apt-get install {debian}")
-    };
-    Error::NotInstalled { program: what.into(), command }
+    let (tool, package) =
+        if cfg!(target_os = "macos") { ("brew", homebrew) } else { ("sudo apt-get", debian) };
+    Error::NotInstalled { program: what.into(), command: format!("{tool} install {package}") }
 }

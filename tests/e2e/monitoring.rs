@@ -144,10 +144,8 @@ async fn there_is_an_end_to_the_series_that_users_can_cause() {
 async fn an_external_workers_failure_is_counted_and_logged_unless_it_is_refused() {
     let cluster = Cluster::start().await;
     cluster.launch_chains(1, 1).await;
-    let post = async |path: &str, body: Value| {
-        let request =
-            reqwest::Client::new().post(format!("{}/engine-rest/external-task/{path}", cluster.url));
-        Reply::to(request.bearer_auth(&cluster.token).json(&body)).await
+    let post = async |path: &str, body| {
+        cluster.try_post(&format!("/../engine-rest/external-task/{path}"), body).await
     };
     let topics = json!([{ "topicName": "work", "lockDuration": 600_000 }]);
     let job =

@@ -4,7 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use weir_devcluster::{DataDir, GivenServers, PrivateServers};
-use weir_tests::session;
+use weir_tests::{execute, select};
 
 #[tokio::test]
 async fn killed_servers_recover_in_a_directory_that_only_its_owner_can_enter() {
@@ -12,13 +12,12 @@ async fn killed_servers_recover_in_a_directory_that_only_its_owner_can_enter() {
     std::fs::set_permissions(folder.path(), Permissions::from_mode(0o700)).unwrap();
     let dir = DataDir::open(&folder.path().join("my données")).unwrap();
     let mut servers = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
-    let database = session(&servers.urls.database_url).await;
-    database.batch_execute("CREATE TABLE kept AS SELECT current_setting('fsync') AS fsync").await.unwrap();
+    let kept = "CREATE TABLE kept AS SELECT current_setting('fsync') AS fsync";
+    let _open = execute(&servers.urls.database_url, kept).await;
     servers.processes().for_each(|server| server.kill());
     drop(servers);
 
     let mut servers = PrivateServers::start(&dir, &GivenServers::default()).await.unwrap();
-    let database = session(&servers.urls.database_url).await;
-    assert_eq!(database.query_one("SELECT fsync FROM kept", &[]).await.unwrap().get::<_, &str>(0), "on");
+    assert_eq!(select(&servers.urls.database_url, "SELECT fsync FROM kept").await, ["on"]);
     servers.discard();
 }

@@ -88,8 +88,8 @@ impl Workload {
     pub async fn measure(&self, testbed: &Testbed, peer: Option<&Path>) -> anyhow::Result<Report> {
         let mut before_batch = self.mode.iter().take_while(|mode| **mode != Mode::Batch);
         ensure!(before_batch.all(|mode| *mode != Mode::Paced), "the mode paced needs batch before it");
-        let (mut cluster, workers) =
-            (testbed.open(self.one_process).await?, if self.one_process { 0 } else { self.workers });
+        let mut cluster = testbed.open(self.one_process).await?;
+        let workers = if self.one_process { 0 } else { self.workers };
         for _ in 0..workers {
             cluster.spawn_worker(&[])?;
         }

@@ -63,14 +63,8 @@ pub struct Balancing {
 impl Balancing {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
         let Self { strategy, low_load, heavy_load, coefficient, oldest_first } = self;
-        let change = strategy.map(|strategy| BalancingChange {
-            strategy,
-            low_load,
-            heavy_load,
-            coefficient,
-            oldest_first,
-        });
-        let call = change.as_ref().map_or_else(cluster::balancing, cluster::set_balancing);
+        let change = |strategy| BalancingChange { strategy, low_load, heavy_load, coefficient, oldest_first };
+        let call = strategy.map_or_else(cluster::balancing, |name| cluster::set_balancing(&change(name)));
         let view = |settings: &cluster::Balancing| {
             let mut table = Table::new(["Strategy", &settings.strategy]);
             table.row(["Low load", &cell(&settings.low_load)]);

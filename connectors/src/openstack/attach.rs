@@ -63,11 +63,8 @@ impl Attachment {
             None => {
                 let body = json!({ "volumeAttachment": { "volumeId": self.volume } });
                 let path = ["servers", &self.server, ATTACHMENTS];
-                let call = Call {
-                    body: Some(&body),
-                    microversion: volume.microversion_to_attach(),
-                    ..Call::new(Kind::Server, Method::POST, &path)
-                };
+                let (body, microversion) = (Some(&body), volume.microversion_to_attach());
+                let call = Call { body, microversion, ..Call::new(Kind::Server, Method::POST, &path) };
                 let reply = self.session.send(call).await?;
                 match reply.status() {
                     200..300 => {

@@ -82,11 +82,8 @@ pub(super) fn find(name: Option<&str>, environment: &BTreeMap<String, String>) -
     settings
         .extend(read("secure.yaml", "OS_CLIENT_SECURE_FILE", environment)?.remove(&name).unwrap_or_default());
     // Where the variables describe no cloud of their own, this one chooses among a cloud's regions.
-    if let Some(region) =
-        environment.get("OS_REGION_NAME").filter(|_| !environment.contains_key("OS_AUTH_URL"))
-    {
-        settings.insert("region_name".into(), region.clone());
-    }
+    let region = environment.get("OS_REGION_NAME").filter(|_| !environment.contains_key("OS_AUTH_URL"));
+    settings.extend(region.map(|region| ("region_name".into(), region.clone())));
     Ok(Cloud { name, settings })
 }
 

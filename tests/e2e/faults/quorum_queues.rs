@@ -20,9 +20,8 @@ async fn a_start_outlasts_the_delivery_limit_of_queues_that_an_operator_declared
     let producer = Producer::of(&cluster).await;
     cluster.dispatcher.process.kill();
     producer.declare_quorum_queues(LIMIT).await;
-    let url = cluster.launcher.servers.database_url.clone();
-    let (holder, observer) = (session(&url).await, session(&url).await);
-    holder.batch_execute("BEGIN; LOCK instances IN SHARE MODE").await.unwrap();
+    let observer = session(cluster.database_url()).await;
+    let holder = cluster.execute("BEGIN; LOCK instances IN SHARE MODE").await;
     producer.post(&cluster.token, "1", ORDER).await;
 
     // Each dispatcher dies while its commit of the start waits for the lock.

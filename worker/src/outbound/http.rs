@@ -130,14 +130,10 @@ impl Answer {
         self.retry_after().map_or(Retry::ByPolicy, Retry::NotBefore)
     }
 
-    /// Whether the same request may succeed later.
-    pub fn is_transient(&self) -> bool {
-        self.status.is_server_error() || matches!(self.status.as_u16(), 408 | 425 | 429)
-    }
-
-    /// A failed attempt if the error is transient, and otherwise an incident.
+    /// A failed attempt if the same request may succeed later, and otherwise an incident.
     pub fn failure(&self, detail: impl std::fmt::Display) -> Failure {
-        let retry = if self.is_transient() { self.retry() } else { Retry::Never };
+        let is_transient = self.status.is_server_error() || matches!(self.status.as_u16(), 408 | 425 | 429);
+        let retry = if is_transient { self.retry() } else { Retry::Never };
         Failure::with_retry(format_args!("{} answered {}: {detail}", self.origin, self.status), retry)
     }
 

@@ -55,15 +55,14 @@ async fn a_task_user_has_the_tasks_that_are_assigned_or_offered_to_them() {
     let cluster = Cluster::start().await;
     let clerk =
         cluster.issue(json!({ "user": "clerk", "role": "task-user", "groups": ["sales", "财务"] })).await;
+    let deputys =
+        r#"camunda:assignee="deputy" camunda:candidateUsers="clerk" camunda:candidateGroups="sales""#;
     for (people, is_own) in [
         (r#"camunda:assignee="clerk""#, true),
         (r#"camunda:candidateUsers="deputy,clerk""#, true),
         (r#"camunda:candidateGroups="legal,财务""#, true),
         ("", false),
-        (
-            r#"camunda:assignee="deputy" camunda:candidateUsers="clerk" camunda:candidateGroups="sales""#,
-            false,
-        ),
+        (deputys, false),
         (r#"camunda:assignee="sales""#, false),
         (r#"camunda:candidateUsers="sales,Clerk" camunda:candidateGroups="clerk""#, false),
     ] {

@@ -185,11 +185,9 @@ async fn what_is_not_supported_says_so() {
     ] {
         assert_error(&engine.try_get(path).await, status, message);
     }
+    let instructed = json!({ "startInstructions": [{ "type": "startBeforeActivity" }] });
     for (path, body) in [
-        (
-            "/process-definition/key/order/start",
-            json!({ "startInstructions": [{ "type": "startBeforeActivity" }] }),
-        ),
+        ("/process-definition/key/order/start", instructed),
         ("/signal", json!({ "name": "first", "executionId": "1" })),
         ("/task", json!({ "orQueries": [{ "assignee": "a" }] })),
     ] {

@@ -175,10 +175,8 @@ impl Cloud {
             json!({ "type": kind, "endpoints": [endpoint] })
         };
         let catalog = [entry("compute", "nova"), entry("volumev3", "cinder")];
-        (
-            201,
-            json!({ "token": { "expires_at": "2999-01-01T00:00:00.000000Z", "user": { "id": "demo" }, "catalog": catalog } }),
-        )
+        let (expiry, user) = ("2999-01-01T00:00:00.000000Z", json!({ "id": "demo" }));
+        (201, json!({ "token": { "expires_at": expiry, "user": user, "catalog": catalog } }))
     }
 
     fn all(&self, kind: &str) -> Vec<&Value> {
@@ -280,10 +278,8 @@ impl Cloud {
         let (status, is_multiattach) =
             (&self.resources[volume]["status"], self.resources[volume]["multiattach"] == true);
         if is_multiattach && version != "compute 2.60" {
-            return error(
-                400,
-                "Multiattach volumes are only supported starting with compute API version 2.60.",
-            );
+            let message = "Multiattach volumes are only supported starting with compute API version 2.60.";
+            return error(400, message);
         } else if status != "available" && !(is_multiattach && status == "in-use") {
             return error(400, "The volume's status must be available.");
         }
