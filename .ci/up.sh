@@ -1,6 +1,7 @@
 # Sourced: runs `$weir up "$@"` until the script ends, and exports WEIR_URL and WEIR_TOKEN.
+# With SERVER=serve it runs `weir serve` instead.
 data=$(mktemp -d)
-"$weir" up --data "$data" --listen 127.0.0.1:0 "$@" >"$data/output" &
+"$weir" "${SERVER:-up}" --data "$data" --listen 127.0.0.1:0 "$@" >"$data/output" &
 up=$!
 trap 'kill $up && wait $up; rm -rf "$data"' EXIT
 trap 'exit 130' INT TERM

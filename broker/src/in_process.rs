@@ -24,7 +24,7 @@ impl<Key: Eq + std::hash::Hash, T> Channels<Key, T> {
         receiver
     }
 
-    /// A message for a receiver in another process is dropped. That receiver polls Postgres.
+    /// A node in another process is only ever told to refresh. That is dropped, and its next heartbeat makes up for it.
     pub fn send(&self, key: Key, message: T) {
         if let Some(sender) = self.senders().get(&key) {
             drop(sender.try_send(message));

@@ -21,10 +21,11 @@ pub async fn conditional_starts(
     let mut starts = Vec::new();
     for definition in ids.iter().map(|id| &definitions[id]) {
         if let Some(fault) = &definition.fault {
-            let owner = stand_in(repository, tenant, Subject::ConditionStart(definition.id)).await?;
-            repository
-                .report_stuck(vec![(owner, format!("a start by condition can't be read: {fault}"))])
-                .await;
+            let cause = format!("a start by condition can't be read: {fault}");
+            match stand_in(repository, tenant, Subject::ConditionStart(definition.id)).await {
+                Ok(owner) => repository.report_stuck(vec![(owner, cause)]).await,
+                Err(error) => tracing::error!(%error, cause, "an incident can't be stored"),
+            }
         }
         let events = weir_engine::started_by_condition(&definition.process, variables, Timestamp::now());
         starts.extend(events.into_iter().map(|event| (definition.id, event)));

@@ -46,6 +46,9 @@ pub(crate) async fn stand_in(
         None if tenant.as_str().is_empty() => (Tenant::default(), kind),
         None => (tenant.clone(), kind),
     };
+    // Otherwise requests that arrive together would start one each.
+    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = ONE_AT_A_TIME.lock().await;
     if let Some(running) = repository.store.running_stand_in(&tenant, &business_key).await? {
         return Ok(running);
     }

@@ -76,6 +76,10 @@ impl Placer {
                     // A round drops the queues that it has emptied, but never looks at types that no node serves.
                     self.cursors.0.retain(|queue, _| self.cluster.serves(&queue.job_type));
                     self.cursors.merge(&found);
+                    // Another `weir serve` sends no notifications, which external workers would wait for.
+                    if !self.shared.uses_rabbitmq() && self.cluster.size() > 1 {
+                        self.hub.deliver(&Notification { ready: found, ..Notification::default() });
+                    }
                 }
                 _ = poll.tick() => {
                     self.is_stale = true;
@@ -87,7 +91,7 @@ impl Placer {
                 let Some(received) = self.inbox.next().now_or_never() else { break };
                 self.receive(received);
             }
-            // After a failure only the poll tries again.
+            // After a failure only a new reading of the nodes tries again.
             has_more = (self.is_stale || !self.outage.is_failing()) && self.work().await;
             // Other dispatchers hear of it after the round, which is more urgent.
             if let Some(notification) = own_notification {

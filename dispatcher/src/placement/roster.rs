@@ -66,7 +66,9 @@ impl Placement {
             if row.state.has_ended() {
                 report = LoadReport { totals: report.totals, ..LoadReport::default() };
             }
-            NodeStatus { is_connected: heard.is_some() && !row.state.has_ended(), row, report }
+            // The node of another `weir serve` has no way to report here.
+            let is_connected = (heard.is_some() || !self.uses_rabbitmq()) && !row.state.has_ended();
+            NodeStatus { is_connected, row, report }
         };
         Ok(rows.into_iter().map(status).collect())
     }

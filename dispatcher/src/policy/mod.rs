@@ -114,6 +114,10 @@ impl Cluster {
         }
     }
 
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn knows(&self, node: NodeId) -> bool {
         self.nodes.contains_key(&node)
     }

@@ -1,18 +1,16 @@
 //! Gathers requests into batches, and keeps one that fails or is slow from harming the others.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Mutex;
-use tokio::task::JoinSet;
 use tokio::time::Instant;
 use weir_engine::{Command, InstanceId, JobOutcome};
 use weir_protocol::Notification;
 use weir_store::StoreError;
 use weir_store::relay::OrderingKey;
 
-use super::batch::{self, Committed, Outcome};
+use super::batch::{self, Outcome};
+use super::slow::SlowCommits;
 use super::{Action, Reply, Request};
 use crate::CommitError;
 use crate::repository::Repository;
@@ -55,16 +53,14 @@ pub struct Committer<T> {
     pause: Duration,
     retry_at: Instant,
     in_outage: bool,
-    /// Requests that would hold up a batch. They are committed beside it, one at a time.
-    slow: JoinSet<(Request, T, Committed)>,
-    slow_turn: Arc<Mutex<()>>,
+    slow: SlowCommits<T>,
 }
 
 impl<T: Send + 'static> Committer<T> {
     pub fn new(repository: Repository, on_outage: OnOutage) -> Self {
-        let (waiting, deferred, slow, slow_turn) = Default::default();
+        let (waiting, deferred, slow) = (VecDeque::new(), Vec::new(), SlowCommits::new());
         let (pause, retry_at) = (FIRST_PAUSE, Instant::now());
-        Self { repository, on_outage, waiting, deferred, pause, retry_at, in_outage: false, slow, slow_turn }
+        Self { repository, on_outage, waiting, deferred, pause, retry_at, in_outage: false, slow }
     }
 
     pub fn push(&mut self, request: Request, tag: T) {
@@ -94,21 +90,21 @@ impl<T: Send + 'static> Committer<T> {
     pub async fn run_once(&mut self) -> Round<T> {
         let (replies, notification, handed_back) = Default::default();
         let mut round = Round { replies, notification, handed_back, outage: None };
-        let mut locked = HashSet::new();
         let mut outage: Option<StoreError> = None;
         let mut pieces = vec![self.take_batch()];
-        let mut slow_results = Vec::new();
-        while let Some(done) = self.slow.try_join_next() {
-            let (request, tag, result) =
-                done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-            pieces.push(vec![(request, tag)]);
-            slow_results.push(result);
+        let (slow_piece, mut slow_result) = self.slow.take_finished().unzip();
+        if let Some(piece) = slow_piece {
+            // Another may have finished too.
+            self.pause = FIRST_PAUSE;
+            pieces.push(piece);
         }
+        let mut locked = self.slow.instances().clone();
         while let Some(mut piece) = pieces.pop() {
             if piece.is_empty() {
                 continue;
             }
-            let result = match (slow_results.pop(), &outage) {
+            let was_slow = slow_result.is_some();
+            let result = match (slow_result.take(), &outage) {
                 (Some(result), _) => result,
                 (None, Some(error)) => Err(error.clone()),
                 (None, None) => {
@@ -150,7 +146,7 @@ impl<T: Send + 'static> Committer<T> {
                     let stuck = piece.iter().filter_map(|(request, _)| stuck_by(request, &error));
                     self.repository.report_stuck(stuck.collect()).await;
                     round.replies.extend(piece.into_iter().map(|(_, tag)| (tag, Err(error.clone().into()))));
-                    outage = Some(error).filter(|_| is_outage);
+                    outage = Some(error).filter(|_| is_outage && !was_slow);
                 }
             }
             if !broken.is_empty() {
@@ -196,7 +192,7 @@ impl<T: Send + 'static> Committer<T> {
         locked: &mut HashSet<InstanceId>,
         round: &mut Round<T>,
     ) -> HashSet<OrderingKey> {
-        let mut broken = HashSet::new();
+        let (mut broken, mut slow) = (HashSet::new(), Vec::new());
         for ((request, tag), outcome) in piece.into_iter().zip(outcomes) {
             match outcome {
                 Outcome::Done(reply) => {
@@ -210,15 +206,12 @@ impl<T: Send + 'static> Committer<T> {
                     self.deferred.push((request, tag));
                 }
                 Outcome::Slow => {
-                    let (repository, turn) = (self.repository.clone(), self.slow_turn.clone());
-                    self.slow.spawn(async move {
-                        let _turn = turn.lock().await;
-                        let result = batch::commit(&repository, &[&request], &HashSet::new(), false).await;
-                        (request, tag, result)
-                    });
+                    locked.extend(request.instance());
+                    slow.push((request, tag));
                 }
             }
         }
+        self.slow.start(&self.repository, slow);
         broken
     }
 

@@ -5,6 +5,7 @@ mod committer;
 mod locks;
 mod metrics;
 mod request;
+mod slow;
 mod steps;
 
 pub(crate) use batch::commit_alone;

@@ -57,7 +57,7 @@ impl TenantRelay {
         Self { tenant, cursors, repository, committer, taken, failures, stalls, paused, to_park, trees }
     }
 
-    /// `Notification::relay_in` says when the next one is due. After an error the relay must be dropped.
+    /// `notification.relay_in` says when the next turn is due. After an error the relay must be dropped.
     pub(super) async fn take_turn(
         &mut self,
         page: i64,

@@ -35,7 +35,8 @@ impl Writes<'_> {
         // A job that somebody had when its instance was suspended may still be there.
         let put_back = insert!(
             " ON CONFLICT (instance_id, id) DO UPDATE SET suspended = false, rank = excluded.rank, ready_at = $8,
-              state = CASE WHEN jobs.state = 'placed' OR jobs.locked_until > now() THEN jobs.state ELSE 'ready' END"
+              state = CASE WHEN jobs.state = 'placed' OR jobs.state <> 'suspended' AND jobs.locked_until > now()
+                           THEN jobs.state ELSE 'ready' END"
         );
         let put_back = self.insert_jobs(put_back, &resumed);
         let suspended: Vec<_> = self.stepped.iter().filter(|one| one.step.suspended).collect();

@@ -18,7 +18,7 @@ pub enum JobOrder {
     },
 }
 
-/// A job's place in an [`JobOrder`]. The jobs of one instance may share one.
+/// A job's place in a [`JobOrder`]. The jobs of one instance may share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position(i64, i64, i64);
 

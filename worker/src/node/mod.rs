@@ -232,9 +232,9 @@ impl Node {
             self.state = state;
             self.scheduler.scale = balancing.scale();
             self.leases.expect(placed, Instant::now());
-            if self.leases.take_doubt_of_queue() {
+            if self.leases.take_doubt_of_queue() && self.inbox.reopen() {
                 tracing::warn!("jobs placed on this node don't arrive; declaring its queue again");
-                self.has_queue = !self.inbox.reopen();
+                self.has_queue = false;
             }
             if self.releases.is_empty() && std::mem::take(&mut self.leases.in_doubt) {
                 let ((through, held), store, id) =
