@@ -52,12 +52,12 @@ impl<'a> Evaluator<'a> {
             Expr::Empty(operand) => Ok(self.evaluate(operand)?.is_empty().into()),
             Expr::Optional(inner) => self.compute(inner, Unset::IsNull),
             Expr::Chain(first, rest) => self.chain(first, rest),
-            Expr::Choice(arms, otherwise) => self.choice(arms, otherwise),
+            Expr::Choice(arms, otherwise) => self.choose(arms, otherwise).and_then(|arm| self.evaluate(arm)),
             Expr::Function(function, arguments) => {
                 let arguments = self.evaluate_all(arguments)?;
                 function.apply(&mut self.session, &arguments, &mut self.work)
             }
-            Expr::Path(base, steps) => self.path(base, steps, unset),
+            Expr::Path(base, steps) => Ok(self.path(base, steps, unset)?.0),
         }
     }
 
@@ -95,13 +95,13 @@ impl<'a> Evaluator<'a> {
         Ok(left)
     }
 
-    fn choice(&mut self, arms: &[(Expr, Expr)], otherwise: &Expr) -> Evaluated {
+    pub(super) fn choose<'e>(&mut self, arms: &'e [(Expr, Expr)], last: &'e Expr) -> Evaluated<&'e Expr> {
         for (condition, value) in arms {
             if self.evaluate(condition)?.truth()? {
-                return self.evaluate(value);
+                return Ok(value);
             }
         }
-        self.evaluate(otherwise)
+        Ok(last)
     }
 
     fn name(&mut self, name: &str, unset: Unset) -> Evaluated {

@@ -5,15 +5,18 @@ use super::evaluator::{Evaluator, Unset};
 use super::host::Host;
 use super::methods::edit::{self, Applied, Relation};
 use super::methods::{self, getter};
-use super::place::{Place, Selection};
+use super::place::Place;
 use super::syntax::{Expr, Step};
 use super::{Scope, Value};
 
+/// A value, and where in a variable it lies, if it does.
+type Located = Evaluated<(Value, Option<Place>)>;
+
 impl Evaluator<'_> {
-    pub(super) fn path(&mut self, base: &Expr, steps: &[Step], unset: Unset) -> Evaluated {
+    pub(super) fn path(&mut self, base: &Expr, steps: &[Step], unset: Unset) -> Located {
         let Some(name) = base.as_name() else {
-            let value = self.evaluate(base)?;
-            return self.follow(value, None, steps);
+            let (value, place) = self.locate(base)?;
+            return self.follow(value, place, steps);
         };
         if let Some(host) = self.host(name)? {
             return self.follow_host(host, steps);
@@ -38,8 +41,20 @@ impl Evaluator<'_> {
         }
     }
 
-    fn follow_host(&mut self, host: Host, steps: &[Step]) -> Evaluated {
-        let Some((step, rest)) = steps.split_first() else { return host.to_value(&mut self.session) };
+    /// What stands in parentheses keeps its place, so `(urgent ? today : later).add(task)` changes a variable.
+    fn locate(&mut self, expr: &Expr) -> Located {
+        match expr {
+            Expr::Name(_) => self.path(expr, &[], Unset::Fails),
+            Expr::Path(base, steps) => self.path(base, steps, Unset::Fails),
+            Expr::Choice(arms, otherwise) => self.choose(arms, otherwise).and_then(|arm| self.locate(arm)),
+            _ => Ok((self.evaluate(expr)?, None)),
+        }
+    }
+
+    fn follow_host(&mut self, host: Host, steps: &[Step]) -> Located {
+        let Some((step, rest)) = steps.split_first() else {
+            return Ok((host.to_value(&mut self.session)?, None));
+        };
         let (method, arguments) = match step {
             Step::Member(key) => (getter(&self.evaluate(key)?.text()), Vec::new()),
             Step::Call(method, arguments) => (method.clone(), self.evaluate_all(arguments)?),
@@ -53,11 +68,11 @@ impl Evaluator<'_> {
         self.follow(value, place, rest)
     }
 
-    fn follow(&mut self, mut value: Value, mut place: Option<Place>, steps: &[Step]) -> Evaluated {
+    fn follow(&mut self, mut value: Value, mut place: Option<Place>, steps: &[Step]) -> Located {
         for step in steps {
             self.work.add(value.bytes())?;
             value = match step {
-                Step::Member(_) if value.is_null() => return Ok(value),
+                Step::Member(_) if value.is_null() => break,
                 Step::Member(key) => {
                     let key = self.evaluate(key)?;
                     let member = methods::member(&value, &key)?;
@@ -73,7 +88,7 @@ impl Evaluator<'_> {
                 }
             };
         }
-        Ok(value)
+        Ok((value, place))
     }
 
     fn call(
@@ -101,8 +116,7 @@ impl Evaluator<'_> {
         *place = place.take().and_then(|place| match relation {
             Relation::Itself => Some(place),
             Relation::Member(key) => place.enter(changed.unwrap_or(receiver), key),
-            Relation::Members(from) => Some(place.select(receiver, Selection::Members(from))),
-            Relation::Entries => Some(place.select(receiver, Selection::Entries)),
+            Relation::Selection(selection) => Some(place.select(receiver, selection)),
             Relation::Unrelated => None,
         });
         Ok(result)

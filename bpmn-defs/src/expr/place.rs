@@ -1,9 +1,11 @@
 //! Where in a variable a value lies. Java changes lists and maps in place, so a change made by
 //! `order.lines.add(x)` has to find its way back into `order`.
 
-use super::error::Evaluated;
+use super::error::{Evaluated, fail};
 use super::limits::Work;
-use super::methods::{edit, jackson, member};
+use super::methods::edit::{self, Selection};
+use super::methods::operation::VIEW_IS_READ_ONLY;
+use super::methods::{jackson, member};
 use super::session::Session;
 use super::view::{View, entries};
 use super::{Scope, Value};
@@ -19,17 +21,6 @@ pub(super) struct Place {
     /// Unless it is empty, the value is not in the variable itself, but its members are. Each
     /// selection comes with the value that it was made from.
     selections: Vec<(Value, Selection)>,
-}
-
-/// Which members of a list or a map a method has put into a new one.
-pub(super) enum Selection {
-    /// The items or values from this position on.
-    Members(usize),
-    Entries,
-    /// One entry, with this key.
-    Entry(String),
-    /// The keys that lead to each item.
-    Found(Vec<Vec<String>>),
 }
 
 impl Place {
@@ -55,7 +46,8 @@ impl Place {
             _ => Some(position.to_string()),
         };
         let keys = match selection {
-            Selection::Members(from) => vec![key_at(from + position()?)?],
+            Selection::Members { from, .. } => vec![key_at(from + position()?)?],
+            Selection::Keys => return None,
             Selection::Entries => {
                 return Some(self.select(source.clone(), Selection::Entry(key_at(position()?)?)));
             }
@@ -92,20 +84,19 @@ impl Place {
         Some(self)
     }
 
-    /// Sets the variable with `value` in this place. A selection that was changed has no place any more.
+    /// Sets the variable with `value` in this place. A copy that was changed has no place any more.
     pub fn write(self, mut value: Value, session: &mut Session, work: &mut Work) -> Evaluated<Option<Self>> {
-        if !self.selections.is_empty() {
-            return Ok(None);
+        match self.selections.last() {
+            Some((_, Selection::Members { is_view: false, .. } | Selection::Found(_))) => return Ok(None),
+            Some(_) => return fail(VIEW_IS_READ_ONLY),
+            None => {}
         }
         for (parent, key) in self.parents.iter().rev() {
             value = edit::with_member(parent, key, &value)?;
             work.add_processing([&value])?;
         }
-        session.set_variable(
-            self.scope,
-            &self.variable,
-            value.with_type(self.value_type.clone()).to_json(),
-        )?;
+        let value = value.with_type(self.value_type.clone());
+        session.set_variable(self.scope, &self.variable, value.to_json())?;
         Ok(Some(self))
     }
 }

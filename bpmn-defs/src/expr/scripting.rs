@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Value;
 use super::error::Evaluated;
 use super::limits::Work;
-pub use super::methods::operation::{Operands, Operation};
+pub use super::methods::operation::{Operands, Operation, VIEW_IS_READ_ONLY};
 use super::methods::{self, edit, jackson, without_now};
 use crate::ValueType;
 

@@ -24,11 +24,22 @@ pub(in crate::expr) enum Relation {
     Itself,
     /// Under this key.
     Member(Value),
-    /// A new list of the receiver's items or values, which begins with the one at this position.
-    Members(usize),
-    /// A new list of the map's entries.
-    Entries,
+    Selection(Selection),
     Unrelated,
+}
+
+/// Which members of a list or a map a method has put into a new one.
+pub(in crate::expr) enum Selection {
+    /// The items or values from this position on.
+    Members { from: usize, is_view: bool },
+    /// A view of a map's keys.
+    Keys,
+    /// A view of a map's entries.
+    Entries,
+    /// One entry, with this key.
+    Entry(String),
+    /// The keys that lead to each item.
+    Found(Vec<Vec<String>>),
 }
 
 struct Call<'a> {
@@ -90,13 +101,22 @@ impl Call<'_> {
                 let result = value_type.map(|value_type| member.with_type(value_type)).unwrap_or(member);
                 return Ok((result, Relation::Member(key)));
             }
-            Answer::Items { from, to, value_type } => {
+            Answer::Items { from, to, value_type, is_view } => {
                 let list = Value::from_items(members(self.json).take(to).skip(from))?;
-                return Ok((list.with_type(value_type), Relation::Members(from)));
+                let selection = Selection::Members { from, is_view };
+                return Ok((list.with_type(value_type), Relation::Selection(selection)));
+            }
+            Answer::Keys { value_type, is_view } => {
+                let keys = Value::from_texts(entries(self.json).map(|(key, _)| key))?.with_type(value_type);
+                return Ok((
+                    keys,
+                    if is_view { Relation::Selection(Selection::Keys) } else { Relation::Unrelated },
+                ));
             }
             Answer::Entries => {
                 let entry = |(key, value)| format!(r#"{{"key":{},"value":{value}}}"#, json!(key));
-                return Ok((Value::from_items(entries(self.json).map(entry))?, Relation::Entries));
+                let list = Value::from_items(entries(self.json).map(entry))?;
+                return Ok((list, Relation::Selection(Selection::Entries)));
             }
             Answer::Former { key } => member(self.receiver, &key),
             Answer::Constant { value_type, json } => Value::from_part(&json).with_type(value_type),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ValueType;
 use crate::expr::Value;
 use crate::expr::error::Evaluated;
-use crate::expr::view::{View, items};
+use crate::expr::view::{View, items, members};
 
 pub(super) fn call(list: &str, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     Ok(Some(match (method, arguments) {
@@ -17,9 +17,10 @@ pub(super) fn call(list: &str, method: &str, arguments: &[Value]) -> Evaluated<O
     }))
 }
 
-pub(super) fn find(list: &str, sought: &Value, last: bool) -> Evaluated<Option<usize>> {
+/// Searches the items of a list, or the values of a map.
+pub(super) fn find(json: &str, sought: &Value, last: bool) -> Evaluated<Option<usize>> {
     let (sought, mut identity, mut found) = (sought.view().identity()?, String::new(), None);
-    for (index, item) in items(list).enumerate() {
+    for (index, item) in members(json).enumerate() {
         identity.clear();
         View::of(item).write_identity(&mut identity, 0)?;
         if identity == sought {

@@ -7,7 +7,6 @@ pub(super) mod edit;
 pub(super) mod jackson;
 mod json_path;
 pub(super) mod list;
-mod map;
 mod node;
 mod number;
 pub(super) mod operation;
@@ -65,7 +64,7 @@ pub(super) fn try_call(
     let mut result = match receiver.view() {
         View::Text(text) => text::call(&text, method, arguments, work)?,
         View::List(json) => list::call(json, method, arguments)?,
-        View::Map(json) => map::call(receiver, json, method, arguments)?,
+        View::Map(json) => call_on_map(json, method, arguments)?,
         _ => None,
     };
     for call in [jackson::call, node::call] {
@@ -84,6 +83,14 @@ pub(super) fn try_call(
             found => Ok(found),
         },
     }
+}
+
+fn call_on_map(map: &str, method: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
+    Ok(match (method, arguments) {
+        ("hasNonNull", [key]) => Some(entry(map, &key.text()).is_some_and(|json| json != "null").into()),
+        ("containsValue", [sought]) => Some(list::find(map, sought, false)?.is_some().into()),
+        _ => None,
+    })
 }
 
 /// A method of null gives null, as in JUEL.

@@ -12,6 +12,10 @@ use crate::expr::error::{Evaluated, fail};
 use crate::expr::view::View;
 use crate::fault::quote;
 
+/// Why a change to a view fails. In Java it would change the collection behind the view.
+pub const VIEW_IS_READ_ONLY: &str = "a view (`subList`, `keySet`, `values`, `entrySet`, an entry) is read-only \
+    in Weir; change the list or the map itself, as in `list.remove(0)` or `map.put(key, value)`";
+
 /// The list or map on which a method is called, and the call's arguments.
 pub trait Operands {
     fn is_list(&self) -> bool;
@@ -81,9 +85,11 @@ pub(super) enum Answer {
     Receiver,
     /// The same collection as another type.
     Alias { value_type: ValueType },
-    /// A new list of these items, or of a map's values.
-    Items { from: usize, to: usize, value_type: ValueType },
-    /// A list with a `key` and a `value` for each entry.
+    /// A new list of these items, or of a map's values. If Java gives a view, the list is read-only.
+    Items { from: usize, to: usize, value_type: ValueType, is_view: bool },
+    /// The same for a map's keys.
+    Keys { value_type: ValueType, is_view: bool },
+    /// A read-only list with a read-only `key` and `value` for each entry.
     Entries,
 }
 
@@ -133,13 +139,13 @@ fn on_list(method: &str, list: &dyn Operands) -> Evaluated<Option<Operation>> {
         ("getLast", 0) => item(list.size()?.checked_sub(1))?,
         ("subList", 2) => {
             let to = index(&list.argument(1)?, list.size()? + 1)?;
-            Answer::Items { from: index(&list.argument(0)?, to + 1)?, to, value_type: list.value_type() }
+            let from = index(&list.argument(0)?, to + 1)?;
+            Answer::Items { from, to, value_type: list.value_type(), is_view: true }
         }
-        ("elements" | "elementList", 0) => {
-            let value_type = if is_jackson { ValueType::Jackson } else { ValueType::SpinList };
-            Answer::Items { from: 0, to: list.size()?, value_type }
-        }
-        ("iterator" | "toArray" | "toList" | "stream", 0) => Answer::Alias { value_type: list.value_type() },
+        ("elements" | "elementList", 0) if is_jackson => all_items(list, ValueType::Jackson, true)?,
+        ("elements" | "elementList", 0) => all_items(list, ValueType::SpinList, false)?,
+        ("toArray" | "toList" | "stream", 0) => all_items(list, list.value_type(), false)?,
+        ("iterator", 0) => Answer::Alias { value_type: list.value_type() },
         _ => return change_list(method, list),
     })
 }
@@ -199,6 +205,7 @@ fn on_map(method: &str, map: &dyn Operands) -> Evaluated<Option<Operation>> {
         let name = name()?;
         Ok(map.has(&name)?.then_some(Key::Name(name)))
     };
+    let keys = |value_type, is_view| Answer::Keys { value_type, is_view };
     let plain = |key| Answer::Member { key, value_type: None };
     let is_jackson = map.value_type() == ValueType::Jackson;
     read(match (method, map.argument_count()) {
@@ -211,12 +218,11 @@ fn on_map(method: &str, map: &dyn Operands) -> Evaluated<Option<Operation>> {
             Some(key) => Answer::Member { key, value_type: Some(ValueType::Spin) },
             None => return fail(format!("the map has no property {}", quote(&name()?))),
         },
-        ("values", 0) => {
-            Answer::Items { from: 0, to: map.size()?, value_type: map.value_type().of_member("[") }
-        }
-        ("elements" | "iterator", 0) if is_jackson => {
-            Answer::Items { from: 0, to: map.size()?, value_type: ValueType::Jackson }
-        }
+        ("values", 0) => all_items(map, map.value_type().of_member("["), true)?,
+        ("elements" | "iterator", 0) if is_jackson => all_items(map, ValueType::Jackson, true)?,
+        ("keySet", 0) if map.value_type().is_java_collection() => keys(ValueType::array_list(), true),
+        ("keySet", 0) => keys(ValueType::Plain, true),
+        ("fieldNames", 0) => keys(ValueType::array_list(), is_jackson),
         ("entrySet" | "fields", 0) => Answer::Entries,
         // A key named `value` or `object` comes before Spin's `isValue()` and `isObject()`.
         (_, 0)
@@ -265,6 +271,10 @@ fn read(answer: Answer) -> Evaluated<Option<Operation>> {
 
 fn edit(edit: Edit, answer: Answer) -> Evaluated<Option<Operation>> {
     Ok(Some(Operation { edit: Some(edit), answer }))
+}
+
+fn all_items(of: &dyn Operands, value_type: ValueType, is_view: bool) -> Evaluated<Answer> {
+    Ok(Answer::Items { from: 0, to: of.size()?, value_type, is_view })
 }
 
 fn constant(json: impl ToString) -> Answer {

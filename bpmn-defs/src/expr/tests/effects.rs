@@ -52,7 +52,10 @@ fn changing_a_list_or_a_map_changes_its_variable() {
         execution.getVariable('order').getLines().clear(); order.lines => []
         order.prop('lines').get(0).prop('a', 1).prop('b', 2); order.lines[0] => {"quantity":1,"a":1,"b":2}
         order.put('code', 1) => "K7"
-        order.keySet().clear(); order.size() => 5
+        order.keySet().clear() => fails: change the list or the map itself
+        (tags.subList(0, 2)).clear() => fails: read-only
+        (yes ? none : tags).add(1); none => [1]
+        (order.lines).clear(); order.lines => []
         order.remove('lines').clear(); order.size() => 4
     "#,
     );

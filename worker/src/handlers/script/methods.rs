@@ -51,6 +51,7 @@ pub(super) fn bind(host: &Object, source: &str) -> Result<()> {
         host.set(format!("{value_type:?}"), value_type.to_string())?;
     }
 
+    host.set("viewIsReadOnly", scripting::VIEW_IS_READ_ONLY)?;
     let called = called_names(source);
     host.set("calledMethods", by_owner(&called))?;
     let is_called =

@@ -158,15 +158,22 @@ const createValues = (host) => {
     else for (const key of names ?? keys(collection)) delete collection[key];
   };
 
-  const answer = (receiver, { kind, valueType: type, json, place, key, from, to }, values) => {
+  // What is a view in Java is a copy here, so a change to it would be lost. Its members are the originals.
+  const refuseChange = () => { throw new TypeError(host.viewIsReadOnly); };
+  const readOnly = { set: refuseChange, defineProperty: refuseChange, deleteProperty: refuseChange };
+  const view = (copy) => new Proxy(copy, readOnly);
+
+  const answer = (receiver, { kind, valueType: type, json, place, key, from, to, isView }, values) => {
     const collection = targetOf(receiver);
     if (kind === "constant") return type ? unpack([type, json]) : asInteger("", parse(json));
     if (kind === "argument") return values[place];
     if (kind === "receiver") return receiver;
     if (kind === "alias") return alias(collection, type);
     if (kind === "member" || kind === "former") return member(collection, key, type);
-    if (kind === "entries") return typed(keys(collection).map((key) => setPrototypeOf({ key, value: collection[key] }, javaMap)), "");
-    const items = (isArray(collection) ? collection : Object.values(collection)).slice(from, to);
+    const entry = (key) => view(setPrototypeOf({ key, value: collection[key] }, javaMap));
+    if (kind === "entries") return typed(view(keys(collection).map(entry)), "");
+    const copy = kind === "keys" ? keys(collection) : (isArray(collection) ? collection : Object.values(collection)).slice(from, to);
+    const items = isView ? view(copy) : copy;
     if (isArray(collection) && spellings.has(collection)) spellings.set(items, spellings.get(collection));
     return type === host.SpinList ? alias(items, type) : typed(items, type);
   };

@@ -226,6 +226,37 @@ fn collections_keep_their_class() {
     );
 }
 
+/// Camunda would change the variable, but a change must never be lost in silence.
+#[test]
+fn a_view_refuses_changes_but_its_members_and_its_copies_take_them() {
+    check_both(
+        r#"
+        list.subList(0, 2).clear() ==> fails: ...change the list or the map itself
+        list.subList(0, 2).subList(0, 1).set(0, 'c') ==> fails: ...read-only
+        map.keySet().remove('k') ==> fails: ...read-only
+        map.values().remove(0) ==> fails: ...read-only
+        map.entrySet().clear() ==> fails: ...read-only
+        map.entrySet().iterator().next().setValue(2) ==> fails: ...read-only
+        doc.unwrap().fields().next().setValue(2) ==> fails: ...read-only
+        map.entrySet().get(1).getValue().add(3) ==> map = HashMap {"k":1,"l":[1,2,3]}
+        map.keySet().contains('l') && list.subList(1, 2).toList().add('c') ==> true
+    "#,
+    );
+    check_with(
+        as_script,
+        r#"
+        list.subList(0, 2)[0] = 'c' ==> fails: ...read-only
+        list.subList(0, 2).reverse() ==> fails: ...read-only
+        map.entrySet()[0].value = 2 ==> fails: ...read-only
+        var each = map.keySet().iterator(); each.next(); each.remove() ==> fails: ...read-only
+        var each = doc.unwrap().get('nums').elements(); each.next(); each.remove() ==> fails: ...read-only
+        var keys = new java.util.ArrayList(map.keySet()); keys.remove('k'); keys ==> ArrayList ["l"]
+        [Array.from(map.keySet()).reverse(), list.subList(0, 2).toArray().reverse()] ==> [["l","k"],["b","a"]]
+        map.entrySet().filter(it => it.key == 'k').map(it => it.getValue()) ==> [1]
+    "#,
+    );
+}
+
 #[test]
 fn dates_have_the_methods_of_their_class() {
     check_both(
