@@ -1,5 +1,17 @@
 //! BPMN 2.0 XML read into a validated model, and its expression language.
 
+/// Defines one test for each `name: table`, which passes the table to the function `check`.
+#[cfg(test)]
+macro_rules! table_tests {
+    ($check:ident; $($(#[$doc:meta])* $name:ident: $table:literal)*) => {$(
+        $(#[$doc])*
+        #[test]
+        fn $name() {
+            $check($table);
+        }
+    )*};
+}
+
 pub mod assignment;
 pub mod expr;
 mod fault;

@@ -27,7 +27,7 @@ impl StepBudget {
         now: Timestamp,
     ) -> Result<Step, Rejection> {
         let mut run = self.begin(process, State::new(identity, now.into()));
-        run.index_texts();
+        run.indexer.texts_changed = true;
         elements::process::start(&mut run, start)?;
         run.work().expect("a new instance has all its parts at hand");
         Ok(self.finish(run))

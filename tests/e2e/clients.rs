@@ -61,9 +61,9 @@ async fn an_operator_drains_a_node_and_changes_the_strategy() {
     let cluster = Cluster::start().await;
     let run = |arguments: &[&str]| cluster.command(arguments);
     let _worker = cluster.worker("a", &[]).await;
-    assert!(run(&["drain", "a"]).succeeds().contains("\na     drain"));
+    assert!(run(&["drain", "a"]).succeeds().replace(' ', "").contains("\nadrain"));
     assert_eq!(run(&["drain", "a", "--undo"]).json()["state"], "active");
-    assert!(run(&["nodes"]).succeeds().contains("\na     active"));
+    assert!(run(&["nodes"]).succeeds().replace(' ', "").contains("\naactive"));
     assert!(run(&["drain", "a/b?"]).fails().contains("a/b?"));
 
     run(&["balancing", "hash", "--low-load=0.25"]).succeeds();

@@ -1,7 +1,9 @@
 //! Workers and servers that die, freeze or lose things.
 
+use std::process::Stdio;
+
 use serde_json::{Value, json};
-use weir_devcluster::{DataDir, Postgres, RabbitMq, Servers};
+use weir_devcluster::{DataDir, Postgres, Process, RabbitMq, Servers};
 use weir_tests::{Cluster, Gate, Signal, assert_each_ran_once, models, session, until};
 
 /// Each of the chain's tasks has counted once, and stands once in the history.
@@ -82,8 +84,9 @@ async fn a_job_that_kills_every_worker_becomes_an_incident_and_its_neighbours_do
     let poison = cluster.start_instance("poison", json!({})).await;
     let neighbours = cluster.start_chains(2).await;
 
-    let flags = [gate.flag(), killer];
-    let start = || cluster.launcher.worker("phoenix", &flags).unwrap().disposable();
+    let mut command = cluster.server("worker");
+    command.args([gate.flag(), killer]).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut start = || Process::spawn("worker", &mut command, None).unwrap().disposable();
     let mut worker = start();
     let supervise = async || {
         if worker.status().is_some() {

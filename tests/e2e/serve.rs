@@ -42,6 +42,7 @@ async fn the_start_queue_and_the_event_feed_say_that_they_need_rabbitmq() {
     for request in [start_queue, events] {
         assert_problem(&Reply::to(request).await, 409, "needs_rabbitmq", "--amqp-url");
     }
+    cluster.command(&["events"]).succeeds();
     let off = json!({ "enabled": false, "exchange": null });
     assert_eq!(
         (cluster.get("/events").await, cluster.put("/events", json!({ "enabled": false })).await),

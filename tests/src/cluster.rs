@@ -112,7 +112,7 @@ impl Cluster {
 
     /// A `weir dispatcher` or `weir worker` on the cluster's servers, to be run to its failure.
     pub fn server(&self, role: &str) -> Command {
-        let mut command = weir(&[role]);
+        let mut command = weir(&[if servers::is_serve_mode() { "serve" } else { role }]);
         command.envs(self.launcher.servers.variables()).env("WEIR_ADMIN_TOKEN", &self.token);
         command.env("WEIR_LISTEN", "127.0.0.1:0").env("WEIR_NAME", "doomed");
         command

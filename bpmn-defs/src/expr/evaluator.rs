@@ -7,7 +7,7 @@ use super::number::own_type;
 use super::operators::Operator;
 use super::session::Session;
 use super::syntax::Expr;
-use super::{Environment, Property, Replay, Scope, Value};
+use super::{Property, Scope, Value};
 use crate::fault::quote;
 
 pub(super) struct Evaluator<'a> {
@@ -22,11 +22,7 @@ pub(super) enum Unset {
     IsNull,
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn new(environment: &'a mut dyn Environment, replay: &'a mut Replay) -> Self {
-        Self { session: Session::new(environment, replay), work: Work::default() }
-    }
-
+impl Evaluator<'_> {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Evaluated {
         let value = self.compute(expr, Unset::Fails)?;
         self.work.add(value.bytes()).map(|()| value)

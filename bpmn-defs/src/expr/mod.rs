@@ -33,6 +33,7 @@ pub use value::Value;
 
 use crate::fault::quote;
 use evaluator::Evaluator;
+use session::Session;
 use syntax::Expr;
 
 /// Text in which `${...}` and `#{...}` are evaluated. Cheap to clone.
@@ -105,7 +106,8 @@ impl Expression {
         environment: &mut dyn Environment,
         replay: &mut Replay,
     ) -> Result<Value, EvalError> {
-        let mut evaluator = Evaluator::new(environment, replay);
+        let mut evaluator =
+            Evaluator { session: Session::new(environment, replay), work: Default::default() };
         let result = evaluator.evaluate(&self.0.root);
         let work = evaluator.work.bytes();
         if matches!(result, Ok(_) | Err(EvalError::NeedsCall(_))) {

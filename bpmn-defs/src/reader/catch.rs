@@ -1,7 +1,7 @@
 //! Start, intermediate catch and boundary events.
 
 use super::Reader;
-use super::outline::{Outline, Placed};
+use super::outline::Placed;
 use super::values::no_name;
 use crate::model::{Boundary, CodeFilter, Condition, ElementKind, Setting, StartEvent, Timer, Trigger};
 use crate::time::TimerKind;
@@ -34,12 +34,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn boundary_event(&mut self, placed: Placed<'a>, outline: &Outline<'a>) -> ElementKind {
+    pub(super) fn boundary_event(&mut self, placed: Placed<'a>) -> ElementKind {
         let xml = placed.xml;
         let trigger = self.required_definition(xml).map_or_else(no_trigger, |found| self.trigger(found));
         let interrupting = self.interrupts(xml.attribute("cancelActivity"), Some(&trigger));
         let host = self.required(xml, "attachedToRef");
-        match host.and_then(|host| self.sibling(host, placed.parent, outline)) {
+        match host.and_then(|host| self.sibling(host, placed.parent)) {
             Some(attached_to) => ElementKind::Boundary(Boundary { attached_to, interrupting, trigger }),
             None => ElementKind::Catch(no_trigger()),
         }

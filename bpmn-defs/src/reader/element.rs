@@ -1,7 +1,7 @@
 //! What all elements share, and the choice of their kind.
 
 use super::Reader;
-use super::outline::{Outline, Placed};
+use super::outline::Placed;
 use crate::model::{Element, ElementKind, ErrorRule, Gateway, JobPolicy, Setting};
 use crate::xml::Item;
 
@@ -12,19 +12,14 @@ pub struct Priorities {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn element(
-        &mut self,
-        placed: Placed<'a>,
-        outline: &Outline<'a>,
-        inherited: &Priorities,
-    ) -> Element {
+    pub(super) fn element(&mut self, placed: Placed<'a>, inherited: &Priorities) -> Element {
         let xml = placed.xml;
         let kind = match xml.name() {
             "startEvent" => self.start_event(xml),
             "intermediateCatchEvent" => self.catch_event(xml),
-            "boundaryEvent" => self.boundary_event(placed, outline),
-            "intermediateThrowEvent" => ElementKind::Throw(self.throw(placed, outline)),
-            "endEvent" => ElementKind::End(self.throw(placed, outline)),
+            "boundaryEvent" => self.boundary_event(placed),
+            "intermediateThrowEvent" => ElementKind::Throw(self.throw(placed)),
+            "endEvent" => ElementKind::End(self.throw(placed)),
             "exclusiveGateway" => ElementKind::Gateway(Gateway::Exclusive),
             "parallelGateway" => ElementKind::Gateway(Gateway::Parallel),
             "inclusiveGateway" => ElementKind::Gateway(Gateway::Inclusive),
@@ -42,7 +37,7 @@ impl<'a> Reader<'a> {
             listeners: self.listeners(xml),
             inputs,
             outputs,
-            jobs: self.job_policy(placed, outline, inherited),
+            jobs: self.job_policy(placed, inherited),
             kind,
         }
     }
@@ -54,7 +49,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn job_policy(&mut self, placed: Placed<'a>, outline: &Outline<'a>, inherited: &Priorities) -> JobPolicy {
+    fn job_policy(&mut self, placed: Placed<'a>, inherited: &Priorities) -> JobPolicy {
         let xml = placed.xml;
         let implementation = xml.child("messageEventDefinition").unwrap_or(xml);
         let own = self.priorities(xml);
@@ -70,7 +65,7 @@ impl<'a> Reader<'a> {
             .filter_map(|cycle| self.retry_cycle(cycle.filled()?))
             .collect();
         let mut around =
-            std::iter::successors(Some(placed), |inner| inner.parent.map(|it| outline.element(it)));
+            std::iter::successors(Some(placed), |inner| inner.parent.map(|it| self.outline.element(it)));
         JobPolicy {
             is_exclusive: around.find_map(|placed| hint(placed.xml, "exclusive")).unwrap_or(true),
             is_async: ["async", "asyncBefore"].iter().any(|name| hint(xml, name) == Some(true)),

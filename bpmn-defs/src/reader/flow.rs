@@ -2,16 +2,16 @@
 
 use super::Reader;
 use super::activity::skip_expression;
-use super::outline::{Outline, Placed};
+use super::outline::Placed;
 use crate::model::{ElementKind, Flow, FlowIndex, Gateway, Process};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn flows(&mut self, process: &mut Process, outline: &Outline<'a>) {
+    pub(super) fn flows(&mut self, process: &mut Process) {
         let defaults: Vec<_> =
-            outline.elements.iter().map(|element| element.xml.attribute("default")).collect();
-        for &placed in &outline.flows {
-            let Some(mut flow) = self.flow(placed, process, outline) else { continue };
+            self.outline.elements.iter().map(|element| element.xml.attribute("default")).collect();
+        for placed in self.outline.flows.clone() {
+            let Some(mut flow) = self.flow(placed, process) else { continue };
             let index = FlowIndex(process.flows.len() as u32);
             let source = &mut process.elements[flow.source.0 as usize];
             let takes_all =
@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
             process.elements[flow.target.0 as usize].incoming.push(index);
             process.flows.push(flow);
         }
-        let all_connected = process.flows.len() == outline.flows.len();
+        let all_connected = process.flows.len() == self.outline.flows.len();
         for (element, default) in process.elements.iter().zip(defaults) {
             if let Some(default) = default.filter(|_| all_connected && element.default_flow.is_none()) {
                 self.dangling(default, "flow that may be this element's default");
@@ -36,18 +36,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn flow(
-        &mut self,
-        Placed { xml, parent }: Placed<'a>,
-        process: &Process,
-        outline: &Outline<'a>,
-    ) -> Option<Flow> {
+    fn flow(&mut self, Placed { xml, parent }: Placed<'a>, process: &Process) -> Option<Flow> {
         let id = xml.attribute("id").map(|id| {
             self.claim_id(id);
             self.short(id, &id.text)
         });
         let [source, target] = ["sourceRef", "targetRef"]
-            .map(|end| self.required(xml, end).and_then(|end| self.sibling(end, parent, outline)));
+            .map(|end| self.required(xml, end).and_then(|end| self.sibling(end, parent)));
         let condition = xml.child("conditionExpression").and_then(|condition| self.condition(condition));
         let skip = self.optional_expression(skip_expression(xml));
         let listeners = self.take_listeners(xml);

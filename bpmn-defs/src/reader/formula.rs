@@ -63,8 +63,13 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         let formula = self.script(condition, language, resource)?;
-        if let Formula::Expression(expression) = &formula {
-            self.expect_computed(condition, expression);
+        // Plain text is never true or false, so such a condition could only fail.
+        if let Formula::Expression(expression) = &formula
+            && let Some(text) = expression.as_literal()
+        {
+            let remedy =
+                "Write it as an expression, such as ${amount > 100}. Weir runs neither FEEL nor XPath.";
+            self.refuse(condition, format!("the condition {} is plain text", quote(text)), remedy);
         }
         Some(formula)
     }

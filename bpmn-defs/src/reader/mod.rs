@@ -89,6 +89,8 @@ struct Reader<'a> {
     is_stored: bool,
     /// How the engine that the file was written for numbers weekdays, if the file shows that.
     weekdays: Option<Weekdays>,
+    /// Of the process that is being read.
+    outline: outline::Outline<'a>,
     faults: Vec<Finding>,
     warnings: Vec<Finding>,
     /// Topics that get one warning per file.

@@ -66,55 +66,45 @@ pub fn link_name(definition: &Item) -> &str {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn outline(
-        &mut self,
-        container: &'a Item,
-        parent: Option<ElementIndex>,
-        outline: &mut Outline<'a>,
-    ) {
+    pub(super) fn outline_scope(&mut self, container: &'a Item, parent: Option<ElementIndex>) {
         for xml in container.children.iter().filter(|child| child.namespace == Namespace::Bpmn) {
             match xml.name() {
-                "sequenceFlow" => outline.flows.push(Placed { xml, parent }),
-                "association" => outline.associations.push(xml),
-                _ if is_element(xml) => self.outline_element(Placed { xml, parent }, outline),
+                "sequenceFlow" => self.outline.flows.push(Placed { xml, parent }),
+                "association" => self.outline.associations.push(xml),
+                _ if is_element(xml) => self.outline_element(Placed { xml, parent }),
                 _ => continue,
             }
             xml.mark_read();
         }
     }
 
-    fn outline_element(&mut self, placed: Placed<'a>, outline: &mut Outline<'a>) {
+    fn outline_element(&mut self, placed: Placed<'a>) {
         let Placed { xml, parent } = placed;
-        let index = ElementIndex(outline.elements.len() as u32);
-        outline.elements.push(placed);
+        let index = ElementIndex(self.outline.elements.len() as u32);
+        self.outline.elements.push(placed);
         if let Some(id) = xml.attribute("id") {
             self.claim_id(id);
-            outline.element_by_id.entry(&id.text).or_insert(index);
+            self.outline.element_by_id.entry(&id.text).or_insert(index);
         }
         if xml.name() == "intermediateCatchEvent"
             && let Some(link) = xml.child("linkEventDefinition")
-            && outline.links.insert((parent, link_name(link)), index).is_some()
+            && self.outline.links.insert((parent, link_name(link)), index).is_some()
         {
             let message = format!("two events in one scope catch the link {}", quote(link_name(link)));
             self.refuse(link, message, "Give each link a name of its own.");
         }
         if xml.is_container() {
-            self.outline(xml, Some(index), outline);
+            self.outline_scope(xml, Some(index));
         }
     }
 
     /// The element that a reference names, which must lie directly in the scope `parent`.
-    pub(super) fn sibling(
-        &mut self,
-        reference: &Item,
-        parent: Option<ElementIndex>,
-        outline: &Outline<'a>,
-    ) -> Option<ElementIndex> {
-        let Some(element) = super::definitions::look_up(&outline.element_by_id, reference) else {
+    pub(super) fn sibling(&mut self, reference: &Item, parent: Option<ElementIndex>) -> Option<ElementIndex> {
+        let Some(element) = super::definitions::look_up(&self.outline.element_by_id, reference) else {
             self.dangling(reference, "event, activity or gateway of this process");
             return None;
         };
-        if outline.element(element).parent != parent {
+        if self.outline.element(element).parent != parent {
             self.refuse(
                 reference,
                 format!("{} is {}, which lies in another scope", reference.label(), quote(&reference.text)),

@@ -19,37 +19,31 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn process(&mut self, xml: &'a Item) -> Process {
-        let mut outline = Outline::default();
-        self.outline(xml, None, &mut outline);
+        self.outline = Outline::default();
+        self.outline_scope(xml, None);
         let priorities = self.priorities(xml);
-        let elements: Vec<_> =
-            outline.elements.iter().map(|&element| self.element(element, &outline, &priorities)).collect();
+        let placed = self.outline.elements.clone();
+        let elements: Vec<_> = placed.into_iter().map(|it| self.element(it, &priorities)).collect();
+        let ids = elements.iter().map(|element| element.id.clone());
+        let tasks = elements.iter().filter_map(Element::user_task);
         let mut process = Process {
             key: self.id(xml).to_string(),
             name: xml.attribute("name").map(Item::to_text),
             version: 0,
             version_tag: xml.vendor("versionTag").map(|tag| self.short(tag, &tag.text).to_string()),
             history_time_to_live_days: xml.vendor("historyTimeToLive").and_then(|ttl| self.days(ttl)),
-            element_by_id: elements
-                .iter()
-                .zip(0..)
-                .map(|(element, index)| (element.id.clone(), ElementIndex(index)))
-                .collect(),
-            unreadable_variables: elements
-                .iter()
-                .filter_map(Element::user_task)
-                .flat_map(|task| task.form.unreadable_variables())
-                .collect(),
+            element_by_id: ids.zip((0..).map(ElementIndex)).collect(),
+            unreadable_variables: tasks.flat_map(|task| task.form.unreadable_variables()).collect(),
             elements,
             flows: Vec::new(),
             scope: Scope { data_objects: self.data_objects(xml), ..Scope::default() },
             listeners: self.listeners(xml),
         };
-        self.flows(&mut process, &outline);
-        self.wire(&mut process, &outline);
+        self.flows(&mut process);
+        self.wire(&mut process);
         mark_back_flows(&mut process);
-        self.check_structure(&process, xml, &outline);
-        self.check_start_triggers(&process, &outline);
+        self.check_structure(&process, xml);
+        self.check_start_triggers(&process);
         self.check_unread(xml);
         process
     }

@@ -37,8 +37,7 @@ impl<'a> Reader<'a> {
     /// extensions may be on either.
     pub(super) fn service(&mut self, xml: &'a Item, element: &'a Item) -> Option<Service> {
         let mut action = if let Some(kind) = xml.vendor("type") {
-            let job_type = self.typed_job(xml, kind)?;
-            Action::Job(Job { job_type, is_code: false, fields: Vec::new(), connector_outputs: None })
+            job(self.typed_job(xml, kind)?, false)
         } else if let Some(connector) = [xml, element].iter().find_map(|at| at.extensions("connector").next())
         {
             self.connector(connector)?
@@ -193,13 +192,12 @@ pub fn field_text(field: &Item) -> Option<&Item> {
     field.attribute("stringValue").or(field.text_child("string"))
 }
 
+fn job(job_type: Name, is_code: bool) -> Action {
+    Action::Job(Job { job_type, is_code, fields: Vec::new(), connector_outputs: None })
+}
+
 /// A class or a bean may also name one of Weir's built-in calls.
 fn code(job_type: Arc<str>) -> Action {
     let is_code = !job_type.starts_with("weir.");
-    Action::Job(Job {
-        job_type: Setting::Fixed(job_type),
-        is_code,
-        fields: Vec::new(),
-        connector_outputs: None,
-    })
+    job(Setting::Fixed(job_type), is_code)
 }

@@ -1,16 +1,15 @@
 //! A process's own start events, which are evaluated with no instance to hold variables or run jobs.
 
 use super::Reader;
-use super::outline::Outline;
 use crate::expr::Expression;
 use crate::fault::quote;
 use crate::model::{Condition, Formula, Process, Setting, Trigger};
 use crate::xml::Item;
 
 impl Reader<'_> {
-    pub(super) fn check_start_triggers(&mut self, process: &Process, outline: &Outline) {
+    pub(super) fn check_start_triggers(&mut self, process: &Process) {
         for &start in &process.scope.start_events {
-            let xml = outline.element(start).xml;
+            let xml = self.outline.element(start).xml;
             if process[start].trigger().is_some_and(|trigger| self.lacks_instance(trigger, xml)) {
                 self.refuse(
                     xml,

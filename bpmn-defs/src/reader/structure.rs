@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use super::Reader;
-use super::outline::Outline;
 use super::wiring::compensation_handlers;
 use crate::fault::quote;
 use crate::model::{
@@ -14,19 +13,19 @@ use crate::model::{
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn check_structure(&mut self, process: &Process, xml: &Item, outline: &Outline<'a>) {
-        self.check_scope(process, &process.scope, None, xml, outline);
+    pub(super) fn check_structure(&mut self, process: &Process, xml: &Item) {
+        self.check_scope(process, &process.scope, None, xml);
         let is_handler = compensation_handlers(process);
         // A flow that is at fault is missing from the graph, and would cause false alarms.
-        let all_connected = process.flows.len() == outline.flows.len();
+        let all_connected = process.flows.len() == self.outline.flows.len();
         for index in process.indices() {
-            let (element, xml) = (&process[index], outline.element(index).xml);
+            let (element, xml) = (&process[index], self.outline.element(index).xml);
             self.check_connections(element, xml);
             match &element.kind {
                 ElementKind::Activity(activity) => {
-                    self.check_distinct(process, activity.boundary_events.iter().copied(), outline);
+                    self.check_distinct(process, activity.boundary_events.iter().copied());
                     if let Some(scope) = element.scope() {
-                        self.check_scope(process, scope, element.subprocess_kind(), xml, outline);
+                        self.check_scope(process, scope, element.subprocess_kind(), xml);
                     }
                 }
                 ElementKind::Gateway(gateway) if all_connected => self.check_gateway(process, element, *gateway, xml),
@@ -45,21 +44,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn check_scope(
-        &mut self,
-        process: &Process,
-        scope: &Scope,
-        kind: Option<SubprocessKind>,
-        xml: &Item,
-        outline: &Outline<'a>,
-    ) {
+    fn check_scope(&mut self, process: &Process, scope: &Scope, kind: Option<SubprocessKind>, xml: &Item) {
         let is_embedded = matches!(kind, Some(SubprocessKind::Embedded | SubprocessKind::Transaction));
         if scope.start_events.is_empty() && !is_embedded {
             self.refuse(xml, format!("the {} has no start event", xml.label()), "Add one.");
         }
         let mut has_entry = false;
         for &start in &scope.start_events {
-            let (trigger, at) = (process[start].trigger(), outline.element(start).xml);
+            let (trigger, at) = (process[start].trigger(), self.outline.element(start).xml);
             if (trigger.is_none() || kind.is_some()) && std::mem::replace(&mut has_entry, true) {
                 let remedy = "Keep one start event, and branch after it with a gateway.";
                 self.refuse(at, "another start event already begins this scope", remedy);
@@ -90,22 +82,13 @@ impl<'a> Reader<'a> {
                 self.refuse(at, message, remedy);
             }
         }
-        self.check_distinct(process, scope.start_events.iter().copied(), outline);
+        self.check_distinct(process, scope.start_events.iter().copied());
         let inner_starts = scope.event_subprocesses.iter().filter_map(|&inner| process[inner].scope());
-        self.check_distinct(
-            process,
-            inner_starts.filter_map(|inner| inner.start_events.first().copied()),
-            outline,
-        );
+        self.check_distinct(process, inner_starts.filter_map(|inner| inner.start_events.first().copied()));
     }
 
     /// One message, error or escalation goes to one event, so events that wait together must differ.
-    fn check_distinct(
-        &mut self,
-        process: &Process,
-        events: impl Iterator<Item = ElementIndex>,
-        outline: &Outline<'a>,
-    ) {
+    fn check_distinct(&mut self, process: &Process, events: impl Iterator<Item = ElementIndex>) {
         let (mut names, mut codes) = (HashSet::new(), HashSet::new());
         for event in events {
             if let Some(trigger @ (Trigger::Error(filter) | Trigger::Escalation(filter))) =
@@ -113,14 +96,14 @@ impl<'a> Reader<'a> {
                 && !codes.insert((discriminant(trigger), &filter.code))
             {
                 let message = "another event here catches the same code, and only one of them fires";
-                self.warn(outline.element(event).xml, message, "Keep one, and branch after it.");
+                self.warn(self.outline.element(event).xml, message, "Keep one, and branch after it.");
             }
             if let Some(Trigger::Message(Setting::Fixed(name))) = process[event].trigger()
                 && !name.is_empty()
                 && !names.insert(name)
             {
                 let message = format!("another event waits for the message {} at the same time", quote(name));
-                self.refuse(outline.element(event).xml, message, "Use another message, or a signal.");
+                self.refuse(self.outline.element(event).xml, message, "Use another message, or a signal.");
             }
         }
     }

@@ -2,13 +2,13 @@
 
 use super::Reader;
 use super::definitions::look_up;
-use super::outline::{Outline, Placed, link_name};
+use super::outline::{Placed, link_name};
 use crate::fault::quote;
 use crate::model::{SignalThrow, Throw};
 use crate::xml::Item;
 
 impl<'a> Reader<'a> {
-    pub(super) fn throw(&mut self, placed: Placed<'a>, outline: &Outline<'a>) -> Throw {
+    pub(super) fn throw(&mut self, placed: Placed<'a>) -> Throw {
         let Some(definition) = self.event_definition(placed.xml) else { return Throw::None };
         let is_end = placed.xml.name() == "endEvent";
         let thrown = match definition.name() {
@@ -17,8 +17,8 @@ impl<'a> Reader<'a> {
             "escalationEventDefinition" => {
                 Some(Throw::Escalation { code: self.coded(definition, "escalation").key.clone() })
             }
-            "compensateEventDefinition" => Some(self.throw_compensation(definition, placed, outline)),
-            "linkEventDefinition" if !is_end => self.throw_link(definition, placed, outline),
+            "compensateEventDefinition" => Some(self.throw_compensation(definition, placed)),
+            "linkEventDefinition" if !is_end => self.throw_link(definition, placed),
             "errorEventDefinition" if is_end => self.throw_error(definition),
             "cancelEventDefinition" if is_end => Some(Throw::Cancel),
             "terminateEventDefinition" if is_end => {
@@ -66,27 +66,17 @@ impl<'a> Reader<'a> {
         Some(Throw::Error { code: error.key.clone()?, message: error.error_message.clone() })
     }
 
-    fn throw_link(
-        &mut self,
-        definition: &'a Item,
-        placed: Placed<'a>,
-        outline: &Outline<'a>,
-    ) -> Option<Throw> {
+    fn throw_link(&mut self, definition: &'a Item, placed: Placed<'a>) -> Option<Throw> {
         let name = link_name(definition);
-        let target = outline.links.get(&(placed.parent, name));
+        let target = self.outline.links.get(&(placed.parent, name)).copied();
         if target.is_none() {
             let message = format!("no event in this scope catches the link {}", quote(name));
             self.refuse(definition, message, "Add a link catch event with the same link name.");
         }
-        target.copied().map(Throw::Link)
+        target.map(Throw::Link)
     }
 
-    fn throw_compensation(
-        &mut self,
-        definition: &'a Item,
-        placed: Placed<'a>,
-        outline: &Outline<'a>,
-    ) -> Throw {
+    fn throw_compensation(&mut self, definition: &'a Item, placed: Placed<'a>) -> Throw {
         if !self.flag(definition.attribute("waitForCompletion"), true) {
             self.warn(
                 definition,
@@ -96,12 +86,12 @@ impl<'a> Reader<'a> {
         }
         let activity = definition.attribute("activityRef").and_then(|reference| {
             // An event subprocess may compensate the activities around it.
-            let container = placed.parent.map(|parent| outline.element(parent));
+            let container = placed.parent.map(|parent| self.outline.element(parent));
             let around = container.filter(|outer| self.flag(outer.xml.attribute("triggeredByEvent"), false));
-            let target =
-                look_up(&outline.element_by_id, reference).map(|target| outline.element(target).parent);
+            let target = look_up(&self.outline.element_by_id, reference)
+                .map(|target| self.outline.element(target).parent);
             let scope = around.map(|outer| outer.parent).filter(|&scope| Some(scope) == target);
-            self.sibling(reference, scope.unwrap_or(placed.parent), outline)
+            self.sibling(reference, scope.unwrap_or(placed.parent))
         });
         Throw::Compensation { activity }
     }

@@ -87,17 +87,6 @@ impl Reader<'_> {
         Some(expression.as_literal().map(Formula::constant).unwrap_or(Formula::Expression(expression)))
     }
 
-    /// Plain text is never true or false, so such a condition could only fail.
-    pub(super) fn expect_computed(&mut self, condition: &Item, expression: &Expression) {
-        if let Some(text) = expression.as_literal() {
-            self.refuse(
-                condition,
-                format!("the condition {} is plain text", quote(text)),
-                "Write it as an expression, such as ${amount > 100}. Weir runs neither FEEL nor XPath.",
-            );
-        }
-    }
-
     fn setting<T>(
         &mut self,
         item: &Item,

@@ -2,13 +2,12 @@
 
 use super::Reader;
 use super::definitions::look_up;
-use super::outline::Outline;
 use crate::model::{
     Activity, ActivityKind, Boundary, Element, ElementIndex, ElementKind, Gateway, Process, Scope, Trigger,
 };
 
 impl<'a> Reader<'a> {
-    pub(super) fn wire(&mut self, process: &mut Process, outline: &Outline<'a>) {
+    pub(super) fn wire(&mut self, process: &mut Process) {
         for index in process.indices() {
             let parent = process[index].parent;
             match &process[index].kind {
@@ -17,7 +16,7 @@ impl<'a> Reader<'a> {
                     edit_scope(process, parent, |scope| scope.start_events.push(index));
                     let host = parent.and_then(|handler| process[handler].parent);
                     if let Some((host, handler)) = host.zip(parent).filter(|_| compensates) {
-                        self.set_handler(process, host, handler, outline);
+                        self.set_handler(process, host, handler);
                     }
                 }
                 ElementKind::Boundary(Boundary { trigger: Trigger::Compensation, .. }) => {}
@@ -32,16 +31,17 @@ impl<'a> Reader<'a> {
                 _ => {}
             }
         }
-        self.associate_handlers(process, outline);
-        self.find_entries(process, outline);
+        self.associate_handlers(process);
+        self.find_entries(process);
         start_by_timer(process);
         catch_for_receive_tasks(process);
     }
 
-    fn associate_handlers(&mut self, process: &mut Process, outline: &Outline<'a>) {
-        for association in &outline.associations {
-            let ends = ["sourceRef", "targetRef"]
-                .map(|end| association.attribute(end).and_then(|end| look_up(&outline.element_by_id, end)));
+    fn associate_handlers(&mut self, process: &mut Process) {
+        for association in std::mem::take(&mut self.outline.associations) {
+            let ends = ["sourceRef", "targetRef"].map(|end| {
+                association.attribute(end).and_then(|end| look_up(&self.outline.element_by_id, end))
+            });
             let [Some(source), Some(target)] = ends else { continue };
             for (event, handler) in [(source, target), (target, source)] {
                 let ElementKind::Boundary(Boundary { trigger: Trigger::Compensation, attached_to, .. }) =
@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
                     && element.parent == process[event].parent
                     && stands_apart
                 {
-                    self.set_handler(process, attached_to, handler, outline);
+                    self.set_handler(process, attached_to, handler);
                 } else {
                     self.refuse(
                         association,
@@ -69,30 +69,24 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn set_handler(
-        &mut self,
-        process: &mut Process,
-        host: ElementIndex,
-        handler: ElementIndex,
-        outline: &Outline<'a>,
-    ) {
+    fn set_handler(&mut self, process: &mut Process, host: ElementIndex, handler: ElementIndex) {
         let earlier = activity_mut(process, host).and_then(|host| host.compensation_handler.replace(handler));
         if earlier.is_some_and(|earlier| earlier != handler) {
             self.refuse(
-                outline.element(host).xml,
+                self.outline.element(host).xml,
                 "the activity has more than one compensation handler",
                 "Keep one. It may be a subprocess with several steps.",
             );
         }
     }
 
-    fn find_entries(&mut self, process: &mut Process, outline: &Outline<'a>) {
+    fn find_entries(&mut self, process: &mut Process) {
         let handlers = compensation_handlers(process);
         for index in process.indices() {
             let element = &process[index];
             let Some(scope) = process.scope_of(element.parent) else { continue };
             let for_compensation =
-                self.flag(outline.element(index).xml.attribute("isForCompensation"), false);
+                self.flag(self.outline.element(index).xml.attribute("isForCompensation"), false);
             let is_entry = match &element.kind {
                 ElementKind::Start(start) => start.trigger.is_none() || scope.start_events.len() == 1,
                 ElementKind::Activity(_) | ElementKind::Gateway(_) => {

@@ -27,6 +27,11 @@ fn check(kind: TimerKind, table: &str) {
     }
 }
 
+#[track_caller]
+fn check_cycles(table: &str) {
+    check(Cycle, table);
+}
+
 #[test]
 fn dates_and_durations_fire_once() {
     for kind in [Date, TimerKind::Duration] {
@@ -55,11 +60,8 @@ fn dates_and_durations_fire_once() {
     check(TimerKind::Duration, "R3/PT1H => 03-29T13:00 end");
 }
 
-#[test]
-fn iso_cycles_keep_their_beat() {
-    check(
-        Cycle,
-        "
+table_tests! { check_cycles;
+    iso_cycles_keep_their_beat: "
         R2/PT1H => 03-29T13:00 03-29T14:00 end
         R0/PT1H => end
         R/P1D Europe/Berlin => 03-30T12:00 03-31T11:00
@@ -73,15 +75,9 @@ fn iso_cycles_keep_their_beat() {
         R2/2030-04-01T00:00Z/2030-04-01T06:00Z => 04-01T00:00 04-01T06:00 end
         R5/PT1H/2030-03-29T14:30Z => 03-29T13:00 03-29T14:00 end
         R/2030-04-01T00:00Z/P1D/2030-04-02T00:00Z => 04-01T00:00 04-02T00:00 end
-    ",
-    );
-}
+    "
 
-#[test]
-fn cron_follows_quartz() {
-    check(
-        Cycle,
-        "
+    cron_follows_quartz: "
         0/5 0/1 * 1/1 * ? => 03-29T12:00:05 03-29T12:00:10
         0 0 0,12 ? * * * => 03-30T00:00 03-30T12:00
         0 0 9 ? * 1 => 03-31T09:00
@@ -104,21 +100,14 @@ fn cron_follows_quartz() {
         0 0 0 30 2 ? => end
         30 9 * * 0 => 03-31T09:30
         @daily => 03-30T00:00
-    ",
-    );
-}
+    "
 
-#[test]
-fn cron_at_a_fixed_time_fires_once_on_days_when_clocks_change() {
-    check(
-        Cycle,
-        "
+    cron_at_a_fixed_time_fires_once_on_days_when_clocks_change: "
         0 0 9 * * ? Europe/Berlin => 03-30T08:00 03-31T07:00
         CRON_TZ=Europe/Berlin 0 30 2 * * ? => 03-30T01:30 03-31T01:00 04-01T00:30
         0 30 2 27,28 10 ? [Europe/Berlin] => 10-27T00:30 10-28T01:30
         0 30 * 27 10 ? Europe/Berlin => 10-26T22:30 10-26T23:30 10-27T00:30 10-27T01:30 10-27T02:30
-    ",
-    );
+    "
 }
 
 #[test]
@@ -182,12 +171,9 @@ fn history_lives_for_whole_days() {
     assert!(["-1", "P1M", "PT5H", ""].iter().all(|text| history_days(text).is_err()));
 }
 
-/// The times are Camunda 7.24's.
-#[test]
-fn an_expression_that_quartz_would_refuse_counts_weekdays_from_monday() {
-    check(
-        Cycle,
-        "
+table_tests! { check_cycles;
+    /// The times are Camunda 7.24's.
+    an_expression_that_quartz_would_refuse_counts_weekdays_from_monday: "
         0 0 9 * * 1-5 => 04-01T09:00 04-02T09:00 04-03T09:00 04-04T09:00 04-05T09:00 04-08T09:00
         0 0 9 ? * 0 => 03-31T09:00
         0 0 9 * * 7 => 03-31T09:00
@@ -199,6 +185,5 @@ fn an_expression_that_quartz_would_refuse_counts_weekdays_from_monday() {
         0 0 9 * * 5L => 04-26T09:00
         0 0 9 * * 7#2 => 04-14T09:00
         0 0 9 13 * 5 => 09-13T09:00 12-13T09:00
-    ",
-    );
+    "
 }

@@ -15,7 +15,7 @@ pub use parse::{Tree, Uris, parse};
 use crate::fault::quote;
 
 /// An element or an attribute.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Item {
     pub namespace: Namespace,
     /// As written, with its prefix.
@@ -30,8 +30,9 @@ pub struct Item {
     pub progress: Cell<Progress>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Progress {
+    #[default]
     Unread,
     /// Its attributes and children may still be unread.
     Read,

@@ -2,7 +2,7 @@
 
 pub const BPMN_URI: &str = "http://www.omg.org/spec/BPMN/20100524/MODEL";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Namespace {
     /// BPMN's own, and that of attributes with no prefix.
     Bpmn,
@@ -12,6 +12,7 @@ pub enum Namespace {
     OtherEngine(&'static str),
     /// Diagrams, schemas and modelling tools' notes. No engine reads them.
     Decoration,
+    #[default]
     Unknown,
 }
 

@@ -1,6 +1,5 @@
 //! Text to a tree of [`Item`]s, within fixed limits.
 
-use std::cell::Cell;
 use std::error::Error;
 use std::fmt::Display;
 
@@ -11,7 +10,7 @@ use quick_xml::{NsReader, XmlVersion};
 
 use super::namespace::BPMN_URI;
 use super::origin::Origin;
-use super::{Item, Namespace, Progress};
+use super::{Item, Namespace};
 use crate::fault::{Finding, clip, quote};
 use crate::model::MAX_NAME_CHARS;
 
@@ -225,16 +224,7 @@ impl Parser<'_> {
                 "Split it into several files, joined by call activities.",
             ));
         }
-        Ok(Item {
-            namespace,
-            written_name: name.0.into(),
-            text: String::new(),
-            offset,
-            owner: None,
-            attributes: Vec::new(),
-            children: Vec::new(),
-            progress: Cell::new(Progress::Unread),
-        })
+        Ok(Item { namespace, written_name: name.0.into(), offset, ..Item::default() })
     }
 }
 

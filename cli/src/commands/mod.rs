@@ -81,7 +81,7 @@ macro_rules! commands {
 
 // In the order in which help lists them.
 commands! {
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     Up(up::Args),
     Dispatcher(dispatcher::Args),
     Worker(worker::Args),

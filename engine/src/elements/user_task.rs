@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use bpmn_defs::expr::{Expression, TaskChange};
-use bpmn_defs::model::{ActivityKind, DEFAULT_TASK_PRIORITY, FormField, MAX_NAME_CHARS, UserTask};
+use bpmn_defs::model::{DEFAULT_TASK_PRIORITY, Element, FormField, MAX_NAME_CHARS, UserTask};
 use bpmn_defs::time::due_date;
 use bpmn_defs::{Json, Variables};
 use serde::Serialize;
 
+use super::element_of;
 use super::multi_instance::signer_of;
-use super::{activity_of, element_of};
 use crate::limits::{INLINE_BYTES, MAX_CANDIDATES, MAX_DESCRIPTION_CHARS};
 use crate::types::LoadError;
 
@@ -173,9 +173,7 @@ fn apply(change: TaskChange, task: &mut TaskState) {
 
 /// Runs the next of the task listeners of the token's stage.
 pub(crate) fn notify(run: &mut Run, id: TokenId) -> Progress {
-    let Some(ActivityKind::User(model)) = activity_of(run, id).map(|activity| &activity.kind) else {
-        unreachable!("only a user task has task listeners");
-    };
+    let model = run.element(id).and_then(Element::user_task).expect("only a user task has task listeners");
     let (listeners, token) = (&model.listeners, &run.state.tokens[id]);
     match token.stage {
         Stage::TaskCreate => run.notify(id, &listeners.create, Stage::TaskAssignment),

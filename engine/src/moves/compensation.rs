@@ -15,6 +15,8 @@ pub(super) struct KeptRecords {
     pub records: BTreeMap<VisitId, Stack<Undo>>,
     /// What to compensate now, by the order of completion.
     due: Vec<(usize, Undo)>,
+    /// The visits to compensate, each with its place in that order.
+    order: BTreeMap<VisitId, usize>,
 }
 
 /// Picks the records to compensate now. The others stay, so that a later throw event can undo their work.
@@ -25,43 +27,35 @@ pub(super) fn sort_records(
     undoing: &Undoing,
 ) -> Result<KeptRecords, LoadError> {
     let compensated = undoing.ended.iter().copied().zip(0..).filter(|_| undoing.compensate);
-    let mut filter =
-        RecordFilter { undoing, order: compensated.collect(), kept_records: KeptRecords::default() };
+    let mut kept = KeptRecords { order: compensated.collect(), ..KeptRecords::default() };
     let mut holders = run.state.subtrees(cancelled.to_vec())?;
     holders.push(scope);
     run.state.parts.require(holders.iter().flat_map(|&id| run.state.tokens[id].undo.parts()))?;
     for id in holders {
         let records = take(&mut run.state.tokens[id].undo);
-        run.state.tokens[id].undo = filter.apply(records, &mut run.state.parts)?;
+        run.state.tokens[id].undo = kept.sort(records, undoing, &mut run.state.parts)?;
     }
-    Ok(filter.kept_records)
+    Ok(kept)
 }
 
-struct RecordFilter<'a> {
-    undoing: &'a Undoing,
-    order: BTreeMap<VisitId, usize>,
-    kept_records: KeptRecords,
-}
-
-impl RecordFilter<'_> {
-    fn apply(&mut self, records: Stack<Undo>, parts: &mut Parts) -> Result<Stack<Undo>, LoadError> {
+impl KeptRecords {
+    /// Returns the records that stay where they are.
+    fn sort(&mut self, all: Stack<Undo>, by: &Undoing, parts: &mut Parts) -> Result<Stack<Undo>, LoadError> {
         let mut kept = Stack::default();
-        for undo in records.into_vec(parts)? {
+        for undo in all.into_vec(parts)? {
             if let Some(&place) = undo.visit.and_then(|visit| self.order.get(&visit)) {
-                self.kept_records.due.push((place, undo));
-            } else if let Some(visit) = undo.visit.filter(|visit| self.undoing.reopened.contains(visit)) {
+                self.due.push((place, undo));
+            } else if let Some(visit) = undo.visit.filter(|visit| by.reopened.contains(visit)) {
                 undo.locals.release(parts);
-                let inner = self.apply(undo.inner, parts)?;
-                self.kept_records.records.insert(visit, inner);
+                let inner = self.sort(undo.inner, by, parts)?;
+                self.records.insert(visit, inner);
             } else {
                 stack(&mut kept, undo, parts);
             }
         }
         Ok(kept)
     }
-}
 
-impl KeptRecords {
     /// Starts the compensation. The tokens that the rollback has placed wait until it is done.
     pub fn compensate(mut self, run: &mut Run, scope: TokenId) {
         self.due.sort_by_key(|(place, _)| *place);

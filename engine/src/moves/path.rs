@@ -5,6 +5,7 @@ use std::ops::Index;
 
 use bpmn_defs::model::{Element, ElementIndex, ElementKind, FlowIndex, Process, Throw};
 
+use self::MarkState::{Passed, Stopped};
 use crate::elements::{armed_event, subprocess};
 use crate::run::Run;
 use crate::state::{Entry, Locals, Role, Signature, Stage, TokenId};
@@ -49,53 +50,33 @@ impl<'a> Path<'a> {
     pub fn read(run: &Run<'a>) -> Result<Self, LoadError> {
         let (process, head) = (run.process, &run.state.head);
         let entries = head.trail.as_ref().map(|trail| trail.entries(&run.state.parts)).transpose()?;
-        let mut path = Self {
-            process,
-            marks: BTreeMap::new(),
-            signatures: BTreeMap::new(),
-            locals: BTreeMap::new(),
-            live: BTreeMap::new(),
-            last_stored: VisitId(head.last_visit),
-        };
+        let (marks, signatures, locals, live) = Default::default();
+        let mut path =
+            Self { process, marks, signatures, locals, live, last_stored: VisitId(head.last_visit) };
         let (mut undone, mut replacements) = (BTreeSet::new(), BTreeMap::new());
         for (order, entry) in entries.unwrap_or_default().into_iter().enumerate().rev() {
-            let (id, mark) = match entry {
-                Entry::Passed(id, element, within, after) => {
-                    (id, Mark::new(element, MarkState::Passed, within, after))
+            let mut add = |id, via, mark| {
+                if !undone.contains(&id) {
+                    path.marks.insert(id, Mark { via, order, ..mark });
                 }
-                Entry::Stopped(id, element, within, after) => {
-                    (id, Mark::new(element, MarkState::Stopped, within, after))
+            };
+            match entry {
+                Entry::Passed(id, at, within, after) => add(id, None, Mark::new(at, Passed, within, after)),
+                Entry::Stopped(id, at, within, after) => add(id, None, Mark::new(at, Stopped, within, after)),
+                Entry::Parked(id, flow, within, after) => {
+                    add(id, Some(flow), Mark::new(process[flow].target, Stopped, within, after))
                 }
-                Entry::Parked(id, flow, within, after) => (
-                    id,
-                    Mark {
-                        via: Some(flow),
-                        ..Mark::new(process[flow].target, MarkState::Stopped, within, after)
-                    },
-                ),
                 Entry::Signed(id, signature) => {
                     path.signatures.extend((!undone.contains(&id)).then_some((id, (order, signature))));
-                    continue;
                 }
-                Entry::Scope(id, locals) => {
-                    path.locals.insert(id, locals);
-                    continue;
-                }
-                Entry::Locals(id, variables) => {
-                    path.locals.insert(id, variables.into());
-                    continue;
-                }
+                Entry::Scope(id, locals) => _ = path.locals.insert(id, locals),
+                Entry::Locals(id, variables) => _ = path.locals.insert(id, variables.into()),
                 Entry::Reopened(old, new) => {
                     replacements.insert(old, replacements.get(&new).copied().unwrap_or(new));
                     undone.insert(old);
-                    continue;
                 }
-                Entry::Undone(ids) => {
-                    undone.extend(ids);
-                    continue;
-                }
-            };
-            path.marks.extend((!undone.contains(&id)).then_some((id, Mark { order, ..mark })));
+                Entry::Undone(ids) => undone.extend(ids),
+            }
         }
         path.add_tokens(run);
         path.link(&replacements);
@@ -111,12 +92,9 @@ impl<'a> Path<'a> {
                 && run.is_on_path(id)
             {
                 let via = token.via.filter(|_| matches!(token.stage, Stage::Take | Stage::Arrive));
-                let mark = Mark {
-                    via,
-                    ..Mark::new(element, MarkState::Live(id), run.within(id), token.after.clone())
-                };
+                let mark = Mark::new(element, MarkState::Live(id), run.within(id), token.after.clone());
                 let visit = visit.unwrap_or(VisitId(spare));
-                self.marks.insert(visit, mark);
+                self.marks.insert(visit, Mark { via, ..mark });
                 self.live.insert(id, visit);
             }
         }
@@ -126,12 +104,8 @@ impl<'a> Path<'a> {
         let replacement = |id: VisitId| replacements.get(&id).copied().unwrap_or(id);
         for id in self.marks.keys().copied().collect::<Vec<_>>() {
             let within = self[id].within.map(replacement);
-            let after: Vec<VisitId> = self[id]
-                .after
-                .iter()
-                .map(|&id| replacement(id))
-                .filter(|id| self.marks.contains_key(id))
-                .collect();
+            let mut after: Vec<VisitId> = self[id].after.iter().copied().map(replacement).collect();
+            after.retain(|id| self.marks.contains_key(id));
             let is_aside =
                 self.branches_off(id) || (!after.is_empty() && after.iter().all(|&id| self[id].is_aside));
             for earlier in &after {
@@ -170,7 +144,7 @@ impl<'a> Path<'a> {
         let mark = &self[id];
         let is_user_task = self.process[mark.element].user_task().is_some();
         self.signatures.contains_key(&id)
-            || (is_user_task && mark.via.is_none() && mark.state != MarkState::Passed)
+            || (is_user_task && mark.via.is_none() && mark.state != Passed)
             || mark.inside.iter().any(|&inner| self.has_task(inner))
     }
 
@@ -179,7 +153,7 @@ impl<'a> Path<'a> {
             matches!(element.kind, ElementKind::Boundary(_)) || element.is_event_subprocess()
         };
         let mark = &self[id];
-        (mark.state, mark.via) == (MarkState::Stopped, None)
+        (mark.state, mark.via) == (Stopped, None)
             && mark.next.iter().any(|&next| !is_event(&self.process[self[next].element]))
     }
 
@@ -196,7 +170,7 @@ impl<'a> Path<'a> {
         let among = |fits: &dyn Fn(VisitId) -> bool| {
             Some(all.iter().copied().filter(|&id| fits(id)).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
         };
-        let was_at_work = |id| self[id].state == MarkState::Stopped && self[id].via.is_none();
+        let was_at_work = |id| self[id].state == Stopped && self[id].via.is_none();
         among(&|id| self.has_ended_others(id))
             .or_else(|| among(&|id| !self[id].is_aside && was_at_work(id)))
             .or_else(|| among(&|id| !self[id].is_aside))
@@ -205,7 +179,7 @@ impl<'a> Path<'a> {
 
     fn has_ended_others(&self, id: VisitId) -> bool {
         let mark = &self[id];
-        mark.state == MarkState::Stopped
+        mark.state == Stopped
             && mark.via.is_none()
             && match &self.process[mark.element].kind {
                 ElementKind::End(thrown) | ElementKind::Throw(thrown) => {

@@ -120,15 +120,8 @@ impl Environment for TokenEnvironment<'_, '_> {
         if !self.overlay.execution.is_empty() && property != Property::AuthenticatedUser {
             return self.overlay.execution.get(&property).cloned();
         }
-        let user = self.run.user.as_deref();
-        Properties {
-            process: self.run.process,
-            state: &self.run.state,
-            token: self.token,
-            task: self.task,
-            user,
-        }
-        .property(property)
+        let Self { run: Run { process, state, user, .. }, token, task, .. } = *self;
+        Properties { process, state, token, task, user: user.as_deref() }.property(property)
     }
 
     fn now(&self) -> Timestamp {

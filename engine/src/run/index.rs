@@ -11,17 +11,13 @@ use crate::state::{TokenId, Wait};
 use crate::types::{Index, TaskId};
 
 #[derive(Default)]
-pub(super) struct Indexer {
+pub(crate) struct Indexer {
     arrivals: Vec<(Arc<str>, i32)>,
     pub texts_changed: bool,
     created_tasks: Vec<TaskId>,
 }
 
 impl Run<'_> {
-    pub fn index_texts(&mut self) {
-        self.indexer.texts_changed = true;
-    }
-
     /// Counts a wait that begins (1) or ends (-1). Jobs are too many and too brief to count.
     pub(super) fn index_wait(&mut self, id: TokenId, wait: &Wait, by: i32) {
         let counts = match wait {

@@ -49,32 +49,18 @@ impl<'a> Run<'a> {
         if let Some(extras) = retried.as_mut().and_then(|job| job.extras.take()) {
             extras.release(&mut self.state.parts);
         }
-        let (job, attempt, checkpoint, failure) = match retried.filter(|job| job.job_type == job_type) {
-            Some(job) => (job.id, job.attempt, job.checkpoint, job.failure),
-            None => (JobId(self.new_id(id)), 0, None, None),
+        let mut job = match retried.filter(|job| job.job_type == job_type) {
+            Some(job) => JobState { failures: 0, retries: None, locked_until: None, ..*job },
+            None => JobState { id: JobId(self.new_id(id)), job_type, ..JobState::default() },
         };
         let policy = self.policy(id);
-        let priority = match policy {
+        job.priority = match policy {
             Some((_, JobPolicy { priority: Some(Setting::Fixed(priority)), .. })) => *priority,
             _ => DEFAULT_JOB_PRIORITY,
         };
-        let extras =
+        job.extras =
             (extras != JobExtras::default()).then(|| InlineOrPart::new(extras, &mut self.state.parts));
-        let ready = self.now();
-        let job = JobState {
-            id: job,
-            job_type,
-            attempt,
-            ready,
-            answer,
-            failures: 0,
-            priority,
-            retries: None,
-            extras,
-            checkpoint,
-            failure,
-            locked_until: None,
-        };
+        (job.ready, job.answer) = (self.now(), answer);
         self.state.tokens[id].job = Some(Box::new(job));
         let is_computed = |policy: &JobPolicy| {
             matches!(policy.priority, Some(Setting::Computed(_)))

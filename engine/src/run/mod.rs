@@ -73,7 +73,7 @@ pub(crate) struct Run<'a> {
     put_off: Option<TokenId>,
     fuel: i64,
     rows: Rows,
-    indexer: index::Indexer,
+    pub indexer: index::Indexer,
     visits: Vec<Visit>,
     rolled_back: BTreeMap<VisitId, Option<Box<Move>>>,
     was_suspended: bool,

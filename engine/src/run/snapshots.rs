@@ -8,7 +8,7 @@ impl Run<'_> {
     /// The token's code will see the variables as this event does now.
     pub(super) fn pin_moment(&mut self, id: TokenId) {
         self.unpin_moment(id);
-        let (moment, newest_id) = (self.moment(), self.state.last_id());
+        let (moment, newest_id) = (self.moment(), self.state.head.last_id);
         let token = &mut self.state.tokens[id];
         token.moment = moment;
         token.flags.set(Flag::Exclusive, true);

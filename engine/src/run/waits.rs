@@ -81,9 +81,7 @@ impl Run<'_> {
         self.leave_lock(&wait);
         self.catch_up_with(id);
         match wait {
-            Wait::Job(id) => {
-                self.rows.jobs.remove(id);
-            }
+            Wait::Job(id) => self.rows.jobs.remove(id),
             Wait::Timer { id, .. } | Wait::Backoff { id, .. } => self.rows.timers.remove(id),
             Wait::Subscription { id, .. } => self.rows.subscriptions.remove(id),
             Wait::Task(id) => self.rows.tasks.remove(id),

@@ -101,14 +101,12 @@ impl Locals {
         true
     }
 
-    /// Returns whether there was such a variable.
-    pub fn remove(&mut self, name: &str, parts: &mut Parts) -> bool {
+    pub fn remove(&mut self, name: &str, parts: &mut Parts) {
         self.entered.remove(name);
-        let Some(part) = self.large.remove(name) else { return self.small.remove(name).is_some() };
-        if !self.shared.remove(&part) {
+        self.small.remove(name);
+        if let Some(part) = self.large.remove(name).filter(|part| !self.shared.remove(part)) {
             parts.remove(part);
         }
-        true
     }
 
     /// Takes out the value that is about to be overwritten. The caller now owns a large value's part.
@@ -133,24 +131,6 @@ impl Locals {
     /// The parts that hold the wanted variables.
     pub fn parts(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = PartId> {
         self.large.iter().filter(move |(name, _)| wanted(name)).map(|(_, &id)| id)
-    }
-
-    /// Adds the wanted variables that `into` doesn't have yet.
-    pub fn copy_under(
-        &self,
-        into: &mut Variables,
-        wanted: impl Fn(&str) -> bool,
-        parts: &Parts,
-    ) -> Result<(), LoadError> {
-        for name in self.names() {
-            if wanted(name)
-                && !into.contains_key(name)
-                && let Some(value) = self.get(name, parts)?
-            {
-                into.insert(name.clone(), value);
-            }
-        }
-        Ok(())
     }
 
     pub fn release(self, parts: &mut Parts) {

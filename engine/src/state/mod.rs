@@ -72,7 +72,7 @@ pub(crate) struct Head {
     /// the engine tell another candidate that they came too late.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contested: Option<InlineOrPart<TaskState>>,
-    last_id: i64,
+    pub last_id: i64,
     pub last_visit: i64,
     #[serde(skip_serializing_if = "is_default")]
     last_part: i64,
@@ -235,10 +235,6 @@ impl<'a> State<'a> {
             TokenId::ROOT => self.head.id.to_string(),
             _ => format!("{}-{}", self.head.id, token.0),
         }
-    }
-
-    pub fn last_id(&self) -> i64 {
-        self.head.last_id
     }
 }
 

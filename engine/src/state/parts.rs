@@ -26,14 +26,8 @@ pub(crate) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn new(loaded: &'a BTreeMap<PartId, Vec<u8>>, last_id: i64) -> Self {
-        Self {
-            loaded,
-            written: BTreeMap::new(),
-            removed: Vec::new(),
-            values: RefCell::default(),
-            last_id,
-            unused_indexes: Vec::new(),
-        }
+        let (written, removed, values, unused_indexes) = Default::default();
+        Self { loaded, written, removed, values, last_id, unused_indexes }
     }
 
     /// Fails with all of these parts that are not at hand, so that one round trip fetches them.

@@ -48,7 +48,12 @@ impl State<'_> {
     ) -> Result<Variables, LoadError> {
         self.parts.require(scopes.iter().flat_map(|locals| locals.parts(&wanted)))?;
         let mut variables = Variables::new();
-        scopes.iter().try_for_each(|locals| locals.copy_under(&mut variables, &wanted, &self.parts))?;
+        for (locals, name) in scopes.iter().flat_map(|locals| locals.names().map(move |name| (locals, name)))
+        {
+            if wanted(name) && !variables.contains_key(name) {
+                variables.extend(locals.get(name, &self.parts)?.map(|value| (name.clone(), value)));
+            }
+        }
         Ok(variables)
     }
 

@@ -96,7 +96,7 @@ pub(crate) struct Cycle {
     pub end: Option<Micros>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct JobState {
     pub id: JobId,
     #[serde(rename = "type")]

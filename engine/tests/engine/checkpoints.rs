@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use weir_engine::{Checkpoint, Command, JobOutcome, Pick, Retry, Status};
+use weir_engine::{Checkpoint, Command, JobOutcome, Retry, Status};
 
 use crate::model::*;
 use crate::world::*;
@@ -11,10 +11,6 @@ use crate::world::*;
 fn pending(seconds: u64, state: serde_json::Value) -> JobOutcome {
     let checkpoint = Checkpoint { state: state.into(), cleanup: Some("undo".into()) };
     JobOutcome::Pending { pause: Duration::from_secs(seconds), checkpoint }
-}
-
-fn failing(retry: Retry) -> JobOutcome {
-    JobOutcome::Failed { message: "busy".into(), retry }
 }
 
 #[test]
@@ -40,15 +36,13 @@ fn a_job_is_cleaned_up_once_in_whatever_state_it_is_cancelled() {
         |world| _ = world.sleep(10).finish("job", failed(false)),
         |world| {
             let result = finished(world.sleep(10).job("job").1, done());
-            world.send(0, Command::Suspend).unwrap();
-            world.send(0, result).unwrap();
+            world.obey(Command::Suspend).obey(result);
         },
     ];
     for reach in states {
         let mut world = run("start > job", &[]);
         reach(world.finish("job", pending(10, json!("tag"))));
-        world.send(0, Command::Cancel).unwrap();
-        world.assert_ended(Status::Cancelled);
+        world.obey(Command::Cancel).assert_ended(Status::Cancelled);
         assert_eq!(world.cleanups, [r#"undo "tag""#]);
     }
 }
@@ -62,10 +56,7 @@ fn a_rollback_and_an_interrupting_event_clean_up_too() {
         world
     };
     let mut world = begun();
-    let rollback =
-        Command::Rollback { from: Pick::default(), steps: 1, compensate: false, by: Box::default() };
-    world.send(0, rollback).unwrap();
-    assert_eq!(world.complete("order").input("job").checkpoint, None);
+    assert_eq!(world.back("").complete("order").input("job").checkpoint, None);
     assert_eq!(world.cleanups, ["undo 1"]);
     assert_eq!(begun().sleep(60).cleanups, ["undo 1"]);
 }
@@ -97,7 +88,7 @@ fn a_handler_can_lengthen_the_pause_or_count_attempts_itself() {
         world.sleep(1);
     }
     assert_eq!(world.finish("job", failing(Retry::After(minute))).sleep(60).jobs(), "job");
-    assert_eq!(world.finish("job", failing(Retry::NotBefore(minute))).incident(), "busy");
+    assert_eq!(world.finish("job", failing(Retry::NotBefore(minute))).incident(), "it broke");
 }
 
 #[test]

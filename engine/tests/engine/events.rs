@@ -4,6 +4,7 @@ use serde_json::json;
 use weir_engine::{Command, StartTrigger, next_start_timer, start_events, started_by_condition};
 
 use crate::model::*;
+use crate::requests::next;
 use crate::world::*;
 
 #[test]
@@ -37,10 +38,8 @@ fn messages_in_one_step_each_reach_a_non_interrupting_boundary_event() {
 #[test]
 fn a_receive_task_without_a_message_is_moved_on_by_name() {
     let mut world = run("start > wait", &[element("receiveTask", "wait", "", "")]);
-    let proceed = |id: &str| crate::requests::next(id, "clerk");
-    assert!(world.send(0, proceed("start")).is_err());
-    world.send(0, proceed("wait")).unwrap();
-    world.assert_completed();
+    assert!(world.send(0, next("start", "clerk")).is_err());
+    world.obey(next("wait", "clerk")).assert_completed();
 }
 
 #[test]
@@ -51,9 +50,9 @@ fn a_signal_reaches_all_who_wait_at_that_moment_in_any_instance() {
         catch("late", "signal a"),
         call("call", "q", ""),
     ];
-    let parent = graph("start > and > one > a; and > call; and > go > shout > late", &xml.concat());
     let child = graph("start2 > two > b", &catch("two", "signal a"));
-    let mut world = World::deploy(&[("p", &parent), ("q", &child)]).started(json!({}));
+    let mut world =
+        run_calling("start > and > one > a; and > call; and > go > shout > late", &xml, child, json!({}));
     assert_eq!(world.complete("go").tasks(), "a b");
     assert_eq!(world.active(), "a call late");
 }
@@ -174,7 +173,7 @@ fn terminate_all_ends_the_instance_from_within_a_subprocess() {
 fn start_events_are_listed_with_their_times_and_conditions() {
     let start = |id, event| element("startEvent", id, "", &definition(event));
     let xml = start("tick", "cycle R2/PT1H") + &start("high", "when n gt 1") + &start("told", "message a");
-    let mut world = World::deploy(&[("p", &graph("tick > a; high > a; told > b", &xml))]);
+    let world = deploy("tick > a; high > a; told > b", &[xml]);
     let (process, now) = (&world.processes[0], world.now);
     let hours = |hours| now + jiff::SignedDuration::from_hours(hours);
     let events = start_events(process, now).unwrap();
@@ -185,8 +184,8 @@ fn start_events_are_listed_with_their_times_and_conditions() {
     );
     assert_eq!(started_by_condition(process, &variables(json!({"n": 2})), now), [events[1].element]);
     assert_eq!(started_by_condition(process, &variables(json!({})), now), []);
-    world.start(0, &weir_engine::Start { at: Some(events[2].element), ..Default::default() }).unwrap();
-    assert_eq!(world.tasks(), "b");
+    let start = weir_engine::Start { at: Some(events[2].element), ..Default::default() };
+    assert_eq!(world.started_by(start).tasks(), "b");
 }
 
 #[test]

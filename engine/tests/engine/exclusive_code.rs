@@ -4,14 +4,14 @@
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use weir_engine::{Command, JobOutcome, Status, TaskAction};
+use weir_engine::{Command, Status, TaskAction};
 
 use crate::model::*;
-use crate::requests::by;
+
 use crate::world::*;
 
 fn class(id: &str, attributes: &str, content: &str) -> String {
-    element("serviceTask", id, &format!(r#"c:class="{id}" {attributes}"#), content)
+    service(id, &format!(r#"c:class="{id}" {attributes}"#), content)
 }
 
 fn listeners(tag: &str, event: &str, classes: &str) -> String {
@@ -21,7 +21,7 @@ fn listeners(tag: &str, event: &str, classes: &str) -> String {
 
 /// A parallel loop of user tasks, each assigned to its item.
 fn signing(listeners: &str) -> String {
-    element("userTask", "sign", r#"c:assignee="${item}""#, &(listeners.to_owned() + &each(false, "")))
+    assigned("sign", "${item}", &(listeners.to_owned() + &each(false, "")))
 }
 
 fn signed(xml: &[String], votes: &[Value]) -> World {
@@ -39,7 +39,7 @@ impl World {
     }
 
     fn write(&mut self, job_type: &str, values: Value) -> &mut Self {
-        self.finish(job_type, JobOutcome::Completed { variables: variables(values), result: None })
+        self.finish(job_type, returning(values))
     }
 
     /// The job appends the `vote` that it sees to the `all` that it sees.
@@ -94,30 +94,22 @@ fn however_late_code_runs_the_result_is_that_of_running_it_at_its_event() {
                 completed += 1;
             }
             serial.as_object_mut().unwrap().extend(by_person.clone());
-            assert_eq!(
-                NAMES.map(|name| world.seen("Code", name)),
-                NAMES.map(|name| serial[name].clone()),
-                "seed {seed}"
-            );
+            NAMES.iter().for_each(|name| assert_eq!(world.seen("Code", name), serial[name], "seed {seed}"));
             world.write("Code", json!(by_code));
             serial.as_object_mut().unwrap().extend(by_code.clone());
         }
-        assert_eq!(
-            NAMES.map(|name| world.variable(name)),
-            NAMES.map(|name| serial[name].clone()),
-            "seed {seed}"
-        );
+        NAMES.iter().for_each(|name| assert_eq!(world.variable(name), serial[name], "seed {seed}"));
         world.complete("last").assert_completed();
     }
 }
 
 #[test]
 fn all_that_follows_from_an_event_runs_before_the_next_and_sees_its_variables() {
-    let inner = task("ask", "").replace(r#"id="ask""#, r#"id="ask" c:assignee="${item}""#)
+    let inner = assigned("ask", "${item}", "")
         + &["First", "Left", "Right", "Yes", "No"].map(|id| class(id, "", "")).concat();
     let paths =
         "start2 > ask > First > and > Left > and2 > xor > Yes ?vote; and > Right > and2; xor > No ?else";
-    let xml = [element("subProcess", "sign", "", &(each(false, "") + &graph(paths, &inner)))];
+    let xml = [sub("sign", paths, &(each(false, "") + &inner))];
     let mut world = signed(&xml, &[json!(true), json!(false)]);
     for (order, vote) in [("First Left Right Yes", true), ("First Left Right No", false)] {
         for class in order.split(' ') {
@@ -130,7 +122,7 @@ fn all_that_follows_from_an_event_runs_before_the_next_and_sees_its_variables() 
 
 #[test]
 fn a_sibling_that_begins_a_new_event_or_hears_a_condition_leaves_the_event_as_it_is() {
-    let inner = element("userTask", "ask", r#"c:assignee="${item}""#, "")
+    let inner = assigned("ask", "${item}", "")
         + &element("userTask", "aside", r#"c:asyncBefore="true""#, "")
         + &["First", "Gather", "Last"].map(|id| class(id, "", "")).concat();
     let content = each(false, "") + &graph("start2 > ask > First > and > aside; and > Gather > Last", &inner);
@@ -148,8 +140,7 @@ fn a_sibling_that_begins_a_new_event_or_hears_a_condition_leaves_the_event_as_it
 fn an_event_that_is_behind_the_present_gives_each_iteration_its_own_mapping() {
     let inner =
         element("task", "square", "", &mappings(&[], &[("vote", "item * item")])) + &class("Gather", "", "");
-    let each =
-        element("subProcess", "sub", "", &(each(false, "") + &graph("start2 > square > Gather", &inner)));
+    let each = sub("sub", "start2 > square > Gather", &(each(false, "") + &inner));
     let mut world =
         run_with("start > A > sub", &[class("A", "", ""), each], json!({"items": [1, 2, 3], "all": []}));
     world.set(json!({"unrelated": 1})).work("A").gather("Gather").gather("Gather").gather("Gather");
@@ -193,7 +184,7 @@ fn an_expression_that_misses_a_variable_waits_for_earlier_code_before_it_fails()
 
 #[test]
 fn classes_and_beans_take_turns_while_topics_and_built_in_calls_do_not() {
-    let http = element("serviceTask", "call", r#"f:type="http""#, "");
+    let http = service("call", r#"f:type="http""#, "");
     let xml = [class("A", "", ""), set("bean", "x", "bean.get()"), class("weir.sleep", "", ""), http];
     let mut world =
         run("start > and > A; and > bean; and > job; and > weir.sleep; and > call; and > a", &xml);
@@ -288,14 +279,13 @@ fn an_interruption_frees_the_lock() {
 
     let mut world =
         signed(&[signing(&listeners("task", "complete", "Gather"))], &vec![json!("x".repeat(2000)); 3]);
-    world.send(0, Command::Cancel).unwrap();
-    world.assert_ended(Status::Cancelled);
+    world.obey(Command::Cancel).assert_ended(Status::Cancelled);
 }
 
 #[test]
 fn code_sees_a_transient_variable_of_its_event() {
     let mut world = run("start > a > A > b", &[class("A", "", "")]);
-    let task = world.all(|it| &it.tasks).next().unwrap().1.id;
+    let task = world.task("a").id;
     let variables =
         variables(json!({"pin": 7})).into_iter().map(|(name, it)| (name, it.with_transient(true))).collect();
     world.send(0, Command::CompleteTask { task, variables, by: by("clerk") }).unwrap();
@@ -305,7 +295,7 @@ fn code_sees_a_transient_variable_of_its_event() {
 #[test]
 fn a_task_listener_sees_the_task_as_its_change_left_it() {
     let mut world = run("start > a", &[task("a", &listeners("task", "assignment", "Tell"))]);
-    let task = world.all(|it| &it.tasks).next().unwrap().1.id;
+    let task = world.task("a").id;
     for name in ["ann", "bo", "cy"] {
         let (action, variables) = (TaskAction::Assign(name.into()), variables(json!({"note": name})));
         world.send(0, Command::ActOnTask { task, action, variables, by: by("clerk") }).unwrap();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use weir_engine::{Command, Json, PartId, Saved, Status, StepBudget, ValueType, View, view};
+use weir_engine::{Command, Json, PartId, Saved, Status, Step, StepBudget, ValueType, View, view};
 
 use crate::model::*;
 use crate::requests::*;
@@ -27,14 +27,21 @@ fn a_newer_format_is_rejected_by_name() {
     assert!(error.to_string().contains("it has format 4"), "{error}");
 }
 
+/// One step, all of whose commands must be accepted.
+fn accepted(world: &World, saved: &Saved, commands: &[&Command]) -> Step {
+    let (step, verdicts) =
+        StepBudget::default().step(&world.processes[0], saved, commands, world.now).unwrap();
+    assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
+    step
+}
+
 /// The model of `format-1.msgpack`, which waits in every way there is. Never change either.
 fn waiting_everywhere() -> World {
     let refund = r#"isForCompensation="true" c:expression="${true}" c:resultVariable="undone""#;
     let xml = [
         task("a", &mappings(&[("local", "big")], &[])),
         boundary("undone", "pass", "compensate"),
-        element("serviceTask", "refund", refund, "")
-            + r#"<association sourceRef="undone" targetRef="refund"/>"#,
+        service("refund", refund, "") + r#"<association sourceRef="undone" targetRef="refund"/>"#,
         end("undo", "compensate"),
         job("job-many", &each(false, "")),
         set("bean", "sum", "one.get() + two.get()"),
@@ -48,24 +55,19 @@ fn waiting_everywhere() -> World {
     let paths = "start > and > a > and2 > undo; and > pass > and2; and > job-many > and2; and > bean > and2; \
         and > broken > and2; and > first > told > xor > and2; first > heard > xor; and > ready > and2; \
         and > job-flaky > and2; and > call > and2; tick > end";
-    World::deploy(&[("p", &graph(paths, &xml.concat()))])
+    deploy(paths, &xml)
 }
 
 #[test]
 fn an_instance_that_was_saved_in_format_1_runs_to_its_end() {
-    let World { processes, now, .. } = waiting_everywhere();
+    let world = waiting_everywhere();
     let (head, parts, commands): (Vec<u8>, BTreeMap<PartId, Vec<u8>>, Vec<Command>) =
         rmp_serde::from_slice(include_bytes!("format-1.msgpack")).unwrap();
     let mut saved = Saved { head, parts };
-    let (last, verdicts) =
-        StepBudget::default().step(&processes[0], &saved, &commands.iter().collect::<Vec<_>>(), now).unwrap();
-    assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
-    saved.head = last.head;
-    let View { status, variables, .. } = view(&processes[0], &saved, now).unwrap();
-    assert_eq!(
-        (status, variables["sum"].as_str(), variables["undone"].as_str()),
-        (Status::Completed, "3", "true")
-    );
+    saved.head = accepted(&world, &saved, &Vec::from_iter(&commands)).head;
+    let View { status, variables, .. } = view(&world.processes[0], &saved, world.now).unwrap();
+    assert_eq!(status, Status::Completed);
+    assert_eq!(["sum", "undone"].map(|name| variables[name].as_str()), ["3", "true"]);
 }
 
 /// The model of `format-1-moved.msgpack`, whose trail has every kind of entry. Never change either.
@@ -75,22 +77,18 @@ fn moved_about() -> World {
     let xml =
         [sub("sub", "start2 > a > b", &inner), task("sign", &each(false, "")), catch("told", "message a")];
     let paths = "start > draft > and > sign > and2 > sub > last; and > told > and2";
-    World::deploy(&[("p", &graph(paths, &xml.concat()))])
+    deploy(paths, &xml)
 }
 
 #[test]
 fn an_instance_that_was_moved_and_suspended_in_format_1_resumes_and_rolls_back() {
     let (head, parts) = rmp_serde::from_slice(include_bytes!("format-1-moved.msgpack")).unwrap();
-    let (World { processes, now, .. }, saved) = (moved_about(), Saved { head, parts });
-    let after = |commands: &[&Command]| {
-        let (last, verdicts) = StepBudget::default().step(&processes[0], &saved, commands, now).unwrap();
-        assert!(verdicts.iter().all(Result::is_ok), "{verdicts:?}");
-        sorted(last.tasks.put.iter().map(|task| &task.element_id))
-    };
+    let (world, saved) = (moved_about(), Saved { head, parts });
     let undoing = Command::Rollback { from: at(""), steps: 1, compensate: true, by: by("clerk") };
-    assert_eq!(after(&[&Command::Resume, &undoing]), "un-a");
-    assert_eq!(after(&[&Command::Resume, &rollback("", 2)]), "sign sign");
-    assert_eq!(after(&[&Command::Resume, &rollback("", 3)]), "draft");
+    for (command, tasks) in [(undoing, "un-a"), (rollback("", 2), "sign sign"), (rollback("", 3), "draft")] {
+        let opened = accepted(&world, &saved, &[&Command::Resume, &command]).tasks.put;
+        assert_eq!(sorted(opened.iter().map(|task| &task.element_id)), tasks);
+    }
 }
 
 #[test]

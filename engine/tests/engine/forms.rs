@@ -16,17 +16,13 @@ const FIELDS: &str = r#"<c:formData>
     <f:formProperty id="verdict" variable="decision" type="enum" required="true"><f:value id="yes"/><f:value id="no"/></f:formProperty>
     <f:formProperty id="salary" readable="false" writable="false"/>"#;
 
-fn clerks(id: &str, content: &str) -> String {
-    element("userTask", id, r#"c:assignee="clerk""#, content)
-}
-
-fn managers(id: &str) -> String {
-    element("userTask", id, r#"c:assignee="${manager}""#, "")
-}
-
 fn with_form() -> World {
     let given = json!({ "amount": 500, "salary": 70, "manager": "boss" });
-    run_with("start > a > b", &[clerks("a", &extensions(FIELDS)), managers("b")], given)
+    run_with(
+        "start > a > b",
+        &[assigned("a", "clerk", &extensions(FIELDS)), assigned("b", "${manager}", "")],
+        given,
+    )
 }
 
 impl World {
@@ -44,9 +40,11 @@ impl World {
         self.obey(self.submission(values))
     }
 
-    fn typed(&self, name: &str) -> String {
-        let value = self.view().variables.remove(name).unwrap();
-        format!("{} {}", value.value_type(), value.as_str()).trim().into()
+    /// The type and the JSON of the variable of each readable field.
+    fn typed(&self) -> [String; 4] {
+        let variables = self.view().variables;
+        let values = ["amount", "days", "due", "decision"].map(|name| &variables[name]);
+        values.map(|value| format!("{} {}", value.value_type(), value.as_str()).trim().into())
     }
 }
 
@@ -81,10 +79,7 @@ fn a_task_user_is_held_to_the_form() {
 fn what_is_sent_back_unchanged_is_passed_over_and_defaults_fill_the_rest() {
     let mut world = with_form();
     world.submit(json!({ "amount": "500", "manager": "boss", "verdict": "yes" }));
-    assert_eq!(
-        ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
-        ["500", "Long 3", r#"Date "2030-01-31""#, r#""yes""#]
-    );
+    assert_eq!(world.typed(), ["500", "Long 3", r#"Date "2030-01-31""#, r#""yes""#]);
     assert_eq!(world.assignees(), "boss");
 }
 
@@ -95,10 +90,7 @@ fn anybody_else_may_set_anything_and_gets_the_types_of_the_fields() {
         "a",
         json!({ "amount": 5, "days": "many", "due": "2030-02-01", "decision": 1, "manager": "kim" }),
     );
-    assert_eq!(
-        ["amount", "days", "due", "decision"].map(|name| world.typed(name)),
-        ["Long 5", r#""many""#, r#"Date "2030-02-01""#, "1"]
-    );
+    assert_eq!(world.typed(), ["Long 5", r#""many""#, r#"Date "2030-02-01""#, "1"]);
     assert_eq!(world.assignees(), "kim");
 }
 
@@ -118,12 +110,17 @@ fn handing_a_task_over_is_no_way_around_its_form() {
         assert!(world.reject(act(&world, action.clone(), json!({ "amount": 1 }))).contains("read-only"));
         world.obey(act(&world, action, json!({ "days": 1 })));
     }
-    assert_eq!(world.submit(json!({ "decision": "no" })).typed("days"), "Long 1");
+    assert_eq!(world.submit(json!({ "decision": "no" })).typed()[1], "Long 1");
 }
 
 #[test]
 fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
-    let xml = [clerks("a", ""), clerks("b", ""), clerks("c", ""), managers("d")];
+    let xml = [
+        assigned("a", "clerk", ""),
+        assigned("b", "clerk", ""),
+        assigned("c", "clerk", ""),
+        assigned("d", "${manager}", ""),
+    ];
     let paths = "start > a > b > job > c > d";
     let to_self = json!({ "manager": "clerk" });
 
@@ -135,8 +132,7 @@ fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
 
     let mut world = run_with(paths, &xml, json!({ "manager": null }));
     world.submit(json!({ "manager": "kim" })).submit(json!({ "manager": "lee" }));
-    let confirmed = JobOutcome::Completed { variables: variables(json!({ "manager": "lee" })), result: None };
-    world.finish("job", confirmed);
+    world.finish("job", returning(json!({ "manager": "lee" })));
     world.reject(world.submission(to_self));
     assert_eq!(world.submit(json!({})).assignees(), "lee");
 }
@@ -144,7 +140,7 @@ fn without_fields_only_a_task_users_own_choice_of_assignee_can_be_changed() {
 #[test]
 fn a_list_is_protected_if_a_loop_may_name_it() {
     let repeat = r#"<multiInstanceLoopCharacteristics c:collection="${signers}"/>"#;
-    let xml = [clerks("a", ""), clerks("b", repeat)];
+    let xml = [assigned("a", "clerk", ""), assigned("b", "clerk", repeat)];
     let mut world = run_with("start > a > b", &xml, json!({ "signers": "board", "board": ["kim"], "n": 1 }));
     assert!(world.reject(world.submission(json!({ "board": [] }))).contains("to assign tasks"));
     assert_eq!(world.submit(json!({ "n": 2 })).variable("n"), 2);
@@ -168,7 +164,11 @@ fn a_task_user_reads_neither_an_unreadable_field_nor_anothers_task() {
 #[test]
 fn a_default_is_not_a_task_users_own_choice() {
     let field = r#"<f:formProperty id="manager" default="boss" writable="false"/>"#;
-    let xml = [clerks("a", &extensions(field)), clerks("b", ""), managers("c")];
+    let xml = [
+        assigned("a", "clerk", &extensions(field)),
+        assigned("b", "clerk", ""),
+        assigned("c", "${manager}", ""),
+    ];
     for sent in [json!({}), json!({ "manager": "boss" })] {
         let mut world = run_with("start > a > b > c", &xml, json!({}));
         world.submit(sent);

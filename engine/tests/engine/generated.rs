@@ -63,7 +63,7 @@ fn may_repeat(process: &Process, element_id: &str) -> bool {
 
 /// What the moves of all runs came to.
 #[derive(Default)]
-struct CheckCompletion {
+struct Tally {
     /// Accepted: next, rollback, jump, withdraw.
     accepted: [usize; 4],
     /// A jump has begun the main flow again from beside it.
@@ -71,7 +71,7 @@ struct CheckCompletion {
 }
 
 /// Tries a move, legal or not, and checks it against what `targets` and a dry run say of it.
-fn try_move(world: &mut World, random: &mut SmallRng, check_completion: &mut CheckCompletion) {
+fn try_move(world: &mut World, random: &mut SmallRng, tally: &mut Tally) {
     let process = &world.processes[0];
     let active = world.view().active;
     let from = active.choose(random).map_or(String::new(), |name| name.to_string());
@@ -97,8 +97,8 @@ fn try_move(world: &mut World, random: &mut SmallRng, check_completion: &mut Che
     if !matches!(verdict, Err(Rejection::Ambiguous(_))) {
         assert!(is_listed.is_none_or(|is_listed| is_listed == verdict.is_ok()), "{command:?}: {verdict:?}");
     }
-    check_completion.accepted[kind] += usize::from(verdict.is_ok());
-    check_completion.has_restarted |= is_restart && verdict.is_ok();
+    tally.accepted[kind] += usize::from(verdict.is_ok());
+    tally.has_restarted |= is_restart && verdict.is_ok();
 }
 
 /// What else people do, which must disturb no move.
@@ -126,9 +126,9 @@ fn assert_no_doubled_task(world: &World) {
 }
 
 /// Moves are tried during the first `moving` rounds.
-fn play(seed: u64, moving: usize, check_completion: &mut CheckCompletion) {
+fn play(seed: u64, moving: usize, tally: &mut Tally) {
     let (mut world, mut random) = generate(seed);
-    check_completion.has_restarted = false;
+    tally.has_restarted = false;
     let cancel_at = random.random_bool(0.15).then(|| random.random_range(0..20));
     let mut status = Status::Completed;
     for round in 0..20_000 {
@@ -137,7 +137,7 @@ fn play(seed: u64, moving: usize, check_completion: &mut CheckCompletion) {
         }
         assert_no_doubled_task(&world);
         if round < moving && random.random_bool(0.3) {
-            try_move(&mut world, &mut random, check_completion);
+            try_move(&mut world, &mut random, tally);
         } else if round < moving && random.random_bool(0.1) {
             meddle(&mut world, &mut random);
         }
@@ -162,7 +162,7 @@ fn play(seed: u64, moving: usize, check_completion: &mut CheckCompletion) {
     world.assert_ended(status);
     // The model's own end event is the second element to be named.
     let ends = world.instances[0].visits.iter().filter(|it| &*it.element_id == "end2" && !it.rolled_back);
-    assert!(ends.count() <= 1 || check_completion.has_restarted, "the main flow ran twice");
+    assert!(ends.count() <= 1 || tally.has_restarted, "the main flow ran twice");
     for instance in &world.instances {
         let mut ids: Vec<_> = instance.visits.iter().map(|visit| visit.id).collect();
         ids.sort();
@@ -171,18 +171,15 @@ fn play(seed: u64, moving: usize, check_completion: &mut CheckCompletion) {
 }
 
 /// `WEIR_TEST_SEEDS=20000` runs more.
-fn play_all(seeds: u64, moving: usize) -> CheckCompletion {
-    let (seeds, mut check_completion) = (
-        std::env::var("WEIR_TEST_SEEDS").map_or(seeds, |count| count.parse().unwrap()),
-        CheckCompletion::default(),
-    );
+fn play_all(seeds: u64, moving: usize) -> Tally {
+    let seeds = std::env::var("WEIR_TEST_SEEDS").map_or(seeds, |count| count.parse().unwrap());
+    let mut tally = Tally::default();
     for seed in 0..seeds {
-        let played = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            play(seed, moving, &mut check_completion)
-        }));
+        let played =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| play(seed, moving, &mut tally)));
         assert!(played.is_ok(), "with seed {seed}");
     }
-    check_completion
+    tally
 }
 
 #[test]
@@ -192,6 +189,6 @@ fn every_run_ends_with_nothing_left_over() {
 
 #[test]
 fn after_any_moves_every_run_ends_with_no_doubled_task_and_nothing_left_over() {
-    let CheckCompletion { accepted, .. } = play_all(150, 60);
+    let Tally { accepted, .. } = play_all(150, 60);
     assert!(accepted.iter().all(|&count| count > 20), "too few moves were accepted: {accepted:?}");
 }

@@ -11,13 +11,10 @@ use crate::world::*;
 pub fn generate(seed: u64) -> (World, SmallRng) {
     let mut generator = Generator { random: SmallRng::seed_from_u64(seed), ids: 0, called: Vec::new() };
     let own = generator.content(4, "");
-    let Generator { random, called, .. } = generator;
-    let processes: Vec<(&str, &str)> = [("p", own.as_str())]
-        .into_iter()
-        .chain(called.iter().map(|(key, xml)| (key.as_str(), xml.as_str())))
-        .collect();
+    let Generator { random, mut called, .. } = generator;
+    called.insert(0, ("p".into(), own));
     let values = json!({"x": true, "y": false, "again": false, "items": [1, 2], "big": "x".repeat(2000)});
-    (World::deploy(&processes).started(values), random)
+    (World::deploy(&called).started(values), random)
 }
 
 /// The flows and declarations of one scope.
@@ -53,11 +50,8 @@ impl Generator {
             scope.xml += &end(&finish, last);
         }
         if self.random.random_bool(0.15) {
-            let (id, task, event) = (
-                self.id("handler"),
-                self.id("task"),
-                self.pick(&["message a", "timer PT5S", "signal b", "when y"]),
-            );
+            let (id, task) = (self.id("handler"), self.id("task"));
+            let event = self.pick(&["message a", "timer PT5S", "signal b", "when y"]);
             scope.xml += &handler(&id, event, self.random.random(), &task, "");
         }
         graph(&scope.paths.join("; "), &scope.xml)
@@ -100,11 +94,7 @@ impl Generator {
                 let key = self.id("process");
                 self.called.push((key.clone(), content));
                 let maps = r#"<c:in variables="all"/><c:out source="x" target="x"/>"#;
-                call(
-                    &id,
-                    &key,
-                    &extras.replacen("</extensionElements>", &format!("{maps}</extensionElements>"), 1),
-                )
+                call(&id, &key, &extras.replacen("</ext", &format!("{maps}</ext"), 1))
             }
             _ => element("subProcess", &id, "", &(extras + &content)),
         };

@@ -4,19 +4,15 @@ use std::time::Duration;
 
 use bpmn_defs::expr::{Change, Property, Scope, TaskChange};
 use serde_json::json;
-use weir_engine::{JobOutcome, SCRIPT_JOB_TYPE, Timing};
+use weir_engine::{JobOutcome, SCRIPT_JOB_TYPE, Start, Timing};
 
 use crate::model::*;
 use crate::world::*;
 
-fn returning(values: serde_json::Value) -> JobOutcome {
-    JobOutcome::Completed { variables: variables(values), result: None }
-}
-
 #[test]
 fn a_handler_sees_inputs_and_fields_over_the_variables() {
     let content = r#"<c:field name="b" expression="${a + 1}"/><c:inputOutput><c:inputParameter name="a">${a * 10}</c:inputParameter></c:inputOutput>"#;
-    let xml = [element("serviceTask", "ship", r#"c:class="acme.Ship""#, &extensions(content))];
+    let xml = [service("ship", r#"c:class="acme.Ship""#, &extensions(content))];
     let mut world = run_with("start > ship", &xml, json!({"a": 1, "c": 3}));
     assert_eq!(json!(world.input("acme.Ship").variables), json!({"a": 10, "b": 11, "c": 3}));
     world.finish("acme.Ship", returning(json!({"a": 0, "d": 4})));
@@ -64,14 +60,9 @@ fn a_retry_does_not_repeat_the_bean_calls_that_succeeded() {
 
 #[test]
 fn a_priority_may_come_from_a_bean() {
-    let xml = [element("serviceTask", "ship", r#"c:class="Ship" c:jobPriority="${ranks.of(n)}""#, "")];
-    let mut world = World::deploy(&[("p", &graph("start > ship", &xml.concat()))]);
-    world
-        .start(
-            0,
-            &weir_engine::Start { priority: 5, variables: variables(json!({"n": 1})), ..Default::default() },
-        )
-        .unwrap();
+    let xml = [service("ship", r#"c:class="Ship" c:jobPriority="${ranks.of(n)}""#, "")];
+    let start = Start { priority: 5, variables: variables(json!({"n": 1})), ..Start::default() };
+    let mut world = deploy("start > ship", &xml).started_by(start);
     assert_eq!(world.answer("ranks.of", json!(20)).job("Ship").1.priority, 25);
     world.work("Ship").assert_completed();
 }
@@ -79,7 +70,7 @@ fn a_priority_may_come_from_a_bean() {
 #[test]
 fn a_priority_or_a_retry_cycle_that_needs_an_unset_variable_is_the_default() {
     let cycle = extensions("<c:failedJobRetryTimeCycle>${cycle}</c:failedJobRetryTimeCycle>");
-    let xml = [element("serviceTask", "ship", r#"c:class="Ship" c:jobPriority="${rank}""#, &cycle)];
+    let xml = [service("ship", r#"c:class="Ship" c:jobPriority="${rank}""#, &cycle)];
     let mut world = run("start > ship", &xml);
     assert_eq!(world.job("Ship").1.priority, 0);
     world.finish("Ship", failed(true)).sleep(1).work("Ship").assert_completed();
@@ -108,7 +99,7 @@ fn a_connector_keeps_only_what_its_outputs_map() {
     let connector = r#"<c:connector><c:connectorId>http</c:connectorId><c:inputOutput>
         <c:inputParameter name="url">/x</c:inputParameter><c:outputParameter name="ok">${status == 200}</c:outputParameter>
         </c:inputOutput></c:connector>"#;
-    let mut world = run("start > get", &[element("serviceTask", "get", "", &extensions(connector))]);
+    let mut world = run("start > get", &[service("get", "", &extensions(connector))]);
     assert_eq!(world.input("http").variables, variables(json!({"url": "/x"})));
     assert_eq!(
         world.finish("http", returning(json!({"status": 200}))).view().variables,

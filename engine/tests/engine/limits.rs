@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use weir_engine::limits::*;
-use weir_engine::{Command, JobOutcome, Rejection, Status};
+use weir_engine::{Command, Rejection, Status};
 
 use crate::model::*;
 use crate::world::*;
@@ -28,8 +28,7 @@ fn circles_through_events_and_loops_end_in_incidents_too() {
     ] {
         let mut world = run(paths, &[xml]);
         assert_ne!(world.sleep(0).incidents(), "", "{paths}");
-        world.send(0, Command::Cancel).unwrap();
-        world.assert_ended(Status::Cancelled);
+        world.obey(Command::Cancel).assert_ended(Status::Cancelled);
     }
 }
 
@@ -61,8 +60,7 @@ fn a_step_of_a_long_loop_costs_no_more_than_one_of_a_short_loop() {
             world.sleep(0).bytes = 0;
             (0..400).for_each(|_| _ = world.work("job"));
             let bytes = world.bytes / 400;
-            world.send(0, Command::Cancel).unwrap();
-            world.assert_ended(Status::Cancelled);
+            world.obey(Command::Cancel).assert_ended(Status::Cancelled);
             bytes
         };
         let (short, long) = (bytes_per_step(500), bytes_per_step(50_000));
@@ -79,16 +77,9 @@ fn too_many_iterations_are_an_incident() {
 #[test]
 fn too_large_a_value_is_rejected_from_a_person_and_an_incident_from_a_job() {
     let mut world = run("start > job", &[]);
-    let huge = variables(json!({"fine": 1, "huge": "x".repeat(MAX_VARIABLE_BYTES)}));
-    assert!(matches!(
-        world.send(0, Command::SetVariables { variables: huge.clone() }),
-        Err(Rejection::Invalid(_))
-    ));
-    assert!(
-        world
-            .finish("job", JobOutcome::Completed { variables: huge, result: None })
-            .incident()
-            .contains("`huge`")
-    );
+    let huge = json!({"fine": 1, "huge": "x".repeat(MAX_VARIABLE_BYTES)});
+    let verdict = world.send(0, Command::SetVariables { variables: variables(huge.clone()) });
+    assert!(matches!(verdict, Err(Rejection::Invalid(_))));
+    assert!(world.finish("job", returning(huge)).incident().contains("`huge`"));
     assert_eq!(world.variable("fine"), json!(null));
 }

@@ -25,12 +25,7 @@ fn classed(event: &str) -> String {
 #[test]
 fn listeners_run_once_each_in_order() {
     let flow = element("sequenceFlow", "f", r#"sourceRef="start" targetRef="a""#, &logging("f", "take"));
-    let a = element(
-        "userTask",
-        "a",
-        r#"c:assignee="bo""#,
-        &logging("a", "end complete delete assignment create start"),
-    );
+    let a = assigned("a", "bo", &logging("a", "end complete delete assignment create start"));
     let mut world = run_with("start; a", &[logging("p", "start end"), flow, a], json!({"log": ""}));
     assert_eq!(
         world.complete("a").variable("log"),
@@ -86,15 +81,13 @@ fn a_failed_listener_is_retried_without_those_before_it() {
 fn cancelling_an_instance_runs_expression_listeners_and_waits_for_no_job() {
     let xml = [logging("p", "end"), task("a", &logging("a", "delete")), task("b", &classed("end"))];
     let mut world = run_with("start > and > a; and > b", &xml, json!({"log": ""}));
-    world.send(0, Command::Cancel).unwrap();
-    world.assert_ended(Status::Cancelled);
+    world.obey(Command::Cancel).assert_ended(Status::Cancelled);
     assert_eq!(world.variable("log"), " a.delete p.end");
 }
 
 #[test]
 fn a_listeners_handler_is_told_the_event_and_the_task() {
     let listener = extensions(r#"<c:taskListener event="assignment" class="Listener"/>"#);
-    let input =
-        run("start > a", &[element("userTask", "a", r#"c:assignee="bo""#, &listener)]).input("Listener");
+    let input = run("start > a", &[assigned("a", "bo", &listener)]).input("Listener");
     assert_eq!((input.event, input.task.unwrap().assignee.as_deref()), (Some("assignment"), Some("bo")));
 }

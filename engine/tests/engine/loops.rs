@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::world::*;
 
 fn vote(sequential: bool, until: &str) -> String {
-    element("userTask", "vote", r#"c:assignee="${item}${loopCounter}""#, &each(sequential, until))
+    assigned("vote", "${item}${loopCounter}", &each(sequential, until))
 }
 
 #[test]
@@ -80,8 +80,7 @@ fn a_terminate_event_or_an_event_subprocess_ends_just_its_iteration() {
 
 #[test]
 fn iterations_have_their_own_inputs_and_local_variables() {
-    let remember =
-        element("serviceTask", "note", r#"c:expression="${execution.setVariableLocal('mine', twice)}""#, "");
+    let remember = service("note", r#"c:expression="${execution.setVariableLocal('mine', twice)}""#, "");
     let inner = mappings(&[("twice", "item * 2")], &[("sum", "sum + mine")]) + &each(false, "") + &remember;
     let mut world = run_with(
         "start > sub",

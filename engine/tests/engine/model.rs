@@ -55,7 +55,7 @@ pub fn graph(paths: &str, xml: &str) -> String {
 
 /// Processes by key. Messages, signals, errors and escalations `a` and `b` are declared as
 /// `message-a` and so on.
-pub fn document(processes: &[(&str, &str)]) -> String {
+pub fn document(processes: &[(impl std::fmt::Display, String)]) -> String {
     let mut xml = String::from(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"
             xmlns:c="http://camunda.org/schema/1.0/bpmn" xmlns:f="http://flowable.org/bpmn">"#,
@@ -74,18 +74,13 @@ pub fn document(processes: &[(&str, &str)]) -> String {
 
 /// An event definition: `message a`, `error` (any), `timer PT1S`, `cycle R/PT1S`, `when x gt 1`, `terminate`.
 pub fn definition(event: &str) -> String {
+    let around = |kind, tag, text: &str| {
+        format!("<{kind}EventDefinition><{tag}>{text}</{tag}></{kind}EventDefinition>")
+    };
     match event.split_once(' ') {
-        Some(("timer", text)) => {
-            format!("<timerEventDefinition><timeDuration>{text}</timeDuration></timerEventDefinition>")
-        }
-        Some(("cycle", text)) => {
-            format!("<timerEventDefinition><timeCycle>{text}</timeCycle></timerEventDefinition>")
-        }
-        Some(("when", test)) => {
-            format!(
-                "<conditionalEventDefinition><condition>${{{test}}}</condition></conditionalEventDefinition>"
-            )
-        }
+        Some(("timer", text)) => around("timer", "timeDuration", text),
+        Some(("cycle", text)) => around("timer", "timeCycle", text),
+        Some(("when", test)) => around("conditional", "condition", &format!("${{{test}}}")),
         Some(("link", name)) => format!(r#"<linkEventDefinition name="{name}"/>"#),
         Some(("compensate", activity)) => format!(r#"<compensateEventDefinition activityRef="{activity}"/>"#),
         Some((kind, name)) if !event.starts_with('<') => {
@@ -104,18 +99,21 @@ pub fn task(id: &str, content: &str) -> String {
     element("userTask", id, "", content)
 }
 
+pub fn assigned(id: &str, assignee: &str, content: &str) -> String {
+    element("userTask", id, &format!(r#"c:assignee="{assignee}""#), content)
+}
+
+pub fn service(id: &str, attributes: &str, content: &str) -> String {
+    element("serviceTask", id, attributes, content)
+}
+
 pub fn job(id: &str, content: &str) -> String {
-    element("serviceTask", id, &format!(r#"c:type="external" c:topic="{id}""#), content)
+    service(id, &format!(r#"c:type="external" c:topic="{id}""#), content)
 }
 
 /// A task that evaluates `expression` into `variable`.
 pub fn set(id: &str, variable: &str, expression: &str) -> String {
-    element(
-        "serviceTask",
-        id,
-        &format!(r#"c:expression="${{{expression}}}" c:resultVariable="{variable}""#),
-        "",
-    )
+    service(id, &format!(r#"c:expression="${{{expression}}}" c:resultVariable="{variable}""#), "")
 }
 
 pub fn sub(id: &str, paths: &str, xml: &str) -> String {
@@ -124,18 +122,9 @@ pub fn sub(id: &str, paths: &str, xml: &str) -> String {
 
 /// An event subprocess whose start event is `on-{id}`.
 pub fn handler(id: &str, event: &str, interrupting: bool, rest: &str, xml: &str) -> String {
-    let start = element(
-        "startEvent",
-        &format!("on-{id}"),
-        &format!(r#"isInterrupting="{interrupting}""#),
-        &definition(event),
-    );
-    element(
-        "subProcess",
-        id,
-        r#"triggeredByEvent="true""#,
-        &graph(&format!("on-{id} > {rest}"), &(start + xml)),
-    )
+    let (start, attributes) = (format!("on-{id}"), format!(r#"isInterrupting="{interrupting}""#));
+    let xml = element("startEvent", &start, &attributes, &definition(event)) + xml;
+    element("subProcess", id, r#"triggeredByEvent="true""#, &graph(&format!("{start} > {rest}"), &xml))
 }
 
 pub fn call(id: &str, key: &str, content: &str) -> String {
@@ -160,33 +149,21 @@ pub fn boundary(id: &str, host: &str, event: &str) -> String {
 
 /// A boundary event that doesn't interrupt.
 pub fn beside(id: &str, host: &str, event: &str) -> String {
-    element(
-        "boundaryEvent",
-        id,
-        &format!(r#"attachedToRef="{host}" cancelActivity="false""#),
-        &definition(event),
-    )
+    boundary(id, host, event).replacen(" attachedToRef", r#" cancelActivity="false" attachedToRef"#, 1)
 }
 
 /// A user task `un-{host}` that compensates `host`, and is assigned to `item`.
 pub fn undo(host: &str) -> String {
+    let attributes = r#"isForCompensation="true" c:assignee="${empty item ? '' : item}""#;
     boundary(&format!("{host}-undone"), host, "compensate")
-        + &element(
-            "userTask",
-            &format!("un-{host}"),
-            r#"isForCompensation="true" c:assignee="${empty item ? '' : item}""#,
-            "",
-        )
+        + &element("userTask", &format!("un-{host}"), attributes, "")
         + &format!(r#"<association sourceRef="{host}-undone" targetRef="un-{host}"/>"#)
 }
 
 /// A multi-instance loop over the variable `items`, with `item` for each.
 pub fn each(sequential: bool, until: &str) -> String {
-    let until = if until.is_empty() {
-        String::new()
-    } else {
-        format!("<completionCondition>${{{until}}}</completionCondition>")
-    };
+    let condition = format!("<completionCondition>${{{until}}}</completionCondition>");
+    let until = if until.is_empty() { "" } else { &condition };
     format!(
         r#"<multiInstanceLoopCharacteristics isSequential="{sequential}" c:collection="${{items}}"
             c:elementVariable="item">{until}</multiInstanceLoopCharacteristics>"#
@@ -206,15 +183,9 @@ pub fn extensions(content: &str) -> String {
 
 /// Input and output mappings, each a name and an expression.
 pub fn mappings(inputs: &[(&str, &str)], outputs: &[(&str, &str)]) -> String {
-    let list = |tag: &str, pairs: &[(&str, &str)]| -> String {
-        pairs
-            .iter()
-            .map(|(name, value)| format!(r#"<c:{tag} name="{name}">${{{value}}}</c:{tag}>"#))
-            .collect()
-    };
-    extensions(&format!(
-        "<c:inputOutput>{}{}</c:inputOutput>",
-        list("inputParameter", inputs),
-        list("outputParameter", outputs)
-    ))
+    let tagged =
+        |tag, (name, value): &(&str, &str)| format!(r#"<c:{tag} name="{name}">${{{value}}}</c:{tag}>"#);
+    let inputs = inputs.iter().map(|pair| tagged("inputParameter", pair));
+    let all: String = inputs.chain(outputs.iter().map(|pair| tagged("outputParameter", pair))).collect();
+    extensions(&format!("<c:inputOutput>{all}</c:inputOutput>"))
 }

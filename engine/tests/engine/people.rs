@@ -7,6 +7,10 @@ use crate::model::*;
 use crate::requests::*;
 use crate::world::*;
 
+fn finish(user: &str, group: &str) -> Command {
+    Command::Next { at: at(""), variables: Default::default(), by: task_user(user, group) }
+}
+
 #[test]
 fn next_needs_to_be_told_only_what_is_unclear() {
     let mut world =
@@ -29,27 +33,23 @@ fn a_task_user_acts_on_their_own_tasks_only() {
         variables: Default::default(),
         by: task_user(user, group),
     };
-    let next =
-        |user, group| Command::Next { at: at(""), variables: Default::default(), by: task_user(user, group) };
+
     let back =
         Command::Rollback { from: at("b"), steps: 1, compensate: false, by: task_user("clerk", "legal") };
-    let verdicts = world.step(0, &[claim("expert", "sales"), next("expert", "sales"), back]);
+    let verdicts = world.step(0, &[claim("expert", "sales"), finish("expert", "sales"), back]);
     assert_eq!(verdicts, vec![Err(Rejection::NotYours); 3]);
     let verdicts =
-        world.step(0, &[claim("clerk", "legal"), claim("deputy", "legal"), next("deputy", "legal")]);
+        world.step(0, &[claim("clerk", "legal"), claim("deputy", "legal"), finish("deputy", "legal")]);
     let lost = Err(Rejection::Claimed("clerk".into()));
     assert_eq!(verdicts, [Ok(()), lost.clone(), lost]);
-    assert_eq!(world.obey(next("clerk", "")).tasks(), "b");
+    assert_eq!(world.obey(finish("clerk", "")).tasks(), "b");
 }
 
 #[test]
 fn a_delegated_task_comes_back_to_its_owner() {
-    let mut world = run("start > a", &[element("userTask", "a", r#"c:assignee="clerk""#, "")]);
-    world.act("a", TaskAction::Delegate("deputy".into()), "clerk").act(
-        "a",
-        TaskAction::Delegate("expert".into()),
-        "deputy",
-    );
+    let mut world = run("start > a", &[assigned("a", "clerk", "")]);
+    world.act("a", TaskAction::Delegate("deputy".into()), "clerk");
+    world.act("a", TaskAction::Delegate("expert".into()), "deputy");
     assert_eq!((world.assignees(), world.task("a").owner.as_deref()), ("expert".into(), Some("clerk")));
     assert!(world.reject(next("", "expert")).contains("resolve it"));
     world.act("a", TaskAction::Resolve, "expert");
@@ -83,7 +83,7 @@ fn remove(signer: &str) -> Command {
 fn signers_are_added_and_removed_while_the_loop_runs() {
     for (sequential, open) in [(false, "w z"), (true, "z")] {
         let repeat = each(sequential, "nrOfCompletedInstances == nrOfInstances");
-        let xml = [element("userTask", "sign", r#"c:assignee="${item}""#, &repeat)];
+        let xml = [assigned("sign", "${item}", &repeat)];
         let mut world = run_with("start > sign > last", &xml, json!({"items": ["x", "y", "z"]}));
         assert_eq!(world.obey(add("w")).obey(remove("y")).obey(remove("x")).assignees(), open);
         world.reject(remove("x"));
@@ -99,7 +99,7 @@ fn a_counted_loop_takes_a_signer_as_the_assignee_and_keeps_its_last() {
     assert_eq!(world.obey(add("w")).assignees(), "w");
     (0..65).for_each(|_| _ = world.complete("sign"));
     world.assert_completed();
-    let mut world = run("start > sign", &[element("userTask", "sign", r#"c:assignee="x""#, &times(true, 1))]);
+    let mut world = run("start > sign", &[assigned("sign", "x", &times(true, 1))]);
     assert!(world.reject(remove("x")).contains("only signer"));
 }
 
@@ -114,9 +114,9 @@ fn a_signer_whose_listeners_are_running_has_signed() {
 fn a_candidate_who_comes_too_late_has_lost_a_race_and_no_right() {
     let xml = [element("userTask", "a", r#"c:candidateGroups="legal""#, "")];
     let mut world = run("start > a > b", &xml);
-    let next =
-        |user, group| Command::Next { at: at(""), variables: Default::default(), by: task_user(user, group) };
-    let verdicts = world.step(0, &[next("clerk", "legal"), next("deputy", "legal"), next("expert", "sales")]);
+
+    let verdicts =
+        world.step(0, &[finish("clerk", "legal"), finish("deputy", "legal"), finish("expert", "sales")]);
     assert!(
         matches!(verdicts[..], [Ok(()), Err(Rejection::NotOpen(_)), Err(Rejection::NotYours)]),
         "{verdicts:?}"

@@ -1,13 +1,8 @@
 //! People's commands, in short. An empty element id names nothing.
 
-use serde_json::json;
 use weir_engine::*;
 
 use crate::world::*;
-
-pub fn by(user: &str) -> Box<Actor> {
-    Box::new(Actor { user: Some(user.into()), ..Actor::default() })
-}
 
 pub fn task_user(user: &str, group: &str) -> Box<Actor> {
     Box::new(Actor { limited_to: Some(vec![group.into()]), ..*by(user) })
@@ -26,7 +21,7 @@ pub fn rollback(from: &str, steps: u32) -> Command {
 }
 
 pub fn jump(from: &str, to: &str) -> Command {
-    Command::Jump { from: at(from), to: to.into(), variables: variables(json!({})), by: by("clerk") }
+    Command::Jump { from: at(from), to: to.into(), variables: Variables::new(), by: by("clerk") }
 }
 
 pub fn withdraw(user: &str) -> Command {
@@ -36,8 +31,7 @@ pub fn withdraw(user: &str) -> Command {
 impl World {
     #[track_caller]
     pub fn obey(&mut self, command: Command) -> &mut Self {
-        self.send(0, command).unwrap();
-        self
+        self.obey_at(0, command)
     }
 
     /// The reason, once it is checked that the command changes nothing.
@@ -77,11 +71,7 @@ impl World {
 
     #[track_caller]
     pub fn act(&mut self, element_id: &str, action: TaskAction, user: &str) -> &mut Self {
-        self.obey(Command::ActOnTask {
-            task: self.task(element_id).id,
-            action,
-            variables: Default::default(),
-            by: by(user),
-        })
+        let task = self.task(element_id).id;
+        self.obey(Command::ActOnTask { task, action, variables: Variables::new(), by: by(user) })
     }
 }

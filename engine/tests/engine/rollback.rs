@@ -107,9 +107,7 @@ fn an_inclusive_join_waits_again_for_a_token_that_had_turned_away() {
 #[test]
 fn a_finished_subprocess_gets_its_scope_and_its_events_back() {
     let note = handler("note", "message b", false, "remark", "");
-    let inner = mappings(&[("own", "'deputy'")], &[])
-        + &note
-        + &element("userTask", "b", r#"c:assignee="${own}""#, "");
+    let inner = mappings(&[("own", "'deputy'")], &[]) + &note + &assigned("b", "${own}", "");
     let xml = [sub("sub", "start2 > a > b", &inner), boundary("recall", "sub", "message a")];
     let mut world = run("start > draft > sub > last; recall > shred", &xml);
     world.complete("draft a").message("b").complete("remark b").back("");
@@ -172,8 +170,8 @@ fn inside_an_iteration_it_leaves_the_others_alone() {
 
 #[test]
 fn it_cancels_a_called_instance_and_passes_over_a_finished_one() {
-    let caller = graph("start > a > call > b", &call("call", "q", ""));
-    let mut world = World::deploy(&[("p", &caller), ("q", &graph("start2 > inner", ""))]).started(json!({}));
+    let mut world =
+        run_calling("start > a > call > b", &[call("call", "q", "")], graph("start2 > inner", ""), json!({}));
     assert_eq!(world.complete("a").back("").tasks(), "a");
     assert_eq!(world.instances[1].status, Status::Cancelled);
     assert_eq!(world.complete("a inner").back("").tasks(), "a");

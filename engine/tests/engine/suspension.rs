@@ -29,9 +29,8 @@ fn what_comes_meanwhile_is_applied_on_resuming() {
 
 #[test]
 fn called_instances_are_suspended_and_get_their_jobs_back() {
-    let caller = graph("start > call", &call("call", "q", ""));
-    let mut world =
-        World::deploy(&[("p", &caller), ("q", &graph("start2 > job > job2", ""))]).started(json!({}));
+    let called = graph("start2 > job > job2", "");
+    let mut world = run_calling("start > call", &[call("call", "q", "")], called, json!({}));
     let result = finished(world.job("job").1, done());
     world.obey(Command::Suspend).send(1, result).unwrap();
     assert_eq!(world.jobs(), "");
@@ -48,8 +47,7 @@ fn a_suspended_instance_can_be_cancelled() {
 
 #[test]
 fn a_suspended_instance_ends_when_its_caller_moves_on() {
-    let caller = graph("start > call > a", &call("call", "q", ""));
-    let mut world = World::deploy(&[("p", &caller), ("q", &graph("start2 > b", ""))]).started(json!({}));
-    world.send(1, Command::Suspend).unwrap();
-    world.jump("", "a").complete("a").assert_completed();
+    let called = graph("start2 > b", "");
+    let mut world = run_calling("start > call > a", &[call("call", "q", "")], called, json!({}));
+    world.obey_at(1, Command::Suspend).jump("", "a").complete("a").assert_completed();
 }

@@ -13,8 +13,7 @@ fn a_tasks_attributes_are_evaluated() {
     let form = r#"<c:formData><c:formField id="a" label="At most ${n}" type="long" defaultValue="${n}"/><c:formField id="b" defaultValue="${unset}"/></c:formData>"#;
     let xml = [element("userTask", "a", attributes, &extensions(form))];
     let mut world = run_with("start > a", &xml, json!({"n": 7, "more": "x", "groups": ["g", "h"]}));
-    let task =
-        world.answer("people.boss", json!("财务部")).instances[0].tasks.values().next().unwrap().clone();
+    let task = world.answer("people.boss", json!("财务部")).task("a").clone();
     assert_eq!([task.name, task.assignee, task.form_key].map(Option::unwrap), ["审批 7", "财务部", "form-7"]);
     assert_eq!(
         (task.candidate_users, task.candidate_groups.len(), task.priority),
@@ -41,7 +40,7 @@ fn a_create_listener_can_assign_the_task() {
 #[test]
 fn an_assignee_that_cannot_be_stored_is_an_incident() {
     for who in ["a\0b".to_owned(), "x".repeat(256)] {
-        let xml = [element("userTask", "a", r#"c:assignee="${who}""#, "")];
+        let xml = [assigned("a", "${who}", "")];
         assert_eq!(run_with("start > a", &xml, json!({ "who": who })).incidents(), "a");
     }
 }
@@ -49,19 +48,9 @@ fn an_assignee_that_cannot_be_stored_is_an_incident() {
 #[test]
 fn the_start_event_names_the_initiator_and_the_business_key() {
     let form = extensions(r#"<c:formData businessKey="number"><c:formField id="number"/></c:formData>"#);
-    let xml = element("startEvent", "start", r#"c:initiator="who""#, &form)
-        + &element("userTask", "a", r#"c:assignee="${who}""#, "");
-    let mut world = World::deploy(&[("p", &graph("start > a", &xml))]);
-    world
-        .start(
-            0,
-            &Start {
-                user: Some("deputy".into()),
-                variables: variables(json!({"number": 12})),
-                ..Start::default()
-            },
-        )
-        .unwrap();
+    let xml = element("startEvent", "start", r#"c:initiator="who""#, &form) + &assigned("a", "${who}", "");
+    let (user, variables) = (Some("deputy".into()), variables(json!({"number": 12})));
+    let world = deploy("start > a", &[xml]).started_by(Start { user, variables, ..Start::default() });
     assert_eq!(
         (world.assignees(), world.instances[0].business_key.as_deref()),
         ("deputy".into(), Some("12"))

@@ -18,8 +18,8 @@ fn values_come_back_exactly_also_through_an_expression() {
         &long,
     ] {
         let given: Variables = serde_json::from_str(&format!(r#"{{"v":{text}}}"#)).unwrap();
-        let mut world = World::deploy(&[("p", &graph("start > a > copy", &set("copy", "twin", "v")))]);
-        world.start(0, &Start { variables: given, ..Start::default() }).unwrap();
+        let start = Start { variables: given, ..Start::default() };
+        let mut world = deploy("start > a > copy", &[set("copy", "twin", "v")]).started_by(start);
         let shown = world.complete("a").view().variables;
         assert_eq!([shown["v"].as_str(), shown["twin"].as_str()], [text; 2]);
     }
@@ -48,13 +48,8 @@ fn an_incident_from_long_text_is_short_and_holds_up_nothing_else() {
     );
     world.finish("job", weir_engine::JobOutcome::Failed { message: text, retry: weir_engine::Retry::Never });
     assert_eq!((world.incidents(), world.tasks()), ("bad job".into(), "a".into()));
-    assert!(
-        world
-            .view()
-            .incidents
-            .iter()
-            .all(|it| it.message.chars().count() <= 1000 && !it.message.contains('\0'))
-    );
+    let is_fit = |message: &str| message.chars().count() <= 1000 && !message.contains('\0');
+    assert!(world.view().incidents.iter().all(|it| is_fit(&it.message)));
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn the_other_branches_approvals_stand() {
 #[test]
 fn in_a_running_loop_only_that_signature_is_taken_back() {
     for (sequential, open) in [(false, "y z"), (true, "y")] {
-        let xml = [element("userTask", "sign", r#"c:assignee="${item}""#, &each(sequential, ""))];
+        let xml = [assigned("sign", "${item}", &each(sequential, ""))];
         let mut world = run_with("start > sign > last", &xml, json!({"items": ["x", "y", "z"]}));
         assert_eq!(world.obey(next("", "x")).obey(next("", "y")).obey(withdraw("y")).assignees(), open);
         world.complete("y");

@@ -2,7 +2,7 @@
 //! checks every step's effects against what is there.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::time::Duration;
 
 use bpmn_defs::Process;
@@ -30,6 +30,7 @@ pub struct Instance {
     pub visits: Vec<Visit>,
 }
 
+#[derive(Default)]
 pub struct World {
     pub processes: Vec<Process>,
     /// The first is the one under test.
@@ -51,13 +52,26 @@ pub fn run(paths: &str, xml: &[String]) -> World {
 }
 
 pub fn run_with(paths: &str, xml: &[String], values: Value) -> World {
-    World::deploy(&[("p", &graph(paths, &xml.concat()))]).started(values)
+    deploy(paths, xml).started(values)
+}
+
+/// `called` is the content of the process `q`.
+pub fn run_calling(paths: &str, xml: &[String], called: String, values: Value) -> World {
+    World::deploy(&[("p", graph(paths, &xml.concat())), ("q", called)]).started(values)
+}
+
+pub fn deploy(paths: &str, xml: &[String]) -> World {
+    World::deploy(&[("p", graph(paths, &xml.concat()))])
 }
 
 pub fn sorted<T: AsRef<str>>(names: impl Iterator<Item = T>) -> String {
     let mut names: Vec<String> = names.map(|name| name.as_ref().to_owned()).collect();
     names.sort();
     names.join(" ")
+}
+
+fn size_of_state(saved: &Saved) -> usize {
+    saved.head.len() + saved.parts.values().map(Vec::len).sum::<usize>()
 }
 
 fn write<Id: Ord + Copy + Debug, T>(rows: &mut BTreeMap<Id, T>, changes: Changes<T, Id>, id: fn(&T) -> Id) {
@@ -71,37 +85,30 @@ fn write<Id: Ord + Copy + Debug, T>(rows: &mut BTreeMap<Id, T>, changes: Changes
 }
 
 impl World {
-    pub fn deploy(processes: &[(&str, &str)]) -> Self {
+    pub fn deploy(processes: &[(impl Display, String)]) -> Self {
         let xml = document(processes);
         let read = bpmn_defs::read(xml.as_bytes()).unwrap_or_else(|faults| panic!("{faults:?} in {xml}"));
         let now = "2030-01-01T00:00:00Z".parse().unwrap();
-        Self {
-            processes: read.processes,
-            instances: Vec::new(),
-            now,
-            bytes: 0,
-            cleanups: Vec::new(),
-            outbox: VecDeque::new(),
-        }
+        Self { processes: read.processes, now, ..Self::default() }
     }
 
-    pub fn started(mut self, values: Value) -> Self {
-        self.start(0, &Start { variables: variables(values), ..Start::default() }).unwrap();
+    pub fn started(self, values: Value) -> Self {
+        self.started_by(Start { variables: variables(values), ..Start::default() })
+    }
+
+    pub fn started_by(mut self, start: Start) -> Self {
+        self.start(0, &start).unwrap();
         self.deliver();
         self
     }
 
-    pub fn start(&mut self, process: usize, start: &Start) -> Verdict {
+    fn start(&mut self, process: usize, start: &Start) -> Verdict {
         let index = self.instances.len();
         let identity = Identity { instance: InstanceId(index as i64), definition: 7, tenant: "acme" };
         let step = StepBudget::default().start(&self.processes[process], identity, start, self.now)?;
         let caller = start.caller.as_ref().map(|caller| (caller.instance, caller.call));
-        self.instances.push(Instance {
-            process,
-            caller,
-            business_key: start.business_key.clone(),
-            ..Instance::default()
-        });
+        let business_key = start.business_key.clone();
+        self.instances.push(Instance { process, caller, business_key, ..Instance::default() });
         self.commit(index, step);
         Ok(())
     }
@@ -116,9 +123,7 @@ impl World {
         let mut saved = Saved { head: stored.head.clone(), ..Saved::default() };
         loop {
             match call(&self.processes[*process], &saved) {
-                Ok(result) => {
-                    return (result, saved.head.len() + saved.parts.values().map(Vec::len).sum::<usize>());
-                }
+                Ok(result) => return (result, size_of_state(&saved)),
                 Err(LoadError::Missing(parts)) => {
                     assert!(parts.iter().any(|part| !saved.parts.contains_key(part)));
                     saved.parts.extend(parts.into_iter().map(|part| (part, stored.parts[&part].clone())));
@@ -144,6 +149,12 @@ impl World {
         let verdict = self.step(index, &[command]).remove(0);
         self.deliver();
         verdict
+    }
+
+    #[track_caller]
+    pub fn obey_at(&mut self, index: usize, command: Command) -> &mut Self {
+        self.send(index, command).unwrap();
+        self
     }
 
     fn commit(&mut self, index: usize, mut step: Step) {
@@ -185,7 +196,7 @@ impl World {
         self.outbox.extend(step.sent.into_iter().map(|sent| (index, sent)));
     }
 
-    pub fn deliver(&mut self) {
+    fn deliver(&mut self) {
         while self.deliver_one() {}
     }
 
@@ -244,10 +255,6 @@ impl World {
         sorted(self.view().active.iter())
     }
 
-    pub fn active_visits(&self, index: usize) -> Vec<Visit> {
-        self.load(index, |process, saved| active_visits(process, saved, None, usize::MAX)).0
-    }
-
     /// Null if it is not set.
     pub fn variable(&self, name: &str) -> Value {
         self.view().variables.get(name).map_or(Value::Null, |value| value.parse().unwrap())
@@ -273,6 +280,10 @@ impl World {
         &self.all(|it| &it.incidents).next().expect("an incident").1.message
     }
 
+    fn summary(&self) -> String {
+        format!("tasks `{}`, jobs `{}`, incidents at `{}`", self.tasks(), self.jobs(), self.incidents())
+    }
+
     /// The ended visits in the order in which they ended, the cancelled ones marked with `!`.
     pub fn trace(&self) -> String {
         let mark = |visit: &Visit| if visit.status == Status::Cancelled { "!" } else { "" };
@@ -291,15 +302,12 @@ impl World {
     pub fn complete_with(&mut self, name: &str, values: Value) -> &mut Self {
         let fits = |task: &Task| &*task.element_id == name || task.assignee.as_deref() == Some(name);
         let Some((index, task)) = self.all(|it| &it.tasks).find(|(_, task)| fits(task)) else {
-            panic!("`{name}` is not among `{}`; incidents at `{}`", self.tasks(), self.incidents());
+            panic!("no task `{name}`: {}", self.summary());
         };
-        let command = Command::CompleteTask {
-            task: task.id,
-            variables: variables(values),
-            by: crate::requests::by("clerk"),
-        };
-        self.send(index, command).unwrap();
-        self
+        self.obey_at(
+            index,
+            Command::CompleteTask { task: task.id, variables: variables(values), by: by("clerk") },
+        )
     }
 
     /// Completes tasks, named with spaces between them, in order.
@@ -314,32 +322,25 @@ impl World {
     #[track_caller]
     pub fn job(&self, job_type: &str) -> (usize, &Job) {
         let found = self.all(|it| &it.jobs).find(|(_, job)| &*job.job_type == job_type);
-        found.unwrap_or_else(|| {
-            panic!("`{job_type}` is not among `{}`; incidents at `{}`", self.jobs(), self.incidents())
-        })
+        found.unwrap_or_else(|| panic!("no job `{job_type}`: {}", self.summary()))
     }
 
     pub fn input(&self, job_type: &str) -> JobInput {
         let (index, job) = self.job(job_type);
-        self.load(index, |process, saved| job_inputs(process, saved, &[(job.id, &Default::default())]))
-            .0
-            .remove(0)
-            .unwrap()
+        let wanted = [(job.id, &Needs::default())];
+        self.load(index, |process, saved| job_inputs(process, saved, &wanted)).0.remove(0).unwrap()
     }
 
     #[track_caller]
     pub fn finish(&mut self, job_type: &str, outcome: JobOutcome) -> &mut Self {
         let (index, job) = self.job(job_type);
-        self.send(index, finished(job, outcome)).unwrap();
-        self
+        self.obey_at(index, finished(job, outcome))
     }
 
     #[track_caller]
     pub fn answer(&mut self, job_type: &str, result: Value) -> &mut Self {
-        self.finish(
-            job_type,
-            JobOutcome::Completed { variables: Variables::new(), result: Some(result.into()) },
-        )
+        let result = Some(result.into());
+        self.finish(job_type, JobOutcome::Completed { variables: Variables::new(), result })
     }
 
     #[track_caller]
@@ -350,8 +351,7 @@ impl World {
     #[track_caller]
     pub fn message_with(&mut self, name: &str, values: Value) -> &mut Self {
         let (index, subscription) = self.subscribers(EventKind::Message, name)[0];
-        self.send(index, Command::Trigger { subscription, variables: variables(values) }).unwrap();
-        self
+        self.obey_at(index, Command::Trigger { subscription, variables: variables(values) })
     }
 
     #[track_caller]
@@ -367,25 +367,21 @@ impl World {
     }
 
     pub fn set(&mut self, values: Value) -> &mut Self {
-        self.send(0, Command::SetVariables { variables: variables(values) }).unwrap();
-        self
+        self.obey(Command::SetVariables { variables: variables(values) })
     }
 
     pub fn retry(&mut self) -> &mut Self {
         let (index, incident) = self.all(|it| &it.incidents).next().expect("an incident");
-        self.send(index, Command::RetryIncident { incident: incident.id }).unwrap();
-        self
+        self.obey_at(index, Command::RetryIncident { incident: incident.id })
     }
 
     /// Lets time pass, and fires the timers that come due.
     pub fn sleep(&mut self, seconds: u64) -> &mut Self {
         let until = self.now + Duration::from_secs(seconds);
-        loop {
-            let next = self.all(|it| &it.timers).min_by_key(|(_, timer)| timer.due_at);
-            let Some((index, &Timer { id, due_at, .. })) = next.filter(|(_, timer)| timer.due_at <= until)
-            else {
-                break;
-            };
+        while let Some((index, &Timer { id, due_at, .. })) =
+            self.all(|it| &it.timers).min_by_key(|(_, it)| it.due_at)
+            && due_at <= until
+        {
             self.now = self.now.max(due_at);
             self.send(index, Command::FireTimer { timer: id }).unwrap();
         }
@@ -396,25 +392,17 @@ impl World {
     /// Every instance has ended, and keeps nothing but its variables.
     #[track_caller]
     pub fn assert_ended(&self, status: Status) {
-        assert_eq!(
-            self.instances[0].status,
-            status,
-            "at `{}`, incidents at `{}`",
-            self.active(),
-            self.incidents()
-        );
+        assert_eq!(self.instances[0].status, status, "{}", self.summary());
         for (index, instance) in self.instances.iter().enumerate() {
             let Instance { jobs, timers, tasks, incidents, subscriptions, saved, .. } = instance;
             assert_ne!(instance.status, Status::Active);
             assert_eq!([jobs.len(), timers.len(), tasks.len(), incidents.len(), subscriptions.len()], [0; 5]);
-            assert_eq!((&instance.keys, self.active_visits(index)), (&None, Vec::new()));
+            let (visits, _) =
+                self.load(index, |process, saved| active_visits(process, saved, None, usize::MAX));
+            assert_eq!((&instance.keys, visits), (&None, Vec::new()));
             assert_eq!(crate::format::token_count(&saved.head), 1, "only the process's own token stays");
             let (_, shown) = self.load(index, |process, saved| view(process, saved, self.now));
-            assert_eq!(
-                shown,
-                saved.head.len() + saved.parts.values().map(Vec::len).sum::<usize>(),
-                "parts are left"
-            );
+            assert_eq!(shown, size_of_state(saved), "parts are left");
         }
     }
 
@@ -424,15 +412,24 @@ impl World {
     }
 }
 
+pub fn by(user: &str) -> Box<Actor> {
+    Box::new(Actor { user: Some(user.into()), ..Actor::default() })
+}
+
 pub fn done() -> JobOutcome {
-    JobOutcome::Completed { variables: Variables::new(), result: None }
+    returning(serde_json::json!({}))
+}
+
+pub fn returning(values: Value) -> JobOutcome {
+    JobOutcome::Completed { variables: variables(values), result: None }
 }
 
 pub fn failed(retry: bool) -> JobOutcome {
-    JobOutcome::Failed {
-        message: "it broke".into(),
-        retry: if retry { Retry::ByPolicy } else { Retry::Never },
-    }
+    failing(if retry { Retry::ByPolicy } else { Retry::Never })
+}
+
+pub fn failing(retry: Retry) -> JobOutcome {
+    JobOutcome::Failed { message: "it broke".into(), retry }
 }
 
 pub fn bpmn_error(code: &str) -> JobOutcome {

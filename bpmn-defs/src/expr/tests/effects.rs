@@ -26,10 +26,8 @@ fn execution_and_task_show_their_properties_and_variables() {
     assert_eq!(instance.evaluate("${execution.setVariable('task', order); task.code}").unwrap(), r#""K7""#);
 }
 
-#[test]
-fn an_expression_sees_its_own_changes() {
-    check(
-        r#"
+table_tests! { check;
+    an_expression_sees_its_own_changes: r#"
         execution.setVariable('a', n + 1); a => 8
         execution.setVariable('a', 1); execution.getVariableLocal('a') => null
         execution.setVariableLocal('a', 1); execution.setVariable('a', 2); execution.variablesLocal => {"a":2}
@@ -38,14 +36,9 @@ fn an_expression_sees_its_own_changes() {
         task.setAssignee('kim'); task.assignee => "kim"
         task.setDueDate('P1D'); task.dueDate => "2030-03-31T12:00:00.123Z"
         execution.setProcessBusinessKey(n); execution.businessKey => "7"
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn changing_a_list_or_a_map_changes_its_variable() {
-    check(
-        r#"
+    changing_a_list_or_a_map_changes_its_variable: r#"
         none.add(price); none.add(0, 'a'); none => ["a",19.90]
         tags.remove('a'); tags.remove(2); tags => ["b,c",3]
         order.lines[1].setQuantity(2); order.lines[1] => {"quantity":2}
@@ -57,8 +50,7 @@ fn changing_a_list_or_a_map_changes_its_variable() {
         (yes ? none : tags).add(1); none => [1]
         (order.lines).clear(); order.lines => []
         order.remove('lines').clear(); order.size() => 4
-    "#,
-    );
+    "#
 }
 
 #[test]

@@ -10,11 +10,9 @@ fn check_paths(table: &str) {
     check(&table.lines().filter_map(|line| line.trim().split_once(" => ")).map(call).collect::<String>());
 }
 
-/// The results here and below are Camunda 7.24's.
-#[test]
-fn a_path_gives_one_value_until_it_branches() {
-    check_paths(
-        r#"
+table_tests! { check_paths;
+    /// The results here and below are Camunda 7.24's.
+    a_path_gives_one_value_until_it_branches: r#"
         $.owner.city => "Graz"
         owner.city => "Graz"
         $['owner']['city'] => "Graz"
@@ -38,14 +36,9 @@ fn a_path_gives_one_value_until_it_branches() {
         $..g[0] => ["x","x"]
         $..['n','t'] => [{"n":1,"t":"a"},{"n":2,"t":"B"}]
         $.rows[0]..* => [1,"a",["x"],"x"]
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn filters_have_jayways_operators() {
-    check_paths(
-        r#"
+    filters_have_jayways_operators: r#"
         $.rows[?(@.t)].n => [1,2]
         $.rows[?(!@.t)].n => [3]
         $.rows[?(@.n>$.max)].n => [3]
@@ -75,14 +68,9 @@ fn filters_have_jayways_operators() {
         $[?(@.note == null)].max => [2]
         $..[?(@.t)].n => [1,2]
         $.nums[?(@ > 2)] => [3,4]
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn a_path_may_end_in_a_function() {
-    check_paths(
-        r#"
+    a_path_may_end_in_a_function: r#"
         $.rows.length() => 3
         $.rows[*].g.length() => [1,2]
         $..g.length() => 3
@@ -97,8 +85,7 @@ fn a_path_may_end_in_a_function() {
         $.nums.append(5) => [1,2,3,4,5]
         $.rows[1].g.concat() => "xy"
         $.rows[*].n.sum() => fails: no numbers
-    "#,
-    );
+    "#
 }
 
 #[test]

@@ -1,9 +1,7 @@
 use super::*;
 
-#[test]
-fn operators_bind_as_in_jakarta_el() {
-    check(
-        r#"
+table_tests! { check;
+    operators_bind_as_in_jakarta_el: r#"
         1 + 2 * 3 - 4 => 3
         (1 + 2) * 3 => 9
         10 - 3 - 2 => 5
@@ -24,14 +22,9 @@ fn operators_bind_as_in_jakarta_el() {
         [1, 'a', [], {'k': n}] => [1,"a",[],{"k":7}]
         名前 eq '通过' => true
         '}' += "\"\\\d" => "}\"\\\\d"
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn operands_are_coerced() {
-    check(
-        r#"
+    operands_are_coerced: r#"
         count + 3 => 8
         '1.5' * '2' => 3.0
         nothing + 1 => 1
@@ -63,14 +56,9 @@ fn operands_are_coerced() {
         yes + 1 => fails: found the boolean
         n && true => fails: expected true or false, found the number `7`
         tags < order => fails: can't order
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn numbers_are_exact() {
-    check(
-        r#"
+    numbers_are_exact: r#"
         largest + 1 => 9223372036854775808
         largest * largest => 85070591730234615847396907784232501249
         largest * largest * 3 / 3 / largest => 9223372036854775807
@@ -95,14 +83,9 @@ fn numbers_are_exact() {
         '1e999999999' + 1 => refused: adds numbers
         '1e-999999999' * 1 => fails: more than 1000 digits
         '1_000' * 1 => fails: expected a number
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn members_that_are_absent_are_null() {
-    check(
-        r#"
+    members_that_are_absent_are_null: r#"
         order.lines[1]['quantity'] * 2 => 12
         order['a"}:'] => 1
         order.lines['0'].quantity => 1
@@ -116,14 +99,9 @@ fn members_that_are_absent_are_null() {
         odd.startsWith('a') => true
         n.x => fails: the number `7` has no property `x`
         tags.x => fails: expected a whole number
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn an_unset_variable_fails_unless_it_is_tested() {
-    check(
-        r#"
+    an_unset_variable_fails_unless_it_is_tested: r#"
         unset => fails: the variable `unset` is not set, in `${unset}`
         unset > 1 => fails: is not set
         unset == 'a' => fails: is not set
@@ -139,8 +117,7 @@ fn an_unset_variable_fails_unless_it_is_tested() {
         not empty unset.a[0] => false
         empty order[unset] => fails: is not set
         unset + 1 == null => fails: is not set
-    "#,
-    );
+    "#
 }
 
 #[test]

@@ -1,9 +1,7 @@
 use super::check;
 
-#[test]
-fn text_has_the_methods_of_java_strings() {
-    check(
-        r#"
+table_tests! { check;
+    text_has_the_methods_of_java_strings: r#"
         name.length() => 8
         name.indexOf('x') => 7
         'abab'.indexOf('a', 1) => 2
@@ -29,14 +27,9 @@ fn text_has_the_methods_of_java_strings() {
         'ab'.split('') => ["a","b"]
         blank.split(',') => [""]
         name.nope() => fails: has no method `nope`
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn lists_and_maps_have_the_methods_of_java_collections() {
-    check(
-        r#"
+    lists_and_maps_have_the_methods_of_java_collections: r#"
         tags.size() => 4
         tags.length => 4
         tags.contains(3.0) && !tags.contains('3') => true
@@ -53,14 +46,9 @@ fn lists_and_maps_have_the_methods_of_java_collections() {
         order.isPaid() => false
         {'value': 1, 'time': 2}.getTime() => 2
         {'number': true}.isNumber() && order.isObject() => true
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn numbers_have_the_methods_of_big_decimal_and_math() {
-    check(
-        r#"
+    numbers_have_the_methods_of_big_decimal_and_math: r#"
         price.intValue() => 19
         price.multiply(0.075).setScale(2, 'HALF_EVEN') => 1.49
         price.compareTo(20) => -1
@@ -69,14 +57,9 @@ fn numbers_have_the_methods_of_big_decimal_and_math() {
         Math.round(-2.5) => -2
         Math.ceil(n / 2) => 4
         Integer.parseInt(count) => 5
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn dates_count_days_in_their_zone() {
-    check(
-        r#"
+    dates_count_days_in_their_zone: r#"
         now() => "2030-03-30T12:00:00.123Z"
         dateTime().plusWeeks(1).minusHours(2).toDate() => "2030-04-06T10:00:00.123Z"
         dateTime().plusMinutes(2).withSecondOfMinute(0).withMillisOfSecond(0).toString() => "2030-03-30T12:02:00.000Z"
@@ -95,14 +78,9 @@ fn dates_count_days_in_their_zone() {
         dateTime().withDayOfMonth(32) => fails: no such date
         dateTime().plusYears(9000) => fails: no such date
         name.plusDays(1) => fails: not an ISO 8601 date
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn spin_and_jackson_read_text_and_plain_variables() {
-    check(
-        r#"
+    spin_and_jackson_read_text_and_plain_variables: r#"
         S(payload).prop('a').prop('b').elements().size() => 2
         JSON(payload).jsonPath('$.a.b[1]').numberValue() => 2
         S(order).prop('code').stringValue() => "K7"
@@ -114,14 +92,9 @@ fn spin_and_jackson_read_text_and_plain_variables() {
         S('{}').prop('a', 1).prop('b', none).toString() => "{\"a\":1,\"b\":[]}"
         S(name) => fails: is not JSON
         order.jsonPath('$..code') => ["K7"]
-    "#,
-    );
-}
+    "#
 
-#[test]
-fn flowable_functions_take_variable_names() {
-    check(
-        r#"
+    flowable_functions_take_variable_names: r#"
         variables:get(unset) => null
         vars:getOrDefault('unset', 3) + var:get(n) => 10
         vars:exists(nothing) => false
@@ -132,6 +105,5 @@ fn flowable_functions_take_variable_names() {
         vars:eq(unset, 1) || vars:gt(unset, 1) => false
         vars:lte(n, 7) => true
         authenticatedUserId == currentUser() => true
-    "#,
-    );
+    "#
 }

@@ -2,7 +2,7 @@
 
 use super::{activity, document, element, file, process};
 use crate::model::{
-    Action, ActivityKind, BusinessKey, CallBinding, Collection, ElementKind, Formula, Job, Loop, Parameter,
+    Action, ActivityKind, BusinessKey, CallBinding, Collection, ElementKind, Formula, Job, Parameter,
     Setting, Throw, Transfer, Transferred,
 };
 use crate::{Process, read};
@@ -95,9 +95,7 @@ fn user_tasks_gather_people_forms_and_loops() {
         r#"[{"id":"size","type":"enum","values":[{"id":"s","name":"Small"}],"constraints":{"required":null},"properties":{}}]"#
     );
     assert_eq!(task.form.fields[0].label.as_ref().unwrap().source(), "Size");
-    let Some(Loop::MultiInstance(repeat)) = &element(&process, "user").activity().unwrap().repeat else {
-        panic!()
-    };
+    let repeat = element(&process, "user").multi_instance().unwrap();
     assert!(repeat.sequential && matches!(repeat.cardinality, Some(Setting::Fixed(3))));
     assert!(matches!(&repeat.collection, Some(Collection::Variable(name)) if name == "signers"));
 }

@@ -1,5 +1,7 @@
 //! Who may call each route, written down apart from the code, and a request that succeeds.
 
+use weir_tests::servers::is_serve_mode;
+
 use super::*;
 
 pub const ROLES: [&str; 6] = ["admin", "operator", "producer", "task-user", "worker", "read-only"];
@@ -116,5 +118,5 @@ pub async fn documented(cluster: &Cluster) -> Vec<Route> {
         }
     }
     assert_eq!(found, table.len(), "the table has a route that the document lacks");
-    table
+    table.into_iter().filter(|route| route.path != "/start-queue" || !is_serve_mode()).collect()
 }

@@ -34,7 +34,7 @@ enum Selector {
     Indexes(Vec<i64>),
     Slice(Option<i64>, Option<i64>),
     All,
-    Filter(Filter),
+    Filter(Box<Filter>),
 }
 
 struct Query<'a> {

@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
         let selector = if self.eat("*") {
             Selector::All
         } else if self.eat("?") {
-            Selector::Filter(self.nested(Self::any)?)
+            Selector::Filter(self.nested(Self::any)?.into())
         } else if self.rest.starts_with(['\'', '"']) {
             return self.separated("]", Self::quoted).map(Selector::Names);
         } else {
