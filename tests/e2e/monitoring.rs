@@ -2,7 +2,9 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use weir_tests::{Cluster, Handler, Reply, Signal, id, models, scrape, scrape_targets, until};
+use weir_tests::{
+    Cluster, Handler, Process, Reply, Signal, id, models, scrape, scrape_targets, servers, until,
+};
 
 const TOKEN: &str = "for-prometheus";
 const LISTEN: &str = "--metrics-listen=127.0.0.1:0";
@@ -20,6 +22,15 @@ pub async fn first_target(cluster: &Cluster) -> String {
     format!("http://{}", targets[0]["targets"][0].as_str().unwrap())
 }
 
+/// Starts the worker `a`, and tells where its metrics are.
+async fn scraped_worker(cluster: &Cluster, handler: &str) -> (Process, String) {
+    if servers::is_serve_mode() {
+        let serve = cluster.serve("a", &[handler]).await;
+        return (serve.process, serve.api.url);
+    }
+    (cluster.worker("a", &[LISTEN, handler]).await, first_target(cluster).await)
+}
+
 fn has(metrics: &str, samples: &[&str]) -> bool {
     samples.iter().all(|sample| metrics.lines().any(|line| line == *sample))
 }
@@ -28,14 +39,14 @@ fn has(metrics: &str, samples: &[&str]) -> bool {
 async fn only_a_token_for_the_whole_cluster_sees_what_tenants_have_named() {
     let cluster = monitored().await;
     let dispatcher = cluster.another_dispatcher().await;
-    let _worker = cluster.worker("a", &[LISTEN, "--handler=secret-served=weir.noop"]).await;
+    let (_process, worker) = &scraped_worker(&cluster, "--handler=secret-served=weir.noop").await;
     let tasks = ["secret-served", r"secret\&quot;}"]
         .map(|name| models::service_task(&format!("t{}", name.len()), name, &[]));
     for key in ["secret-one", "secret-two"] {
         cluster.deploy(&models::chain(key, &tasks)).await;
         dispatcher.api.start_instance(key, json!({})).await;
     }
-    let (url, worker) = (&dispatcher.api.url, &first_target(&cluster).await);
+    let url = &dispatcher.api.url;
 
     let named = [
         r#"weir_type_backlog_jobs{type="secret\\\"}"} 2"#,
@@ -87,21 +98,23 @@ async fn discovery_lists_the_running_workers_that_serve_metrics() {
 async fn failures_are_counted_once_and_logged_with_the_ids_that_the_api_shows() {
     let cluster = monitored().await;
     let handler = Handler::start(async |_| (StatusCode::INTERNAL_SERVER_ERROR, "out of \"paper\"")).await;
-    let _worker = cluster.worker("a", &[LISTEN, &handler.flag("print")]).await;
+    let (_process, worker) = scraped_worker(&cluster, &handler.flag("print")).await;
     cluster.deploy(&models::chain("p", &[models::service_task("task", "print", &[])])).await;
     let instance = cluster.start_instance("p", json!({})).await;
     let incident = cluster.until_listed("/incidents").await.remove(0);
 
-    let worker = first_target(&cluster).await;
     let counts = [
         r#"weir_job_failures_total{type="print"} 3"#,
         r#"weir_incidents_raised_total{tenant="default",process="p"} 1"#,
         r#"weir_job_attempts_total{outcome="failed"} 3"#,
     ];
     until(async || scrape(&worker, Some(TOKEN)).await, |metrics| has(metrics, &counts)).await;
-    // A dispatcher fires the timer that ends the pause before a retry.
-    let open = ["weir_open_incidents 1", "weir_job_retries_total 2"];
-    until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &open)).await;
+    until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &["weir_open_incidents 1"]))
+        .await;
+    // A retry is counted by the process that fires the timer at the end of its pause.
+    let metrics = scrape(&cluster.url, None).await + &scrape(&worker, None).await;
+    let retries = metrics.lines().filter_map(|line| line.strip_prefix("weir_job_retries_total "));
+    assert_eq!(retries.map(|count| count.parse::<u32>().unwrap()).sum::<u32>(), 2);
     cluster.act(&instance, "finish").await;
     let ended = [r#"weir_instances_ended_total{state="cancelled"} 1"#, "weir_open_incidents 0"];
     until(async || scrape(&cluster.url, None).await, |metrics| has(metrics, &ended)).await;
@@ -120,7 +133,7 @@ async fn failures_are_counted_once_and_logged_with_the_ids_that_the_api_shows() 
 #[tokio::test]
 async fn there_is_an_end_to_the_series_that_users_can_cause() {
     let cluster = monitored().await;
-    let _worker = cluster.worker("a", &[LISTEN, "--handler=*=weir.noop"]).await;
+    let (_process, worker) = scraped_worker(&cluster, "--handler=*=weir.noop").await;
     for name in (0..110).map(|number| format!("p{number}")) {
         cluster.deploy(&models::chain(&name, &[models::service_task("task", &name, &[])])).await;
         cluster.start_instance(&name, json!({})).await;
@@ -128,7 +141,7 @@ async fn there_is_an_end_to_the_series_that_users_can_cause() {
     }
     cluster.all_ended().await;
 
-    let (own, worker) = (scrape(&cluster.url, Some(&cluster.token)).await, first_target(&cluster).await);
+    let own = scrape(&cluster.url, Some(&cluster.token)).await;
     let others = [
         r#"weir_instances_started_total{tenant="(other)",process="(other)"} 10"#,
         r#"weir_http_requests_total{method="(other)",route="(other)",status="404"} 110"#,

@@ -39,7 +39,9 @@ async fn a_flag_wins_over_a_variable_over_a_table_over_a_key() {
 #[tokio::test]
 async fn a_repeatable_flag_takes_a_list() {
     let mut cluster = Cluster::start().await;
-    let settings = file("[worker]\nhandler = ['a=weir.noop', 'b=weir.noop']");
+    let settings = file(
+        &["worker", "serve"].map(|it| format!("[{it}]\nhandler = ['a=weir.noop', 'b=weir.noop']\n")).concat(),
+    );
     cluster.launcher.variables = vec![("WEIR_CONFIG".into(), settings.path().display().to_string())];
     let _first = cluster.worker("first", &[]).await;
     cluster.launcher.variables = vec![("WEIR_HANDLER".into(), "c=weir.noop, d=weir.noop".into())];

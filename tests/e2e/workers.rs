@@ -1,5 +1,6 @@
 //! A worker's life: joining, running handlers, stopping.
 
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -8,7 +9,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use weir_tests::{
-    Cluster, Gate, Handler, Printed, Signal, assert_each_ran_once, assert_fields, models, until,
+    Cluster, Gate, Handler, Printed, Process, Signal, assert_each_ran_once, assert_fields, models, until,
 };
 
 #[tokio::test]
@@ -36,7 +37,9 @@ async fn a_thousand_joins_finish_on_three_workers_with_no_handler_run_twice() {
     assert_eq!(cluster.list("/instances?state=completed").await.len(), 1000);
     assert_each_ran_once(&[&gate], 4000);
     assert_eq!(gate.handler.calls().iter().filter(|job| job["elementId"] == "after").count(), 1000);
-    assert!(cluster.list("/nodes").await.iter().all(|node| node["completed"] != 0));
+    for name in ["one", "two", "three"] {
+        cluster.until_node(name, |node| node["completed"] != 0).await;
+    }
 }
 
 #[tokio::test]
@@ -117,7 +120,9 @@ async fn a_slow_job_is_not_run_again_and_one_cancelled_in_the_queue_is_not_run_a
 #[tokio::test]
 async fn a_worker_serves_its_own_metrics() {
     let cluster = Cluster::start().await;
-    let mut worker = cluster.launcher.worker("only", &["--metrics-listen=127.0.0.1:0"]).unwrap().disposable();
+    let mut command = cluster.server("worker");
+    command.arg("--metrics-listen=127.0.0.1:0").stdout(Stdio::piped());
+    let mut worker = Process::spawn("worker", &mut command, None).unwrap().disposable();
     let url = worker.wait_for_line(|line| line.strip_prefix("metrics on ").map(str::to_owned)).await.unwrap();
     cluster.deploy(&models::chain("one", &[models::service_task("task", "weir.noop", &[])])).await;
     cluster.start_instance("one", json!({})).await;

@@ -107,7 +107,7 @@ impl Cluster {
 
     /// Starts a `weir serve` on the cluster's database.
     pub async fn serve(&self, name: &str, flags: &[&str]) -> Dispatcher {
-        Dispatcher::new(self.launcher.serve(name, flags).await, &self.launcher)
+        Dispatcher::new(self.launcher.serve(name, flags).await.expect("it starts"), &self.launcher)
     }
 
     /// A `weir dispatcher` or `weir worker` on the cluster's servers, to be run to its failure.
@@ -128,22 +128,22 @@ impl Cluster {
 
 impl Dispatcher {
     async fn start(launcher: &Launcher) -> Self {
+        Self::try_start(launcher).await.expect("the dispatcher starts")
+    }
+
+    pub async fn try_start(launcher: &Launcher) -> Result<Self, weir_devcluster::Error> {
         if !servers::is_serve_mode() {
-            return Self::new(launcher.dispatcher("127.0.0.1:0").await, launcher);
+            return Ok(Self::new(launcher.dispatcher("127.0.0.1:0").await?, launcher));
         }
         // A dispatcher runs no jobs, so the node beside it is drained.
         let name = format!("{DRAINED_NODE}{}", &secret()[..8]);
-        let serve = Self::new(launcher.serve(&name, &[]).await, launcher);
+        let serve = Self::new(launcher.serve(&name, &[]).await?, launcher);
         serve.api.post(&format!("/nodes/{name}/drain"), json!({})).await;
         serve.api.until_node(&name, |node| node["state"] == "drained").await;
-        serve
+        Ok(serve)
     }
 
-    fn new(
-        started: Result<weir_devcluster::Dispatcher, weir_devcluster::Error>,
-        launcher: &Launcher,
-    ) -> Self {
-        let started = started.expect("the dispatcher starts");
+    fn new(started: weir_devcluster::Dispatcher, launcher: &Launcher) -> Self {
         Self {
             api: Api::new(started.client.url(), &launcher.admin_token),
             process: started.process.disposable(),

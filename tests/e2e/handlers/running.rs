@@ -106,7 +106,8 @@ async fn a_limited_type_runs_few_at_once_and_holds_up_no_other() {
     for _ in 0..3 {
         assert_eq!(run(&cluster, "weir.sleep", &[("ms", "50")], json!({})).await["state"], "completed");
     }
-    assert_eq!((gate.count(), cluster.figure("one", "queued").await), (2, 0));
+    cluster.until_node("one", |node| node["running"] == 2 && node["queued"] == 0).await;
+    assert_eq!(gate.count(), 2);
     gate.set_open(true);
     cluster.all_ended().await;
     assert_each_ran_once(&[&gate], 50);

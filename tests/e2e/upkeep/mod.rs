@@ -16,7 +16,7 @@ mod waiting_jobs;
 use reqwest::Method;
 use serde_json::json;
 use weir_devcluster::ScratchDatabase;
-use weir_tests::{Api, Cluster, Printed, Reply, execute, id, models, select, servers, until};
+use weir_tests::{Api, Cluster, Dispatcher, Printed, Reply, execute, id, models, select, servers, until};
 
 use crate::api::{APPROVE, WAIT_A_DAY, assert_problem, post_once};
 

@@ -68,11 +68,10 @@ async fn weir_works_behind_pgbouncer_in_session_mode_and_refuses_to_start_in_the
 
 /// Unlike `complaint`, it fails at once if the process starts.
 async fn refusal(cluster: &Cluster, role: &str) -> String {
-    let started = match role {
-        "dispatcher" => cluster.launcher.dispatcher("127.0.0.1:0").await.map(drop),
-        _ => {
-            weir_devcluster::wait_for_worker(&mut cluster.launcher.worker("doomed", &[""; 0]).unwrap()).await
-        }
+    let started = if role == "dispatcher" || servers::is_serve_mode() {
+        Dispatcher::try_start(&cluster.launcher).await.map(drop)
+    } else {
+        weir_devcluster::wait_for_worker(&mut cluster.launcher.worker("doomed", &[""; 0]).unwrap()).await
     };
     format!("{:#}", started.expect_err("it refuses to start"))
 }

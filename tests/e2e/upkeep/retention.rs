@@ -57,7 +57,7 @@ async fn nothing_is_left_of_a_family_but_only_once_all_of_it_has_ended() {
     let cluster = Cluster::start_with(&[("WEIR_RETENTION_BY_MODEL", "true")]).await;
     let database = cluster.database_url();
     let call = |key| format!(r#"<callActivity id="call" calledElement="{key}"/>"#);
-    cluster.put("/events", json!({ "enabled": true })).await;
+    cluster.put("/events", json!({ "enabled": !servers::is_serve_mode() })).await;
     for model in [
         passing("leaf"),
         models::chain("middle", &[call("leaf")]),

@@ -29,7 +29,7 @@ async fn the_fullest_logs_hold_no_password_or_token() {
     until(async || acme.try_get("/instances").await.status, |status| *status == 200).await;
 
     let seen = format!("{}{}{nodes}", cluster.logs(), wrong.body);
-    for url in [&servers.database_url, &servers.amqp_url] {
+    for url in [&servers.database_url, &servers.amqp_url].into_iter().filter(|url| !url.is_empty()) {
         Url::parse(url).unwrap().password().into_iter().for_each(|password| assert_hidden(password, &seen));
     }
     [SECRET, &cluster.token, &acme.token].iter().for_each(|secret| assert_hidden(secret, &seen));
@@ -44,7 +44,7 @@ async fn no_complaint_about_a_url_repeats_its_password() {
         ("WEIR_REPLICA_URL", &servers.database_url),
         ("WEIR_AMQP_URL", &servers.amqp_url),
     ] {
-        let (scheme, rest) = url.split_once("://").unwrap();
+        let Some((scheme, rest)) = url.split_once("://") else { continue };
         let place = rest.rsplit('@').next().unwrap();
         // People paste passwords without escaping them.
         let pasted = ["", "@", "/", "#", "?", "%", ":", " ", "=", "@/"]

@@ -15,7 +15,7 @@ type Outcome = Option<bool>;
 async fn weir_connects(cluster: &mut Cluster, direct: &str, url: &str) -> Outcome {
     let name = weir_devcluster::secret();
     cluster.launcher.servers.database_url = format!("{url}&application_name={name}");
-    let _dispatcher = cluster.launcher.dispatcher("127.0.0.1:0").await.ok()?.process.disposable();
+    let _dispatcher = Dispatcher::try_start(&cluster.launcher).await.ok()?;
     let sessions = format!(
         "SELECT DISTINCT ssl::text FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
          WHERE application_name = 'weir {name}'"

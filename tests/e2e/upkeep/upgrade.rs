@@ -97,8 +97,8 @@ async fn dispatchers_that_start_together_migrate_once() {
         let (database, mut launcher) = (empty_database().await, cluster.launcher.clone());
         execute(&database.url, content).await;
         launcher.servers.database_url = database.url.clone();
-        let started = join_all((0..4).map(|_| launcher.dispatcher("127.0.0.1:0"))).await;
-        started.into_iter().for_each(|dispatcher| drop(dispatcher.unwrap().process.disposable()));
+        let started = join_all((0..4).map(|_| Dispatcher::try_start(&launcher))).await;
+        started.into_iter().for_each(|dispatcher| drop(dispatcher.unwrap()));
         let applied = "SELECT version::text FROM __diesel_schema_migrations ORDER BY 1";
         assert_eq!(select(&database.url, applied).await, select(cluster.database_url(), applied).await);
     }
