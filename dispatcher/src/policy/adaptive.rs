@@ -16,7 +16,7 @@ use super::{Candidate, Node, Recall};
 /// The round trip of jobs and reports comes on top, because the node works on meanwhile.
 const PREFETCH: f64 = 0.02;
 /// The most jobs that a node holds beyond its slots, uncommitted results included.
-const WINDOW: f64 = 1024.0;
+const WINDOW: f64 = 2048.0;
 /// The most jobs of a type that are held back for faster nodes. The rest go wherever there is room.
 const HOLD_LIMIT: usize = 1024;
 /// A job that waits also delays those that arrive behind it, so its wait weighs more than its run.

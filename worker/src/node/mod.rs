@@ -72,9 +72,9 @@ pub struct Node {
     next_heartbeat: watch::Sender<NextHeartbeat>,
     runner: Arc<Runner>,
     running: JoinSet<(Attempt, Option<JobOutcome>)>,
-    /// Results on their way to `results`.
+    /// Results on their way to a committer.
     finished: Vec<(Attempt, JobOutcome)>,
-    results: mpsc::UnboundedSender<Vec<(Attempt, JobOutcome)>>,
+    committers: [mpsc::UnboundedSender<Vec<(Attempt, JobOutcome)>>; 2],
     committing: u32,
     releases: JoinSet<Result<Released, StoreError>>,
     services: JoinSet<()>,
@@ -95,12 +95,15 @@ impl Node {
 
         let (tell, events) = mpsc::unbounded_channel();
         let (next_heartbeat, next_heartbeats) = watch::channel(NextHeartbeat::default());
-        let (results, to_commit) = mpsc::unbounded_channel();
         let (runner, watching) = Runner::new(repository.clone(), cluster_id.clone());
         let mut services = JoinSet::new();
         services.spawn(heartbeat::beat(membership, next_heartbeats, tell.clone()));
         services.spawn(heartbeat::sense(machine, tell.clone()));
-        services.spawn(results::commit(repository.clone(), name.as_str().into(), to_commit, tell));
+        let committers = std::array::from_fn(|_| {
+            let (committer, results) = mpsc::unbounded_channel();
+            services.spawn(results::commit(repository.clone(), name.as_str().into(), results, tell.clone()));
+            committer
+        });
         services.spawn(watching);
         let mut scheduler = Scheduler::new(*slots as usize, *weight);
         scheduler.limits = handlers.limits.clone();
@@ -123,7 +126,7 @@ impl Node {
             runner,
             running: JoinSet::new(),
             finished: Vec::new(),
-            results,
+            committers,
             committing: 0,
             releases: JoinSet::new(),
             services,

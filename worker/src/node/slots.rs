@@ -1,5 +1,6 @@
 //! A job's way through a slot: start, finish, commit.
 
+use weir_broker::Transport;
 use weir_engine::JobOutcome;
 use weir_protocol::Notification;
 
@@ -7,6 +8,10 @@ use super::Node;
 use super::results::{Attempt, Verdict};
 use crate::handler_api::completed;
 use crate::scheduler::Ending;
+
+/// A committer keeps at most one core busy. A cluster has one on each node, but `weir serve` has only one node.
+/// So when more results than this wait there, a second committer takes every other instance.
+const MOST_FOR_ONE_COMMITTER: u32 = 128;
 
 impl Node {
     /// Starts what there is room for, and passes on what has finished.
@@ -24,8 +29,14 @@ impl Node {
                 handler => drop(self.running.spawn(self.runner.clone().run(handler, job, leased))),
             }
         }
-        if !self.finished.is_empty() {
-            let _ = self.results.send(std::mem::take(&mut self.finished));
+        let is_split = matches!(self.context.transport, Transport::InProcess(_))
+            && self.committing > MOST_FOR_ONE_COMMITTER;
+        let shares =
+            self.finished.drain(..).partition(|(attempt, _)| !is_split || attempt.job.instance.0 % 2 == 0);
+        for (committer, share) in self.committers.iter().zip(<[Vec<_>; 2]>::from(shares)) {
+            if !share.is_empty() {
+                let _ = committer.send(share);
+            }
         }
     }
 
