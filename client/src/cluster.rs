@@ -19,6 +19,16 @@ pub struct Node {
     pub completed: u64,
     pub failed: u64,
     pub pushed_back: u64,
+    #[serde(default)]
+    pub paused: Vec<PausedType>,
+}
+
+/// A job type whose handler is unavailable on a node.
+#[derive(Debug, Deserialize)]
+pub struct PausedType {
+    pub r#type: String,
+    pub seconds: f64,
+    pub cause: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -12,4 +12,4 @@ pub use load::{LoadClass, LoadReading, LoadScale};
 pub use messages::{Batch, Broadcast, HOP_LIMIT, NodeCommand, Ticket, decode, encode};
 pub use notification::{Notification, Queue, QueueCursors};
 pub use pattern::{TypePattern, TypePatterns};
-pub use report::{Limit, LoadReport, Member, Timing, Totals, TypeReport};
+pub use report::{Limit, LoadReport, Member, PausedType, Timing, Totals, TypeReport};

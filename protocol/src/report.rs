@@ -29,8 +29,19 @@ pub struct LoadReport {
     pub drag: f64,
     pub totals: Totals,
     pub types: Vec<TypeReport>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub limits: Vec<Limit>,
+    #[serde(default)]
+    pub paused: Vec<PausedType>,
+}
+
+/// A job type whose handler is unavailable. The report has a limit for it too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PausedType {
+    pub job_type: Arc<str>,
+    /// How long the outage has lasted.
+    pub seconds: f64,
+    pub cause: String,
 }
 
 /// The most jobs that a node runs at once of the types that match, all together.

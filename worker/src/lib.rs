@@ -17,7 +17,7 @@ pub use weir_engine::{Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_
 
 pub use error::{MAX_SLOTS, WorkerError};
 pub use handler_api::{Failure, Handler, Job, completed, completed_with};
-pub use handlers::{HandlerRule, Handlers, RuleError, serve_scripts};
+pub use handlers::{DEFAULT_OUTAGE_LIMIT, HandlerRule, Handlers, RuleError, serve_scripts};
 pub use machine::host_name;
 pub use node::NodeSettings;
 pub use outbound::install_tls;

@@ -89,6 +89,7 @@ impl Worker {
         repository: Repository,
         transport: Transport,
     ) -> Result<Self, WorkerError> {
+        settings.handlers.start_programs();
         let cluster_id = repository.store.cluster_id().await?.into();
         let last_connected = watch::Sender::new(Some(Instant::now()));
         let context = Arc::new(NodeContext { settings, cluster_id, repository, transport, last_connected });

@@ -43,6 +43,7 @@ const GAUGES: &[(&str, &str)] = &[
     ("weir_node_slots", "How many jobs the node can run at once. Cluster-wide."),
     ("weir_node_running_jobs", "Jobs that run on the node. Cluster-wide."),
     ("weir_node_queued_jobs", "Jobs that wait for a slot on the node. Cluster-wide."),
+    ("weir_node_paused_types", "Job types whose handlers are unavailable on the node. Cluster-wide."),
     ("weir_node_cpu_ratio", "The share of its CPU that the node finds in use. Cluster-wide."),
     ("weir_node_memory_ratio", "The share of its memory that the node finds in use. Cluster-wide."),
 ];

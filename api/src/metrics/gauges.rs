@@ -78,6 +78,7 @@ fn set_nodes(nodes: &[NodeStatus], balancing: &Balancing) {
         gauge!("weir_node_slots", &labels).set(node.row.slots);
         gauge!("weir_node_running_jobs", &labels).set(node.report.running());
         gauge!("weir_node_queued_jobs", &labels).set(node.queued() as f64);
+        gauge!("weir_node_paused_types", &labels).set(node.report.paused.len() as f64);
         gauge!("weir_node_cpu_ratio", &labels).set(node.report.reading.cpu);
         gauge!("weir_node_memory_ratio", &labels).set(node.report.reading.memory);
         counter!("weir_node_placed_jobs_total", &labels).absolute(node.row.placed.unsigned_abs());

@@ -51,13 +51,28 @@ struct Node {
     queue_wait_ms: f64,
     /// The job types that it serves. `*` stands for any text.
     serves: Vec<String>,
+    /// The job types whose handlers are unavailable.
+    paused: Vec<PausedType>,
     started_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PausedType {
+    r#type: String,
+    /// How long its handler has been unavailable.
+    seconds: f64,
+    cause: String,
 }
 
 impl From<NodeStatus> for Node {
     fn from(status: NodeStatus) -> Self {
         let (state, queued) = (status.standing(), status.queued());
         let NodeStatus { row, report, is_connected } = status;
+        let paused = |weir_protocol::PausedType { job_type, seconds, cause }| PausedType {
+            r#type: job_type.to_string(),
+            seconds: rounded(seconds),
+            cause,
+        };
         Self {
             name: row.name,
             state,
@@ -76,6 +91,7 @@ impl From<NodeStatus> for Node {
             memory: rounded(report.reading.memory),
             queue_wait_ms: rounded(report.reading.wait * 1000.0),
             serves: row.serves,
+            paused: report.paused.into_iter().map(paused).collect(),
             started_at: Time(row.started_at),
         }
     }

@@ -20,7 +20,20 @@ pub struct Nodes {}
 
 impl Nodes {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        remote.show(cluster::nodes(), |nodes| Table::of(&nodes.items, NODE_COLUMNS)).await
+        remote.show(cluster::nodes(), |nodes| with_pauses(&nodes.items)).await
+    }
+}
+
+fn with_pauses(nodes: &[Node]) -> String {
+    let mut pauses = Table::new(["NODE", "PAUSED TYPE", "SECONDS", "CAUSE"]);
+    for (node, paused) in nodes.iter().flat_map(|node| node.paused.iter().map(move |paused| (node, paused))) {
+        pauses.row([&node.name, &paused.r#type, &format!("{:.0}", paused.seconds), &paused.cause]);
+    }
+    let table = Table::of(nodes, NODE_COLUMNS);
+    if nodes.iter().all(|node| node.paused.is_empty()) {
+        table.to_string()
+    } else {
+        format!("{table}\n\n{pauses}")
     }
 }
 

@@ -6,19 +6,22 @@ use std::time::Duration;
 
 use anyhow::Context;
 use weir_connectors::Services;
-use weir_worker::{Handler, Handlers, SCRIPT_JOB_TYPE};
+use weir_worker::{DEFAULT_OUTAGE_LIMIT, Handler, Handlers, SCRIPT_JOB_TYPE};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// None is parsed by clap, whose messages would repeat a URL's secrets.
 #[derive(clap::Args)]
 pub struct HandlerFlags {
-    /// Serve a job type with a built-in, a URL or exec:PROGRAM. TYPE may hold `*`
+    /// Serve a job type with a built-in, a URL, exec:PROGRAM or stream:PROGRAM. TYPE may hold `*`
     #[arg(long, value_name = "TYPE=HANDLER")]
     handler: Vec<String>,
     /// How long one attempt may take. Without a TYPE: for URLs and programs [default: 3600]
     #[arg(long, value_name = "[TYPE=]SECONDS")]
     handler_timeout: Vec<String>,
+    /// How long a URL or a stream: program may be unavailable before its jobs use up attempts
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_OUTAGE_LIMIT.as_secs())]
+    handler_outage: u64,
     /// Run at most N jobs at once on a worker of all the types that match
     #[arg(long, value_name = "TYPE=N")]
     handler_limit: Vec<String>,
@@ -42,8 +45,10 @@ pub struct HandlerFlags {
 impl HandlerFlags {
     pub fn handlers(&self) -> anyhow::Result<Handlers> {
         let scripts = Handler::isolated_scripts(std::env::current_exe()?, "script-runner");
-        let mut handlers =
-            Handlers::default().serve(SCRIPT_JOB_TYPE, scripts).with_services(self.services()?);
+        let mut handlers = Handlers::default()
+            .serve(SCRIPT_JOB_TYPE, scripts)
+            .with_services(self.services()?)
+            .outage_limit(Duration::from_secs(self.handler_outage));
         let mut general_timeout = DEFAULT_TIMEOUT;
         for text in &self.handler_timeout {
             let (job_type, seconds) =
@@ -86,9 +91,11 @@ impl HandlerFlags {
 
     pub fn to_arguments(&self) -> Vec<String> {
         let credentials = Vec::from_iter(self.credentials.iter().map(|file| file.display().to_string()));
+        let outage = vec![self.handler_outage.to_string()];
         let flags = [
             ("handler", &self.handler),
             ("handler-timeout", &self.handler_timeout),
+            ("handler-outage", &outage),
             ("handler-limit", &self.handler_limit),
             ("handler-omit", &self.handler_omit),
             ("allow-host", &self.allow_host),

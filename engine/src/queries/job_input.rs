@@ -8,7 +8,7 @@ use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::model::{Action, Formula, Parameter};
 use bpmn_defs::{Process, Variables};
 
-use crate::run::{Properties, element_id, event_name, local_scope};
+use crate::run::{Properties, element_id, event_name, local_scope, retry_cycle};
 use crate::state::{Locals, Stage, State, Token, TokenId, Wait, page_of};
 use crate::types::{JobId, JobInput, LoadError, Saved, Script};
 
@@ -29,6 +29,8 @@ pub enum Reads {
     InputsAnd(&'static str),
     /// All but the large ones whose names are not in the job's script: see [`Script::withheld`].
     Mentioned,
+    /// All but the large ones.
+    Small,
 }
 
 /// `None` for a job that no longer exists.
@@ -76,6 +78,7 @@ impl Needs {
             Reads::All => true,
             Reads::InputsAnd(other) => name == other || input.inputs.contains_key(name),
             Reads::Mentioned => !input.script.as_ref().is_some_and(|script| script.withheld.contains(name)),
+            Reads::Small => !input.large.contains_key(name),
         };
         reads && !self.omits(name)
     }
@@ -94,8 +97,16 @@ fn without_variables(
     let extras = extras.transpose()?.unwrap_or_default();
     let script =
         extras.script.map(|source| script(process, state, id, scopes, source, extras.user.as_deref(), needs));
+    let innermost_part = |name: &String| {
+        let part = scopes.iter().find(|locals| locals.contains(name))?.part(name)?;
+        (!needs.omits(name) && !extras.fields.contains_key(name)).then(|| (name.clone(), part))
+    };
     Ok(JobInput {
         tenant: state.head.tenant.clone(),
+        process_key: process.key.clone(),
+        process_version: 0,
+        attempts_left: job.and_then(|job| job.attempts_left(&retry_cycle(process, token))),
+        large: scopes.iter().flat_map(|locals| locals.large_names()).filter_map(innermost_part).collect(),
         element_id: element_id(process, token),
         business_key: state.head.business_key.clone(),
         inputs: own_inputs(process, token, &extras.fields),
@@ -145,7 +156,7 @@ fn script(
         Reads::Mentioned => {
             large.filter(|name| !source.contains(*name) && !needs.omits(name)).cloned().collect()
         }
-        Reads::All | Reads::InputsAnd(_) => BTreeSet::new(),
+        Reads::All | Reads::InputsAnd(_) | Reads::Small => BTreeSet::new(),
     };
     Ok(Script {
         source,

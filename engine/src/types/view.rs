@@ -8,7 +8,7 @@ use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::{ElementIndex, Json, Variables};
 use jiff::Timestamp;
 
-use super::{Failure, Incident, Status, Task, VisitId};
+use super::{Failure, Incident, PartId, Status, Task, VisitId};
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
@@ -75,10 +75,17 @@ pub struct Timing {
 #[derive(Clone, Debug, Default)]
 pub struct JobInput {
     pub tenant: String,
+    pub process_key: String,
+    /// The engine doesn't know it, so its caller fills it in.
+    pub process_version: i32,
+    /// Includes this attempt. `None` if the attempts never run out.
+    pub attempts_left: Option<u32>,
     pub element_id: Arc<str>,
     pub business_key: Option<String>,
     /// Every variable in scope, with input mappings and injected fields over them.
     pub variables: Variables,
+    /// The large variables in scope, loaded or not, each with its part. A new value always gets a new part.
+    pub large: BTreeMap<String, PartId>,
     /// Which of the variables are the element's own inputs or fields, each with its expression if
     /// it has one.
     pub inputs: BTreeMap<String, Option<Expression>>,
@@ -92,6 +99,13 @@ pub struct JobInput {
     pub arguments: Vec<Json>,
     /// The JavaScript to run, for jobs of type [`SCRIPT_JOB_TYPE`].
     pub script: Option<Script>,
+}
+
+impl JobInput {
+    /// The large variables that were not loaded.
+    pub fn references(&self) -> impl Iterator<Item = (&String, &PartId)> {
+        self.large.iter().filter(|(name, _)| !self.variables.contains_key(*name))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -70,7 +70,9 @@ impl Repository {
             .into_iter()
             .map(|place| (place, asked[place].0.instance, (asked[place].0.job, &asked[place].1)));
         let read = self.read_each(&mut connection, asked.len(), wanted.collect(), |state, jobs| {
-            weir_engine::job_inputs(&state.definition.process, &state.saved, jobs)
+            let mut inputs = weir_engine::job_inputs(&state.definition.process, &state.saved, jobs)?;
+            inputs.iter_mut().flatten().for_each(|input| input.process_version = state.definition.version);
+            Ok(inputs)
         });
         read.await
     }

@@ -29,6 +29,22 @@ async fn the_program_greets() {
 }
 
 #[tokio::test]
+async fn the_long_running_programs_greet() {
+    let (cluster, folder) = (Cluster::start().await, tempfile::tempdir().unwrap());
+    let example = |ending| in_repository(&format!("examples/handlers/greet_stream.{ending}"));
+    let built = folder.path().join("greet_stream");
+    let building = Command::new("go").args(["build", "-o"]).args([&built, &example("go")]).status();
+    assert!(building.expect("Go is installed").success());
+    for (name, program) in [("python", example("py")), ("node", example("mjs")), ("go", built)] {
+        let mut worker =
+            cluster.worker(name, &[&format!("--handler=greet=stream:{}", program.display())]).await;
+        assert_greets(&cluster).await;
+        worker.signal(weir_tests::Signal::TERM);
+        assert!(worker.exited().await.success());
+    }
+}
+
+#[tokio::test]
 async fn the_web_service_greets() {
     let cluster = Cluster::start().await;
     let mut command = Command::new(in_repository("examples/handlers/greet_service.py"));
@@ -78,6 +94,7 @@ fn each_page_shows_the_example_that_is_run() {
     for (page, example) in [
         ("url", "examples/handlers/greet_service.py"),
         ("exec", "examples/handlers/greet.py"),
+        ("stream", "examples/handlers/greet_stream.py"),
         ("rust", "worker/examples/greeter.rs"),
         ("http", "examples/handlers/charge.bpmn"),
         ("remote", "examples/handlers/visit.bpmn"),

@@ -4,9 +4,11 @@ mod examples;
 mod http;
 mod http_dialects;
 mod openstack;
+mod outages;
 mod remote;
 pub mod running;
 mod site;
+mod streams;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

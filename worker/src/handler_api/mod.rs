@@ -2,6 +2,7 @@
 
 mod failure;
 mod typed;
+mod wiring;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use weir_engine::{JobInput, JobOutcome, Needs, Reads, Variables};
 
 pub use failure::Failure;
 pub use typed::completed_with;
+pub(crate) use wiring::{Ended, LoadInput, Unavailable, Wiring};
 
 /// One attempt at a job.
 #[derive(Clone, Debug, Default)]
@@ -30,21 +32,26 @@ pub struct Job {
     pub input: JobInput,
 }
 
-/// Returns `None` if it needs variables that were not loaded. The node then loads them and calls again.
-type Call = dyn Fn(Job) -> BoxFuture<'static, Option<JobOutcome>> + Send + Sync;
+type Call = dyn Fn(Job, Wiring) -> BoxFuture<'static, Ended> + Send + Sync;
 
 /// Runs jobs. An attempt whose time is up, or whose job is cancelled, is dropped at an `await`.
 #[derive(Clone)]
 pub struct Handler {
     /// `None` completes each job without loading its input.
-    pub(crate) call: Option<Arc<Call>>,
+    call: Option<Arc<Call>>,
     pub(crate) timeout: Option<Duration>,
+    /// The call applies the time limit itself.
+    keeps_time: bool,
     pub(crate) needs: Needs,
 }
 
 impl Handler {
-    pub(crate) const NOOP: Self =
-        Self { call: None, timeout: None, needs: Needs { reads: Reads::All, omitted: Vec::new() } };
+    pub(crate) const NOOP: Self = Self {
+        call: None,
+        timeout: None,
+        keeps_time: false,
+        needs: Needs { reads: Reads::All, omitted: Vec::new() },
+    };
 
     /// An error or a panic is a failed attempt. The function must not block its thread.
     pub fn new<F, E>(function: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
@@ -60,9 +67,17 @@ impl Handler {
     where
         F: Future<Output = Result<JobOutcome, Failure>> + Send + 'static,
     {
-        let call =
-            move |job| function(job).map(|result| Some(result.unwrap_or_else(JobOutcome::from))).boxed();
-        Self { call: Some(Arc::new(call)), ..Self::NOOP }
+        Self::wired(move |job, _| function(job).map(|result| result.unwrap_or_else(JobOutcome::from).into()))
+    }
+
+    pub(crate) fn wired<F: Future<Output = Ended> + Send + 'static>(
+        function: impl Fn(Job, Wiring) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self { call: Some(Arc::new(move |job, wiring| function(job, wiring).boxed())), ..Self::NOOP }
+    }
+
+    pub(crate) fn keeping_time(self) -> Self {
+        Self { keeps_time: true, ..self }
     }
 
     /// Declares which variables the handler reads, so that the others are not loaded.
@@ -79,18 +94,19 @@ impl Handler {
         self.call.is_none()
     }
 
-    pub(crate) async fn call(&self, job: Job) -> Option<JobOutcome> {
-        let Some(call) = &self.call else { return Some(completed()) };
-        let outcome = AssertUnwindSafe(async { call(job).await }).catch_unwind().map(|outcome| {
-            outcome.unwrap_or_else(|_| Some(failed("the handler panicked; see the worker's log")))
+    pub(crate) async fn call(&self, job: Job, load: Arc<LoadInput>) -> Ended {
+        let Some(call) = &self.call else { return completed().into() };
+        let wiring = Wiring { time_limit: self.timeout, omitted: self.needs.omitted.clone(), load };
+        let ended = AssertUnwindSafe(async { call(job, wiring).await }).catch_unwind().map(|ended| {
+            ended.unwrap_or_else(|_| failed("the handler panicked; see the worker's log").into())
         });
-        let Some(limit) = self.timeout else { return outcome.await };
-        tokio::time::timeout(limit, outcome).await.unwrap_or_else(|_| {
-            Some(failed(format_args!(
-                "the handler gave no answer within {limit:?}, the worker's --handler-timeout"
-            )))
-        })
+        let Some(limit) = self.timeout.filter(|_| !self.keeps_time) else { return ended.await };
+        tokio::time::timeout(limit, ended).await.unwrap_or_else(|_| timed_out(limit).into())
     }
+}
+
+pub(crate) fn timed_out(limit: Duration) -> JobOutcome {
+    failed(format_args!("the handler gave no answer within {limit:?}, the worker's --handler-timeout"))
 }
 
 /// A success that sets no variables.

@@ -1,62 +1,102 @@
-//! The answer of a URL or an `exec:` handler. It is read strictly: an answer such as
+//! The answer of a URL or a program. It is read strictly: an answer such as
 //! `{"error": "card declined"}` was not meant as a success, and must not complete its job.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use weir_engine::{JobOutcome, Json};
+use weir_engine::{JobOutcome, Json, Retry};
 
-use crate::outbound::{MAX_ANSWER, excerpt};
+use crate::outbound::{LONGEST_RETRY_AFTER, MAX_ANSWER, excerpt};
 
 /// An empty answer completes the job with no variables.
 pub(super) fn outcome(answer: &[u8]) -> Result<JobOutcome, String> {
     if answer.len() > MAX_ANSWER {
-        return Err(format!("the handler's answer is larger than {} MiB", MAX_ANSWER >> 20));
+        return Err(too_large());
     }
-    let answer = answer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(answer).trim_ascii();
-    read(if answer.is_empty() { b"{}" } else { answer }).map_err(|cause| {
-        let (cause, found) = (excerpt(cause.as_bytes()), excerpt(answer));
-        format!("the handler's answer is not valid: {cause}; found: {found}")
-    })
+    let answer = trimmed(answer);
+    Fields::of(if answer.is_empty() { b"{}" } else { answer })
+        .and_then(read)
+        .map_err(|cause| not_valid(&cause, answer))
 }
 
-fn read(answer: &[u8]) -> Result<JobOutcome, String> {
-    let answer = Fields::of(answer, &["variables", "result", "bpmnError"])?;
-    let variables = answer.get::<Object<Json>>("variables")?.map(|object| object.0).unwrap_or_default();
-    match (answer.get::<&RawValue>("bpmnError")?, answer.get("result")?) {
-        (None, result) => Ok(JobOutcome::Completed { variables, result }),
-        (Some(_), Some(_)) => Err("expected `result` or `bpmnError`, but it has both".into()),
-        (Some(error), None) => {
+pub(super) fn trimmed(answer: &[u8]) -> &[u8] {
+    answer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(answer).trim_ascii()
+}
+
+pub(super) fn too_large() -> String {
+    format!("the handler's answer is larger than {} MiB", MAX_ANSWER >> 20)
+}
+
+pub(super) fn not_valid(cause: &str, answer: &[u8]) -> String {
+    format!("the handler's answer is not valid: {}; found: {}", excerpt(cause.as_bytes()), excerpt(answer))
+}
+
+pub(super) fn read(mut answer: Fields) -> Result<JobOutcome, String> {
+    let variables = answer.take::<Object<Json>>("variables")?.map(|object| object.0).unwrap_or_default();
+    let (result, error, failure) =
+        (answer.take("result")?, answer.take("bpmnError")?, answer.take("failure")?);
+    answer.expect_no_more(&["variables", "result", "bpmnError", "failure"])?;
+    match (result, error, failure) {
+        (result, None, None) => Ok(JobOutcome::Completed { variables, result }),
+        (None, Some(error), None) => {
             let (code, message) = read_error(error).map_err(|cause| format!("in `bpmnError`: {cause}"))?;
             Ok(JobOutcome::BpmnError { code, message, variables })
         }
+        (Some(_), Some(_), None) => Err("expected `result` or `bpmnError`, but it has both".into()),
+        (None, None, Some(failure)) if variables.is_empty() => {
+            read_failure(failure).map_err(|cause| format!("in `failure`: {cause}"))
+        }
+        (.., Some(_)) => Err("expected nothing beside `failure`".into()),
     }
 }
 
 fn read_error(error: &RawValue) -> Result<(String, Option<String>), String> {
-    let error = Fields::of(error.get().as_bytes(), &["code", "message"])?;
-    Ok((error.get("code")?.ok_or("the key `code` is missing")?, error.get("message")?))
+    let mut error = Fields::of(error.get().as_bytes())?;
+    let (code, message) = (error.take("code")?, error.take("message")?);
+    error.expect_no_more(&["code", "message"])?;
+    Ok((code.ok_or("the key `code` is missing")?, message))
 }
 
-/// An object whose keys are all known.
-struct Fields<'a>(BTreeMap<String, &'a RawValue>);
+fn read_failure(failure: &RawValue) -> Result<JobOutcome, String> {
+    let mut failure = Fields::of(failure.get().as_bytes())?;
+    let (message, may_retry) = (failure.take("message")?, failure.take("retry")?);
+    let seconds: Option<f64> = failure.take("retryAfterSeconds")?;
+    failure.expect_no_more(&["message", "retry", "retryAfterSeconds"])?;
+    let retry = match (may_retry, seconds) {
+        (Some(false), Some(_)) => return Err("expected no `retryAfterSeconds` where `retry` is false".into()),
+        (Some(false), None) => Retry::Never,
+        (_, None) => Retry::ByPolicy,
+        (_, Some(seconds)) => {
+            let pause =
+                Duration::try_from_secs_f64(seconds).ok().filter(|pause| *pause <= LONGEST_RETRY_AFTER);
+            let most = LONGEST_RETRY_AFTER.as_secs();
+            Retry::NotBefore(pause.ok_or_else(|| format!("expected `retryAfterSeconds` from 0 to {most}"))?)
+        }
+    };
+    Ok(JobOutcome::Failed { message: message.ok_or("the key `message` is missing")?, retry })
+}
+
+/// The keys of an object that have not been read yet.
+pub(super) struct Fields<'a>(BTreeMap<String, &'a RawValue>);
 
 impl<'a> Fields<'a> {
-    fn of(json: &'a [u8], known: &[&str]) -> Result<Self, String> {
-        let Object(fields) = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-        match fields.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(format!("unknown key `{key}`, expected only `{}`", known.join("`, `"))),
-            None => Ok(Self(fields)),
-        }
+    pub fn of(json: &'a [u8]) -> Result<Self, String> {
+        serde_json::from_slice(json).map(|Object(fields)| Self(fields)).map_err(|error| error.to_string())
     }
 
     /// A key whose value is null counts as absent.
-    fn get<T: Deserialize<'a>>(&self, key: &str) -> Result<Option<T>, String> {
-        let value = self.0.get(key).map_or("null", |value| value.get());
+    pub fn take<T: Deserialize<'a>>(&mut self, key: &str) -> Result<Option<T>, String> {
+        let value = self.0.remove(key).map_or("null", |value| value.get());
         serde_json::from_str(value).map_err(|error| format!("in `{key}`: {error}"))
+    }
+
+    pub fn expect_no_more(&self, known: &[&str]) -> Result<(), String> {
+        let unknown = |key| Err(format!("unknown key `{key}`, expected only `{}`", known.join("`, `")));
+        self.0.keys().next().map_or(Ok(()), unknown)
     }
 }
 
@@ -106,6 +146,16 @@ mod tests {
         let error = outcome(r#"{"bpmnError": {"code": "NO_STOCK", "message": null}, "variables": {"n": 1}}"#);
         let JobOutcome::BpmnError { code, message: None, variables } = error else { panic!("{error:?}") };
         assert_eq!((code.as_str(), variables.len()), ("NO_STOCK", 1));
+        for (more, expected) in [
+            ("", Retry::ByPolicy),
+            (r#", "retry": false"#, Retry::Never),
+            (r#", "retry": true, "retryAfterSeconds": 1.5"#, Retry::NotBefore(Duration::from_millis(1500))),
+        ] {
+            let read = outcome(&format!(r#"{{"failure": {{"message": "no"{more}}}}}"#));
+            assert!(
+                matches!(&read, JobOutcome::Failed { message, retry } if message == "no" && *retry == expected)
+            );
+        }
     }
 
     #[test]
@@ -124,6 +174,12 @@ mod tests {
             (r#"{"bpmnError": {"code": "A"}, "bpmnError": null}"#, "`bpmnError` is given twice"),
             (r#"{"bpmnError": {"code": "A", "code": "B"}}"#, "`code` is given twice"),
             (r#"{"variables": {"paid": false, "paid": true}}"#, "`paid` is given twice"),
+            (r#"{"failure": {}}"#, "`message` is missing"),
+            (r#"{"failure": "no"}"#, "in `failure`"),
+            (r#"{"failure": {"message": "", "retries": 0}}"#, "unknown key `retries`"),
+            (r#"{"failure": {"message": "", "retryAfterSeconds": -1}}"#, "from 0 to 86400"),
+            (r#"{"failure": {"message": "", "retry": false, "retryAfterSeconds": 1}}"#, "`retry` is false"),
+            (r#"{"failure": {"message": ""}, "variables": {"a": 1}}"#, "nothing beside `failure`"),
             (r#"{"variables": [1]}"#, "in `variables`"),
             ("[null, null, null]", "expected an object"),
             (r#"{} {"error": 1}"#, "trailing characters"),

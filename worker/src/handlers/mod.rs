@@ -4,11 +4,14 @@ mod answer;
 mod built_in;
 mod exec;
 mod process_group;
+mod program;
 mod protocol;
 mod rule;
 mod script;
+mod stream;
 mod url;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use weir_protocol::{Limit, TypePattern};
@@ -16,6 +19,8 @@ use weir_protocol::{Limit, TypePattern};
 use crate::handler_api::Handler;
 pub use rule::{HandlerRule, RuleError};
 pub use script::serve_scripts;
+
+pub const DEFAULT_OUTAGE_LIMIT: Duration = Duration::from_hours(1);
 
 /// A worker's handlers by job type. Those built-ins that need no network are there from the start.
 ///
@@ -27,13 +32,16 @@ pub struct Handlers {
     services: Vec<(&'static str, Handler)>,
     timeouts: Vec<(TypePattern, Duration)>,
     omissions: Vec<(TypePattern, String)>,
+    streams: Vec<Arc<stream::Stream>>,
     pub(crate) limits: Vec<Limit>,
+    pub(crate) outage_limit: Duration,
 }
 
 impl Default for Handlers {
     fn default() -> Self {
         let served = built_in::all().map(|(name, handler)| (TypePattern::new(name), handler)).into();
-        Self { served, services: Vec::new(), timeouts: Vec::new(), omissions: Vec::new(), limits: Vec::new() }
+        let (services, timeouts, omissions, streams, limits) = Default::default();
+        Self { served, services, timeouts, omissions, streams, limits, outage_limit: DEFAULT_OUTAGE_LIMIT }
     }
 }
 
@@ -72,6 +80,16 @@ impl Handlers {
     pub fn limit(mut self, pattern: &str, jobs: std::num::NonZero<u32>) -> Self {
         self.limits.push(Limit { types: TypePattern::new(pattern), jobs: jobs.get() });
         self
+    }
+
+    /// Sets how long a URL or a `stream:` program may be unavailable before its jobs use up attempts.
+    pub fn outage_limit(self, outage_limit: Duration) -> Self {
+        Self { outage_limit, ..self }
+    }
+
+    /// Starts the `stream:` programs, so that the first jobs don't wait for them. An error comes up again with a job.
+    pub(crate) fn start_programs(&self) {
+        self.streams.iter().for_each(|stream| drop(stream.process()));
     }
 
     pub(crate) fn patterns(&self) -> Vec<&str> {

@@ -1,10 +1,11 @@
-//! The JSON that URL and `exec:` handlers get for a job. `answer.rs` reads what they send back.
+//! The JSON that URLs and programs get for a job. `answer.rs` reads what they send back.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
-use weir_engine::{Json, Variables};
+use weir_engine::{JobInput, Json, PartId, Variables};
 
 use crate::handler_api::Job;
 
@@ -14,7 +15,10 @@ struct Request<'a> {
     id: &'a str,
     r#type: &'a str,
     attempt: u32,
+    attempts_left: Option<u32>,
     tenant: &'a str,
+    process_key: &'a str,
+    process_version: i32,
     instance_id: &'a str,
     element_id: &'a str,
     business_key: Option<&'a str>,
@@ -25,6 +29,17 @@ struct Request<'a> {
     task: Option<Task<'a>>,
     #[serde(serialize_with = "verbatim")]
     variables: &'a Variables,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    references: BTreeMap<&'a str, String>,
+}
+
+/// The value of a variable that a job had by reference.
+#[derive(Serialize)]
+struct ReadValue<'a> {
+    id: &'a str,
+    read: &'a str,
+    reference: Option<String>,
+    value: Option<Verbatim<'a>>,
 }
 
 /// What a task listener is told of its task.
@@ -43,7 +58,10 @@ pub(super) fn encode(job: &Job) -> Result<Vec<u8>, String> {
         id: &job.id,
         r#type: &job.job_type,
         attempt: job.attempt,
+        attempts_left: job.input.attempts_left,
         tenant: &job.input.tenant,
+        process_key: &job.input.process_key,
+        process_version: job.input.process_version,
         instance_id: &job.instance_id,
         element_id: &job.input.element_id,
         business_key: job.input.business_key.as_deref(),
@@ -57,11 +75,28 @@ pub(super) fn encode(job: &Job) -> Result<Vec<u8>, String> {
             candidate_groups: &task.candidate_groups,
         }),
         variables: &job.input.variables,
+        references: job.input.references().map(|(name, part)| (&**name, reference(&job.id, *part))).collect(),
     };
-    let size: usize =
-        job.input.variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
+    to_json(&request, &job.input.variables)
+}
+
+pub(super) fn encode_value(id: &str, name: &str, input: &JobInput) -> Result<Vec<u8>, String> {
+    let reference = input.large.get(name).map(|part| reference(id, *part));
+    to_json(
+        &ReadValue { id, read: name, reference, value: input.variables.get(name).map(Verbatim) },
+        &input.variables,
+    )
+}
+
+/// It stands for one value of one instance, whichever of its jobs has it.
+fn reference(job_id: &str, part: PartId) -> String {
+    format!("{}/{}", job_id.split_once('-').map_or(job_id, |(instance, _)| instance), part.0)
+}
+
+fn to_json(message: &impl Serialize, variables: &Variables) -> Result<Vec<u8>, String> {
+    let size: usize = variables.iter().map(|(name, value)| name.len() + value.as_str().len() + 4).sum();
     let mut serializer = serde_json::Serializer::with_formatter(Vec::with_capacity(size + 512), BytesAreJson);
-    let written = request.serialize(&mut serializer);
+    let written = message.serialize(&mut serializer);
     written.map_err(|error| format!("the job can't be written as JSON: {error}"))?;
     Ok(serializer.into_inner())
 }

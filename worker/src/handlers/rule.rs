@@ -1,13 +1,14 @@
 //! `TYPE=HANDLER`, as operators write it.
 
-use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::fs::{Access, access};
 use url::Url;
 use weir_engine::SCRIPT_JOB_TYPE;
 
+use super::program::Program;
+use super::stream::Stream;
 use super::{Handlers, built_in, exec};
 use crate::handler_api::Handler;
 
@@ -23,7 +24,8 @@ enum Target {
     /// A name that must be among the services of the `Handlers` that get the rule.
     Service(String),
     Url(Url),
-    Program(PathBuf),
+    Exec(Program),
+    Stream(Program),
 }
 
 /// No message repeats a URL, which may hold a secret.
@@ -32,12 +34,14 @@ pub enum RuleError {
     #[error("expected TYPE=HANDLER, such as 'com.acme.*=http://127.0.0.1:9000/jobs'")]
     Shape,
     #[error(
-        "the handler for {0:?} must be a built-in, such as weir.noop or weir.http, an http(s):// URL or exec:PROGRAM"
+        "the handler for {0:?} must be a built-in, such as weir.noop or weir.http, an http(s):// URL, exec:PROGRAM or stream:PROGRAM"
     )]
     Unknown(String),
     #[error("the URL for {0:?} is not valid: {1}")]
     Url(String, url::ParseError),
-    #[error("{0:?} is not a program that can be run; exec: takes a path or a name on PATH, and no arguments")]
+    #[error(
+        "{0:?} is not a program that can be run; expected a path or a name on PATH, and then any arguments, with their quotes closed"
+    )]
     Program(String),
     #[error("can't set up an HTTP client: {0}")]
     Client(#[from] reqwest::Error),
@@ -57,9 +61,12 @@ impl FromStr for HandlerRule {
             Some(("http" | "https", _)) => {
                 Target::Url(handler.parse().map_err(|error| RuleError::Url(pattern.clone(), error))?)
             }
-            Some(("exec", program)) => Target::Program(
-                find_program(program.trim()).ok_or_else(|| RuleError::Program(program.into()))?,
-            ),
+            Some(("exec", program)) => {
+                Target::Exec(Program::find(program.trim()).map_err(RuleError::Program)?)
+            }
+            Some(("stream", program)) => {
+                Target::Stream(Program::find(program.trim()).map_err(RuleError::Program)?)
+            }
             _ => match built_in {
                 Some((_, handler)) => Target::BuiltIn(handler),
                 // A URL with no type before it, cut at the `=` of its query.
@@ -71,27 +78,25 @@ impl FromStr for HandlerRule {
     }
 }
 
-/// A mistyped program should stop the worker, not fail every job.
-fn find_program(name: &str) -> Option<PathBuf> {
-    let can_run = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
-    if name.contains('/') {
-        return Some(name.into()).filter(can_run);
-    }
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(can_run)
-}
-
 impl Handlers {
     /// `timeout` limits each attempt of a URL or a program whose type has no limit of its own. A rule
     /// that names one of the services needs [`Self::with_services`] first.
-    pub fn with_rule(self, rule: HandlerRule, timeout: Duration) -> Result<Self, RuleError> {
+    pub fn with_rule(mut self, rule: HandlerRule, timeout: Duration) -> Result<Self, RuleError> {
         let handler = match rule.target {
             Target::BuiltIn(handler) => handler,
             Target::Service(name) => {
                 self.service(&name).ok_or(RuleError::Unknown(rule.pattern.clone()))?.clone()
             }
             Target::Url(url) => super::url::handler(url)?.with_timeout(timeout),
-            Target::Program(path) => exec::handler(path.into()).with_timeout(timeout),
+            Target::Exec(program) => exec::handler(program.into()).with_timeout(timeout),
+            Target::Stream(program) => self.stream_of(program).handler().with_timeout(timeout),
         };
         Ok(self.serve(&rule.pattern, handler))
+    }
+
+    /// Rules that name the same program share its process.
+    fn stream_of(&mut self, program: Program) -> Arc<Stream> {
+        let known = self.streams.iter().find(|stream| stream.program == program).cloned();
+        known.unwrap_or_else(|| self.streams.push_mut(Arc::new(Stream::new(program))).clone())
     }
 }

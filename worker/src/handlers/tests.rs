@@ -4,11 +4,24 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::handler_api::Ended;
 use crate::{Job, JobInput, JobOutcome};
+
+impl Handler {
+    async fn outcome(&self, job: Job) -> JobOutcome {
+        match self.call(job, Arc::new(|_| unreachable!())).await {
+            Ended::Outcome(outcome) => outcome,
+            other => panic!("expected an outcome, found {other:?}"),
+        }
+    }
+}
 
 fn job(variables: Value) -> Job {
     let input = JobInput {
         tenant: "acme".into(),
+        process_key: "order".into(),
+        process_version: 4,
+        attempts_left: Some(1),
         element_id: "task".into(),
         variables: serde_json::from_str(&variables.to_string()).unwrap(),
         ..JobInput::default()
@@ -48,7 +61,8 @@ fn a_bad_rule_is_refused_without_its_secrets() {
         ("mail=ftp://u:hunter2@host", "must be a built-in"),
         ("mail=http://u:hunter2@host:x", "invalid port"),
         ("mail=exec:./no-such-program", "not a program"),
-        ("mail=exec:sh -c true", "no arguments"),
+        ("mail=stream:no-such-program --key hunter2", "not a program"),
+        ("mail=exec:sh -c 'hunter2", "quotes closed"),
     ] {
         let error = rule.parse().and_then(|rule| Handlers::default().with_rule(rule, Duration::MAX));
         let error = error.err().expect(rule).to_string();
@@ -62,12 +76,12 @@ async fn timed_built_ins_take_numbers_or_text_and_name_what_is_wrong() {
     for handler in ["weir.sleep", "weir.burn"].map(|name| handlers.of(name).unwrap()) {
         for ms in [json!(5), json!("5"), json!(5.5)] {
             let began = std::time::Instant::now();
-            let outcome = handler.call(job(json!({"ms": ms}))).await.unwrap();
+            let outcome = handler.outcome(job(json!({"ms": ms}))).await;
             assert!(matches!(outcome, JobOutcome::Completed { .. }));
             assert!(began.elapsed() >= Duration::from_millis(5));
         }
         for variables in [json!({}), json!({"ms": -1}), json!({"ms": "NaN"}), json!({"ms": 1e300})] {
-            let (message, retry) = failure(handler.call(job(variables)).await.unwrap());
+            let (message, retry) = failure(handler.outcome(job(variables)).await);
             assert!(message.contains("`ms`") && !retry, "{message}");
         }
     }
@@ -98,17 +112,17 @@ async fn a_typed_handler_reads_and_sets_variables_and_names_the_one_that_does_no
     }
     let handler =
         Handler::typed(async |order: Order, _| Ok(json!({"total": order.amounts.iter().sum::<u32>()})));
-    let outcome = handler.call(job(json!({"amounts": [1, 2], "other": true}))).await.unwrap();
+    let outcome = handler.outcome(job(json!({"amounts": [1, 2], "other": true}))).await;
     let JobOutcome::Completed { variables, .. } = outcome else { panic!("{outcome:?}") };
     assert_eq!(variables["total"].as_str(), "3");
-    let (message, retry) = failure(handler.call(job(json!({"amounts": [1, "two"]}))).await.unwrap());
+    let (message, retry) = failure(handler.outcome(job(json!({"amounts": [1, "two"]}))).await);
     assert!(message.contains("amounts[1]") && !retry, "{message}");
 }
 
 #[tokio::test]
 async fn a_panic_is_a_failed_attempt() {
     let handler = Handler::new(async |_| -> Result<JobOutcome, String> { panic!("on purpose") });
-    assert!(failure(handler.call(job(json!({}))).await.unwrap()).1);
+    assert!(failure(handler.outcome(job(json!({}))).await).1);
 }
 
 async fn run_script(body: &str, timeout: Duration, variables: Value) -> JobOutcome {
@@ -117,7 +131,7 @@ async fn run_script(body: &str, timeout: Duration, variables: Value) -> JobOutco
     std::fs::write(&path, format!("#!/bin/sh\n{body}")).unwrap();
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
     let handlers = with_rules(&[&format!("mail=exec:{}", path.display())], timeout);
-    handlers.of("mail").unwrap().call(job(variables)).await.unwrap()
+    handlers.of("mail").unwrap().outcome(job(variables)).await
 }
 
 /// One test, because a script can't be run while another thread's fork has it open for writing.
@@ -129,6 +143,7 @@ async fn programs_get_the_job_on_standard_input_and_are_kept_within_limits() {
         run_script(r#"printf '{"variables": {"job": '; cat; printf '}}'"#, patient, large.clone()).await;
     let JobOutcome::Completed { variables, .. } = echo else { panic!("{echo:?}") };
     let expected = json!({"id": "7-1", "type": "mail", "attempt": 2, "instanceId": "7", "elementId": "task",
+                          "attemptsLeft": 1, "processKey": "order", "processVersion": 4,
                           "tenant": "acme", "businessKey": null, "variables": large, "arguments": []});
     assert_eq!(variables["job"].parse::<Value>().unwrap(), expected);
     assert!(matches!(run_script("true", patient, large).await, JobOutcome::Completed { .. }));

@@ -5,15 +5,17 @@ mod context;
 mod heartbeat;
 mod lease_tracker;
 mod meters;
+mod outages;
 mod reporter;
 mod results;
 mod runner;
 mod slots;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -25,8 +27,9 @@ use weir_store::jobs::Released;
 use weir_store::nodes::{Heartbeat, NODE_TIMEOUT, NewNode, NodeState};
 
 use crate::WorkerError;
+use crate::handler_api::Ended;
 use crate::machine::Machine;
-use crate::scheduler::{self, Scheduler};
+use crate::scheduler::{self, Outages, Scheduler};
 pub use context::{NodeContext, NodeSettings};
 use heartbeat::NextHeartbeat;
 use lease_tracker::LeaseTracker;
@@ -56,6 +59,7 @@ pub struct Node {
     id: NodeId,
     started: Instant,
     scheduler: Scheduler,
+    outages: Outages,
     leases: LeaseTracker,
     reporter: Reporter,
     meters: Meters,
@@ -71,7 +75,7 @@ pub struct Node {
     events: mpsc::UnboundedReceiver<Event>,
     next_heartbeat: watch::Sender<NextHeartbeat>,
     runner: Arc<Runner>,
-    running: JoinSet<(Attempt, Option<JobOutcome>)>,
+    running: JoinSet<(scheduler::Job, Attempt, Ended)>,
     /// Results on their way to a committer.
     finished: Vec<(Attempt, JobOutcome)>,
     committers: [mpsc::UnboundedSender<Vec<(Attempt, JobOutcome)>>; 2],
@@ -110,6 +114,7 @@ impl Node {
         Ok(Self {
             inbox: transport.node_inbox(id).await?,
             scheduler,
+            outages: Outages::new(handlers.outage_limit.as_secs_f64()),
             meters: Meters::new(name.as_str().into()),
             context,
             id,
@@ -135,6 +140,9 @@ impl Node {
 
     pub async fn run(mut self, stop: CancellationToken) -> Result<End, WorkerError> {
         while !(self.is_stopping && self.leases.is_empty()) {
+            let now = self.now();
+            let probe_due =
+                self.outages.next_probe(now).map(|at| tokio::time::sleep(Duration::from_secs_f64(at - now)));
             tokio::select! {
                 received = self.inbox.next() => self.receive(received),
                 Some(ended) = self.running.join_next() => self.finish(ended?),
@@ -147,6 +155,7 @@ impl Node {
                 Some(released) = self.releases.join_next() => self.pass_on(released?),
                 Some(Err(panic)) = self.services.join_next() => return Err(panic.into()),
                 () = self.reporter.look_due(!self.scheduler.is_empty()) => {}
+                Some(()) = OptionFuture::from(probe_due) => {}
                 () = stop.cancelled(), if !self.is_stopping => self.begin_to_stop(),
             }
             while let Some(received) = self.inbox.next().now_or_never() {
@@ -159,6 +168,7 @@ impl Node {
                 let waiting = self.scheduler.clear_queue();
                 self.give_back(&waiting, false);
             }
+            self.apply_outages();
             self.fill_slots();
             self.report_if_due();
         }

@@ -108,6 +108,7 @@ impl Node {
             received: self.leases.received(),
             received_ago: self.reporter.first_arrival.map_or(0.0, |at| at.elapsed().as_secs_f64()),
             committing: self.committing,
+            paused: self.outages.report(self.now()),
             ..self.scheduler.report(self.now())
         }
     }

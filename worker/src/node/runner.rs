@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
+use futures_util::FutureExt;
 use tokio::sync::Mutex;
-use weir_engine::{JobInput, JobOutcome, Needs, Reads};
+use weir_engine::{JobInput, Needs};
 use weir_runtime::BatchLoader;
 use weir_runtime::repository::Repository;
 use weir_store::StoreError;
@@ -13,7 +14,7 @@ use weir_store::jobs::{LeasedJob, SUSPECT_RESCUES};
 
 use super::cancellations::Cancellations;
 use super::results::Attempt;
-use crate::handler_api::non_retryable;
+use crate::handler_api::{Ended, non_retryable};
 use crate::{Handler, Job, scheduler};
 
 /// A suspect is a job that may have killed the nodes that had it. Its count of rescues goes up by this before
@@ -48,28 +49,28 @@ impl Runner {
         (Arc::new(Self { repository, cluster_id, inputs, suspects, cancellations }), watching)
     }
 
-    /// There is no outcome if the job was cancelled or moved before its handler ended.
     pub async fn run(
         self: Arc<Self>,
         handler: Option<Handler>,
         job: scheduler::Job,
         leased: LeasedJob,
-    ) -> (Attempt, Option<JobOutcome>) {
+    ) -> (Attempt, Ended) {
         let (number, rescues) = (job.ticket.attempt, job.ticket.rescues);
-        let unrun = |outcome| (Attempt::new(leased, number), outcome);
+        let unrun = |ended| (Attempt::new(leased, number), ended);
         let Some(handler) = handler else {
-            return unrun(Some(non_retryable(format_args!("this node has no handler for {}", job.job_type))));
+            return unrun(
+                non_retryable(format_args!("this node has no handler for {}", job.job_type)).into(),
+            );
         };
         if rescues >= MOST_RESCUES {
             let message = "at least 5 workers died while they had this job, which may be the cause";
-            return unrun(Some(non_retryable(message)));
+            return unrun(non_retryable(message).into());
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
         let asked = Instant::now();
         let input = match self.input((leased, handler.needs.clone())).await {
-            Ok(Some(input)) => input,
-            Ok(None) => return unrun(None),
-            Err(error) => return unrun(Some(non_retryable(error))),
+            Ok(input) => input,
+            Err(ended) => return unrun(ended),
         };
         if turn.is_some() {
             self.blame(leased, CHARGE).await;
@@ -86,11 +87,16 @@ impl Runner {
             instance_id,
             input,
         };
+        let runner = self.clone();
+        let load = Arc::new(move |needs| {
+            let runner = runner.clone();
+            async move { runner.input((leased, needs)).await }.boxed()
+        });
         let mut call = std::pin::pin!(async {
             tokio::select! {
                 biased;
-                outcome = self.call(&handler, job, leased) => outcome,
-                () = self.cancellations.of(leased) => None,
+                ended = handler.call(job, load) => ended,
+                () = self.cancellations.of(leased) => Ended::Cancelled,
             }
         });
         let early = match turn {
@@ -101,24 +107,11 @@ impl Runner {
             }
             None => None,
         };
-        let outcome = match early {
-            Some(outcome) => outcome,
+        let ended = match early {
+            Some(ended) => ended,
             None => call.await,
         };
-        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, outcome)
-    }
-
-    /// A script that reaches for a variable that was withheld has had no effect, and runs again with all.
-    async fn call(&self, handler: &Handler, job: Job, leased: LeasedJob) -> Option<JobOutcome> {
-        let withholds = job.input.script.as_ref().is_some_and(|script| !script.withheld.is_empty());
-        let spare = withholds.then(|| job.clone());
-        if let Some(outcome) = handler.call(job).await {
-            return Some(outcome);
-        }
-        match self.input((leased, Needs { reads: Reads::All, ..handler.needs.clone() })).await {
-            Ok(input) => handler.call(Job { input: input?, ..spare? }).await,
-            Err(error) => Some(non_retryable(error)),
-        }
+        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, ended)
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {
@@ -128,13 +121,14 @@ impl Runner {
     }
 
     /// Reads the inputs of all jobs that are about to start together.
-    async fn input(&self, job: Asked) -> Loaded {
+    async fn input(&self, job: Asked) -> Result<JobInput, Ended> {
         let together = self.inputs.load(job.clone(), |jobs| self.load(jobs));
-        match together.await {
+        let loaded = match together.await {
             Ok(input) => input,
             // One job must not fail the others.
-            Err(_) => self.load(vec![job]).await?.pop().unwrap_or(Ok(None)),
-        }
+            Err(_) => self.load(vec![job]).await.and_then(|mut inputs| inputs.pop().unwrap_or(Ok(None))),
+        };
+        loaded.map_err(non_retryable)?.ok_or(Ended::Cancelled)
     }
 
     /// An outage uses up no attempt.

@@ -1,13 +1,14 @@
 //! A job's way through a slot: start, finish, commit.
 
+use futures_util::FutureExt;
 use weir_broker::Transport;
 use weir_engine::JobOutcome;
 use weir_protocol::Notification;
 
 use super::Node;
 use super::results::{Attempt, Verdict};
-use crate::handler_api::completed;
-use crate::scheduler::Ending;
+use crate::handler_api::{Ended, completed};
+use crate::scheduler::{Ending, Job};
 
 /// A committer keeps at most one core busy. A cluster has one on each node, but `weir serve` has only one node.
 /// So when more results than this wait there, a second committer takes every other instance.
@@ -24,9 +25,12 @@ impl Node {
                 // With no effects it needs neither inputs nor a check: the commit's fence is enough.
                 Some(handler) if handler.does_nothing() => {
                     let attempt = Attempt::new(leased, job.ticket.attempt);
-                    self.finish((attempt, Some(completed())));
+                    self.finish((job, attempt, completed().into()));
                 }
-                handler => drop(self.running.spawn(self.runner.clone().run(handler, job, leased))),
+                handler => {
+                    let running = self.runner.clone().run(handler, job.clone(), leased);
+                    self.running.spawn(running.map(|(attempt, ended)| (job, attempt, ended)));
+                }
             }
         }
         let is_split = matches!(self.context.transport, Transport::InProcess(_))
@@ -41,25 +45,32 @@ impl Node {
     }
 
     /// Frees the slot at once. The result commits meanwhile.
-    pub(super) fn finish(&mut self, (attempt, outcome): (Attempt, Option<JobOutcome>)) {
-        let ending = match &outcome {
-            None => Ending::Skipped,
-            Some(JobOutcome::Failed { .. }) => Ending::Failed,
-            Some(_) => Ending::Succeeded { took: (attempt.loading + attempt.took).as_secs_f64() },
+    pub(super) fn finish(&mut self, (job, attempt, ended): (Job, Attempt, Ended)) {
+        let (now, took) = (self.now(), (attempt.loading + attempt.took).as_secs_f64());
+        let ending = match &ended {
+            Ended::Cancelled | Ended::Unavailable(_) => Ending::Skipped,
+            Ended::Outcome(JobOutcome::Failed { .. }) => Ending::Failed,
+            Ended::Outcome(_) => Ending::Succeeded { took },
         };
         if self.scheduler.is_just_full() {
             self.reporter.now();
         } else {
             self.reporter.soon();
         }
-        let job_type = self.scheduler.finish(attempt.job.lease, ending, self.now());
-        match outcome {
-            Some(outcome) => {
-                job_type.inspect(|job_type| self.meters.note_end(job_type, &attempt, &outcome));
-                self.committing += 1;
-                self.finished.push((attempt, outcome));
+        self.scheduler.finish(attempt.job.lease, ending, now);
+        let job_type = job.job_type.clone();
+        let outcome = match ended {
+            Ended::Cancelled => return self.leases.discard(attempt.job.lease),
+            Ended::Unavailable(unavailable) => self.refuse(job, unavailable, now - took),
+            Ended::Outcome(outcome) => {
+                self.outages.note_answer(&job_type, now - took);
+                Some(outcome)
             }
-            None => self.leases.discard(attempt.job.lease),
+        };
+        if let Some(outcome) = outcome {
+            self.meters.note_end(&job_type, &attempt, &outcome);
+            self.committing += 1;
+            self.finished.push((attempt, outcome));
         }
     }
 

@@ -18,7 +18,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Below the two to five seconds after which common servers close an idle connection: a request
 /// that crosses the close would cost the job an attempt.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
+pub(crate) const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 /// Chooses the cryptography for every TLS client in the process. Further calls do nothing.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
@@ -85,23 +85,43 @@ pub struct Answer {
     pub body: Vec<u8>,
 }
 
+pub(crate) enum NoAnswer {
+    /// There was no connection, so the server has seen nothing of the request.
+    Unreachable(String),
+    Failed(Failure),
+}
+
 /// Sends a request and reads the whole answer. An error status is an answer too, not a failure.
 pub async fn exchange(request: RequestBuilder) -> Result<Answer, Failure> {
+    try_exchange(request).await.map_err(|error| match error {
+        NoAnswer::Unreachable(cause) => Failure::attempt(cause),
+        NoAnswer::Failed(failure) => failure,
+    })
+}
+
+pub(crate) async fn try_exchange(request: RequestBuilder) -> Result<Answer, NoAnswer> {
     let (client, request) = request.build_split();
-    let request = request.map_err(reqwest::Error::without_url)?;
+    let request = request.map_err(|error| NoAnswer::Failed(error.without_url().into()))?;
     let origin = request.url().origin().ascii_serialization();
-    let unreachable = |error: reqwest::Error| {
+    let no_answer = |error: reqwest::Error| {
         let error = error.without_url();
         let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-        Failure::attempt(format_args!("the call to {origin} failed: {}", cause.unwrap_or(&error)))
+        let cause = format!("the call to {origin} failed: {}", cause.unwrap_or(&error));
+        if error.is_connect() {
+            NoAnswer::Unreachable(cause)
+        } else {
+            NoAnswer::Failed(Failure::attempt(cause))
+        }
     };
-    let mut response = client.execute(request).await.map_err(unreachable)?;
+    let mut response = client.execute(request).await.map_err(no_answer)?;
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+    while let Some(chunk) = response.chunk().await.map_err(no_answer)? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_ANSWER {
             let limit = MAX_ANSWER >> 20;
-            return Err(Failure::incident(format_args!("the answer of {origin} is larger than {limit} MiB")));
+            let failure =
+                Failure::incident(format_args!("the answer of {origin} is larger than {limit} MiB"));
+            return Err(NoAnswer::Failed(failure));
         }
     }
     Ok(Answer { status: response.status(), headers: std::mem::take(response.headers_mut()), body, origin })

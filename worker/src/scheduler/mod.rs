@@ -3,6 +3,7 @@
 //! It does no I/O and reads no clock, so simulations drive it as the worker does. Times are seconds.
 
 mod leases;
+mod outages;
 mod run_times;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,6 +14,7 @@ use weir_protocol::{
 };
 
 pub use leases::Leases;
+pub use outages::{Outages, Refused};
 use run_times::RunTimes;
 
 /// How often a node with jobs checks whether its load [`has_drifted`] from its last report.
@@ -151,6 +153,14 @@ impl Scheduler {
     /// Takes out every waiting job.
     pub fn clear_queue(&mut self) -> Vec<Job> {
         self.take_waiting(usize::MAX, |_| true)
+    }
+
+    /// Takes out the waiting jobs that these limits allow no slot at all.
+    pub fn take_barred(&mut self, limits: &[Limit]) -> Vec<Job> {
+        let is_barred =
+            |job_type: &str| limits.iter().any(|limit| limit.jobs == 0 && limit.types.matches(job_type));
+        let any_waits = self.counts.iter().any(|(job_type, counts)| counts.queued > 0 && is_barred(job_type));
+        self.take_waiting(if any_waits { usize::MAX } else { 0 }, |job| is_barred(&job.job_type))
     }
 
     fn take_waiting(&mut self, limit: usize, wanted: impl Fn(&Job) -> bool) -> Vec<Job> {

@@ -12,14 +12,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bpmn_defs::expr::Property;
-use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use weir_engine::{JobOutcome, Json, Reads, Script, Variables};
 
 pub use isolation::serve_scripts;
 
-use crate::handler_api::{Handler, Job, failed, non_retryable};
+use crate::handler_api::{Handler, Job, Wiring, failed, non_retryable};
 use isolation::Runners;
 
 /// More than one, so that a few scripts that spin until their limit don't stall the others.
@@ -70,18 +69,26 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
 ) -> Handler {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let shared = Arc::new((run, Semaphore::new(cores * SCRIPTS_PER_CORE)));
-    let call = move |Job { input, instance_id, .. }| {
+    let call = move |Job { mut input, instance_id, .. }, wiring: Wiring| {
         let shared = shared.clone();
         async move {
-            let Some(Script { source, properties, locals, withheld }) = input.script else {
-                return Some(non_retryable("this job has no script to run"));
+            let reply = loop {
+                let Some(Script { source, properties, locals, withheld }) = input.script else {
+                    return non_retryable("this job has no script to run").into();
+                };
+                let request = Request { source, properties, locals, variables: input.variables, withheld };
+                let turn = shared.1.acquire().await;
+                let reply = shared.0(request).await;
+                drop(turn);
+                if !reply.lacks_variables {
+                    break reply;
+                }
+                // It has had no effect, so it runs again with all variables.
+                input = match wiring.reload(Reads::All, &[]).await {
+                    Ok(input) => input,
+                    Err(ended) => return ended,
+                };
             };
-            let _turn = shared.1.acquire().await;
-            let reply =
-                shared.0(Request { source, properties, locals, variables: input.variables, withheld }).await;
-            if reply.lacks_variables {
-                return None;
-            }
             for text in reply.printed {
                 tracing::info!(
                     instance = instance_id,
@@ -90,11 +97,10 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
                     "a script printed"
                 );
             }
-            Some(reply.outcome)
+            reply.outcome.into()
         }
-        .boxed()
     };
-    Handler { call: Some(Arc::new(call)), ..Handler::NOOP }.reading(Reads::Mentioned)
+    Handler::wired(call).reading(Reads::Mentioned)
 }
 
 #[cfg(test)]
