@@ -21,7 +21,11 @@ impl<'a> Inputs<'a> {
 
     /// The input as the model has it, with `*` for each expression.
     pub fn outline(self, name: &str) -> Option<String> {
-        Some(self.0.input.inputs.get(name)?.as_ref()?.outline("*"))
+        self.outline_with(name, "*")
+    }
+
+    pub fn outline_with(self, name: &str, gap: &str) -> Option<String> {
+        Some(self.0.input.inputs.get(name)?.as_ref()?.outline(gap))
     }
 
     pub fn text(self, name: &str) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Connectors: the built-in handlers that call other systems over HTTP, OpenStack and other clusters.
+//! Connectors: the built-in handlers that call other systems over HTTP, mail servers, OpenStack and other clusters.
 //!
 //! A worker gets them with `Handlers::with_services`. A new connector is a function from the
 //! [`Services`] and a job to an outcome, and a line in the list below.
@@ -8,6 +8,7 @@ mod error;
 mod hosts;
 mod http;
 mod inputs;
+mod mail;
 mod openstack;
 mod polling;
 mod remote;
@@ -38,7 +39,7 @@ impl From<Services> for Vec<(&'static str, Handler)> {
     fn from(services: Services) -> Self {
         let services = Arc::new(services);
         let openstack = Arc::new(openstack::OpenStack::new(services.clone()));
-        vec![
+        let mut handlers = vec![
             ("weir.http", connector!(services, http::own::call)),
             ("http-connector", connector!(services, http::camunda::call)),
             ("http", connector!(services, http::flowable::call)),
@@ -51,6 +52,10 @@ impl From<Services> for Vec<(&'static str, Handler)> {
             (openstack::create::CLEANUP, connector!(openstack, openstack::create::clean_up)),
             ("weir.remote", connector!(services, remote::call)),
             (remote::CLEANUP, connector!(services, remote::clean_up)),
-        ]
+        ];
+        handlers.extend(
+            services.mailer.clone().map(|mailer| (mail::JOB_TYPE, mail::handler(services.clone(), mailer))),
+        );
+        handlers
     }
 }

@@ -1,6 +1,7 @@
 //! What the operator lets connectors reach: hosts, credentials, and the tenants that may use them.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use weir_engine::JobOutcome;
 use weir_protocol::TypePattern;
@@ -10,6 +11,7 @@ use weir_worker::{Failure, Job};
 use crate::credentials::{self, Credential, Credentials};
 use crate::error::ServicesError;
 use crate::hosts::HostRule;
+use crate::mail::Mailer;
 
 /// This tenant may use every credential and cloud.
 const DEFAULT_TENANT: &str = "default";
@@ -25,6 +27,7 @@ pub struct Services {
     /// Names of credentials or clouds, and tenants.
     grants: Vec<(TypePattern, TypePattern)>,
     pub(crate) clients: Clients,
+    pub(crate) mailer: Option<Arc<Mailer>>,
 }
 
 impl Services {
@@ -39,7 +42,12 @@ impl Services {
         Ok(Self { credentials: credentials::parse(&std::fs::read_to_string(file)?)?, ..self })
     }
 
-    /// Lets a tenant other than `default` use a credential or a cloud. Both may hold `*`.
+    /// Serves mail tasks through this SMTP server. `from` is the sender of those that name none.
+    pub fn with_mail(self, smtp_url: &str, from: Option<&str>) -> Result<Self, ServicesError> {
+        Ok(Self { mailer: Some(Mailer::new(smtp_url, from)?.into()), ..self })
+    }
+
+    /// Lets a tenant other than `default` use a credential, a cloud or `mail`. Both may hold `*`.
     pub fn grant(mut self, name: &str, tenant: &str) -> Self {
         self.grants.push((TypePattern::new(name), TypePattern::new(tenant)));
         self

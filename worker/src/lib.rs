@@ -16,7 +16,7 @@ mod worker;
 pub use weir_engine::{Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_TYPE, Variables};
 
 pub use error::{MAX_SLOTS, WorkerError};
-pub use handler_api::{Failure, Handler, Job, completed, completed_with};
+pub use handler_api::{Ended, Failure, Handler, Job, Unavailable, Wiring, completed, completed_with};
 pub use handlers::{DEFAULT_OUTAGE_LIMIT, HandlerRule, Handlers, RuleError, serve_scripts};
 pub use machine::host_name;
 pub use node::NodeSettings;

@@ -80,6 +80,7 @@ impl Args {
         let mut variables =
             Vec::from_iter(ours.filter(|(name, _)| name.starts_with("WEIR_") && name != "WEIR_ADMIN_TOKEN"));
         variables.extend(self.config.map(|path| ("WEIR_CONFIG".into(), path.display().to_string())));
+        variables.extend(self.handlers.to_variables());
         variables.extend([
             ("WEIR_LOG".into(), self.log.to_string()),
             ("WEIR_LOG_FORMAT".into(), self.log_format.name().into()),

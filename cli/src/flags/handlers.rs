@@ -19,7 +19,7 @@ pub struct HandlerFlags {
     /// How long one attempt may take. Without a TYPE: for URLs and programs [default: 3600]
     #[arg(long, value_name = "[TYPE=]SECONDS")]
     handler_timeout: Vec<String>,
-    /// How long a URL or a stream: program may be unavailable before its jobs use up attempts
+    /// How long a handler may be unavailable before its jobs use up attempts
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_OUTAGE_LIMIT.as_secs())]
     handler_outage: u64,
     /// Run at most N jobs at once on a worker of all the types that match
@@ -34,7 +34,13 @@ pub struct HandlerFlags {
     /// A TOML file of URLs with their secrets, which tasks use by name
     #[arg(long, value_name = "FILE")]
     credentials: Option<PathBuf>,
-    /// Let a tenant other than `default` use a credential or a cloud. Both may hold `*`
+    /// Send the mail of mail tasks through this server: smtp://USER:PASSWORD@HOST:PORT or smtps://...
+    #[arg(long, value_name = "URL")]
+    smtp_url: Option<String>,
+    /// The sender of mail whose task names none
+    #[arg(long, value_name = "ADDRESS")]
+    mail_from: Option<String>,
+    /// Let a tenant other than `default` use a credential, a cloud or `mail`. Both may hold `*`
     #[arg(long, value_name = "NAME=TENANT")]
     grant: Vec<String>,
     /// Leave these built-ins for HTTP, OpenStack or other clusters to other workers
@@ -85,8 +91,18 @@ impl HandlerFlags {
             let (name, tenant) = pair(text).context("--grant: expected NAME=TENANT")?;
             services = services.grant(name, tenant);
         }
+        if let Some(url) = &self.smtp_url {
+            services =
+                services.with_mail(url, self.mail_from.as_deref()).context("--smtp-url or --mail-from")?;
+        }
         let Some(file) = &self.credentials else { return Ok(services) };
         services.with_credentials(file).with_context(|| format!("can't use {}", file.display()))
+    }
+
+    /// What is not among the arguments, which anyone on the machine can list.
+    pub fn to_variables(&self) -> impl Iterator<Item = (String, String)> {
+        let variables = [("WEIR_SMTP_URL", &self.smtp_url), ("WEIR_MAIL_FROM", &self.mail_from)];
+        variables.into_iter().filter_map(|(name, value)| Some((name.into(), value.clone()?)))
     }
 
     pub fn to_arguments(&self) -> Vec<String> {

@@ -40,7 +40,10 @@ pub(super) fn estimates(nodes: &[NodeCapacity], job_type: &str, now: f64) -> Vec
     let samples: f64 = all().map(|pace| pace.samples).sum();
     let variance =
         (all().map(|pace| pace.samples * pace.log_variance).sum::<f64>() / samples).max(LEAST_VARIANCE);
-    let least_failures = all().map(|pace| pace.failure_rate).fold(1.0, f64::min);
+    // A node whose handler is paused fails nothing, but is no better for that.
+    let is_paused = |index: usize| nodes[index].node.report.paused.iter().any(|it| &*it.job_type == job_type);
+    let working = paces.iter().filter(|(index, _)| !is_paused(*index));
+    let least_failures = working.map(|(_, pace)| pace.failure_rate).fold(1.0, f64::min);
 
     // Nodes are compared with the one that is most surely fast, not the one with the luckiest few jobs.
     let at_worst = |pace: &Timing| pace.log_mean + EVIDENCE * (variance / pace.samples).sqrt();

@@ -46,15 +46,26 @@ pub struct Released {
     pub notification: Notification,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GivenBack {
+    Unstarted,
+    /// It counts towards the hop limit.
+    Recalled,
+    /// Its handler was unavailable. It goes to the end of its queue, with the same priority. Otherwise a job that
+    /// the handler always refuses would be every probe, and hold up its whole type.
+    Refused,
+}
+
 impl Store {
-    /// Gives back jobs that their node has not started. With `hop`, that counts towards their hop limit.
-    pub async fn give_back(&self, jobs: &[LeasedJob], hop: bool) -> Result<Released> {
+    pub async fn give_back(&self, jobs: &[LeasedJob], why: GivenBack) -> Result<Released> {
         let statement = sql(release!(
             "FROM unnest($1, $2, $3, $4) AS l(instance_id, id, node_id, lease)
              JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)",
-            ", hops = hops + $5"
+            ", hops = hops + $5, ready_at = CASE WHEN $6 THEN now() ELSE ready_at END,
+             rank = rank + CASE WHEN $6 THEN (extract(epoch FROM now() - ready_at) * 1000000)::bigint ELSE 0 END"
         ));
-        self.release(statement.leased(jobs).bind(i16::from(hop))).await
+        let (hops, is_refused) = (i16::from(why == GivenBack::Recalled), why == GivenBack::Refused);
+        self.release(statement.leased(jobs).bind(hops).bind(is_refused)).await
     }
 
     /// Gives back the node's jobs up to a lease, except those that it holds: the rest never reached it.

@@ -10,7 +10,7 @@ mod ready;
 mod topics;
 
 pub use backlog::Backlog;
-pub use leases::{LeasedJob, Released, SUSPECT_RESCUES, still_leased};
+pub use leases::{GivenBack, LeasedJob, Released, SUSPECT_RESCUES, still_leased};
 pub use list::{JobFilter, JobRow, JobState, WorkScope, instances_with_work, list};
 pub(crate) use locks::is_locked_by;
 pub use locks::{Claim, Lock, Relock};

@@ -97,6 +97,7 @@ fn each_page_shows_the_example_that_is_run() {
         ("stream", "examples/handlers/greet_stream.py"),
         ("rust", "worker/examples/greeter.rs"),
         ("http", "examples/handlers/charge.bpmn"),
+        ("mail", "examples/handlers/welcome.bpmn"),
         ("remote", "examples/handlers/visit.bpmn"),
         ("openstack", "examples/cloud-order/cloud-order.bpmn"),
     ] {

@@ -3,6 +3,7 @@
 mod examples;
 mod http;
 mod http_dialects;
+mod mail;
 mod openstack;
 mod outages;
 mod remote;

@@ -71,7 +71,7 @@ async fn jobs_that_are_always_refused_hold_up_no_others_of_their_type() {
     };
     let service = Handler::start(move |job| std::future::ready(status(job))).await;
     let _worker = cluster.worker("one", &["--slots=4", &service.flag("work")]).await;
-    for _ in 0..2 {
+    for _ in 0..6 {
         cluster.start_instance("p", json!({ "refused": true })).await;
     }
     cluster.start_batch("p", vec![json!({}); 20]).await;

@@ -14,7 +14,8 @@ use weir_engine::{JobInput, JobOutcome, Needs, Reads, Variables};
 
 pub use failure::Failure;
 pub use typed::completed_with;
-pub(crate) use wiring::{Ended, LoadInput, Unavailable, Wiring};
+pub(crate) use wiring::LoadInput;
+pub use wiring::{Ended, Unavailable, Wiring};
 
 /// One attempt at a job.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +71,8 @@ impl Handler {
         Self::wired(move |job, _| function(job).map(|result| result.unwrap_or_else(JobOutcome::from).into()))
     }
 
-    pub(crate) fn wired<F: Future<Output = Ended> + Send + 'static>(
+    /// For a handler that can be [`Unavailable`], or that reads further variables while it runs.
+    pub fn wired<F: Future<Output = Ended> + Send + 'static>(
         function: impl Fn(Job, Wiring) -> F + Send + Sync + 'static,
     ) -> Self {
         Self { call: Some(Arc::new(move |job, wiring| function(job, wiring).boxed())), ..Self::NOOP }

@@ -1,4 +1,4 @@
-//! What passes between a node and the handlers that come with it, beyond a job and its outcome.
+//! What passes between a node and a handler that is made with `Handler::wired`, beyond a job and its outcome.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use weir_engine::{JobInput, JobOutcome, Needs, Reads};
 
 /// How a call of a handler has ended.
 #[derive(Debug)]
-pub(crate) enum Ended {
+pub enum Ended {
     Outcome(JobOutcome),
     /// The job was cancelled or moved meanwhile.
     Cancelled,
@@ -17,7 +17,7 @@ pub(crate) enum Ended {
 
 /// The handler could not be reached, or has asked to be left alone. That is not the job's fault.
 #[derive(Debug)]
-pub(crate) struct Unavailable {
+pub struct Unavailable {
     /// Operators see it, so it quotes nothing of the job or the answer.
     pub cause: String,
     pub retry_after: Option<Duration>,
@@ -35,7 +35,7 @@ pub(crate) type LoadInput = dyn Fn(Needs) -> BoxFuture<'static, Result<JobInput,
 
 /// What a node offers the handler of one attempt.
 #[derive(Clone)]
-pub(crate) struct Wiring {
+pub struct Wiring {
     pub time_limit: Option<Duration>,
     /// The variables that the operator keeps from the handler.
     pub(super) omitted: Vec<String>,

@@ -82,7 +82,7 @@ impl Handlers {
         self
     }
 
-    /// Sets how long a URL or a `stream:` program may be unavailable before its jobs use up attempts.
+    /// Sets how long a handler may be unavailable before its jobs use up attempts.
     pub fn outage_limit(self, outage_limit: Duration) -> Self {
         Self { outage_limit, ..self }
     }

@@ -23,7 +23,7 @@ use weir_broker::{Inbox, Received};
 use weir_engine::JobOutcome;
 use weir_protocol::{LoadReading, NodeCommand, NodeId, Notification};
 use weir_store::StoreError;
-use weir_store::jobs::Released;
+use weir_store::jobs::{GivenBack, Released};
 use weir_store::nodes::{Heartbeat, NODE_TIMEOUT, NewNode, NodeState};
 
 use crate::WorkerError;
@@ -166,7 +166,7 @@ impl Node {
             }
             if self.is_draining() {
                 let waiting = self.scheduler.clear_queue();
-                self.give_back(&waiting, false);
+                self.give_back(&waiting, GivenBack::Unstarted);
             }
             self.apply_outages();
             self.fill_slots();
@@ -208,19 +208,19 @@ impl Node {
                 let jobs = self.scheduler.push_back(&job_type, keep);
                 self.scheduler.totals.pushed_back += jobs.len() as u64;
                 self.meters.pushed_back.increment(jobs.len() as u64);
-                self.give_back(&jobs, true);
+                self.give_back(&jobs, GivenBack::Recalled);
             }
             NodeCommand::Refresh => self.next_heartbeat.send_modify(|_| {}),
         }
         self.leases.keep(receipt);
     }
 
-    fn give_back(&mut self, jobs: &[scheduler::Job], hop: bool) {
+    fn give_back(&mut self, jobs: &[scheduler::Job], why: GivenBack) {
         if !jobs.is_empty() {
             let jobs: Vec<_> = jobs.iter().map(|job| self.leases.leased(&job.ticket)).collect();
             jobs.iter().for_each(|job| self.leases.release(job.lease));
             let store = self.context.repository.store.clone();
-            self.releases.spawn(async move { store.give_back(&jobs, hop).await });
+            self.releases.spawn(async move { store.give_back(&jobs, why).await });
         }
     }
 

@@ -111,6 +111,9 @@ impl Runner {
             Some(ended) => ended,
             None => call.await,
         };
+        if rescues >= SUSPECT_RESCUES && matches!(ended, Ended::Unavailable(_)) {
+            self.blame(leased, REFUND - CHARGE).await;
+        }
         (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, ended)
     }
 

@@ -47,10 +47,21 @@ impl Node {
     /// Frees the slot at once. The result commits meanwhile.
     pub(super) fn finish(&mut self, (job, attempt, ended): (Job, Attempt, Ended)) {
         let (now, took) = (self.now(), (attempt.loading + attempt.took).as_secs_f64());
-        let ending = match &ended {
-            Ended::Cancelled | Ended::Unavailable(_) => Ending::Skipped,
-            Ended::Outcome(JobOutcome::Failed { .. }) => Ending::Failed,
-            Ended::Outcome(_) => Ending::Succeeded { took },
+        let outcome = match ended {
+            Ended::Cancelled => {
+                self.leases.discard(attempt.job.lease);
+                None
+            }
+            Ended::Unavailable(unavailable) => self.refuse(&job, unavailable, now - took),
+            Ended::Outcome(outcome) => {
+                self.outages.note_answer(&job, now - took);
+                Some(outcome)
+            }
+        };
+        let ending = match &outcome {
+            None => Ending::Skipped,
+            Some(JobOutcome::Failed { .. }) => Ending::Failed,
+            Some(_) => Ending::Succeeded { took },
         };
         if self.scheduler.is_just_full() {
             self.reporter.now();
@@ -58,17 +69,8 @@ impl Node {
             self.reporter.soon();
         }
         self.scheduler.finish(attempt.job.lease, ending, now);
-        let job_type = job.job_type.clone();
-        let outcome = match ended {
-            Ended::Cancelled => return self.leases.discard(attempt.job.lease),
-            Ended::Unavailable(unavailable) => self.refuse(job, unavailable, now - took),
-            Ended::Outcome(outcome) => {
-                self.outages.note_answer(&job_type, now - took);
-                Some(outcome)
-            }
-        };
         if let Some(outcome) = outcome {
-            self.meters.note_end(&job_type, &attempt, &outcome);
+            self.meters.note_end(&job.job_type, &attempt, &outcome);
             self.committing += 1;
             self.finished.push((attempt, outcome));
         }

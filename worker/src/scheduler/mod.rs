@@ -14,7 +14,7 @@ use weir_protocol::{
 };
 
 pub use leases::Leases;
-pub use outages::{Outages, Refused};
+pub use outages::Outages;
 use run_times::RunTimes;
 
 /// How often a node with jobs checks whether its load [`has_drifted`] from its last report.

@@ -17,7 +17,7 @@ use process::{Order, Process, Reply};
 /// A suspect is a job that was one of several in flight when the program broke. It is sent again, with this
 /// much time in which no other job is sent. So the job at fault breaks the program alone, and only it fails.
 const SUSPECT_HEAD_START: Duration = Duration::from_secs(2);
-/// A suspect that takes longer than its head start may be in flight at the next crash too.
+/// A suspect that takes longer than its head start may be in flight at the next crash too. The head start then doubles.
 const MOST_INTERRUPTIONS: u32 = 3;
 
 pub(super) struct Stream {
@@ -46,9 +46,9 @@ impl Stream {
     }
 
     async fn run(self: Arc<Self>, mut job: Job, wiring: Wiring) -> Ended {
-        let (mut interruptions, mut is_suspect) = (0, false);
+        let (mut interruptions, mut was_blocked) = (0, false);
         loop {
-            let head_start = match is_suspect {
+            let head_start = match interruptions > 0 {
                 true => Some(self.turn.write().await),
                 false => {
                     drop(self.turn.read().await);
@@ -60,7 +60,11 @@ impl Stream {
                 Err(ended) => return ended,
             };
             let early = match head_start {
-                Some(_turn) => tokio::time::timeout(SUSPECT_HEAD_START, &mut reply).await.ok(),
+                Some(_turn) => {
+                    tokio::time::timeout(SUSPECT_HEAD_START * (1 << (interruptions - 1)), &mut reply)
+                        .await
+                        .ok()
+                }
                 None => None,
             };
             let reply = match early {
@@ -69,17 +73,16 @@ impl Stream {
             };
             match reply {
                 Ok(Reply::Ended(ended)) => return ended,
-                Ok(Reply::Interrupted { .. }) if interruptions < MOST_INTERRUPTIONS => is_suspect = true,
+                Ok(Reply::Interrupted { .. }) if interruptions < MOST_INTERRUPTIONS => interruptions += 1,
                 // Each wait behind a job that hangs takes a whole time limit, so there is only one.
-                Ok(Reply::Blocked { .. }) if interruptions == 0 => {}
+                Ok(Reply::Blocked { .. }) if !was_blocked => was_blocked = true,
                 Ok(Reply::Interrupted { cause } | Reply::Blocked { cause }) => return failed(cause).into(),
-                Err(_) => continue,
+                Err(_) => {}
             }
-            interruptions += 1;
         }
     }
 
-    /// The reply is dropped if the process took no more jobs by the time that this one came.
+    /// The reply is dropped if the process has ended or been replaced without reading the job.
     async fn send(&self, job: &mut Job, wiring: &Wiring) -> Result<oneshot::Receiver<Reply>, Ended> {
         let process = loop {
             let process = self.process().map_err(|error| {

@@ -16,7 +16,7 @@ use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use weir_engine::Reads;
 
 use super::lines::{self, Extra, Said};
-use crate::handler_api::{Ended, Wiring, failed, timed_out};
+use crate::handler_api::{Ended, Unavailable, Wiring, failed, timed_out};
 use crate::handlers::answer;
 use crate::handlers::program::{self, KEPT_ERROR_BYTES, PIPE_GRACE, Program, Started};
 use crate::outbound::{MAX_ANSWER, Secrets, excerpt};
@@ -69,9 +69,10 @@ impl Process {
             accepts_references: accepts_references.clone(),
             accepts_cancellations: false,
             in_flight: HashMap::new(),
-            abandoned: HashSet::new(),
+            abandoned: HashMap::new(),
             unwritten: VecDeque::new(),
             reads: JoinSet::new(),
+            bytes_written: 0,
             sent: 0,
             latest_answered: 0,
             tenants: HashSet::new(),
@@ -95,9 +96,23 @@ impl Process {
 
 struct InFlight {
     order: Order,
+    sent: Sent,
+}
+
+#[derive(Clone, Copy)]
+struct Sent {
     /// Counts the jobs of this process from 1.
     number: u64,
-    sent_at: Instant,
+    /// Where its line begins in the program's input.
+    offset: u64,
+    at: Instant,
+    time_limit: Option<Duration>,
+}
+
+impl Sent {
+    fn passed_limit(&self) -> Option<Duration> {
+        self.time_limit.filter(|limit| self.at.elapsed() > *limit)
+    }
 }
 
 /// Why a process is given up with jobs in flight.
@@ -116,8 +131,9 @@ struct Exchange {
     accepts_cancellations: bool,
     in_flight: HashMap<String, InFlight>,
     /// Jobs that were cancelled or timed out, and that the program may yet answer.
-    abandoned: HashSet<String>,
+    abandoned: HashMap<String, Sent>,
     unwritten: VecDeque<u8>,
+    bytes_written: u64,
     /// Each gives a job's id, and the line with the value that the program has asked for.
     reads: JoinSet<(String, Result<Vec<u8>, Ended>)>,
     sent: u64,
@@ -127,15 +143,16 @@ struct Exchange {
 }
 
 impl Exchange {
-    async fn run(mut self, Started { mut child, group, input, output, errors }: Started) {
+    async fn run(mut self, Started { mut child, group, mut input, output, errors }: Started) {
         let errors = tokio::spawn(log_errors(errors, self.program.clone(), self.secrets.clone()));
-        let Err(fault) = self.exchange(&mut child, input, output).await else { return };
+        let Err(fault) = self.exchange(&mut child, &mut input, output).await else { return };
+        self.orders.close();
         let status = match fault {
             Fault::Exited => timeout(PIPE_GRACE, child.wait()).await.ok().and_then(Result::ok),
             _ => None,
         };
         drop(group);
-        self.orders.close();
+        let bytes_read = self.bytes_written.saturating_sub(rustix::io::ioctl_fionread(&input).unwrap_or(0));
         while let Ok(order) = self.orders.try_recv() {
             self.admit(order);
         }
@@ -155,11 +172,21 @@ impl Exchange {
         // What the program wrote may be about any job that it has had, and one tenant must not read another's.
         let quoted = if self.tenants.len() > 1 { "see the worker's log" } else { &quoted };
         let cause = format!("{program} {event}: {quoted}").trim_end_matches([':', ' ']).to_owned();
-        for InFlight { order, .. } in self.in_flight.into_values() {
+        let was_read = |sent: &Sent| sent.offset < bytes_read;
+        let all_sent = self.in_flight.values().map(|job| &job.sent).chain(self.abandoned.values());
+        let suspects = all_sent.filter(|sent| was_read(sent)).count();
+        for InFlight { order, sent } in self.in_flight.into_values() {
+            let cause = cause.clone();
             let _ = order.reply.send(match fault {
-                Fault::Hung => Reply::Blocked { cause: cause.clone() },
-                _ if jobs > 1 => Reply::Interrupted { cause: cause.clone() },
-                _ => Reply::Ended(failed(&cause).into()),
+                Fault::Hung => Reply::Blocked { cause },
+                _ if bytes_read == 0 => Reply::Ended(Ended::Unavailable(Unavailable {
+                    failure: failed(&cause),
+                    cause,
+                    retry_after: None,
+                })),
+                _ if !was_read(&sent) => continue,
+                _ if suspects > 1 => Reply::Interrupted { cause },
+                _ => Reply::Ended(failed(cause).into()),
             });
         }
     }
@@ -168,7 +195,7 @@ impl Exchange {
     async fn exchange(
         &mut self,
         child: &mut Child,
-        mut input: ChildStdin,
+        input: &mut ChildStdin,
         output: ChildStdout,
     ) -> Result<(), Fault> {
         let mut output =
@@ -197,8 +224,7 @@ impl Exchange {
                     orders.drain(..).for_each(|order| self.admit(order));
                 }
                 written = input.write(self.unwritten.as_slices().0), if !self.unwritten.is_empty() => {
-                    // After an error the program reads no more, but it may have answers left to give.
-                    self.unwritten.drain(..written.unwrap_or(self.unwritten.len()));
+                    self.note_written(written);
                 }
                 Some(Ok((id, line))) = self.reads.join_next() => self.give_value(id, line),
                 () = &mut grace_over => return Err(Fault::Exited),
@@ -207,18 +233,31 @@ impl Exchange {
         Ok(())
     }
 
+    fn note_written(&mut self, written: io::Result<usize>) {
+        match written {
+            Ok(bytes) => {
+                self.bytes_written += bytes as u64;
+                self.unwritten.drain(..bytes);
+            }
+            // The program reads no more, but it may have answers left to give.
+            Err(_) => self.unwritten.clear(),
+        }
+    }
+
     fn admit(&mut self, mut order: Order) {
         // A late answer to an earlier attempt would pass for the answer to this one.
-        if self.abandoned.contains(&order.id) || self.in_flight.contains_key(&order.id) {
+        if self.abandoned.contains_key(&order.id) || self.in_flight.contains_key(&order.id) {
             return self.orders.close();
         }
         if !self.tenants.contains(&order.tenant) {
             self.tenants.insert(order.tenant.clone());
         }
-        self.unwritten.extend(std::mem::take(&mut order.line));
         self.sent += 1;
-        self.in_flight
-            .insert(order.id.clone(), InFlight { order, number: self.sent, sent_at: Instant::now() });
+        let (offset, time_limit) =
+            (self.bytes_written + self.unwritten.len() as u64, order.wiring.time_limit);
+        let sent = Sent { number: self.sent, offset, at: Instant::now(), time_limit };
+        self.unwritten.extend(std::mem::take(&mut order.line));
+        self.in_flight.insert(order.id.clone(), InFlight { order, sent });
     }
 
     fn take_line(&mut self, line: Vec<u8>) -> Result<(), Fault> {
@@ -236,17 +275,19 @@ impl Exchange {
             }
             Said::Read { id, name } => match self.in_flight.get(&id) {
                 Some(job) => drop(self.reads.spawn(read_value(&job.order, name))),
-                None if self.abandoned.contains(&id) => self.give_value(id, Err(Ended::Cancelled)),
+                None if self.abandoned.contains_key(&id) => self.give_value(id, Err(Ended::Cancelled)),
                 None => return Err(unknown_id()),
             },
-            Said::Answer { id, outcome } => match self.in_flight.remove(&id) {
-                Some(InFlight { order, number, .. }) => {
-                    self.latest_answered = self.latest_answered.max(number);
-                    let _ = order.reply.send(Reply::Ended(outcome.unwrap_or_else(failed).into()));
-                }
-                None if self.abandoned.remove(&id) => {}
-                None => return Err(unknown_id()),
-            },
+            Said::Answer { id, outcome } => {
+                let sent = match self.in_flight.remove(&id) {
+                    Some(InFlight { order, sent }) => {
+                        let _ = order.reply.send(Reply::Ended(outcome.unwrap_or_else(failed).into()));
+                        sent
+                    }
+                    None => self.abandoned.remove(&id).ok_or_else(unknown_id)?,
+                };
+                self.latest_answered = self.latest_answered.max(sent.number);
+            }
         }
         Ok(())
     }
@@ -254,35 +295,40 @@ impl Exchange {
     /// Every read gets a line, so that a program which waits for it can go on.
     fn give_value(&mut self, id: String, line: Result<Vec<u8>, Ended>) {
         match line {
-            Ok(line) => self.unwritten.extend(line),
+            Ok(line) if self.in_flight.contains_key(&id) => return self.unwritten.extend(line),
+            Ok(_) => {}
             Err(ended) => {
-                self.unwritten.extend(lines::cancellation(&id));
-                if let Some(job) = self.in_flight.remove(&id) {
-                    let _ = job.order.reply.send(Reply::Ended(ended));
-                    self.abandoned.insert(id);
+                if let Some(InFlight { order, sent }) = self.in_flight.remove(&id) {
+                    let _ = order.reply.send(Reply::Ended(ended));
+                    self.abandoned.insert(id.clone(), sent);
                 }
             }
         }
+        self.tell_cancelled(&id);
     }
 
     fn check_jobs(&mut self) -> Result<(), Fault> {
         let cancelled = Vec::from_iter(self.in_flight.extract_if(|_, job| job.order.reply.is_closed()));
-        cancelled.into_iter().for_each(|(id, _)| self.abandon(id));
-        let passed_limit =
-            |job: &InFlight| job.order.wiring.time_limit.filter(|limit| job.sent_at.elapsed() > *limit);
-        let late =
-            self.in_flight.iter().filter_map(|(id, job)| Some((job.number, id.clone(), passed_limit(job)?)));
+        cancelled.into_iter().for_each(|(id, job)| self.abandon(id, job.sent));
+        // A program that has answered no later job may run one at a time, and so never get to the others.
+        let latest_answered = self.latest_answered;
+        let hangs_on = |sent: &Sent| sent.number > latest_answered && sent.passed_limit().is_some();
+        if self.abandoned.values().any(hangs_on) {
+            return Err(Fault::Hung);
+        }
+        let late = self
+            .in_flight
+            .iter()
+            .filter_map(|(id, job)| Some((job.sent.number, id.clone(), job.sent.passed_limit()?)));
         let mut late = Vec::from_iter(late);
         late.sort_unstable();
-        for (number, id, limit) in late {
-            if let Some(job) = self.in_flight.remove(&id) {
-                let _ = job.order.reply.send(Reply::Ended(timed_out(limit).into()));
-            }
-            // A program that has answered no later job may run one at a time, and so never get to the others.
-            if self.latest_answered < number {
+        for (_, id, limit) in late {
+            let Some(InFlight { order, sent }) = self.in_flight.remove(&id) else { continue };
+            let _ = order.reply.send(Reply::Ended(timed_out(limit).into()));
+            if hangs_on(&sent) {
                 return Err(Fault::Hung);
             }
-            self.abandon(id);
+            self.abandon(id, sent);
             self.orders.close();
         }
         if self.abandoned.len() > MOST_ABANDONED {
@@ -291,11 +337,17 @@ impl Exchange {
         Ok(())
     }
 
-    fn abandon(&mut self, id: String) {
+    fn abandon(&mut self, id: String, sent: Sent) {
+        self.abandoned.insert(id.clone(), sent);
         if self.accepts_cancellations {
-            self.unwritten.extend(lines::cancellation(&id));
+            self.tell_cancelled(&id);
         }
-        self.abandoned.insert(id);
+    }
+
+    /// The program need not answer the job then.
+    fn tell_cancelled(&mut self, id: &str) {
+        self.unwritten.extend(lines::cancellation(id));
+        self.abandoned.get_mut(id).into_iter().for_each(|sent| sent.time_limit = None);
     }
 }
 

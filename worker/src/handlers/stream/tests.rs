@@ -74,6 +74,21 @@ async fn only_the_job_that_breaks_the_program_fails() {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_program_that_ends_before_it_reads_anything_is_unavailable() {
+    let ended = handler("import no_such_module", "pass").call(job(1, ""), Arc::new(|_| unreachable!())).await;
+    assert!(matches!(&ended, Ended::Unavailable(it) if it.cause.contains("no_such_module")), "{ended:?}");
+}
+
+#[tokio::test]
+async fn a_program_that_hangs_on_a_cancelled_job_is_replaced() {
+    let handler = handler("", "time.sleep(600) if does == 'hang' else done(1)");
+    let impatient = handler.clone().with_timeout(Duration::from_millis(500));
+    assert!(run(&impatient, job(1, "hang")).now_or_never().is_none());
+    assert_eq!(run(&handler, job(2, "")).await, Ok(json!(1)));
+}
+
+#[tokio::test]
 async fn what_a_program_wrote_is_not_quoted_once_it_has_served_two_tenants() {
     let handler = handler("", "print(does, file=sys.stderr); sys.exit(1) if does == 'break' else done(1)");
     let mut other = job(1, "classified");
