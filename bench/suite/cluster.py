@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shlex
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -16,6 +17,8 @@ from .api import Api
 from .programs import announcement, running
 from .rig import Rig
 from .service import Service
+
+STREAM_HANDLER = Path(__file__).parent / "workloads" / "stream.mjs"
 
 
 class Cluster:
@@ -39,6 +42,7 @@ class Cluster:
 
     async def add_workers(self, count: int) -> None:
         handlers = {"noop": "weir.noop", "sleep": "weir.sleep", "url*": self.service.url, "exec": "exec:true"}
+        handlers["stream"] = f"stream:node {shlex.quote(str(STREAM_HANDLER))}"
         flags = [f"--handler={job_type}={handler}" for job_type, handler in handlers.items()]
         flags.append("--handler-omit=urlWithoutItems=items")
         names = [f"worker-{len(self.processes) + number}" for number in range(count)]

@@ -30,9 +30,17 @@ async def program(trial: Trial) -> None:
     await run_chains(trial, models.service_task("exec"))
 
 
+async def stream(trial: Trial) -> None:
+    await count_along_chains(trial, models.service_task("stream"))
+
+
 async def script(trial: Trial) -> None:
-    ids = await run_chains(trial, models.script_task("execution.setVariable('count', count + 1)"))
-    expect("the scripts' count", (await trial.api.get(f"/v1/instances/{ids[-1]}"))["variables"]["count"], TASKS)
+    await count_along_chains(trial, models.script_task("execution.setVariable('count', count + 1)"))
+
+
+async def count_along_chains(trial: Trial, task: str) -> None:
+    ids = await run_chains(trial, task)
+    expect("the tasks' count", (await trial.api.get(f"/v1/instances/{ids[-1]}"))["variables"]["count"], TASKS)
 
 
 async def run_chains(trial: Trial, task: str) -> list[str]:
