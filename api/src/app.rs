@@ -9,8 +9,8 @@ use tokio::time::timeout;
 use utoipa_axum::router::OpenApiRouter;
 use weir_broker::Broker;
 use weir_dispatcher::Dispatcher;
-use weir_runtime::Runtime;
 use weir_runtime::use_cases::Context;
+use weir_runtime::{Runtime, traces};
 
 use crate::http::admission::Admission;
 use crate::http::auth::{Access, Schemes};
@@ -63,6 +63,7 @@ impl FromRequestParts<AppState> for Context {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
-        Ok(Self::new(&state.0.runtime, routes::caller(parts)?))
+        let trace = traces::from_headers(|name| parts.headers.get(name)?.to_str().ok());
+        Ok(Self::new(&state.0.runtime, routes::caller(parts)?, trace))
     }
 }

@@ -63,8 +63,9 @@ GROWING = [
     Workload("variables-1m", partial(flows.variables, 1_000_000), (30, 300), "instances"),
     Workload("url-handler", handlers.url, (2000, 20_000), "jobs"),
     Workload("exec-handler", handlers.program, (300, 3000), "jobs"),
-    Workload("stream-handler", handlers.stream, (20_000, 200_000), "jobs"),
-    Workload("script-handler", handlers.script, (1000, 10_000), "jobs"),
+    Workload("node-url-handler", handlers.node_url, (20_000, 200_000), "jobs"),
+    Workload("stream-handler", handlers.stream, (30_000, 300_000), "jobs"),
+    Workload("script-handler", handlers.script, (10_000, 100_000), "jobs"),
     Workload("external-handler", partial(handlers.external, 50), (2000, 20_000), "jobs"),
     Workload("deploy", deployments.growing, (1000, 10_000), "tasks in a file"),
     Workload("many-processes", deployments.many_processes, (100, 1000, 10_000), "processes in a file"),
@@ -82,6 +83,7 @@ INTERFACES = [
     Workload("camunda-tasks", waits.camunda_tasks, (10_000,), "tasks"),
     Workload("camunda-fetch-one", partial(handlers.external, 1), (2000,), "jobs"),
     Workload("camunda-long-poll", handlers.long_polls, (1000,), "idle polls"),
+    Workload("stream-alone", handlers.stream_alone, (500,), "instances"),
     Workload("wait-on-parent", waits.wait_on_parent, (10_000,), "children"),
     Workload("deploy-largest", deployments.largest, (10,), "files"),
 ]
@@ -108,5 +110,10 @@ COMPARED = {
     "variables-100k": ("variables-100k", 2000, ""),
     "variables-1m": ("variables-1m", 300, ""),
 }
-# Stands beside the peers' `chain`.
-ALSO_COMPARED = {"chain-with-inputs": ("chain-with-inputs", 30_000, "")}
+# Further figures of Weir, and the peers' workloads that they stand beside.
+ALSO_COMPARED = {
+    "stream-handler": ("stream-handler", 300_000, ""),
+    "node-url-handler": ("node-url-handler", 200_000, ""),
+    "stream-alone": ("stream-alone", 500, ""),
+}
+BESIDE = {"stream-handler": "chain", "node-url-handler": "chain", "stream-alone": "alone"}

@@ -19,11 +19,13 @@ from .rig import Rig
 from .service import Service
 
 STREAM_HANDLER = Path(__file__).parent / "workloads" / "stream.mjs"
+NODE_URL_HANDLER = STREAM_HANDLER.with_name("url.mjs")
 
 
 class Cluster:
     api: Api
     service: Service
+    node_url: str
     connection: "asyncpg.Connection[asyncpg.Record]"
 
     def __init__(self, rig: Rig, database_url: str, stack: AsyncExitStack) -> None:
@@ -43,6 +45,7 @@ class Cluster:
     async def add_workers(self, count: int) -> None:
         handlers = {"noop": "weir.noop", "sleep": "weir.sleep", "url*": self.service.url, "exec": "exec:true"}
         handlers["stream"] = f"stream:node {shlex.quote(str(STREAM_HANDLER))}"
+        handlers["nodeUrl"] = self.node_url
         flags = [f"--handler={job_type}={handler}" for job_type, handler in handlers.items()]
         flags.append("--handler-omit=urlWithoutItems=items")
         names = [f"worker-{len(self.processes) + number}" for number in range(count)]
@@ -79,6 +82,8 @@ async def open_cluster(rig: Rig) -> AsyncIterator[Cluster]:
     async with AsyncExitStack() as stack:
         cluster = Cluster(rig, await stack.enter_async_context(rig.database()), stack)
         cluster.service = await stack.enter_async_context(Service.serving())
+        node = await stack.enter_async_context(running("node", NODE_URL_HANDLER))
+        cluster.node_url = await announcement(node, "listening on ")
         token = secrets.token_hex(16)
         flags = ["dispatcher", "--listen=127.0.0.1:0"]
         cluster.api = Api(await cluster.spawn("dispatcher", flags, "listening on ", WEIR_ADMIN_TOKEN=token), token)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from . import REPOSITORY
-from .catalog import COMPARED
+from .catalog import BESIDE, COMPARED
 from .programs import lines, running
 from .results import PeerFigure, Results
 from .rig import Rig
@@ -28,7 +28,8 @@ def install() -> None:
 
 async def run(rig: Rig, peer: str, workloads: list[str], results: Results) -> None:
     """With none of the compared workloads named, the peer runs all that it has."""
-    chosen = [name for name, (workload, _, _) in COMPARED.items() if workload in workloads]
+    beside = {BESIDE.get(workload) for workload in workloads}
+    chosen = [name for name, (workload, _, _) in COMPARED.items() if workload in workloads or name in beside]
     results.forget_peer(peer, chosen or list(COMPARED))
     failure = None
     try:

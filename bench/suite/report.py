@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .catalog import ALSO_COMPARED, COMPARED, CONSOLE, IDLE, INTERFACES, STORED, TENANTS, WORKERS, Workload
+from .catalog import ALSO_COMPARED, BESIDE, COMPARED, CONSOLE, IDLE, INTERFACES, STORED, TENANTS, WORKERS, Workload
 from .comparison import growths, lead, own_figure, peaks
 from .results import Figure, Results, run_name
 from .targets import targets
@@ -42,7 +42,7 @@ def beside_peers(results: Results, mode: str, heading: str) -> str:
     for name, (workload, size, _) in (COMPARED | ALSO_COMPARED).items():
         own = own_figure(results, name)
         cells = [with_unit(own) if own else "failed" if results.has_failed(workload, size) else ""]
-        cells += [cell(own, peer, "chain" if name in ALSO_COMPARED else name) for peer in versions]
+        cells += [cell(own, peer, BESIDE.get(name, name)) for peer in versions]
         if any(cells if mode == "async" else cells[1:]):
             rows.append([f"`{name}`", *cells])
     return table(heading, ["Workload", "Weir", *(f"{peer} {version}" for peer, version in versions.items())], rows)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .catalog import GROWING, IDLE, STORED
+from .catalog import BESIDE, GROWING, IDLE, STORED
 from .comparison import growths, lead, own_figure, peaks
 from .results import Results, run_name
 from .workloads import throughput
@@ -28,12 +28,11 @@ class Target:
         return self.value is not None and (self.at_least or 0) <= self.value <= (self.at_most or self.value)
 
 
-def least_lead(results: Results, compared: str, peers: set[str]) -> float | None:
+def least_lead(results: Results, compared: str, peers: set[str], mode: str = "async") -> float | None:
     """None unless each of the peers has its figure, since the one that is missing may be the fastest."""
     own = own_figure(results, compared)
-    rivals = [
-        peer for peer in results.peers if (peer.workload, peer.mode) == (compared, "async") and peer.peer in peers
-    ]
+    wanted = (BESIDE.get(compared, compared), mode)
+    rivals = [peer for peer in results.peers if (peer.workload, peer.mode) == wanted and peer.peer in peers]
     return min(lead(own, peer) for peer in rivals) if own and {peer.peer for peer in rivals} == peers else None
 
 
@@ -47,13 +46,17 @@ def speed(results: Results, peer_names: list[str]) -> Iterator[Target]:
     chain = (results, throughput.NAME, throughput.INSTANCES)
     for title, peers, times in (("Restate", {"restate"}, 3), ("DBOS", {"dbos"}, 10), ("best Java", java, 10)):
         yield Target("1. Chain", f"Weir ÷ {title}", least_lead(results, "chain", peers), at_least=times)
+    for name, times in (("stream-handler", 4), ("node-url-handler", 2)):
+        yield Target("1. Chain", f"`{name}` ÷ Restate", least_lead(results, name, {"restate"}), at_least=times)
+    synchronous = least_lead(results, "stream-handler", java, "sync")
+    yield Target("1. Chain", "`stream-handler` ÷ best Java, synchronous", synchronous, at_least=2)
     for clients, part in throughput.SINGLE.items():
         subject = f"Single starts from {clients:,} clients ÷ batches"
         yield Target("1. Chain", subject, ratio(*chain, part, "batch"), at_least=0.5)
     for name in AGAINST_JAVA:
         yield Target("2. Features", f"`{name}`: Weir ÷ best Java", least_lead(results, name, java), at_least=3)
-    alone = least_lead(results, "alone", {"restate"})
-    yield Target("3. Latency", "A lone step ÷ Restate's", alone and 1 / alone, at_most=2)
+    alone = least_lead(results, "stream-alone", {"restate"})
+    yield Target("3. Latency", "A lone `stream:` step ÷ Restate's", alone and 1 / alone, at_most=1)
     paced = ratio(*chain, "paced, p99", "alone, p50")
     yield Target("3. Latency", "p99 at half of peak ÷ a lone instance", paced, at_most=10)
 

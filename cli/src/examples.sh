@@ -80,6 +80,7 @@ weir message shipped --correlate orderId=17 --ttl 24h
 
 weir signal prices-changed rate=1.08
 weir jobs --type com.acme.Bill
+weir answer 42-7 --attempt 1 paid=true
 weir incidents --key order
 weir retry 42-9 --wait 10s
 

@@ -16,7 +16,7 @@ use weir_worker::install_tls;
 
 use crate::commands::Cli;
 pub use crate::commands::command;
-use crate::output::{logging, terminal};
+use crate::output::{logging, spans, terminal};
 
 pub fn main() -> ExitCode {
     let cli = settings::parse::<Cli>(command);
@@ -41,10 +41,14 @@ async fn return_freed_memory() {
 fn run(cli: Cli) -> anyhow::Result<()> {
     logging::start(cli.log, cli.log_format);
     install_tls();
+    let spans = if cli.command.runs_instances() { spans::export()? } else { None };
     let runtime = tokio::runtime::Runtime::new()?;
     runtime.spawn(return_freed_memory());
     let result = runtime.block_on(cli.command.run());
     // A handler that is stuck on a blocking thread must not keep the process alive.
     runtime.shutdown_background();
+    if let Some(Err(error)) = spans.map(|spans| spans.shutdown()) {
+        tracing::warn!(%error, "the last spans were not sent");
+    }
     result
 }

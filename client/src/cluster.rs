@@ -18,6 +18,8 @@ pub struct Node {
     pub queued: i64,
     pub completed: u64,
     pub failed: u64,
+    #[serde(default)]
+    pub kept: u64,
     pub pushed_back: u64,
     #[serde(default)]
     pub paused: Vec<PausedType>,
@@ -39,6 +41,10 @@ pub struct Balancing {
     pub heavy_load: f64,
     pub coefficient: f64,
     pub oldest_first: bool,
+    #[serde(default)]
+    pub keep_jobs: bool,
+    #[serde(default)]
+    pub push_back: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -49,6 +55,8 @@ pub struct BalancingChange {
     pub heavy_load: Option<Number>,
     pub coefficient: Option<Number>,
     pub oldest_first: Option<bool>,
+    pub keep_jobs: Option<bool>,
+    pub push_back: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::instances::Instance;
-use crate::{Call, IncidentId, InstanceId, JobId, Page, Search, Time};
+use crate::{Call, IncidentId, InstanceId, JobId, Page, Search, Time, Variables};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +34,37 @@ pub struct Incident {
     pub element_id: String,
     pub message: String,
     pub created_at: Time,
+}
+
+/// The late answer to an attempt that is pending.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub attempt: u32,
+    pub variables: Variables,
+    pub bpmn_error: Option<BpmnError>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Serialize)]
+pub struct BpmnError {
+    pub code: String,
+}
+
+#[derive(Serialize)]
+pub struct Failure {
+    pub message: String,
+    pub retry: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Answered {
+    pub id: JobId,
+    pub attempt: u32,
+}
+
+pub fn answer(id: &JobId, answer: &Answer) -> Call<Answered> {
+    Call::post(&["jobs", &id.0, "answer"]).json(answer)
 }
 
 pub fn list(filter: &Filter) -> Call<Page<Job>> {

@@ -48,7 +48,7 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
         services.credential(&credential, job)?;
         return Progress::new(job, Checkpoint { credential, tag: new_tag(), instance: None }).save(CLEANUP);
     };
-    let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
+    let remote = Remote { services, job, credential: services.credential(&progress.state.credential, job)? };
     let polled = remote.follow(&mut progress.state, start).await;
     progress.into_outcome(polled, job, Some(CLEANUP))
 }
@@ -56,7 +56,7 @@ pub(super) async fn call(services: &Services, job: &Job) -> Outcome {
 /// Cancels the remote instance of a job that was cancelled, as a call activity cancels its child.
 pub(super) async fn clean_up(services: &Services, job: &Job) -> Outcome {
     let progress = Progress::<Checkpoint>::of_cleanup(job)?;
-    let remote = Remote { services, credential: services.credential(&progress.state.credential, job)? };
+    let remote = Remote { services, job, credential: services.credential(&progress.state.credential, job)? };
     let polled = remote.finish(&progress).await;
     progress.into_outcome(polled, job, None)
 }
@@ -64,6 +64,7 @@ pub(super) async fn clean_up(services: &Services, job: &Job) -> Outcome {
 struct Remote<'a> {
     services: &'a Services,
     credential: &'a Credential,
+    job: &'a Job,
 }
 
 impl Remote<'_> {
@@ -132,7 +133,8 @@ impl Remote<'_> {
     async fn exchange<T>(&self, call: Call<T>) -> Result<Answer, Failure> {
         let url = &self.credential.url;
         let request = call.into_request(self.services.clients.to(url)?, url);
-        exchange(self.credential.sign(request).timeout(REQUEST_TIMEOUT)).await
+        exchange(self.credential.sign(request.headers(self.job.trace_headers())).timeout(REQUEST_TIMEOUT))
+            .await
     }
 
     fn accepted(&self, answer: Answer) -> Result<Answer, Failure> {

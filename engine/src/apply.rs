@@ -9,12 +9,14 @@ use crate::people::{handover, open, signers};
 use crate::run::Run;
 use crate::state::{Lineage, TokenId, Wait, page_of};
 use crate::text::abridge;
-use crate::types::{Command, CommandError, LoadError, MoveKind, Rejection, Status, Verdict};
+use crate::types::{Command, CommandError, JobOutcome, LoadError, MoveKind, Rejection, Status, Verdict};
 
 /// The id of the job, timer, task or other wait that a command names.
 fn target(command: &Command) -> Option<i64> {
     match command {
-        Command::FinishJob { job, .. } | Command::ReportJob { job, .. } => Some(job.0),
+        Command::FinishJob { job, .. } | Command::AnswerJob { job, .. } | Command::ReportJob { job, .. } => {
+            Some(job.0)
+        }
         Command::FireTimer { timer } => Some(timer.0),
         Command::RetryIncident { incident } => Some(incident.0),
         Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => Some(subscription.0),
@@ -73,14 +75,22 @@ impl Run<'_> {
                 removed.iter().for_each(|name| self.remove_variable(TokenId::ROOT, Scope::Local, name));
                 self.mark_corrected(TokenId::ROOT, variables.keys().chain(removed));
             }
-            _ if self.state.head.suspended => self.defer(command)?,
-            Command::FinishJob { job, attempt, outcome, run } => {
+            // An attempt that becomes pending moves nothing, and its answer may come during the suspension.
+            Command::FinishJob { job, attempt, outcome, run }
+                if !self.state.head.suspended || matches!(outcome, JobOutcome::AnswersLater { .. }) =>
+            {
                 let id = self.waiter("job", job.0, |wait| matches!(wait, Wait::Job(_)))?;
                 if self.state.tokens[id].job.as_ref().is_none_or(|job| job.attempt != *attempt) {
                     return Err(Rejection::NotOpen(format!("attempt {attempt} of job {job} is over")).into());
                 }
                 self.resume_event(id);
                 self.finish_job(id, outcome, run)?;
+            }
+            Command::FinishJob { .. } => self.defer(command)?,
+            _ if self.state.head.suspended => self.defer(command)?,
+            Command::AnswerJob { job, attempt, outcome } => {
+                let id = self.admit_answer(*job, *attempt, outcome)?;
+                self.take_answer(id, outcome)?;
             }
             Command::ReportJob { job, report } => self.take_report(*job, report)?,
             Command::SetRetries { work, retries } => self.set_retries(*work, *retries)?,
@@ -90,8 +100,11 @@ impl Run<'_> {
             }
             Command::FireTimer { timer } => {
                 let id = self.waiter("timer", timer.0, |wait| {
-                    matches!(wait, Wait::Timer { .. } | Wait::Backoff { .. })
+                    matches!(wait, Wait::Timer { .. } | Wait::Backoff { .. } | Wait::Answer { .. })
                 })?;
+                if matches!(self.state.tokens[id].wait, Some(Wait::Answer { .. })) {
+                    return Ok(self.give_up_on_answer(id)?);
+                }
                 match self.end_wait(id) {
                     Some(Wait::Timer { due, cycle, .. }) => timer_event::fire(self, id, due, cycle)?,
                     _ => {
@@ -143,9 +156,10 @@ impl Run<'_> {
         for (command, verdict) in deferred.into_iter().zip(verdicts) {
             match (command, verdict) {
                 (_, Ok(())) => {}
-                (Command::ReportJob { job, .. }, Err(Rejection::Invalid(message))) => {
-                    self.fail_report(job, &message)?
-                }
+                (
+                    Command::ReportJob { job, .. } | Command::AnswerJob { job, .. },
+                    Err(Rejection::Invalid(message)),
+                ) => self.fail_report(job, &message)?,
                 (
                     command @ (Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. }),
                     Err(Rejection::Invalid(_)),

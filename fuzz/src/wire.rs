@@ -36,16 +36,22 @@ fn place(strategy: Strategy, report: &LoadReport) {
     let member =
         |id| Member { id, slots: 4, weight: 1.0, serves: weir_protocol::TypePatterns::new(["*"]), placed: 0 };
     cluster.set_members([report.node, NodeId(0)].map(member));
-    let candidate = |instance| Candidate { job_type: JOB_TYPE.into(), instance, attempt: 1 };
+    let candidate = |instance: i64| Candidate {
+        job_type: [JOB_TYPE, "fax"][instance as usize % 2].into(),
+        instance,
+        attempt: 1,
+    };
     let candidates = Vec::from_iter((0..12).map(candidate));
     for now in [1.0, 4.0] {
         cluster.observe(sound_report(), now);
         cluster.observe(report.clone(), now);
         cluster.demand([JOB_TYPE].into_iter(), now);
+        assert!(cluster.passing(&candidates, now).len() <= candidates.len());
         let mut placed = Vec::from_iter(cluster.assign(&candidates, now).into_iter().flat_map(|it| it.jobs));
         placed.sort_unstable();
         assert!(placed.is_sorted_by(|a, b| a < b));
         cluster.recalls(now);
+        cluster.advice(&Notification::of_ready([(JOB_TYPE.into(), "acme".into(), i64::MAX)]).ready, now);
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{LoadReport, Notification};
+use crate::{KeepAdvice, LoadReport, Notification};
 
 /// A job that has been given back this often stays where it is placed next.
 pub const HOP_LIMIT: u16 = 3;
@@ -27,6 +27,8 @@ pub enum NodeCommand {
     Recall { job_type: Arc<str>, keep: u32 },
     /// Read your state and the settings from the database, and report.
     Refresh,
+    /// It replaces the earlier advice.
+    Advise(KeepAdvice),
 }
 
 /// Jobs of one type.
@@ -42,7 +44,8 @@ pub struct Ticket {
     pub instance: i64,
     pub job: i64,
     pub attempt: u32,
-    /// Counts the node's placements from 1, so that it can tell duplicates and gaps.
+    /// Counts the node's placements from 1, so that it can tell duplicates and gaps. A kept job has the lease
+    /// of the job before it.
     pub lease: i64,
     /// Lowest runs first.
     pub rank: i64,

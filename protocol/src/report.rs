@@ -67,6 +67,8 @@ pub struct Totals {
     pub completed: u64,
     pub failed: u64,
     pub pushed_back: u64,
+    #[serde(default)]
+    pub kept: u64,
 }
 
 /// The part of a report that is about one job type.
@@ -80,6 +82,16 @@ pub struct TypeReport {
     /// Time since a job of the type last ended.
     pub idle: f64,
     pub pace: Timing,
+    /// Results that wait for their commit, and whose next jobs the node has offered to keep.
+    #[serde(default)]
+    pub reserved: u32,
+}
+
+impl TypeReport {
+    /// The jobs that have a slot, or will want one.
+    pub fn held(&self) -> usize {
+        self.queued as usize + self.running as usize + self.reserved as usize
+    }
 }
 
 /// How long a job type takes on a node. Only attempts that succeeded are timed.

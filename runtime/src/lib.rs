@@ -15,6 +15,7 @@ pub mod repository;
 mod runtime;
 mod stand_in;
 mod tenant_quota;
+pub mod traces;
 pub mod use_cases;
 mod while_used;
 

@@ -9,6 +9,7 @@ mod compose;
 mod crashes;
 mod faults;
 mod handlers;
+mod keeping;
 mod monitoring;
 mod private_servers;
 mod scripts;

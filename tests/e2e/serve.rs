@@ -28,7 +28,10 @@ async fn one_process_runs_jobs_and_shows_the_metrics_of_both_halves() {
     assert_counted_to(&cluster.dispatcher, &cluster.start_chains(20).await, 3).await;
     assert_each_ran_once(&[&gate], 60);
     assert_eq!(cluster.until_node("only", |node| node["completed"] == 60).await["slots"], 4);
-    assert_eq!(cluster.metric("weir_jobs_placed_total").await, 60);
+    assert_eq!(
+        cluster.metric("weir_jobs_placed_total").await + cluster.metric("weir_jobs_kept_total").await,
+        60
+    );
     let metrics = scrape(&cluster.url, None).await;
     assert!(metrics.contains(r#"weir_job_attempts_total{outcome="completed"} 60"#), "{metrics}");
     assert!(!metrics.contains("rabbitmq"), "{metrics}");

@@ -69,11 +69,12 @@ async fn a_failing_url_is_retried_then_raises_an_incident_that_can_be_retried() 
     cluster.retry(&stuck["incidents"][0]).await;
     assert_eq!(cluster.completed(&instance).await["variables"]["receipt"], "ü\u{0}");
     let calls = handler.calls();
-    let expected = |attempt| {
+    let expected = |(attempt, left)| {
         json!({ "id": calls[0]["id"], "type": "print.receipt", "attempt": attempt, "tenant": "default", "instanceId": instance,
+                "attemptsLeft": left, "processKey": "order", "processVersion": 1,
                 "elementId": "print", "businessKey": null, "variables": { "total": 5, "copies": 2 }, "arguments": [] })
     };
-    assert_eq!(calls, (1..=4).map(expected).collect::<Vec<Value>>());
+    assert_eq!(calls, [(1, 3), (2, 2), (3, 1), (4, 3)].map(expected));
 }
 
 #[tokio::test]

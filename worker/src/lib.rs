@@ -13,7 +13,9 @@ pub mod scheduler;
 pub mod shutdown;
 mod worker;
 
-pub use weir_engine::{Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_TYPE, Variables};
+pub use weir_engine::{
+    Checkpoint, JobInput, JobOutcome, Json, Retry, SCRIPT_JOB_TYPE, TraceContext, Variables,
+};
 
 pub use error::{MAX_SLOTS, WorkerError};
 pub use handler_api::{Ended, Failure, Handler, Job, Unavailable, Wiring, completed, completed_with};

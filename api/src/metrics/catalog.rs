@@ -10,6 +10,7 @@ const COUNTERS: &[(&str, &str)] = &[
     ("weir_job_attempts_total", "Attempts whose results this worker committed."),
     ("weir_external_attempts_total", "Attempts that external workers reported to this dispatcher."),
     ("weir_job_failures_total", "Attempts whose handlers failed."),
+    ("weir_jobs_kept_total", "Jobs that this worker took straight from the job before, with no placement."),
     ("weir_jobs_pushed_back_total", "Jobs that this worker gave back on a recall."),
     ("weir_jobs_placed_total", "Jobs that this dispatcher placed on a node."),
     ("weir_jobs_rescued_total", "Jobs that this dispatcher freed from nodes that had ended."),

@@ -91,7 +91,8 @@ async fn start(app: &App, posted: &Posted) -> Result<(), Problem> {
     // No header holds a NUL, so message ids and Idempotency-Keys are never mistaken for each other.
     let key = KeyHeader::new(&caller, &format!("\0{message_id}"), "").for_content([&*posted.body]);
     let _permit = app.admission.permit(&caller.tenant, Cost::Command).await?;
-    let ctx = Context::new(&app.runtime, caller);
+    let ctx =
+        Context::new(&app.runtime, caller, weir_runtime::traces::from_headers(|name| posted.header(name)));
     let started = timeout(app.admission.limits.request_timeout, ctx.start_instances(vec![new], key)).await;
     Ok(started.unwrap_or(Err(UseCaseError::CommitUnanswered)).map(drop)?)
 }

@@ -36,13 +36,25 @@ struct Balancing {
     coefficient: f64,
     /// Within a priority, whether the oldest instance goes first, or the job that has waited longest.
     oldest_first: bool,
+    /// Under `adaptive`, whether a node may keep the next job of an instance whose job it has finished.
+    keep_jobs: bool,
+    /// Under `adaptive`, whether heavy nodes give back the jobs that they have not started.
+    push_back: bool,
 }
 
 impl From<nodes::Balancing> for Balancing {
     fn from(stored: nodes::Balancing) -> Self {
-        let nodes::Balancing { strategy, low_load, heavy_load, coefficient, oldest_first } = stored;
+        let nodes::Balancing {
+            strategy,
+            low_load,
+            heavy_load,
+            coefficient,
+            oldest_first,
+            keep_jobs,
+            push_back,
+        } = stored;
         let strategy = strategy.parse().unwrap_or_default();
-        Self { strategy, low_load, heavy_load, coefficient, oldest_first }
+        Self { strategy, low_load, heavy_load, coefficient, oldest_first, keep_jobs, push_back }
     }
 }
 
@@ -56,6 +68,8 @@ struct BalancingChange {
     coefficient: Option<f64>,
     /// Left out beside a strategy, it is true for `adaptive` and false for the others.
     oldest_first: Option<bool>,
+    keep_jobs: Option<bool>,
+    push_back: Option<bool>,
 }
 
 /// The strategy and the thresholds of the whole cluster.
@@ -75,6 +89,8 @@ async fn set_balancing(State(app): State<Arc<App>>, body: Body<BalancingChange>)
         heavy_load: change.heavy_load.unwrap_or(old.heavy_load),
         coefficient: change.coefficient.unwrap_or(old.coefficient),
         oldest_first: change.oldest_first.or(usual_order).unwrap_or(old.oldest_first),
+        keep_jobs: change.keep_jobs.unwrap_or(old.keep_jobs),
+        push_back: change.push_back.unwrap_or(old.push_back),
     };
     let (low, heavy, coefficient) = (new.low_load, new.heavy_load, new.coefficient);
     if !(0.0 <= low && low < heavy && heavy <= LARGEST_SETTING) {

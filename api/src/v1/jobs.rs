@@ -3,9 +3,11 @@
 use axum::Json;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use weir_engine::Work;
+use weir_engine::{JobId, Work};
+use weir_protocol::answer::{self, Fields};
 use weir_runtime::use_cases::Context;
 use weir_store::jobs as stored;
 use weir_store::jobs::{JobFilter, JobRow};
@@ -13,13 +15,14 @@ use weir_store::paging::Page;
 
 use super::paging::{List, Listing, NoFields, PageParams};
 use crate::app::Routes;
-use crate::http::{Answer, Cost, Id, InnerId, Name, Time, Who};
+use crate::http::{Answer, Body, Cost, Id, InnerId, Name, PathId, Problem, Time, Who};
 
 const MAX_COUNTED: i64 = 10_000;
 
 pub fn register(routes: &mut Routes) {
     routes.add(Who::JOB_READERS, Cost::Expensive, routes!(list_jobs));
     routes.add(Who::JOB_READERS, Cost::Expensive, routes!(list_unserved));
+    routes.add(Who::WORKERS, Cost::Command, routes!(answer_job));
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,7 +37,7 @@ struct Job {
     #[serde(flatten)]
     attempts: Attempts,
     state: JobState,
-    /// When it became ready, or will.
+    /// When it became ready, or will. For a job that is `pending`, when its time is up.
     ready_at: Time,
     /// The external worker that has locked it.
     worker: Option<String>,
@@ -75,6 +78,8 @@ enum JobState {
     Locked,
     /// Pauses before its next attempt, after a failure or while its handler waits for another system.
     Waiting,
+    /// Its handler has said that the answer comes later.
+    Pending,
 }
 
 impl From<JobRow> for Job {
@@ -97,6 +102,7 @@ impl From<JobRow> for Job {
                 stored::JobState::Placed => JobState::Placed,
                 stored::JobState::Locked => JobState::Locked,
                 stored::JobState::Waiting => JobState::Waiting,
+                stored::JobState::Pending => JobState::Pending,
             },
             worker: row.worker.filter(|_| is_locked),
             locked_until: row.locked_until.filter(|_| is_locked).map(Time),
@@ -126,9 +132,36 @@ async fn list_jobs(ctx: Context, Listing(filter, paging): Listing<Filter>) -> An
             JobState::Placed => stored::JobState::Placed,
             JobState::Locked => stored::JobState::Locked,
             JobState::Waiting => stored::JobState::Waiting,
+            JobState::Pending => stored::JobState::Pending,
         }),
     };
     Ok(Json(List::of(ctx.list_jobs(&filter, paging).await?)))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Answered {
+    id: InnerId,
+    attempt: u32,
+}
+
+/// Ends an attempt that is pending. The body is a handler's answer, with the number of the attempt added as
+/// `attempt`. So it may have `variables`, `result`, `bpmnError`, `failure` or `pending`.
+#[utoipa::path(
+    post, path = "/jobs/{id}/answer", params(("id" = String, Path)), request_body = Object,
+    responses((status = OK, body = Answered)),
+)]
+async fn answer_job(
+    ctx: Context,
+    PathId(id): PathId<InnerId>,
+    Body { content, key }: Body<Box<RawValue>>,
+) -> Answer<Answered> {
+    let mut fields = Fields::of(content.get().as_bytes()).map_err(Problem::invalid)?;
+    let attempt = fields.take("attempt").map_err(Problem::invalid)?;
+    let attempt =
+        attempt.ok_or_else(|| Problem::invalid("expected `attempt`, with the number that the job had"))?;
+    let outcome = answer::read(fields).map_err(Problem::invalid)?;
+    ctx.answer_job((id.instance, JobId(id.number)), attempt, outcome, key).await?;
+    Ok(Json(Answered { id, attempt }))
 }
 
 #[derive(Serialize, ToSchema)]

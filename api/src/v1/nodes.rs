@@ -39,9 +39,11 @@ struct Node {
     weight: f64,
     running: u32,
     queued: i64,
-    /// Counts since the node started, as do `failed` and `pushedBack`.
+    /// Counts since the node started, as do `failed`, `kept` and `pushedBack`.
     completed: u64,
     failed: u64,
+    /// Jobs that it took straight from the job before, with no placement.
+    kept: u64,
     pushed_back: u64,
     /// A share from 0 to 1, as are `cpu` and `memory`.
     start_load: f64,
@@ -85,6 +87,7 @@ impl From<NodeStatus> for Node {
             queued,
             completed: report.totals.completed,
             failed: report.totals.failed,
+            kept: report.totals.kept,
             pushed_back: report.totals.pushed_back,
             start_load: rounded(report.reading.start),
             cpu: rounded(report.reading.cpu),

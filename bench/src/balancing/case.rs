@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 use weir_client::cluster::BalancingChange;
 
+use super::workload::Shape;
 use crate::measure::{cores, name};
 
 /// A worker of speed 1 needs a task's nominal time for it.
@@ -28,10 +29,15 @@ pub enum Case {
     E,
     /// CPU-bound jobs on pinned workers, one of which shares its core with a hog
     F,
+    /// A type of 10 ms beside one of 2 s, at 90% of capacity; the p99 is that of the quick type
+    G,
+    /// Bursts of 2 ms tasks on node speeds 4:2:1, and the fastest node stalls for 3 s
+    H,
 }
 
 pub enum Event {
     SlowDown,
+    Stall,
     Join,
     Leave,
 }
@@ -39,8 +45,8 @@ pub enum Event {
 impl Case {
     pub fn speeds(self) -> Vec<f64> {
         match self {
-            Self::A | Self::C | Self::E => EQUAL.into(),
-            Self::B50 | Self::B80 | Self::D => UNEQUAL.into(),
+            Self::A | Self::C | Self::E | Self::G => EQUAL.into(),
+            Self::B50 | Self::B80 | Self::D | Self::H => UNEQUAL.into(),
             Self::F => [0.5, 1.0, 1.0].into_iter().take(cores()).collect(),
         }
     }
@@ -59,7 +65,22 @@ impl Case {
             Self::A | Self::B80 | Self::E => 0.8,
             Self::B50 | Self::F => 0.5,
             Self::C => 0.55,
+            Self::G => 0.9,
+            Self::H => 0.25,
             Self::D => f64::INFINITY,
+        }
+    }
+
+    /// The run's instances, given the experiment's number of them and its mean time of a task.
+    pub fn shape(self, instances: usize, task_ms: f64) -> Shape {
+        let usual = Shape { instances, task_ms, slow: None, burst: 1 };
+        match self {
+            // A node has one core where the others have four slots, and shares it with the servers.
+            Self::F => Shape { task_ms: task_ms / 10.0, ..usual },
+            Self::G => Shape { task_ms: task_ms / 4.0, slow: Some((4, task_ms * 50.0)), ..usual },
+            // No strategy can save the jobs in the stalled node's slots, so those must be under one in a hundred.
+            Self::H => Shape { instances: instances * 3, task_ms: task_ms / 20.0, burst: 50, ..usual },
+            _ => usual,
         }
     }
 
@@ -67,6 +88,7 @@ impl Case {
     pub fn event(self, index: usize, instances: usize) -> Option<Event> {
         match self {
             Self::C if index == instances / 2 => Some(Event::SlowDown),
+            Self::H if index == instances / 2 => Some(Event::Stall),
             Self::E if index == instances / 3 => Some(Event::Join),
             Self::E if index == instances * 2 / 3 => Some(Event::Leave),
             _ => None,
@@ -80,6 +102,8 @@ pub enum Contender {
     Adaptive,
     /// Adaptive without its oldest-first order
     AdaptiveUnordered,
+    /// Adaptive without push-back
+    AdaptiveNoPushBack,
     RoundRobin,
     WeightedRoundRobin,
     Random,
@@ -96,11 +120,12 @@ impl Contender {
     }
 
     pub fn settings(self) -> BalancingChange {
-        let (strategy, oldest_first) = match self {
-            Self::AdaptiveUnordered => (Self::Adaptive, Some(false)),
-            strategy => (strategy, None),
-        };
-        BalancingChange { strategy: name(&strategy), oldest_first, ..BalancingChange::default() }
+        let plain = |strategy| BalancingChange { strategy: name(&strategy), ..BalancingChange::default() };
+        match self {
+            Self::AdaptiveUnordered => BalancingChange { oldest_first: Some(false), ..plain(Self::Adaptive) },
+            Self::AdaptiveNoPushBack => BalancingChange { push_back: Some(false), ..plain(Self::Adaptive) },
+            strategy => plain(strategy),
+        }
     }
 }
 

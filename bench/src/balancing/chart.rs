@@ -11,9 +11,10 @@ use super::summary::{Spread, grouped};
 use crate::measure::name;
 
 /// Told apart with the common kinds of colour blindness, in the order of `Contender`.
-const COLOURS: [RGBColor; 9] = [
+const COLOURS: [RGBColor; 10] = [
     RGBColor(0, 90, 181),
     RGBColor(86, 180, 233),
+    RGBColor(51, 34, 136),
     RGBColor(213, 94, 0),
     RGBColor(230, 159, 0),
     RGBColor(204, 121, 167),

@@ -12,7 +12,7 @@ mod workload;
 use anyhow::Context;
 use clap::ValueEnum;
 
-use crate::measure::{Latency, cores, name, progress_bar};
+use crate::measure::{cores, name, progress_bar};
 use crate::testbed::Testbed;
 pub use case::{Case, Contender, description};
 use run::{Outcome, Run};
@@ -64,7 +64,7 @@ impl Experiment {
             let Run { case, strategy, instances, seed, .. } = run;
             let label = format!("({}) {}, {instances} instances, seed {seed}", name(&case), name(&strategy));
             let outcome = run.execute(testbed).await.context(label.clone())?;
-            let Latency { mean, p99, .. } = outcome.delay_ms;
+            let (mean, p99) = (outcome.delay_ms.mean, outcome.quick_delay_ms.p99);
             progress.suspend(|| eprintln!("{label}: mean {mean:.0} ms, p99 {p99:.0} ms"));
             progress.inc(1);
             Ok(outcome)

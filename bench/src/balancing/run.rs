@@ -24,8 +24,6 @@ use crate::testbed::{Cluster, Testbed};
 const SLOTS: usize = 4;
 /// For CPU-bound jobs: one runs, and one is ready to take the core.
 const BURN_SLOTS: usize = 2;
-/// A node of case (f) has one core where the others have four slots, and shares it with the servers.
-const BURN_SCALE: f64 = 0.1;
 const WARM_UP_INSTANCES: usize = 12;
 
 #[derive(Clone, Copy, Serialize)]
@@ -44,6 +42,9 @@ pub struct Outcome {
     #[serde(flatten)]
     pub run: Run,
     pub delay_ms: Latency,
+    /// The same without the instances of the slow type, where there is one.
+    pub quick_delay_ms: Latency,
+    pub jobs: usize,
     /// How many jobs nodes gave back.
     pub pushed_back: u64,
     /// `GET /nodes` at the end.
@@ -56,21 +57,28 @@ impl Run {
         let mut cluster = testbed.cluster().await?;
         self.prepare(&mut cluster, &service).await?;
         let hog = self.burns().then(start_hog).transpose()?;
-        self.offer_load(&mut cluster, &service).await?;
+        let arrivals = self.arrivals();
+        self.offer_load(&arrivals, &mut cluster, &service).await?;
         cluster.all_ended().await?;
         drop(hog);
 
-        let instances = cluster.instances_of("work").await?;
-        let found = instances.len();
-        ensure!(found == self.instances, "{found} of {} instances exist", self.instances);
-        let (calls, jobs) = (service.calls(), self.instances * TASKS);
+        let (quick, slow) = (cluster.instances_of("work").await?, cluster.instances_of("slow").await?);
+        let delays = quick.iter().chain(&slow).map(lifetime).collect::<anyhow::Result<Vec<_>>>()?;
+        ensure!(delays.len() == arrivals.len(), "{} of {} instances exist", delays.len(), arrivals.len());
+        let (calls, jobs) = (service.calls(), workload::jobs(&arrivals));
         ensure!(self.burns() || calls == jobs, "handlers ran {calls} times for {jobs} jobs");
-        let delay_ms = Latency::of(instances.iter().map(lifetime).collect::<anyhow::Result<Vec<_>>>()?)?;
+        let (quick_delay_ms, delay_ms) = (Latency::of(delays[..quick.len()].to_vec())?, Latency::of(delays)?);
         let pushed_back = cluster.client.send(nodes()).await?.items.iter().map(|node| node.pushed_back).sum();
         let nodes = cluster.client.send(nodes().answered_as::<weir_client::Page<Value>>()).await?.items;
         // Other runs keep their schedules on this thread.
         tokio::task::spawn_blocking(|| drop(cluster)).await?;
-        Ok(Outcome { run: self, delay_ms, pushed_back, nodes })
+        Ok(Outcome { run: self, delay_ms, quick_delay_ms, jobs, pushed_back, nodes })
+    }
+
+    fn arrivals(&self) -> Vec<Arrival> {
+        let slots = if self.burns() { 1 } else { SLOTS };
+        let busy_slots = self.case.speeds().iter().sum::<f64>() * slots as f64 * self.case.load();
+        workload::generate(self.seed, self.case.shape(self.instances, self.mean_task_ms), busy_slots)
     }
 
     /// About how many jobs the cluster does in a second.
@@ -80,7 +88,8 @@ impl Run {
         if self.strategy.ignores_load() {
             used = used.min(self.case.slowest() * speeds.len() as f64);
         }
-        used * SLOTS as f64 * 1e3 / self.mean_task_ms
+        let arrivals = self.arrivals();
+        used * SLOTS as f64 * 1e3 * workload::jobs(&arrivals) as f64 / workload::work_ms(&arrivals)
     }
 
     pub fn burns(&self) -> bool {
@@ -97,6 +106,7 @@ impl Run {
         let task =
             |index| service_task(&format!("task{index}"), job_type, &[("ms", &format!("${{ms{index}}}"))]);
         cluster.deploy(chain("work", &(0..TASKS).map(task).collect::<Vec<_>>())).await?;
+        cluster.deploy(chain("slow", &[service_task("task", "work.slow", &[("ms", "${ms0}")])])).await?;
 
         // This opens connections and prepares statements, and shows nothing of any node's speed.
         cluster.deploy(chain("warm-up", &[service_task("task", "weir.noop", &[])])).await?;
@@ -112,14 +122,16 @@ impl Run {
         if self.burns() {
             return on_core(node, || cluster.spawn_worker(&[format!("--slots={BURN_SLOTS}")]));
         }
-        cluster.spawn_worker(&[format!("--slots={SLOTS}"), format!("--handler=work={}", service.url(node))])
+        cluster.spawn_worker(&[format!("--slots={SLOTS}"), format!("--handler=work*={}", service.url(node))])
     }
 
     /// Each start is sent at its own time, whether or not earlier ones have been answered.
-    async fn offer_load(&self, cluster: &mut Cluster, service: &Service) -> anyhow::Result<()> {
-        let (scale, slots) = if self.burns() { (BURN_SCALE, 1) } else { (1.0, SLOTS) };
-        let busy_slots = self.case.speeds().iter().sum::<f64>() * slots as f64 * self.case.load();
-        let arrivals = workload::generate(self.seed, self.instances, self.mean_task_ms * scale, busy_slots);
+    async fn offer_load(
+        &self,
+        arrivals: &[Arrival],
+        cluster: &mut Cluster,
+        service: &Service,
+    ) -> anyhow::Result<()> {
         let (client, origin) = (&cluster.client.clone(), Instant::now());
         let moments = arrivals.chunk_by(|first, second| first.at == second.at).map(|together| async move {
             sleep_until(origin + together[0].at).await;
@@ -127,10 +139,11 @@ impl Run {
         });
         let events = async {
             for (index, arrival) in arrivals.iter().enumerate() {
-                let Some(event) = self.case.event(index, self.instances) else { continue };
+                let Some(event) = self.case.event(index, arrivals.len()) else { continue };
                 sleep_until(origin + arrival.at).await;
                 match event {
                     Event::SlowDown => service.slow_down_first_node(),
+                    Event::Stall => service.stall_first_node(),
                     Event::Join => self.spawn_worker(cluster, service)?,
                     Event::Leave => cluster.workers[0].signal(Signal::TERM),
                 }
@@ -143,7 +156,7 @@ impl Run {
 
 fn start(arrival: &Arrival) -> Start {
     let times = arrival.task_ms.iter().enumerate().map(|(index, &ms)| (format!("ms{index}"), ms.into()));
-    Start::new("work", times.collect())
+    Start::new(if arrival.is_slow { "slow" } else { "work" }, times.collect())
 }
 
 fn start_hog() -> anyhow::Result<Process> {

@@ -1,7 +1,7 @@
 //! The service that does each node's jobs at that node's speed, of which the cluster is told nothing.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::extract::{Path, State};
@@ -11,8 +11,11 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use super::case::SLOWDOWN;
+
+const STALL: Duration = Duration::from_secs(3);
 
 pub struct Service {
     url: String,
@@ -24,6 +27,7 @@ pub struct Service {
 struct Shared {
     speeds: Vec<f64>,
     first_is_slow: AtomicBool,
+    first_stalls_until: OnceLock<Instant>,
     calls: AtomicUsize,
 }
 
@@ -42,7 +46,12 @@ impl Service {
     pub async fn start(speeds: Vec<f64>) -> std::io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
-        let shared = Arc::new(Shared { speeds, first_is_slow: false.into(), calls: 0.into() });
+        let shared = Arc::new(Shared {
+            speeds,
+            first_is_slow: false.into(),
+            first_stalls_until: OnceLock::new(),
+            calls: 0.into(),
+        });
         let router = Router::new().route("/{node}", post(work)).with_state(shared.clone());
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         Ok(Self { url, shared, _server: JoinSet::from_iter([axum::serve(listener, router).into_future()]) })
@@ -54,6 +63,10 @@ impl Service {
 
     pub fn slow_down_first_node(&self) {
         self.shared.first_is_slow.store(true, Ordering::Relaxed);
+    }
+
+    pub fn stall_first_node(&self) {
+        self.shared.first_stalls_until.get_or_init(|| Instant::now() + STALL);
     }
 
     pub fn calls(&self) -> usize {
@@ -72,5 +85,8 @@ async fn work(
         speed /= SLOWDOWN;
     }
     tokio::time::sleep(Duration::from_millis(job.variables.ms.into()).div_f64(speed)).await;
+    if let Some(end) = shared.first_stalls_until.get().filter(|end| node == 0 && **end > Instant::now()) {
+        tokio::time::sleep_until(*end).await;
+    }
     "{}"
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::case::{Case, Contender};
 use super::run::Outcome;
-use super::workload::TASKS;
 
 /// How one strategy did in one case.
 pub struct Summary {
     pub mean_ms: Spread,
+    /// Without the instances of the slow type, where there is one.
     pub p99_ms: Spread,
     /// The share of jobs that nodes gave back.
     pub pushed_back: f64,
@@ -21,8 +21,8 @@ pub fn by_case(outcomes: &[Outcome], instances: usize) -> BTreeMap<Case, BTreeMa
     for ((case, strategy), runs) in grouped(full, |outcome| (outcome.run.case, outcome.run.strategy)) {
         let summary = Summary {
             mean_ms: Spread::of(&runs, |run| run.delay_ms.mean),
-            p99_ms: Spread::of(&runs, |run| run.delay_ms.p99),
-            pushed_back: Spread::of(&runs, |run| run.pushed_back as f64).mean / (instances * TASKS) as f64,
+            p99_ms: Spread::of(&runs, |run| run.quick_delay_ms.p99),
+            pushed_back: Spread::of(&runs, |run| run.pushed_back as f64 / run.jobs as f64).mean,
         };
         cases.entry(case).or_default().insert(strategy, summary);
     }

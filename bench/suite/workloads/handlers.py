@@ -12,6 +12,7 @@ from .flows import TASKS, carry_text, starts
 
 EXTERNAL_WORKERS = 8
 WAKES = 200
+WARM_UP_INSTANCES = 100
 
 
 async def url(trial: Trial) -> None:
@@ -32,6 +33,25 @@ async def program(trial: Trial) -> None:
 
 async def stream(trial: Trial) -> None:
     await count_along_chains(trial, models.service_task("stream"))
+
+
+async def node_url(trial: Trial) -> None:
+    await count_along_chains(trial, models.service_task("nodeUrl"))
+
+
+async def stream_alone(trial: Trial) -> None:
+    """The time of a step, as a client sees it that waits for one chain after another."""
+
+    async def run(instances: int) -> None:
+        for start in starts(models.KEY, instances, count=0):
+            ended = await trial.api.post("/v1/instances?wait=1m", start)
+            expect("the tasks' count", ended["variables"]["count"], TASKS)
+
+    await trial.api.deploy(models.chain(models.service_task("stream"), TASKS))
+    await run(WARM_UP_INSTANCES)
+    began = time.perf_counter()
+    await run(trial.size)
+    trial.note("", (time.perf_counter() - began) * 1e3 / trial.size / TASKS, "ms")
 
 
 async def script(trial: Trial) -> None:

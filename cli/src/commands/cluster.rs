@@ -71,12 +71,26 @@ pub struct Balancing {
     /// Whether the oldest instance is served first [default: only under adaptive]
     #[arg(long, value_name = "BOOL", requires = "strategy")]
     oldest_first: Option<bool>,
+    /// Whether a node may keep its instance's next job, under adaptive
+    #[arg(long, value_name = "BOOL", requires = "strategy")]
+    keep_jobs: Option<bool>,
+    /// Whether heavy nodes give back their waiting jobs, under adaptive
+    #[arg(long, value_name = "BOOL", requires = "strategy")]
+    push_back: Option<bool>,
 }
 
 impl Balancing {
     pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
-        let Self { strategy, low_load, heavy_load, coefficient, oldest_first } = self;
-        let change = |strategy| BalancingChange { strategy, low_load, heavy_load, coefficient, oldest_first };
+        let Self { strategy, low_load, heavy_load, coefficient, oldest_first, keep_jobs, push_back } = self;
+        let change = |strategy| BalancingChange {
+            strategy,
+            low_load,
+            heavy_load,
+            coefficient,
+            oldest_first,
+            keep_jobs,
+            push_back,
+        };
         let call = strategy.map_or_else(cluster::balancing, |name| cluster::set_balancing(&change(name)));
         let view = |settings: &cluster::Balancing| {
             let mut table = Table::new(["Strategy", &settings.strategy]);
@@ -84,6 +98,8 @@ impl Balancing {
             table.row(["Heavy load", &cell(&settings.heavy_load)]);
             table.row(["Coefficient", &cell(&settings.coefficient)]);
             table.row(["Oldest first", &cell(&settings.oldest_first)]);
+            table.row(["Keep jobs", &cell(&settings.keep_jobs)]);
+            table.row(["Push back", &cell(&settings.push_back)]);
             table
         };
         remote.show(call, view).await

@@ -1,11 +1,12 @@
 //! The commands for jobs and incidents.
 
-use weir_client::jobs::{self, Filter, Incident, Job};
-use weir_client::{IncidentId, InstanceId};
+use weir_client::jobs::{self, Answered, BpmnError, Failure, Filter, Incident, Job};
+use weir_client::{IncidentId, InstanceId, JobId};
 
 use crate::flags::remote::{Limit, Remote};
-use crate::flags::request::Wait;
+use crate::flags::request::{Once, Wait};
 use crate::flags::search::Criteria;
+use crate::flags::variables::Variables;
 use crate::output::table::{Columns, columns};
 use crate::output::views;
 
@@ -19,7 +20,7 @@ pub struct List {
     #[arg(long)]
     r#type: Option<String>,
     /// Only those in this state
-    #[arg(long, value_parser = ["ready", "placed", "locked", "waiting"])]
+    #[arg(long, value_parser = ["ready", "placed", "locked", "waiting", "pending"])]
     state: Option<String>,
     #[command(flatten)]
     limit: Limit,
@@ -39,6 +40,43 @@ impl List {
             error
         ];
         remote.list(jobs::list(&filter), self.limit, columns).await
+    }
+}
+
+/// Complete or fail a job that is pending
+#[derive(clap::Args)]
+pub struct Answer {
+    /// The job's id, as `weir jobs` lists it
+    job: JobId,
+    #[command(flatten)]
+    variables: Variables,
+    /// The number of the attempt that is pending
+    #[arg(long, value_name = "N")]
+    attempt: u32,
+    /// Throw a BPMN error with this code
+    #[arg(long, value_name = "CODE", conflicts_with = "failure")]
+    bpmn_error: Option<String>,
+    /// Fail the attempt with this message
+    #[arg(long, value_name = "MESSAGE")]
+    failure: Option<String>,
+    /// Raise an incident at once
+    #[arg(long, requires = "failure")]
+    no_retry: bool,
+    #[command(flatten)]
+    once: Once,
+}
+
+impl Answer {
+    pub async fn run(self, remote: Remote) -> anyhow::Result<()> {
+        let answer = jobs::Answer {
+            attempt: self.attempt,
+            variables: self.variables.read()?,
+            bpmn_error: self.bpmn_error.map(|code| BpmnError { code }),
+            failure: self.failure.map(|message| Failure { message, retry: !self.no_retry }),
+        };
+        let view =
+            |Answered { id, attempt }: &Answered| format!("Answered attempt {attempt} of job {}", id.0);
+        remote.show(self.once.on(jobs::answer(&self.job, &answer)), view).await
     }
 }
 

@@ -79,6 +79,12 @@ macro_rules! commands {
     };
 }
 
+impl Command {
+    pub fn runs_instances(&self) -> bool {
+        matches!(self, Self::Serve { .. } | Self::Dispatcher { .. } | Self::Worker { .. })
+    }
+}
+
 // In the order in which help lists them.
 commands! {
     Serve(Box<serve::Args>),
@@ -124,6 +130,7 @@ commands! {
     Message(messages::Message) with remote,
     Signal(messages::Signal) with remote,
     Jobs(jobs::List) with remote,
+    Answer(jobs::Answer) with remote,
     Incidents(jobs::Incidents) with remote,
     Retry(jobs::Retry) with remote,
     Token(token::Args),

@@ -3,6 +3,7 @@
 pub mod excerpt;
 pub mod logging;
 pub mod progress;
+pub mod spans;
 pub mod table;
 pub mod terminal;
 pub mod timeline;

@@ -51,7 +51,7 @@ impl<'a> Request<'a> {
         let mut request = Self {
             method: method.unwrap_or(if body.is_some() { Method::POST } else { Method::GET }),
             url: address(inputs, url, credential)?,
-            headers: HeaderMap::new(),
+            headers: job.trace_headers(),
             body,
             credential,
             follows_redirects: true,

@@ -25,6 +25,7 @@ export function JobsPage() {
   const tag = (job: Schemas["Job"]) => {
     if (job.state === "placed") return <Tag state="on a node" tone="info" />;
     if (job.state === "locked") return <Tag state={`locked by ${job.worker}`} tone="info" />;
+    if (job.state === "pending") return <Tag state="awaits its answer" tone="info" />;
     if (job.state === "waiting")
       return job.error ? <Tag state="waits to retry" tone="warn" /> : <Tag state="waiting" />;
     return unserved.some((it) => it.type === job.type) ? (

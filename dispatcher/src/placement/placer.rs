@@ -168,6 +168,8 @@ impl Placer {
         let (members, balancing) = self.database.cluster().await?;
         self.cluster.strategy = balancing.strategy.parse().unwrap_or_default();
         self.cluster.scale = balancing.scale();
+        self.cluster.keeps_jobs = balancing.nodes_keep_jobs();
+        self.cluster.pushes_back = balancing.push_back;
         // A dispatcher that has just started would otherwise wait a second for its first reports.
         for member in members.iter().filter(|member| !self.cluster.knows(member.id)) {
             self.shared.publisher.send(member.id, NodeCommand::Refresh);

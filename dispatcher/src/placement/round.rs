@@ -17,6 +17,10 @@ impl Placer {
         for Recall { node, job_type, keep } in self.cluster.recalls(self.now()) {
             self.shared.publisher.send(node, NodeCommand::Recall { job_type, keep });
         }
+        let now = self.now();
+        for (node, advice) in self.cluster.advice(&self.cursors, now) {
+            self.shared.publisher.send(node, NodeCommand::Advise(advice));
+        }
         Ok(has_more)
     }
 
@@ -25,13 +29,13 @@ impl Placer {
         if pages.is_empty() {
             return Ok(false);
         }
-        let (ready, ranks) = tenant_order::arrange(self.database.peek(&pages).await?, &pages);
+        let (ready, mut ranks) = tenant_order::arrange(self.database.peek(&pages).await?, &pages);
         let candidate = |job: &ReadyJob| Candidate {
             job_type: pages[job.page].0.queue.job_type.clone(),
             instance: job.instance.0,
             attempt: job.attempt,
         };
-        let assignments = self.cluster.assign(&ready.iter().map(candidate).collect::<Vec<_>>(), self.now());
+        let assignments = self.assign(&Vec::from_iter(ready.iter().map(candidate)), &mut ranks);
         let mut is_placed = vec![false; ready.len()];
         let has_changed = self.carry_out(&assignments, &pages, &ready, &ranks, &mut is_placed).await?;
 
@@ -52,6 +56,21 @@ impl Placer {
             is_any_left |= rank.is_some();
         }
         Ok(has_changed && is_any_left)
+    }
+
+    /// Jobs of quick types that may pass the others go first, here and by their ranks on the node.
+    fn assign(&mut self, candidates: &[Candidate], ranks_on_node: &mut [i64]) -> Vec<Assignment> {
+        let now = self.now();
+        let mut order = self.cluster.passing(candidates, now);
+        if order.is_empty() {
+            return self.cluster.assign(candidates, now);
+        }
+        order.iter().for_each(|index| ranks_on_node[*index] = i64::MIN);
+        order.extend((0..candidates.len()).filter(|index| ranks_on_node[*index] != i64::MIN));
+        let mut assignments =
+            self.cluster.assign(&Vec::from_iter(order.iter().map(|index| candidates[*index].clone())), now);
+        assignments.iter_mut().flat_map(|assignment| &mut assignment.jobs).for_each(|job| *job = order[*job]);
+        assignments
     }
 
     /// The tenants that have jobs of a type share the demand for it. What one leaves is the next round's.

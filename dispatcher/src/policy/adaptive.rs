@@ -15,6 +15,8 @@ use super::{Candidate, Node, Recall};
 /// A node is given jobs that will wait on it for this long at most, so that no slot waits for a job.
 /// The round trip of jobs and reports comes on top, because the node works on meanwhile.
 const PREFETCH: f64 = 0.02;
+/// The same for a node that keeps many quick jobs. They all count as waiting, though half of them are in a commit.
+const PREFETCH_WHILE_KEEPING: f64 = 0.05;
 /// The most jobs that a node holds beyond its slots, uncommitted results included.
 const WINDOW: f64 = 2048.0;
 /// The most jobs of a type that are held back for faster nodes. The rest go wherever there is room.
@@ -30,7 +32,7 @@ const LARGEST_BUNDLE: usize = 64;
 const HEAVY_PENALTY: f64 = 0.25;
 /// What a job must gain to be moved to a free slot, and to another queue. The second is far more
 /// than chance gives in a saturated cluster.
-const GAIN_TO_SLOT: f64 = 0.025;
+pub(super) const GAIN_TO_SLOT: f64 = 0.025;
 const GAIN_TO_QUEUE: f64 = 0.5;
 /// Time for a recall to take effect and show in a report.
 const RECALL_PAUSE: f64 = 0.05;
@@ -102,9 +104,13 @@ fn window_left(capacity: &NodeCapacity) -> f64 {
     (capacity.slots() + WINDOW - capacity.outstanding()).max(0.0)
 }
 
+fn prefetch(capacity: &NodeCapacity) -> f64 {
+    capacity.trip + if capacity.reserved > capacity.slots() { PREFETCH_WHILE_KEEPING } else { PREFETCH }
+}
+
 fn has_room(capacity: &NodeCapacity) -> bool {
     let may_queue =
-        || capacity.node.report.class != LoadClass::Heavy && capacity.wait() <= PREFETCH + capacity.trip;
+        || capacity.node.report.class != LoadClass::Heavy && capacity.wait() <= prefetch(capacity);
     window_left(capacity) >= 1.0 && (capacity.free_slots() >= 1.0 || may_queue())
 }
 
@@ -117,7 +123,7 @@ pub(super) fn demand(nodes: &[NodeCapacity], job_type: &str, now: f64) -> usize 
     let (mut room, mut latest_finish) = (0.0, 0);
     for estimate in estimates.iter().filter(|estimate| has_room(&nodes[estimate.node])) {
         let capacity = &nodes[estimate.node];
-        let prefetch = ((PREFETCH + capacity.trip) * capacity.slots() / estimate.duration).ceil();
+        let prefetch = (prefetch(capacity) * capacity.slots() / estimate.duration).ceil();
         room += (capacity.free_slots() + prefetch).min(window_left(capacity));
         latest_finish = latest_finish.max(score(nodes, estimate).0);
     }

@@ -21,6 +21,8 @@ pub(super) struct NodeCapacity<'a> {
     pub node: &'a mut Node,
     /// The usual time that a batch of jobs and the report of its arrival take together.
     pub trip: f64,
+    /// The results whose next jobs the node has offered to keep. They count among its jobs.
+    pub reserved: f64,
     scale: LoadScale,
     short: Work,
     long: Work,
@@ -37,13 +39,23 @@ impl<'a> NodeCapacity<'a> {
         // What an earlier round planned and could not record is not on its way.
         node.limited.retain(|(planned, _)| *planned <= node.member.placed);
         let (short, long) = Default::default();
-        let mut capacity =
-            Self { node, trip, scale, short, long, given: Vec::new(), given_seconds: 0.0, last_turn: None };
+        let reserved = node.report.types.iter().map(|row| f64::from(row.reserved)).sum();
+        let mut capacity = Self {
+            node,
+            trip,
+            reserved,
+            scale,
+            short,
+            long,
+            given: Vec::new(),
+            given_seconds: 0.0,
+            last_turn: None,
+        };
         for index in 0..capacity.node.report.types.len() {
             let row = &capacity.node.report.types[index];
             let duration =
                 if row.pace.samples > 0.0 { row.pace.mean * capacity.drag() } else { UNKNOWN_DURATION };
-            capacity.count(f64::from(row.queued) + f64::from(row.running), duration);
+            capacity.count(row.held() as f64, duration);
         }
         capacity.count(capacity.in_flight(), capacity.node.last_cost);
         capacity
@@ -73,7 +85,7 @@ impl<'a> NodeCapacity<'a> {
 
     /// Jobs that the node has not yet acknowledged.
     pub fn outstanding(&self) -> f64 {
-        self.jobs() + f64::from(self.node.report.committing)
+        self.jobs() + f64::from(self.node.report.committing) - self.reserved
     }
 
     pub fn free_slots(&self) -> f64 {

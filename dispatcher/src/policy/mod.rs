@@ -4,6 +4,8 @@
 mod adaptive;
 mod capacity;
 mod classic;
+mod keeping;
+mod passing;
 mod speed;
 mod strategy;
 
@@ -12,9 +14,10 @@ use std::sync::Arc;
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use weir_protocol::{LoadReport, LoadScale, Member, NodeId};
+use weir_protocol::{ADVICE_LIFETIME, KeepAdvice, LoadReport, LoadScale, Member, NodeId, QueueCursors};
 
 use capacity::NodeCapacity;
+use passing::Passing;
 pub use strategy::Strategy;
 
 /// Nodes report at least once a second. One that has missed two reports gets no jobs.
@@ -24,6 +27,8 @@ const ROUND_LIMIT: usize = 4096;
 
 /// A round trip that takes longer is due to a sick node, and not to the network.
 const LONGEST_TRIP: f64 = 0.25;
+/// Advice on keeping jobs is worked out no more often than this.
+const ADVICE_PAUSE: f64 = 0.02;
 
 /// A job that waits for a node.
 #[derive(Clone, Debug)]
@@ -65,17 +70,23 @@ struct Node {
     awaited: Option<(i64, f64)>,
     /// Jobs on their way that count against a limit: the count of placements with each, and its type.
     limited: Vec<(i64, Arc<str>)>,
+    /// The last advice that it was sent, and when.
+    advised: (KeepAdvice, f64),
 }
 
 /// A dispatcher's table of the nodes that are up.
 pub struct Cluster {
     pub strategy: Strategy,
     pub scale: LoadScale,
+    /// Whether nodes keep their instances' next jobs, and so need advice.
+    pub keeps_jobs: bool,
+    pub pushes_back: bool,
     nodes: BTreeMap<NodeId, Node>,
     /// The turn of the latest placement. No node lags behind it, or it could save up turns.
     turn: f64,
     /// The usual time that a batch of jobs and the report of its arrival take together.
     trip: f64,
+    advised: f64,
     random: SmallRng,
 }
 
@@ -84,7 +95,10 @@ impl Cluster {
         Self {
             strategy: Strategy::default(),
             scale: LoadScale::default(),
+            keeps_jobs: true,
+            pushes_back: true,
             nodes: BTreeMap::new(),
+            advised: f64::NEG_INFINITY,
             turn: 0.0,
             trip: 0.0,
             random: SmallRng::seed_from_u64(seed),
@@ -108,6 +122,7 @@ impl Cluster {
                     recalled: never,
                     awaited: None,
                     limited: Vec::new(),
+                    advised: (KeepAdvice::default(), never),
                 },
             };
             self.nodes.insert(node.member.id, node);
@@ -160,6 +175,15 @@ impl Cluster {
             .collect()
     }
 
+    /// The indexes of the candidates that are to go first, because their types are much quicker than others.
+    pub fn passing(&mut self, candidates: &[Candidate], now: f64) -> Vec<usize> {
+        let is_mixed = candidates.iter().any(|job| job.job_type != candidates[0].job_type);
+        if self.strategy != Strategy::Adaptive || !is_mixed {
+            return Vec::new();
+        }
+        Passing::new(&self.capacities(now), now).choose(candidates)
+    }
+
     /// Chooses nodes for candidates, which come most urgent first. The others go on waiting.
     pub fn assign(&mut self, candidates: &[Candidate], now: f64) -> Vec<Assignment> {
         let (strategy, turn, mut random) = (self.strategy, self.turn, SmallRng::from_rng(&mut self.random));
@@ -176,11 +200,30 @@ impl Cluster {
 
     /// The waiting jobs of heavy nodes that others would finish sooner.
     pub fn recalls(&mut self, now: f64) -> Vec<Recall> {
-        if self.strategy != Strategy::Adaptive || !self.nodes.values().any(|node| adaptive::offers(node, now))
-        {
+        let is_on = self.strategy == Strategy::Adaptive && self.pushes_back;
+        if !is_on || !self.nodes.values().any(|node| adaptive::offers(node, now)) {
             return Vec::new();
         }
         adaptive::recalls(&mut self.capacities(now), now)
+    }
+
+    /// The advice on keeping jobs that nodes should be sent now. `ready` has the queues in which jobs still wait.
+    pub fn advice(&mut self, ready: &QueueCursors, now: f64) -> Vec<(NodeId, KeepAdvice)> {
+        if !self.keeps_jobs || now - self.advised < ADVICE_PAUSE {
+            return Vec::new();
+        }
+        self.advised = now;
+        let nodes = self.capacities(now);
+        let advice = keeping::advice(&nodes, ready, now);
+        let if_due = |(NodeCapacity { node, .. }, advice): (NodeCapacity, KeepAdvice)| {
+            let (last, sent) = &node.advised;
+            let is_fading = advice != KeepAdvice::default() && now - sent >= ADVICE_LIFETIME / 4.0;
+            (advice != *last || is_fading).then(|| {
+                node.advised = (advice.clone(), now);
+                (node.member.id, advice)
+            })
+        };
+        nodes.into_iter().zip(advice).filter_map(if_due).collect()
     }
 
     fn capacities(&mut self, now: f64) -> Vec<NodeCapacity<'_>> {

@@ -1,6 +1,6 @@
 //! Single decisions of the policy. The simulation in the tests crate covers its behaviour over time.
 
-use weir_protocol::{LoadClass, Timing, TypePattern, TypePatterns, TypeReport};
+use weir_protocol::{LoadClass, Queue, Tenant, Timing, TypePattern, TypePatterns, TypeReport};
 
 use super::*;
 
@@ -53,6 +53,68 @@ fn shares_at(cluster: &mut Cluster, job_type: &str, waiting: usize, now: f64) ->
 
 fn shares(cluster: &mut Cluster, waiting: usize) -> Vec<usize> {
     shares_at(cluster, "mail", waiting, 0.0)
+}
+
+/// The one node has timed `mail` at 2 s and `map` at 10 ms, and runs so many of each.
+fn mixed(slow: u32, quick: u32) -> Cluster {
+    let mut report = timed(2.0, slow);
+    report.types.push(TypeReport { job_type: "map".into(), ..timed(0.01, quick).types[0].clone() });
+    cluster([report])
+}
+
+fn passing(cluster: &mut Cluster, job_types: &[&str], now: f64) -> Vec<usize> {
+    let candidate = |job_type: &&str| Candidate { job_type: (*job_type).into(), instance: 1, attempt: 1 };
+    cluster.passing(&Vec::from_iter(job_types.iter().map(candidate)), now)
+}
+
+#[test]
+fn quick_jobs_pass_slow_ones_until_they_hold_half_of_the_slots() {
+    let waiting = ["mail", "mail", "map", "map", "map"];
+    assert_eq!(passing(&mut mixed(3, 0), &waiting, 0.0), [2, 3]);
+    assert_eq!(passing(&mut mixed(2, 1), &waiting, 0.0), [2]);
+    assert!(passing(&mut mixed(1, 2), &waiting, 0.0).is_empty());
+    assert_eq!(passing(&mut mixed(3, 0), &["mail", "magic", "magic"], 0.0), [1], "one job times a new type");
+}
+
+#[test]
+fn a_slow_type_that_has_had_no_slot_for_its_own_duration_is_not_passed() {
+    assert_eq!(passing(&mut mixed(0, 0), &["mail", "map"], 1.9), [1]);
+    assert!(passing(&mut mixed(0, 0), &["mail", "map"], 2.1).is_empty());
+}
+
+fn ready(queues: &[(&str, &str, i64)]) -> QueueCursors {
+    QueueCursors(
+        queues.iter().map(|&(job_type, tenant, rank)| (Queue::new(job_type, tenant), rank)).collect(),
+    )
+}
+
+#[test]
+fn advice_names_the_waiting_work_that_a_node_could_run() {
+    let advice = |queues: &[_]| mixed(4, 0).advice(&ready(queues), 0.0).pop().unwrap_or_default().1;
+    let allows = |advice: &KeepAdvice, job_type: &str, tenant: &str, rank| {
+        advice.allows(&job_type.into(), &Tenant(tenant.into()), rank)
+    };
+    assert_eq!(advice(&[("fax", "acme", 0)]), KeepAdvice::default());
+
+    let one = advice(&[("mail", "acme", 5_000_000)]);
+    assert!(allows(&one, "mail", "acme", 5_000_000) && !allows(&one, "mail", "acme", 6_000_000));
+    assert!(!allows(&one, "mail", "other", 0) && allows(&one, "map", "other", 6_000_000));
+
+    let two = advice(&[("mail", "acme", 5_000_000), ("map", "other", 9_000_000)]);
+    assert!(!allows(&two, "mail", "acme", 0) && !allows(&two, "map", "other", 0));
+}
+
+#[test]
+fn slow_and_crowded_nodes_are_advised_again_before_they_forget() {
+    let mut crowded = timed(0.05, SLOTS);
+    crowded.types[0].queued = 4;
+    let mut cluster = cluster([timed(0.05, 0), timed(0.5, 0), crowded]);
+    let mut advice = |now| cluster.advice(&QueueCursors::default(), now);
+    let first = advice(0.0);
+    let seen = first.iter().map(|(node, advice)| (node.0, advice.better_elsewhere.len(), advice.is_crowded));
+    assert_eq!(Vec::from_iter(seen), [(1, 1, false), (2, 0, true)]);
+    assert!(advice(0.1).is_empty());
+    assert_eq!(advice(0.5), first);
 }
 
 #[test]

@@ -29,7 +29,15 @@ pub(super) fn call(run: &mut Run, id: TokenId, model: &Call) -> Progress {
     let caller = Some(Caller { instance: InstanceId(run.state.head.id), call, depth, catchers, returns });
     let (user, priority) = (run.user.clone(), run.state.head.priority);
     run.spend(variables.values().map(|value| value.as_str().len()).sum::<usize>() / INLINE_BYTES);
-    let start = Start { at: None, business_key, variables, user, priority, caller };
+    let start = Start {
+        at: None,
+        business_key,
+        variables,
+        user,
+        priority,
+        caller,
+        trace: run.state.head.trace.clone(),
+    };
     run.sent.push(Sent::Call { key, binding, start });
     run.wait(id, Wait::Call(call));
     Ok(())

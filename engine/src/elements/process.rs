@@ -37,7 +37,7 @@ pub(crate) fn start(run: &mut Run, start: &Start) -> Result<(), Rejection> {
     let head = &mut run.state.head;
     head.start = at;
     head.business_key = start.business_key.clone();
-    head.priority = start.priority;
+    (head.priority, head.trace) = (start.priority, start.trace.clone());
     head.caller = start.caller.clone().map(Box::new);
     head.trail = process.elements.iter().any(|element| element.user_task().is_some()).then(Trail::default);
     let key_field = event.form.business_key_field.as_ref().filter(|_| start.business_key.is_none());

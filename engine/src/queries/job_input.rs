@@ -116,6 +116,7 @@ fn without_variables(
         task: state.task(id)?.map(|task| task.shown(element_id(process, token))),
         arguments: extras.arguments,
         script: script.transpose()?,
+        trace: state.head.trace.clone(),
     })
 }
 

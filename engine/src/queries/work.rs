@@ -31,7 +31,7 @@ impl State<'_> {
     pub(crate) fn work(&self, process: &Process, id: TokenId) -> Option<Work> {
         let (head, token) = (&self.head, &self.tokens[id]);
         let (job, begun_at) = (token.job.as_deref(), token.visit.as_ref().map(|visit| visit.at));
-        let is_begun = matches!(token.wait, Some(Wait::Job(_) | Wait::Incident { .. }));
+        let is_begun = matches!(token.wait, Some(Wait::Job(_) | Wait::Answer { .. } | Wait::Incident { .. }));
         Some(Work {
             id: token.work_id()?,
             element_id: element_id(process, token),
@@ -47,6 +47,11 @@ impl State<'_> {
                 Some(Wait::Timer { due, .. } | Wait::Backoff { due, .. }) => Some(due.into()),
                 Some(Wait::Job(_)) => job.and_then(|job| job.locked_until).map(Into::into),
                 _ => None,
+            },
+            pending_until: if let Some(Wait::Answer { due, .. }) = token.wait {
+                Some(due.into())
+            } else {
+                None
             },
             attempt: job.map_or(0, |job| job.attempt + u32::from(!is_begun)),
             attempts_left: match (&token.wait, job) {

@@ -6,7 +6,7 @@
 
 use super::{Progress, Run, Stop};
 use crate::state::{Flag, Moment, Queue, Snapshot, Stage, TokenId, Wait};
-use crate::types::LoadError;
+use crate::types::{JobId, LoadError};
 
 /// How many parts of a queue are loaded at once. A step seldom passes the lock on more than once.
 const READ_AHEAD: usize = 2;
@@ -84,10 +84,14 @@ impl Run<'_> {
         if !self.try_lock() {
             return self.enqueue(id, Wait::Attempt);
         }
-        self.hold = LockHold::Passed { has_queue: false };
-        (self.state.head.code.running, self.state.head.code.user) =
-            (Some(self.job(id).id), self.user.clone());
+        let job = self.job(id).id;
+        self.pass_lock_to(job);
         self.begin_attempt(id);
+    }
+
+    pub(super) fn pass_lock_to(&mut self, job: JobId) {
+        self.hold = LockHold::Passed { has_queue: false };
+        (self.state.head.code.running, self.state.head.code.user) = (Some(job), self.user.clone());
     }
 
     fn enqueue(&mut self, id: TokenId, wait: Wait) {
@@ -151,7 +155,9 @@ impl Run<'_> {
     pub(super) fn leave_lock(&mut self, wait: &Wait) {
         let lock = &mut self.state.head.code;
         match wait {
-            Wait::Job(job) if lock.running == Some(*job) => (lock.running, lock.user) = (None, None),
+            Wait::Job(job) | Wait::Answer { job, .. } if lock.running == Some(*job) => {
+                (lock.running, lock.user) = (None, None)
+            }
             Wait::Code { .. } | Wait::Attempt => {
                 lock.waiting -= 1;
                 if lock.waiting == 0 {

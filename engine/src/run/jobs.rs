@@ -137,6 +137,10 @@ impl<'a> Run<'a> {
         {
             visit.node = Some(run.node.clone());
         }
+        self.apply_outcome(id, outcome)
+    }
+
+    pub(super) fn apply_outcome(&mut self, id: TokenId, outcome: &JobOutcome) -> Result<(), LoadError> {
         if let JobOutcome::Completed { variables, .. } | JobOutcome::BpmnError { variables, .. } = outcome
             && let Err(message) = self.check_variables(variables)
         {
@@ -145,7 +149,12 @@ impl<'a> Run<'a> {
         }
         let ruled = self.apply_error_rules(id, outcome)?;
         // Keep the checkpoint of a failed attempt, even if a rule turns the failure into a BPMN error.
-        let is_open = |outcome| matches!(outcome, &JobOutcome::Failed { .. } | &JobOutcome::Pending { .. });
+        let is_open = |outcome| {
+            matches!(
+                outcome,
+                &JobOutcome::Failed { .. } | &JobOutcome::Pending { .. } | &JobOutcome::AnswersLater { .. }
+            )
+        };
         if !is_open(outcome) && !ruled.as_ref().is_some_and(is_open) {
             self.job(id).checkpoint = None;
         }
@@ -167,6 +176,7 @@ impl<'a> Run<'a> {
             }
             JobOutcome::Failed { message, retry } => self.fail(id, message, *retry),
             JobOutcome::Pending { pause, checkpoint } => self.postpone(id, *pause, checkpoint),
+            JobOutcome::AnswersLater { time_limit } => self.await_answer(id, *time_limit),
         }
         Ok(())
     }

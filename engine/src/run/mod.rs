@@ -11,6 +11,7 @@ mod history;
 mod index;
 mod jobs;
 mod lifecycle;
+mod pending;
 mod properties;
 mod reports;
 mod snapshots;
@@ -177,6 +178,7 @@ impl<'a> Run<'a> {
         let index = self.index();
         let (suspended, mut jobs) = (self.state.head.suspended, std::mem::take(&mut self.rows.jobs).net());
         jobs.put = self.offered(jobs.put);
+        let trace = self.state.head.trace.clone();
         let (head, parts) = self.state.save();
         Step {
             head,
@@ -198,6 +200,7 @@ impl<'a> Run<'a> {
             sent: self.sent,
             returned: self.returned,
             index,
+            trace,
         }
     }
 

@@ -21,9 +21,9 @@ impl Run<'_> {
         Ok(id)
     }
 
-    /// Raises an incident for a report that was deferred during a suspension and is rejected now.
+    /// Raises an incident for a report or a late answer that was deferred during a suspension and is rejected now.
     pub fn fail_report(&mut self, job: JobId, message: &str) -> Result<(), LoadError> {
-        if let Some((id, _)) = self.state.waiter(job.0)? {
+        if let Some(id) = self.state.token_of_work(job.0)? {
             self.end_wait(id);
             self.raise_incident(id, message);
         }
@@ -82,12 +82,12 @@ impl Run<'_> {
         let token = &self.state.tokens[id];
         match (&token.wait, retries) {
             (Some(Wait::Incident { .. }), 1..) => self.retry(id)?,
-            (Some(Wait::Job(_) | Wait::Backoff { .. }), 0) => {
+            (Some(Wait::Job(_) | Wait::Answer { .. } | Wait::Backoff { .. }), 0) => {
                 self.end_wait(id);
                 let message = self.failure(id).message.clone();
                 self.raise_incident(id, message.as_deref().unwrap_or(UNEXPLAINED));
             }
-            (Some(Wait::Incident { .. } | Wait::Job(_) | Wait::Backoff { .. }), _) => {}
+            (Some(Wait::Incident { .. } | Wait::Job(_) | Wait::Answer { .. } | Wait::Backoff { .. }), _) => {}
             _ => return Err(Rejection::Invalid("only a job or an incident has retries".into()).into()),
         }
         if self.state.tokens[id].job.is_some() {

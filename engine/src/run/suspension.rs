@@ -51,7 +51,16 @@ impl Run<'_> {
                 self.admit_report(*job, report)?;
                 self.rows.jobs.remove(*job);
             }
-            Command::FireTimer { timer } => self.rows.timers.remove(*timer),
+            Command::AnswerJob { job, attempt, outcome } => {
+                let id = self.admit_answer(*job, *attempt, outcome)?;
+                self.reserve_answer(id)?;
+            }
+            Command::FireTimer { timer } => {
+                if let Some((id, _)) = self.state.waiter(timer.0)? {
+                    let _ = self.reserve_answer(id);
+                }
+                self.rows.timers.remove(*timer);
+            }
             Command::Trigger { subscription, .. } | Command::Deliver { subscription, .. } => {
                 let id = self.waiter("subscription", subscription.0, Wait::is_subscription)?;
                 command.variables().map_or(Ok(()), |variables| self.admit(variables))?;

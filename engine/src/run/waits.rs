@@ -34,8 +34,12 @@ impl Run<'_> {
             Some(Wait::Job(_)) => {
                 self.job_row(id).into_iter().for_each(|row| self.rows.jobs.put(row.id, row))
             }
-            Some(wait @ (Wait::Timer { id, due, .. } | Wait::Backoff { id, due })) => {
-                let job = token.job.as_ref().filter(|_| matches!(wait, Wait::Backoff { .. }));
+            Some(
+                wait @ (Wait::Timer { id, due, .. }
+                | Wait::Backoff { id, due }
+                | Wait::Answer { id, due, .. }),
+            ) => {
+                let job = token.job.as_ref().filter(|_| !matches!(wait, Wait::Timer { .. }));
                 let job = job.map(|job| (job.id, job.job_type.clone()));
                 self.rows.timers.put(*id, Timer { id: *id, due_at: (*due).into(), job });
             }
@@ -82,7 +86,9 @@ impl Run<'_> {
         self.catch_up_with(id);
         match wait {
             Wait::Job(id) => self.rows.jobs.remove(id),
-            Wait::Timer { id, .. } | Wait::Backoff { id, .. } => self.rows.timers.remove(id),
+            Wait::Timer { id, .. } | Wait::Backoff { id, .. } | Wait::Answer { id, .. } => {
+                self.rows.timers.remove(id)
+            }
             Wait::Subscription { id, .. } => self.rows.subscriptions.remove(id),
             Wait::Task(id) => self.rows.tasks.remove(id),
             Wait::Incident { id, .. } => self.rows.incidents.remove(id),

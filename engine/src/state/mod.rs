@@ -24,7 +24,7 @@ pub(crate) use self::{
     clock::*, code_lock::*, id_set::*, locals::*, parts::*, queue::*, stack::*, token::*, tokens::*,
     trail::*, versions::*, wait::*,
 };
-use crate::types::{Caller, Command, Identity, LoadError, PartId, Saved, Status, TimerId};
+use crate::types::{Caller, Command, Identity, LoadError, PartId, Saved, Status, TimerId, TraceContext};
 
 /// Goes up when an older engine would misread the state. Adding a field with a default does not.
 const FORMAT: u8 = 3;
@@ -50,6 +50,8 @@ pub(crate) struct Head {
     pub priority: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caller: Option<Box<Caller>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<TraceContext>,
     /// The start event, until the process's start listeners have run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<ElementIndex>,

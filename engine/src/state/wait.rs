@@ -15,6 +15,8 @@ use crate::types::{
 pub(crate) enum Wait {
     /// The outcome of an attempt that is ready or running.
     Job(JobId),
+    /// The late answer to an attempt, or the timer of its time limit. A reserved one has come during a suspension.
+    Answer { job: JobId, id: TimerId, due: Micros, is_reserved: bool },
     /// The pause before a job's next attempt.
     Backoff { id: TimerId, due: Micros },
     /// A timer event.
@@ -60,6 +62,7 @@ impl Wait {
     pub fn id(&self) -> Option<i64> {
         match *self {
             Self::Job(JobId(id))
+            | Self::Answer { id: TimerId(id), .. }
             | Self::Backoff { id: TimerId(id), .. }
             | Self::Timer { id: TimerId(id), .. }
             | Self::Subscription { id: SubscriptionId(id), .. }

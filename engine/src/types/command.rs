@@ -25,6 +25,21 @@ pub struct Start {
     /// Added to the priority of each of the instance's jobs.
     pub priority: i32,
     pub caller: Option<Caller>,
+    #[serde(default)]
+    pub trace: Option<TraceContext>,
+}
+
+/// The headers `traceparent` and `tracestate` of W3C Trace Context. The engine only passes them on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TraceContext {
+    pub parent: Arc<str>,
+    pub state: Option<Arc<str>>,
+}
+
+impl TraceContext {
+    pub fn trace_id(&self) -> &str {
+        self.parent.split('-').nth(1).unwrap_or_default()
+    }
 }
 
 /// The call activity that started an instance.
@@ -81,6 +96,8 @@ pub struct Identity<'a> {
 pub enum Command {
     /// The outcome of an attempt on a Weir node.
     FinishJob { job: JobId, attempt: u32, outcome: JobOutcome, run: JobRun },
+    /// The outcome of an attempt whose handler has said that it would come later.
+    AnswerJob { job: JobId, attempt: u32, outcome: JobOutcome },
     /// The report of an external worker.
     ReportJob { job: JobId, report: Box<Report> },
     /// Sets the attempts left of a job, or retries an incident that has no job.
@@ -156,6 +173,7 @@ impl Command {
     pub fn variables(&self) -> Option<&Variables> {
         match self {
             Self::FinishJob { outcome: JobOutcome::Completed { variables, .. }, .. }
+            | Self::AnswerJob { outcome: JobOutcome::Completed { variables, .. }, .. }
             | Self::CompleteTask { variables, .. }
             | Self::SetVariables { variables }
             | Self::EditVariables { variables, .. }
@@ -207,6 +225,8 @@ pub enum JobOutcome {
     /// The work goes on elsewhere. The job holds no slot until its next attempt, which is given the
     /// checkpoint, and its earlier failures no longer count.
     Pending { pause: Duration, checkpoint: Checkpoint },
+    /// The attempt goes on without its node, until a [`Command::AnswerJob`] or the time limit ends it.
+    AnswersLater { time_limit: Duration },
 }
 
 /// Whether and when a failed job has another attempt. Without one it becomes an incident.

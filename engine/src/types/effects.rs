@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CallId, Command, Delegation, IncidentId, InstanceId, JobId, Listening, Message, Move, PartId, Start,
-    SubscriptionId, TaskId, TimerId, VisitId,
+    SubscriptionId, TaskId, TimerId, TraceContext, VisitId,
 };
 
 /// An instance's saved state, with those of its parts that the caller has loaded.
@@ -57,6 +57,7 @@ pub struct Step {
     /// Messages that were kept while it was suspended, and that it no longer waits for.
     pub returned: Vec<Message>,
     pub index: Index,
+    pub trace: Option<TraceContext>,
 }
 
 /// What changed about the ways in which searches find the instance.

@@ -8,7 +8,7 @@ use bpmn_defs::expr::{Expression, Property};
 use bpmn_defs::{ElementIndex, Json, Variables};
 use jiff::Timestamp;
 
-use super::{Failure, Incident, PartId, Status, Task, VisitId};
+use super::{Failure, Incident, PartId, Status, Task, TraceContext, VisitId};
 
 #[derive(Clone, Debug, Default)]
 pub struct View {
@@ -42,6 +42,8 @@ pub struct Work {
     pub created_at: Option<Timestamp>,
     /// When the timer fires, or the pause before the job's next attempt ends.
     pub due_at: Option<Timestamp>,
+    /// The time limit, if the attempt waits for its handler's late answer.
+    pub pending_until: Option<Timestamp>,
     /// The number of the attempt that is ready, running or waited for. It is 0 if there is no job.
     pub attempt: u32,
     /// Includes that attempt. `None` if the attempts never run out.
@@ -99,6 +101,8 @@ pub struct JobInput {
     pub arguments: Vec<Json>,
     /// The JavaScript to run, for jobs of type [`SCRIPT_JOB_TYPE`].
     pub script: Option<Script>,
+    /// Of the instance's start.
+    pub trace: Option<TraceContext>,
 }
 
 impl JobInput {

@@ -17,6 +17,7 @@ mod limits;
 mod listeners;
 mod loops;
 mod model;
+mod pending;
 mod people;
 mod requests;
 mod rollback;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use metrics::histogram;
-use weir_engine::{Incident, InstanceId, Status};
+use weir_engine::{Incident, InstanceId, Status, TraceContext};
 use weir_store::commit::Writes;
 use weir_store::definitions::Definition;
 
@@ -16,7 +16,7 @@ enum Change {
     Completed { after: Duration },
     Cancelled,
     Retried,
-    Raised(Box<Incident>),
+    Raised(Box<(Incident, Option<TraceContext>)>),
 }
 
 /// A step that only leads from one activity to the next adds nothing.
@@ -42,11 +42,9 @@ impl CommitMetrics {
             if !one.has_resumed() {
                 one.step.jobs.put.iter().filter(|job| job.is_retry).for_each(|_| note(Change::Retried));
             }
-            one.step
-                .incidents
-                .put
-                .iter()
-                .for_each(|incident| note(Change::Raised(Box::new(incident.clone()))));
+            one.step.incidents.put.iter().for_each(|incident| {
+                note(Change::Raised(Box::new((incident.clone(), one.step.trace.clone()))))
+            });
         }
         Self(changes)
     }
@@ -64,7 +62,9 @@ impl CommitMetrics {
                 }
                 Change::Cancelled => meters.cancelled.increment(1),
                 Change::Retried => meters.retries.increment(1),
-                Change::Raised(incident) => record_incident(instance, &definition, &incident),
+                Change::Raised(raised) => {
+                    record_incident(instance, &definition, &raised.0, raised.1.as_ref())
+                }
             }
         }
     }

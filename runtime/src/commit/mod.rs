@@ -2,6 +2,7 @@
 
 mod batch;
 mod committer;
+mod keeping;
 mod locks;
 mod metrics;
 mod request;
@@ -10,4 +11,5 @@ mod steps;
 
 pub(crate) use batch::commit_alone;
 pub use committer::{Committer, OnOutage, Round};
+pub use keeping::{KeepOffer, KeepRule, KeptJob, Snapshot};
 pub use request::{Accepted, Action, NewInstance, Reply, Request};

@@ -12,6 +12,7 @@ use weir_store::jobs::LeasedJob;
 use weir_store::messages::Address;
 use weir_store::relay::OrderingKey;
 
+use super::{KeepOffer, KeptJob};
 use crate::repository::Instance;
 use crate::{CommitError, Refusal};
 
@@ -23,6 +24,7 @@ pub struct Request {
     pub(crate) comment: Option<Box<Comment>>,
     /// If it fails, the later requests with this key are not committed.
     pub(crate) ordering: Option<OrderingKey>,
+    pub(crate) offer: Option<KeepOffer>,
 }
 
 #[derive(Debug)]
@@ -76,13 +78,18 @@ impl Request {
     }
 
     pub(crate) fn fenced(action: Action, fence: Fence) -> Self {
-        Self { action, fence, comment: None, ordering: None }
+        Self { action, fence, comment: None, ordering: None, offer: None }
     }
 
     /// A job's result, which counts only while the job is still on that node under that lease.
     pub fn finish_job(job: LeasedJob, attempt: u32, outcome: JobOutcome, run: JobRun) -> Self {
         let command = Command::FinishJob { job: job.job, attempt, outcome, run };
         Self::command(job.instance, command, Fence::Lease(job, attempt))
+    }
+
+    /// For a job's result. The reply has the job that the node has kept, if it has.
+    pub fn with_offer(self, offer: Option<KeepOffer>) -> Self {
+        Self { offer, ..self }
     }
 
     /// An external worker's result, which counts only while that worker is the last to have locked the job.
@@ -137,6 +144,7 @@ pub struct Accepted {
     pub started: Option<Box<Instance>>,
     /// The signal that it sent.
     pub signal: Option<SignalId>,
+    pub kept: Option<KeptJob>,
 }
 
 impl Accepted {

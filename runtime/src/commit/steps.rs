@@ -12,6 +12,7 @@ use weir_store::definitions::{Definition, DefinitionRef};
 use weir_store::{Connection, Result, StoreError, parked};
 
 use super::batch::Batch;
+use super::keeping::keep_jobs;
 use super::{Accepted, Action, NewInstance, Request};
 use crate::Refusal;
 use crate::repository::{Breaks, Instance, Resolved, State, contain_panic, with_parts};
@@ -94,7 +95,7 @@ impl<'a> Batch<'a> {
                 _ => None,
             };
             writes.stepped.extend(started);
-            self.accept(index, Accepted { instances, started: shown.map(Box::new), signal: None }, writes);
+            self.accept(index, Accepted { started: shown.map(Box::new), ..Accepted::of(instances) }, writes);
         }
         Ok(())
     }
@@ -127,10 +128,10 @@ impl<'a> Batch<'a> {
         };
         let results = with_parts(&self.repository.store, connection, &mut states, &step).await?;
 
-        for (State { id, definition, started_at, .. }, result) in states.into_iter().zip(results) {
+        for (State { id, definition, started_at, saved }, result) in states.into_iter().zip(results) {
             let (indexes, commands) = &asked[&id];
             let stepped = |step| Stepped::new(id, definition.clone(), started_at, step);
-            let (stepped, verdicts) = match (result, commands.as_slice()) {
+            let (mut stepped, verdicts) = match (result, commands.as_slice()) {
                 (Err(StoreError::Instance { .. }), [command]) if cancels(command) => {
                     let mut stepped =
                         stepped(weir_engine::cancelled(&definition.process, identity(&definition, id), now));
@@ -139,12 +140,18 @@ impl<'a> Batch<'a> {
                 }
                 (result, _) => result.map(|(step, verdicts)| (stepped(step), verdicts))?,
             };
+            let accepted = indexes.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_ok());
+            let accepted = accepted.map(|(&index, _)| (index, self.requests[index]));
+            let mut kept = keep_jobs(&mut stepped, saved, accepted, writes).into_iter().peekable();
             if verdicts.iter().any(Result::is_ok) {
                 writes.stepped.push(stepped);
             }
             for (&index, verdict) in indexes.iter().zip(verdicts) {
                 match verdict {
-                    Ok(()) => self.accept(index, Accepted::of(vec![id]), writes),
+                    Ok(()) => {
+                        let kept = kept.next_if(|(keeper, _)| *keeper == index).map(|(_, job)| job);
+                        self.accept(index, Accepted { kept, ..Accepted::of(vec![id]) }, writes);
+                    }
                     Err(rejection) => self.refuse(index, Refusal::Rejected(rejection)),
                 }
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use metrics::{Counter, Histogram, counter, histogram};
-use weir_engine::{Incident, InstanceId};
+use weir_engine::{Incident, InstanceId, TraceContext};
 use weir_protocol::Tenant;
 use weir_store::definitions::Definition;
 
@@ -43,7 +43,12 @@ impl ProcessMeters {
     }
 }
 
-pub(crate) fn record_incident(instance: InstanceId, definition: &Definition, incident: &Incident) {
+pub(crate) fn record_incident(
+    instance: InstanceId,
+    definition: &Definition,
+    incident: &Incident,
+    trace: Option<&TraceContext>,
+) {
     ProcessMeters::of(definition).incidents.increment(1);
     tracing::warn!(
         %instance,
@@ -51,6 +56,7 @@ pub(crate) fn record_incident(instance: InstanceId, definition: &Definition, inc
         tenant = definition.tenant.as_str(),
         process = &*definition.process.key,
         element = &*incident.element_id,
+        trace_id = trace.map(TraceContext::trace_id),
         cause = incident.message.as_str(),
         "an incident was raised"
     );

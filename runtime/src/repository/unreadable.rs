@@ -58,7 +58,7 @@ impl Repository {
     pub(crate) fn record(&self, raised: Vec<Raised>) {
         for Raised { instance, definition, incident } in raised {
             match self.models.cached(definition) {
-                Some(definition) => record_incident(instance, &definition, &incident),
+                Some(definition) => record_incident(instance, &definition, &incident, None),
                 None => tracing::warn!(%instance, cause = incident.message, "an incident was raised"),
             }
         }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use weir_engine::{InstanceId, JobInput, LoadError, Needs, Selection, Variables, Work};
+use weir_engine::{InstanceId, JobId, JobInput, LoadError, Needs, Selection, Variables, Work};
 use weir_protocol::Tenant;
 use weir_store::definitions::Definition;
 use weir_store::jobs::{self, JobFilter, JobRow, JobState, LeasedJob, Lock, WorkScope};
@@ -12,7 +12,7 @@ use weir_store::paging::{Cursor, Page, Paging};
 use weir_store::{Connection, PooledConnection, Result, parked};
 
 use super::Repository;
-use super::states::State;
+use super::states::{State, contain_panic};
 use super::unreadable::split_unreadable;
 
 #[derive(Debug)]
@@ -31,6 +31,19 @@ pub type Wanted<'a, Id> = (InstanceId, Id, &'a Selection);
 impl FoundWork {
     fn new(state: &State, work: Work, variables: Variables) -> Self {
         Self { instance: state.id, definition: state.definition.clone(), work, variables, lock: None }
+    }
+}
+
+impl State {
+    fn job_inputs(&self, jobs: &[(JobId, &Needs)]) -> Result<Vec<Option<JobInput>>, LoadError> {
+        let mut inputs = weir_engine::job_inputs(&self.definition.process, &self.saved, jobs)?;
+        inputs.iter_mut().flatten().for_each(|input| input.process_version = self.definition.version);
+        Ok(inputs)
+    }
+
+    /// `None` if the parts that are loaded don't give it.
+    pub(crate) fn job_input(&self, job: JobId, needs: &Needs) -> Option<JobInput> {
+        contain_panic(self.id, || self.job_inputs(&[(job, needs)])).ok()?.ok()?.pop()?
     }
 }
 
@@ -69,11 +82,7 @@ impl Repository {
         let wanted = leased
             .into_iter()
             .map(|place| (place, asked[place].0.instance, (asked[place].0.job, &asked[place].1)));
-        let read = self.read_each(&mut connection, asked.len(), wanted.collect(), |state, jobs| {
-            let mut inputs = weir_engine::job_inputs(&state.definition.process, &state.saved, jobs)?;
-            inputs.iter_mut().flatten().for_each(|input| input.process_version = state.definition.version);
-            Ok(inputs)
-        });
+        let read = self.read_each(&mut connection, asked.len(), wanted.collect(), State::job_inputs);
         read.await
     }
 
@@ -137,12 +146,14 @@ impl Repository {
         let found = self.read_work_on(connection, &wanted).await?;
         let complete = |(mut job, found): (JobRow, Option<FoundWork>)| {
             if job.state == JobState::Waiting {
-                let Work { id, job_type, element_id, attempt, .. } = &found.as_ref()?.work;
+                let Work { id, job_type, element_id, attempt, pending_until, .. } = &found.as_ref()?.work;
                 (job.id, job.attempt) = (*id, *attempt);
+                job.state = pending_until.map_or(JobState::Waiting, |_| JobState::Pending);
                 (job.job_type, job.element_id) = (job_type.as_ref()?.to_string(), element_id.to_string());
             }
-            let is_of_type = filter.job_type.as_ref().is_none_or(|wanted| *wanted == job.job_type);
-            is_of_type.then(|| JobRow { work: found.map(|found| found.work), ..job })
+            let is_wanted = filter.job_type.as_ref().is_none_or(|wanted| *wanted == job.job_type)
+                && filter.state.is_none_or(|wanted| wanted == job.state);
+            is_wanted.then(|| JobRow { work: found.map(|found| found.work), ..job })
         };
         Ok(Page { items: rows.into_iter().zip(found).filter_map(complete).collect(), next })
     }

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
-use weir_engine::{Actor, Command, InstanceId};
+use weir_engine::{Actor, Command, InstanceId, TraceContext};
 use weir_store::StoreError;
 use weir_store::idempotency::IdempotencyKey;
 
 use super::caller::Caller;
 use super::error::Result;
 use crate::Runtime;
-use crate::commit::{Accepted, Action, Request};
+use crate::commit::{Accepted, Action, NewInstance, Request};
+use crate::traces::{Span, SpanKind};
 
 /// After this long, a use case answers and its effects go on without it.
 const EFFECTS_TIMEOUT: Duration = Duration::from_secs(5);
@@ -19,6 +20,8 @@ const EFFECTS_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Context {
     pub runtime: Runtime,
     pub caller: Caller,
+    /// What the caller has sent along. The instances that it starts become part of that trace.
+    pub trace: Option<TraceContext>,
 }
 
 impl std::ops::Deref for Context {
@@ -30,13 +33,33 @@ impl std::ops::Deref for Context {
 }
 
 impl Context {
-    pub fn new(runtime: &Runtime, caller: Caller) -> Self {
-        Self { runtime: runtime.clone(), caller }
+    pub fn new(runtime: &Runtime, caller: Caller, trace: Option<TraceContext>) -> Self {
+        Self { runtime: runtime.clone(), caller, trace }
     }
 
     /// Every use case that changes an instance commits through here.
-    pub(super) async fn submit(&self, request: Request) -> Result<Accepted> {
-        Ok(self.commits.commit(&self.caller.tenant, request).await?)
+    pub(super) async fn submit(&self, mut request: Request) -> Result<Accepted> {
+        let spans = self.trace_starts(&mut request.action);
+        let reply = self.commits.commit(&self.caller.tenant, request).await;
+        for (item, span) in spans {
+            span.set("weir.tenant", self.caller.tenant.0.clone());
+            match reply.as_ref().map(|accepted| accepted.instances.get(item)) {
+                Ok(Some(instance)) => span.set("weir.instance.id", instance.to_string()),
+                Ok(None) => {}
+                Err(error) => span.fail(error),
+            }
+        }
+        Ok(reply?)
+    }
+
+    /// Gives each new instance its trace context. Returns the spans that are recorded, by the instances' places.
+    fn trace_starts(&self, action: &mut Action) -> Vec<(usize, Span)> {
+        let Action::Start(starts) = action else { return Vec::new() };
+        let start_span = |(item, new): (usize, &mut NewInstance)| {
+            new.start.trace.clone_from(&self.trace);
+            Some((item, Span::start("start", SpanKind::Server, &mut new.start.trace)?))
+        };
+        starts.iter_mut().enumerate().filter_map(start_span).collect()
     }
 
     pub(super) async fn submit_command(

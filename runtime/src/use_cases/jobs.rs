@@ -1,13 +1,19 @@
 //! Reading and changing jobs. A timer, or other work that has an incident, is found by its id as a job is.
 
-use weir_engine::{Command, InstanceId, JobId};
+use std::time::{Duration, Instant};
+
+use weir_engine::{Command, InstanceId, JobId, JobOutcome, Rejection, Work};
 use weir_store::idempotency::IdempotencyKey;
 use weir_store::jobs::{JobFilter, JobRow};
 use weir_store::paging::{Page, Paging};
 
 use super::context::Context;
 use super::error::{Result, UseCaseError};
+use crate::Refusal;
 use crate::repository::FoundWork;
+
+/// How long a late answer waits for the node to store that the attempt is pending.
+const EARLY_ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A job is numbered within its instance.
 pub type JobRef = (InstanceId, JobId);
@@ -26,6 +32,34 @@ impl Context {
     pub async fn job(&self, (instance, job): JobRef) -> Result<FoundWork> {
         let found = self.repository.find_work(&self.caller.tenant, instance, job.0).await?;
         found.ok_or(UseCaseError::UnknownJob(instance, job))
+    }
+
+    /// Ends an attempt whose handler has answered that it is pending.
+    pub async fn answer_job(
+        &self,
+        (instance, job): JobRef,
+        attempt: u32,
+        outcome: JobOutcome,
+        key: Option<IdempotencyKey>,
+    ) -> Result<()> {
+        let (command, began) = (Command::AnswerJob { job, attempt, outcome }, Instant::now());
+        let is_under_way =
+            |work: &Work| work.attempt == attempt && work.due_at.is_none() && work.incident.is_none();
+        loop {
+            let result = self.submit_command(instance, command.clone(), key.clone()).await;
+            let may_be_early =
+                matches!(result, Err(UseCaseError::Refused(Refusal::Rejected(Rejection::NotOpen(_)))))
+                    && began.elapsed() < EARLY_ANSWER_PATIENCE
+                    && self
+                        .repository
+                        .find_work(&self.caller.tenant, instance, job.0)
+                        .await?
+                        .is_some_and(|found| is_under_way(&found.work));
+            if !may_be_early {
+                return result;
+            }
+            tokio::time::sleep(began.elapsed() / 2).await;
+        }
     }
 
     pub async fn set_job_retries(

@@ -97,7 +97,7 @@ impl Context {
         if !was_own {
             return self.find_task(instance, Some(task)).await;
         }
-        let reader = Self::new(&self.runtime, Caller { role: Role::ReadOnly, ..self.caller.clone() });
+        let reader = Self::new(&self.runtime, Caller { role: Role::ReadOnly, ..self.caller.clone() }, None);
         let mut found = reader.find_task(instance, Some(task)).await?;
         found.iter_mut().for_each(hide_unreadable_fields);
         Ok(found)

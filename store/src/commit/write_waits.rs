@@ -23,8 +23,10 @@ impl Writes<'_> {
         macro_rules! insert {
             ($conflict:literal) => {
                 concat!(
-                    "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, tenant, ready_at)
-                     SELECT *, $8 FROM unnest($1, $2, $3, $4, $5, $6, $7)",
+                    "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, tenant, lease, node_id, ready_at, state)
+                     SELECT *, $10, CASE WHEN node_id IS NULL THEN 'ready' ELSE 'placed' END::job_state
+                     FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9) 
+                          AS n(instance_id, id, rank, attempt, job_type, element_id, tenant, lease, node_id)",
                     $conflict
                 )
             };
@@ -34,7 +36,7 @@ impl Writes<'_> {
         let put = self.insert_jobs(insert!(""), &new);
         // A job that somebody had when its instance was suspended may still be there.
         let put_back = insert!(
-            " ON CONFLICT (instance_id, id) DO UPDATE SET suspended = false, rank = excluded.rank, ready_at = $8,
+            " ON CONFLICT (instance_id, id) DO UPDATE SET suspended = false, rank = excluded.rank, ready_at = $10,
               state = CASE WHEN jobs.state = 'placed' OR jobs.state <> 'suspended' AND jobs.locked_until > now()
                            THEN jobs.state ELSE 'ready' END"
         );
@@ -62,6 +64,7 @@ impl Writes<'_> {
             .columns(rows, |(one, job)| (one.id.0, job.id.0, self.rank(one, job.priority)))
             .columns(rows, |(_, job)| (job.attempt.cast_signed(), &*job.job_type, &*job.element_id))
             .column(rows, |(one, _)| one.definition.tenant.as_str())
+            .columns(rows, |(one, job)| one.lease_of(job.id).map(|kept| (kept.lease, kept.node.0)).unzip())
             .bind(self.now)
     }
 

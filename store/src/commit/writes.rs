@@ -15,7 +15,7 @@ use crate::definitions::Definition;
 use crate::idempotency::{self, IdempotencyKey};
 use crate::instances::FIRST_PARKED_INCIDENT;
 use crate::instances::trees::Origin;
-use crate::jobs::rank;
+use crate::jobs::{LeasedJob, rank};
 use crate::messages::Address;
 use crate::sql::{Connection, Statement, sql};
 
@@ -29,6 +29,8 @@ pub struct Stepped<'a> {
     /// Present if another instance has started it in this step.
     pub origin: Option<&'a Origin>,
     pub step: Step,
+    /// Those of the step's new jobs that go straight to a node.
+    pub kept: Vec<LeasedJob>,
 }
 
 /// What a person says with a command. It is kept with the instance.
@@ -93,7 +95,7 @@ impl<'a> Writes<'a> {
         self.stepped.iter().flat_map(|one| list(&one.step).iter().map(move |item| (one, item))).collect()
     }
 
-    pub(super) fn rank(&self, instance: &Stepped, priority: i32) -> i64 {
+    pub fn rank(&self, instance: &Stepped, priority: i32) -> i64 {
         rank(instance.started_at, self.now, priority, self.oldest_first)
     }
 
@@ -129,7 +131,7 @@ impl<'a> Writes<'a> {
         tenants.for_each(|tenant| notification.wake_relay(tenant, Duration::ZERO));
         for instance in &self.stepped {
             let (step, tenant) = (&instance.step, &instance.definition.tenant);
-            for job in &step.jobs.put {
+            for job in step.jobs.put.iter().filter(|job| instance.lease_of(job.id).is_none()) {
                 let queue = Queue { job_type: job.job_type.clone(), tenant: tenant.clone() };
                 notification.ready.rewind(queue, self.rank(instance, job.priority));
             }
@@ -163,7 +165,11 @@ pub(super) fn delete<'r, Id>(
 impl Stepped<'_> {
     /// For an instance that existed before.
     pub fn new(id: InstanceId, definition: Arc<Definition>, started_at: Timestamp, step: Step) -> Self {
-        Self { id, definition, started_at, start: None, origin: None, step }
+        Self { id, definition, started_at, start: None, origin: None, step, kept: Vec::new() }
+    }
+
+    pub(super) fn lease_of(&self, job: JobId) -> Option<&LeasedJob> {
+        self.kept.iter().find(|kept| kept.job == job)
     }
 
     /// The business key, if this step gave the instance one or none.

@@ -68,7 +68,17 @@ impl Store {
         self.release(statement.leased(jobs).bind(hops).bind(is_refused)).await
     }
 
-    /// Gives back the node's jobs up to a lease, except those that it holds: the rest never reached it.
+    /// Gives back the jobs that a node may have kept after these, in a commit whose answer was lost.
+    pub async fn give_back_successors(&self, node: NodeId, jobs: &[LeasedJob]) -> Result<Released> {
+        let statement = sql(release!(
+            "FROM jobs j WHERE instance_id = ANY($1) AND lease = ANY($3) AND node_id = $4
+             AND (instance_id, id) NOT IN (SELECT * FROM unnest($1, $2))",
+            ""
+        ));
+        self.release(statement.columns(jobs, |job| (job.instance.0, job.job.0, job.lease)).bind(node.0)).await
+    }
+
+    /// Gives back the node's jobs up to a lease, except under the leases that it holds: the rest never reached it.
     /// It reads the whole table, which is cheaper than an index that every job would pay for.
     pub async fn give_back_strays(&self, node: NodeId, through: i64, held: &[LeasedJob]) -> Result<Released> {
         // A crash of Postgres may have taken back leases that the node has seen.
@@ -78,11 +88,12 @@ impl Store {
             .execute(&*self.job_path().await?)
             .await?;
         let statement = sql(release!(
-            "FROM jobs j WHERE node_id = $5 AND lease <= $6
-             AND (instance_id, id, node_id, lease) NOT IN (SELECT * FROM unnest($1, $2, $3, $4))",
+            "FROM jobs j WHERE node_id = $3 AND lease <= $4
+             AND (instance_id, lease) NOT IN (SELECT * FROM unnest($1, $2))",
             ""
         ));
-        self.release(statement.leased(held).bind(node.0).bind(through)).await
+        self.release(statement.columns(held, |job| (job.instance.0, job.lease)).bind(node.0).bind(through))
+            .await
     }
 
     /// Frees the jobs of nodes that have stopped or were lost. `None` if there are no such nodes.

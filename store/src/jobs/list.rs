@@ -19,12 +19,14 @@ pub struct JobFilter {
 }
 
 /// As lists show it. A job that is paused counts as locked, as it does in Camunda 7.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum JobState {
     Ready,
     Placed,
     Locked,
     Waiting,
+    /// Only its instance's state tells it from a job that waits, so the statement finds both.
+    Pending,
 }
 
 impl JobState {
@@ -80,7 +82,7 @@ pub async fn list(
     .bind(after.1)
     .bind(filter.instance.map_or(i64::MAX, |instance| instance.0))
     .bind(filter.job_type.as_ref())
-    .bind(filter.state.map(|state| state as i32))
+    .bind(filter.state.map(|state| state.min(JobState::Waiting) as i32))
     .bind(paging.rows())
     .rows(connection)
     .await?;

@@ -125,6 +125,8 @@ async fn plans_made_while_the_queue_was_empty_do_not_read_all_of_it_later() {
     {
         database.batch_execute(statement).await.unwrap();
     }
+    // A kept job would skip the statements that place it and read its inputs.
+    cluster.put("/balancing", json!({ "keepJobs": false })).await;
     let worker = cluster.worker("only", &[&gate.flag()]).await;
     cluster.completed(&cluster.launch_chains(10, 1).await[0]).await;
 

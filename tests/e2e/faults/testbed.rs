@@ -234,7 +234,11 @@ impl Member {
             clients.dispatchers.lock().unwrap().insert(index, api);
             started.process.disposable()
         } else {
-            let flags = ["work", NAMES[index]].map(|job_type| self.handler.flag(job_type));
+            let mut flags = ["work", NAMES[index]].map(|job_type| self.handler.flag(job_type));
+            if index == WORKERS.start {
+                let program = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/faults/forward.mjs");
+                flags[0] = format!("--handler=work=stream:node '{program}' {}", self.handler.url);
+            }
             let mut worker = self.launcher.worker(NAMES[index], &flags)?.disposable();
             wait_for_worker(&mut worker).await?;
             worker

@@ -45,6 +45,18 @@ async fn the_long_running_programs_greet() {
 }
 
 #[tokio::test]
+async fn the_program_greets_later() {
+    let cluster = Cluster::start().await;
+    let token = cluster.post("/tokens", json!({ "user": "greeter", "role": "worker" })).await;
+    let (url, token) = (&cluster.url, token["token"].as_str().unwrap());
+    let program = in_repository("examples/handlers/greet_later.py");
+    let flag =
+        format!("--handler=greet=stream:env GREET_URL={url} GREET_TOKEN={token} {}", program.display());
+    let _worker = cluster.worker("programs", &[&flag]).await;
+    assert_greets(&cluster).await;
+}
+
+#[tokio::test]
 async fn the_web_service_greets() {
     let cluster = Cluster::start().await;
     let mut command = Command::new(in_repository("examples/handlers/greet_service.py"));
@@ -95,6 +107,7 @@ fn each_page_shows_the_example_that_is_run() {
         ("url", "examples/handlers/greet_service.py"),
         ("exec", "examples/handlers/greet.py"),
         ("stream", "examples/handlers/greet_stream.py"),
+        ("pending", "examples/handlers/greet_later.py"),
         ("rust", "worker/examples/greeter.rs"),
         ("http", "examples/handlers/charge.bpmn"),
         ("mail", "examples/handlers/welcome.bpmn"),

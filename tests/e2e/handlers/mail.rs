@@ -94,7 +94,7 @@ async fn the_welcome_waits_for_its_server_and_variables_add_no_header_or_recipie
     }
     let acme = cluster.member("acme", "owner", "admin").await;
     assert_incident(&send(&acme, &[("to", "b@example.com")], json!({})).await, "--grant mail=acme");
-    assert_eq!(smtp.take(), [json!(0); 0]);
+    assert_eq!(smtp.take(), Vec::<serde_json::Value>::new());
 }
 
 #[tokio::test]
@@ -116,7 +116,7 @@ async fn every_field_counts_and_a_refusal_is_an_incident_unless_it_is_ignored() 
     assert_eq!(send(&cluster, &fields, variables).await["state"], "completed");
     let mail = &smtp.take()[0];
     let parts = json!([
-        ["text/plain", null, "Grüße\n.\nBye"],
+        ["text/plain", null, "Grüße\r\n.\r\nBye"],
         ["text/html", null, "<b>8</b>"],
         ["text/csv", "für dich.csv", "a,b"]
     ]);
@@ -144,5 +144,5 @@ async fn nothing_is_sent_in_plain_text_where_tls_is_required() {
     let (_server, _worker) = (smtp.listen().await, smtp.worker(&cluster, "?tls=required").await);
     cluster.start_instance("welcome", json!({ "name": "Ada", "address": "ada@example.com" })).await;
     cluster.until_node("one", |node| node["paused"][0]["cause"].to_string().contains("STARTTLS")).await;
-    assert_eq!(smtp.take(), [json!(0); 0]);
+    assert_eq!(smtp.take(), Vec::<serde_json::Value>::new());
 }

@@ -6,10 +6,12 @@ mod http_dialects;
 mod mail;
 mod openstack;
 mod outages;
+mod pending;
 mod remote;
 pub mod running;
 mod site;
 mod streams;
+mod traces;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -18,6 +18,7 @@ fn three_nodes(slowness: [(f64, f64); 3], load: f64, strategy: Strategy, seed: u
         seed,
         strategy,
         oldest_first,
+        keeps_jobs: strategy == Adaptive,
         slowness,
         instances: 300,
         load,
@@ -27,9 +28,9 @@ fn three_nodes(slowness: [(f64, f64); 3], load: f64, strategy: Strategy, seed: u
 }
 
 /// Reports are 25 to 75 ms late, which is longer than most jobs take.
-fn thousand_nodes(slowness: impl Fn(usize) -> (f64, f64), load: f64) -> Outcome {
+fn thousand_nodes(slowness: impl Fn(usize) -> (f64, f64), load: f64) -> Scenario {
     let (slowness, base) = ((0..1000).map(slowness).collect(), three_nodes(EQUAL, load, Adaptive, 1));
-    Scenario { slowness, instances: 12_000, report_trip: 0.05, round: 0.01, ..base }.run()
+    Scenario { slowness, instances: 12_000, report_trip: 0.05, round: 0.01, ..base }
 }
 
 /// A figure of each strategy, summed over a few seeds.
@@ -58,6 +59,13 @@ fn equal_nodes_lose_nothing_to_noisy_estimates() {
     assert_ahead(&compare(EQUAL, 0.8, Outcome::mean), 0.97, &[RoundRobin, LeastConnections, FastestResponse]);
 }
 
+/// Each instance has four jobs that follow another.
+#[test]
+fn nodes_with_room_keep_nearly_every_job() {
+    let kept = three_nodes(EQUAL, 0.3, Adaptive, 1).run().kept;
+    assert!(kept > 1100, "{kept} of 1,200");
+}
+
 #[test]
 fn unequal_and_sick_nodes_are_found_out() {
     for (slowness, load) in [(UNEQUAL, 0.5), (UNEQUAL, 0.8), (TURNS_SLOW, 0.55)] {
@@ -76,15 +84,17 @@ fn a_burst_ends_sooner_on_average_than_under_any_baseline() {
 /// An instance's five tasks take 0.2 s on a healthy node.
 #[test]
 fn a_thousand_nodes_with_late_reports_neither_herd_nor_idle() {
-    let outcome = thousand_nodes(|_| (1.0, 1.0), 0.8);
+    let outcome = thousand_nodes(|_| (1.0, 1.0), 0.8).run();
     assert!(outcome.mean() < 0.3 && outcome.p99() < 0.5, "{} and {}", outcome.mean(), outcome.p99());
     assert_eq!(outcome.pushed_back, 0);
 }
 
 #[test]
 fn a_hundred_sick_nodes_among_a_thousand_give_their_queues_back() {
-    let outcome = thousand_nodes(|index| (1.0, if index % 10 == 0 { 20.0 } else { 1.0 }), 0.6);
-    assert!(outcome.mean() < 0.35, "{}", outcome.mean());
+    let scenario = thousand_nodes(|index| (1.0, if index % 10 == 0 { 20.0 } else { 1.0 }), 0.6);
+    // At this load, nodes that keep their jobs have no queues.
+    let (keeping, outcome) = (scenario.run(), Scenario { keeps_jobs: false, ..scenario }.run());
+    assert!(outcome.mean().max(keeping.mean()) < 0.35, "{} and {}", outcome.mean(), keeping.mean());
     assert!((1..600).contains(&outcome.pushed_back), "{} of 60,000 jobs moved", outcome.pushed_back);
     assert!(outcome.most_hops <= HOP_LIMIT);
 }

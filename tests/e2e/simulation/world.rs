@@ -7,7 +7,10 @@ use std::sync::Arc;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use weir_dispatcher::policy::{Candidate, Cluster, Recall, Strategy};
-use weir_protocol::{LoadReport, Member, NodeId, Ticket, TypePatterns};
+use weir_protocol::{
+    KeepAdvice, LoadReport, Member, NodeId, Queue, QueueCursors, Tenant, Ticket, TypePatterns,
+};
+use weir_runtime::commit::KeepOffer;
 use weir_worker::scheduler::{Ending, LOOK_EVERY, Scheduler, has_drifted};
 
 const TASKS: i64 = 5;
@@ -24,6 +27,7 @@ pub struct Scenario {
     pub seed: u64,
     pub strategy: Strategy,
     pub oldest_first: bool,
+    pub keeps_jobs: bool,
     /// How many times longer than the mean each node takes, until and from half-way through the arrivals.
     pub slowness: Vec<(f64, f64)>,
     pub instances: usize,
@@ -38,6 +42,7 @@ pub struct Scenario {
 pub struct Outcome {
     /// From start to end of each instance, ascending.
     pub delays: Vec<f64>,
+    pub kept: usize,
     pub pushed_back: usize,
     pub most_hops: u16,
 }
@@ -63,7 +68,8 @@ enum NodeEvent {
     Run(Vec<Ticket>),
     Recall(u32),
     Finished(Ticket, f64),
-    Committed(Ticket),
+    Advise(KeepAdvice),
+    Committed(Ticket, Option<KeepOffer>),
     Look,
     Heartbeat,
 }
@@ -114,13 +120,19 @@ impl<'a> World<'a> {
     fn new(scenario: &'a Scenario) -> Self {
         let mut cluster = Cluster::new(scenario.seed);
         cluster.strategy = scenario.strategy;
+        cluster.keeps_jobs = scenario.keeps_jobs;
         let ids = 0..scenario.slowness.len() as i64;
         let serves = TypePatterns::new(["*"]);
         let member =
             |id| Member { id: NodeId(id), slots: SLOTS, weight: 1.0, serves: serves.clone(), placed: 0 };
         cluster.set_members(ids.clone().map(member));
+        let table = || {
+            let mut table = Scheduler::new(SLOTS as usize, 1.0);
+            (table.keeping.is_on, table.keeping.serves) = (cluster.keeps_jobs, serves.clone());
+            table
+        };
         let node = |_| Node {
-            table: Scheduler::new(SLOTS as usize, 1.0),
+            table: table(),
             sent: LoadReport::default(),
             received: 0,
             first_order: None,
@@ -134,13 +146,13 @@ impl<'a> World<'a> {
             planned: 0,
             random: SmallRng::seed_from_u64(scenario.seed),
             job_type: "work".into(),
-            cluster,
             nodes: ids.map(node).collect(),
+            cluster,
             ready: BTreeMap::new(),
             is_round_planned: false,
             starts: Vec::new(),
             durations: HashMap::new(),
-            outcome: Outcome { delays: Vec::new(), pushed_back: 0, most_hops: 0 },
+            outcome: Outcome { delays: Vec::new(), kept: 0, pushed_back: 0, most_hops: 0 },
         };
         world.plan_work();
         world
@@ -211,14 +223,19 @@ impl<'a> World<'a> {
         for Recall { node, keep, .. } in self.cluster.recalls(self.now) {
             self.plan(ORDER_TRIP, Event::At(node.0 as usize, NodeEvent::Recall(keep)));
         }
+        let queue = Queue { job_type: self.job_type.clone(), tenant: Tenant::default() };
+        let first = self.ready.first_key_value().map(|((rank, _), _)| (queue, *rank));
+        for (node, advice) in self.cluster.advice(&QueueCursors(first.into_iter().collect()), self.now) {
+            self.plan(ORDER_TRIP, Event::At(node.0 as usize, NodeEvent::Advise(advice)));
+        }
     }
 
     fn at_node(&mut self, index: usize, event: NodeEvent) {
         let (now, node) = (self.now, &mut self.nodes[index]);
-        let is_due = match event {
-            NodeEvent::Run(_) | NodeEvent::Look => false,
+        let mut is_due = match event {
+            NodeEvent::Run(_) | NodeEvent::Advise(_) | NodeEvent::Look => false,
             NodeEvent::Finished(..) => node.table.is_just_full(),
-            NodeEvent::Committed(_) | NodeEvent::Recall(_) | NodeEvent::Heartbeat => true,
+            NodeEvent::Committed(..) | NodeEvent::Recall(_) | NodeEvent::Heartbeat => true,
         };
         match event {
             NodeEvent::Run(tickets) => {
@@ -237,12 +254,16 @@ impl<'a> World<'a> {
             NodeEvent::Finished(ticket, took) => {
                 node.table.finish(ticket.lease, Ending::Succeeded { took }, now);
                 node.committing += 1;
-                self.plan(COMMIT, Event::At(index, NodeEvent::Committed(ticket)));
+                let offer = node.table.offer(ticket.lease, &self.job_type, now);
+                is_due &= offer.is_none();
+                self.plan(COMMIT, Event::At(index, NodeEvent::Committed(ticket, offer)));
             }
-            NodeEvent::Committed(ticket) => {
+            NodeEvent::Committed(ticket, offer) => {
                 node.committing -= 1;
-                self.follow(ticket);
+                node.table.end_offer(ticket.lease);
+                self.follow(index, ticket, offer);
             }
+            NodeEvent::Advise(advice) => node.table.keeping.advise(advice, now),
             NodeEvent::Look => node.will_look = false,
             NodeEvent::Heartbeat => self.plan(HEARTBEAT, Event::At(index, NodeEvent::Heartbeat)),
         }
@@ -250,12 +271,18 @@ impl<'a> World<'a> {
         self.report(index, is_due);
     }
 
-    fn follow(&mut self, done: Ticket) {
+    fn follow(&mut self, index: usize, done: Ticket, offer: Option<KeepOffer>) {
         if done.job + 1 == TASKS {
             return self.outcome.delays.push(self.now - self.starts[done.instance as usize]);
         }
         let rank = if self.scenario.oldest_first { done.rank } else { micros(self.now) };
-        self.ready.insert((rank, done.instance), Ticket { job: done.job + 1, rank, hops: 0, ..done });
+        let next = Ticket { job: done.job + 1, rank, hops: 0, ..done };
+        if offer.is_some_and(|offer| offer.accepts(&self.job_type, &Tenant::default(), rank)) {
+            self.outcome.kept += 1;
+            self.nodes[index].table.enqueue(&self.job_type, next, self.now);
+        } else {
+            self.ready.insert((rank, done.instance), next);
+        }
     }
 
     fn fill_slots(&mut self, index: usize) {

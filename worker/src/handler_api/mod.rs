@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use weir_engine::{JobInput, JobOutcome, Needs, Reads, Variables};
+use reqwest::header::{HeaderMap, HeaderName};
+use weir_engine::{JobInput, JobOutcome, Needs, Reads, TraceContext, Variables};
+use weir_runtime::traces;
 
 pub use failure::Failure;
 pub use typed::completed_with;
@@ -31,6 +33,18 @@ pub struct Job {
     pub cluster_id: Arc<str>,
     pub instance_id: String,
     pub input: JobInput,
+    /// What to pass on to the systems that the handler calls.
+    pub trace: Option<TraceContext>,
+}
+
+impl Job {
+    /// `traceparent` and `tracestate`, if the job is part of a trace.
+    pub fn trace_headers(&self) -> HeaderMap {
+        let headers = self.trace.iter().flat_map(traces::headers);
+        headers
+            .filter_map(|(name, value)| Some((HeaderName::from_static(name), value.parse().ok()?)))
+            .collect()
+    }
 }
 
 type Call = dyn Fn(Job, Wiring) -> BoxFuture<'static, Ended> + Send + Sync;

@@ -27,6 +27,10 @@ struct Request<'a> {
     event: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     task: Option<Task<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traceparent: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tracestate: Option<&'a str>,
     #[serde(serialize_with = "verbatim")]
     variables: &'a Variables,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -74,6 +78,8 @@ pub(super) fn encode(job: &Job) -> Result<Vec<u8>, String> {
             candidate_users: &task.candidate_users,
             candidate_groups: &task.candidate_groups,
         }),
+        traceparent: job.trace.as_ref().map(|trace| &*trace.parent),
+        tracestate: job.trace.as_ref().and_then(|trace| trace.state.as_deref()),
         variables: &job.input.variables,
         references: job.input.references().map(|(name, part)| (&**name, reference(&job.id, *part))).collect(),
     };

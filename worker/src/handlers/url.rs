@@ -20,7 +20,7 @@ async fn post(client: Client, url: Url, job: Job) -> Ended {
     };
     let request =
         client.post(url).header(CONTENT_TYPE, "application/json").header("Idempotency-Key", &job.id);
-    let answer = match try_exchange(request.body(body)).await {
+    let answer = match try_exchange(request.headers(job.trace_headers()).body(body)).await {
         Ok(answer) => answer,
         Err(NoAnswer::Unreachable(cause)) => {
             return Ended::Unavailable(Unavailable { failure: failed(&cause), cause, retry_after: None });

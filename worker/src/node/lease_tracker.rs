@@ -3,12 +3,13 @@
 //! RabbitMQ may lose a batch of jobs, and a dispatcher may die between recording a placement and sending
 //! it. The node notices by the numbers of its leases, and gives back what never reached it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use weir_broker::Receipt;
 use weir_engine::{InstanceId, JobId};
 use weir_protocol::{NodeId, Ticket};
+use weir_runtime::commit::Snapshot;
 use weir_store::jobs::LeasedJob;
 
 use crate::scheduler::Leases;
@@ -20,12 +21,16 @@ const TRANSIT: Duration = Duration::from_millis(1500);
 const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(30);
 /// A dispatcher that dies can lose one batch. After this many in a row the queue is probably gone.
 const MOST_LOSSES_IN_A_ROW: u32 = 3;
+/// A kept job that has waited longer reads its inputs anew, and so finds out whether it was cancelled meanwhile.
+const SNAPSHOT_LIFETIME: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct LeaseTracker {
     node: NodeId,
     leases: Leases,
     held: BTreeMap<i64, LeasedJob>,
+    /// For the kept jobs that have not started, by lease.
+    snapshots: HashMap<i64, (Snapshot, Instant)>,
     /// Each with the highest lease that had arrived by then.
     receipts: VecDeque<(Receipt, i64, Instant)>,
     /// The database's count of placements at recent heartbeats.
@@ -60,8 +65,20 @@ impl LeaseTracker {
         is_new
     }
 
+    /// Takes in a kept job, which has the lease of the job before it.
+    pub fn hand_on(&mut self, ticket: &Ticket, snapshot: Option<Snapshot>) {
+        self.held.insert(ticket.lease, self.leased(ticket));
+        self.snapshots.extend(snapshot.map(|snapshot| (ticket.lease, (snapshot, Instant::now()))));
+    }
+
+    pub fn take_snapshot(&mut self, lease: i64) -> Option<Snapshot> {
+        let (snapshot, taken) = self.snapshots.remove(&lease)?;
+        (taken.elapsed() < SNAPSHOT_LIFETIME).then_some(snapshot)
+    }
+
     pub fn release(&mut self, lease: i64) {
         self.held.remove(&lease);
+        self.snapshots.remove(&lease);
     }
 
     /// Lets go of a job that turned out not to be the node's. A crash of Postgres may have undone
@@ -104,11 +121,13 @@ impl LeaseTracker {
     /// The lease up to which nothing is awaited, and the jobs in hand.
     pub fn inventory(&mut self) -> (i64, Vec<LeasedJob>) {
         self.listed_through = self.highest_held();
+        // The leases beyond a gap need another inventory.
+        self.in_doubt |= self.leases.has_gaps();
         (self.leases.through(), self.held.values().copied().collect())
     }
 
     /// Call it after admitting the message's tickets.
-    pub fn keep(&mut self, receipt: Receipt) {
+    pub fn hold_receipt(&mut self, receipt: Receipt) {
         self.receipts.push_back((receipt, self.highest_held(), Instant::now()));
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use metrics::{Counter, Histogram, counter, histogram};
-use weir_engine::JobOutcome;
+use weir_engine::{JobOutcome, TraceContext};
 use weir_runtime::meters::{ByName, OTHER, label};
 
 use super::results::Attempt;
@@ -14,6 +14,7 @@ pub struct Meters {
     pub completed: Counter,
     pub failed: Counter,
     pub pushed_back: Counter,
+    pub kept: Counter,
     node: Arc<str>,
 }
 
@@ -29,6 +30,7 @@ impl Meters {
             completed: counter!("weir_job_attempts_total", "outcome" => "completed"),
             failed: counter!("weir_job_attempts_total", "outcome" => "failed"),
             pushed_back: counter!("weir_jobs_pushed_back_total"),
+            kept: counter!("weir_jobs_kept_total"),
             node,
         }
     }
@@ -42,13 +44,14 @@ impl Meters {
         meters.handler.record(ended.took);
         let (instance, attempt) = (ended.job.instance, ended.number);
         let (job, r#type) = (format_args!("{instance}-{}", ended.job.job), &**job_type);
+        let trace_id = ended.trace.as_ref().map(TraceContext::trace_id);
         if let JobOutcome::Failed { message, .. } = outcome {
             meters.failures.increment(1);
             let (node, cause) = (&*self.node, message.as_str());
-            tracing::warn!(%instance, %job, r#type, attempt, node, cause, "an attempt failed");
+            tracing::warn!(%instance, %job, r#type, attempt, node, trace_id, cause, "an attempt failed");
         } else {
             let (node, seconds) = (&*self.node, ended.took.as_secs_f64());
-            tracing::debug!(%instance, %job, r#type, attempt, node, seconds, "an attempt ended");
+            tracing::debug!(%instance, %job, r#type, attempt, node, trace_id, seconds, "an attempt ended");
         }
     }
 }

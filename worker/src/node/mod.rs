@@ -10,6 +10,7 @@ mod reporter;
 mod results;
 mod runner;
 mod slots;
+mod spans;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,8 +21,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use weir_broker::{Inbox, Received};
-use weir_engine::JobOutcome;
-use weir_protocol::{LoadReading, NodeCommand, NodeId, Notification};
+use weir_protocol::{LoadReading, NodeCommand, NodeId, Notification, TypePatterns};
 use weir_store::StoreError;
 use weir_store::jobs::{GivenBack, Released};
 use weir_store::nodes::{Heartbeat, NODE_TIMEOUT, NewNode, NodeState};
@@ -35,15 +35,14 @@ use heartbeat::NextHeartbeat;
 use lease_tracker::LeaseTracker;
 use meters::Meters;
 use reporter::Reporter;
-use results::{Attempt, Verdict};
+use results::{Attempt, Finished, Settled};
 use runner::Runner;
 
 /// What the node's tasks tell its loop.
 enum Event {
     Heartbeat(Result<Heartbeat, StoreError>),
     Sensed(LoadReading),
-    /// By lease.
-    Committed(Vec<(i64, Verdict)>, Notification),
+    Committed(Vec<Settled>, Notification),
 }
 
 pub enum End {
@@ -76,9 +75,8 @@ pub struct Node {
     next_heartbeat: watch::Sender<NextHeartbeat>,
     runner: Arc<Runner>,
     running: JoinSet<(scheduler::Job, Attempt, Ended)>,
-    /// Results on their way to a committer.
-    finished: Vec<(Attempt, JobOutcome)>,
-    committers: [mpsc::UnboundedSender<Vec<(Attempt, JobOutcome)>>; 2],
+    finished: Vec<Finished>,
+    committers: [mpsc::UnboundedSender<Vec<Finished>>; 2],
     committing: u32,
     releases: JoinSet<Result<Released, StoreError>>,
     services: JoinSet<()>,
@@ -111,6 +109,7 @@ impl Node {
         services.spawn(watching);
         let mut scheduler = Scheduler::new(*slots as usize, *weight);
         scheduler.limits = handlers.limits.clone();
+        scheduler.keeping.serves = TypePatterns::new(handlers.patterns());
         Ok(Self {
             inbox: transport.node_inbox(id).await?,
             scheduler,
@@ -150,7 +149,7 @@ impl Node {
                     Event::Heartbeat(Ok(beat)) if beat.state.has_ended() => return Ok(End::Lost { was: self.state }),
                     Event::Heartbeat(beat) => self.on_heartbeat(beat).await,
                     Event::Sensed(reading) => self.scheduler.machine = reading,
-                    Event::Committed(verdicts, notification) => self.settle(verdicts, notification),
+                    Event::Committed(settled, notification) => self.settle(settled, notification),
                 },
                 Some(released) = self.releases.join_next() => self.pass_on(released?),
                 Some(Err(panic)) = self.services.join_next() => return Err(panic.into()),
@@ -185,6 +184,10 @@ impl Node {
         self.is_stopping || self.state == NodeState::Draining
     }
 
+    fn is_accepting(&self) -> bool {
+        self.has_queue && self.has_database && !self.is_draining()
+    }
+
     fn receive(&mut self, received: Received<NodeCommand>) {
         let (command, receipt) = match received {
             Received::Message(command, receipt) => (command, receipt),
@@ -211,8 +214,12 @@ impl Node {
                 self.give_back(&jobs, GivenBack::Recalled);
             }
             NodeCommand::Refresh => self.next_heartbeat.send_modify(|_| {}),
+            NodeCommand::Advise(advice) => {
+                let now = self.now();
+                self.scheduler.keeping.advise(advice, now);
+            }
         }
-        self.leases.keep(receipt);
+        self.leases.hold_receipt(receipt);
     }
 
     fn give_back(&mut self, jobs: &[scheduler::Job], why: GivenBack) {
@@ -244,6 +251,7 @@ impl Node {
         if let Ok(Heartbeat { state, placed, balancing }) = beat {
             self.state = state;
             self.scheduler.scale = balancing.scale();
+            self.scheduler.keeping.is_on = balancing.nodes_keep_jobs();
             self.leases.expect(placed, Instant::now());
             if self.leases.take_doubt_of_queue() && self.inbox.reopen() {
                 tracing::warn!("jobs placed on this node don't arrive; declaring its queue again");

@@ -104,7 +104,7 @@ impl Node {
         LoadReport {
             node: self.id,
             sequence: self.reporter.last.sequence + 1,
-            accepting: self.has_queue && self.has_database && !self.is_draining(),
+            accepting: self.is_accepting(),
             received: self.leases.received(),
             received_ago: self.reporter.first_arrival.map_or(0.0, |at| at.elapsed().as_secs_f64()),
             committing: self.committing,

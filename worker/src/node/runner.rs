@@ -8,12 +8,14 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 use weir_engine::{JobInput, Needs};
 use weir_runtime::BatchLoader;
+use weir_runtime::commit::Snapshot;
 use weir_runtime::repository::Repository;
 use weir_store::StoreError;
 use weir_store::jobs::{LeasedJob, SUSPECT_RESCUES};
 
 use super::cancellations::Cancellations;
 use super::results::Attempt;
+use super::spans;
 use crate::handler_api::{Ended, non_retryable};
 use crate::{Handler, Job, scheduler};
 
@@ -54,6 +56,7 @@ impl Runner {
         handler: Option<Handler>,
         job: scheduler::Job,
         leased: LeasedJob,
+        snapshot: Option<Snapshot>,
     ) -> (Attempt, Ended) {
         let (number, rescues) = (job.ticket.attempt, job.ticket.rescues);
         let unrun = |ended| (Attempt::new(leased, number), ended);
@@ -68,9 +71,12 @@ impl Runner {
         }
         let turn = if rescues >= SUSPECT_RESCUES { Some(self.suspects.lock().await) } else { None };
         let asked = Instant::now();
-        let input = match self.input((leased, handler.needs.clone())).await {
-            Ok(input) => input,
-            Err(ended) => return unrun(ended),
+        let input = match snapshot.and_then(|snapshot| snapshot.job_input(leased.job, &handler.needs)) {
+            Some(input) => input,
+            None => match self.input((leased, handler.needs.clone())).await {
+                Ok(input) => input,
+                Err(ended) => return unrun(ended),
+            },
         };
         if turn.is_some() {
             self.blame(leased, CHARGE).await;
@@ -78,15 +84,17 @@ impl Runner {
 
         let (id, instance_id) = (format!("{}-{}", leased.instance, leased.job), leased.instance.to_string());
         let began = Instant::now();
-        let job = Job {
+        let mut job = Job {
             id,
             job_type: job.job_type,
             attempt: number,
             is_rescued: rescues > 0,
             cluster_id: self.cluster_id.clone(),
             instance_id,
+            trace: input.trace.clone(),
             input,
         };
+        let (span, trace) = (spans::of_attempt(&mut job), job.trace.clone());
         let runner = self.clone();
         let load = Arc::new(move |needs| {
             let runner = runner.clone();
@@ -114,7 +122,8 @@ impl Runner {
         if rescues >= SUSPECT_RESCUES && matches!(ended, Ended::Unavailable(_)) {
             self.blame(leased, REFUND - CHARGE).await;
         }
-        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed() }, ended)
+        span.into_iter().for_each(|span| spans::end(span, &ended));
+        (Attempt { job: leased, number, loading: began - asked, took: began.elapsed(), trace }, ended)
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {

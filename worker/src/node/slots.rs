@@ -4,9 +4,10 @@ use futures_util::FutureExt;
 use weir_broker::Transport;
 use weir_engine::JobOutcome;
 use weir_protocol::Notification;
+use weir_runtime::commit::KeptJob;
 
 use super::Node;
-use super::results::{Attempt, Verdict};
+use super::results::{Attempt, Finished, Settled, Verdict};
 use crate::handler_api::{Ended, completed};
 use crate::scheduler::{Ending, Job};
 
@@ -28,15 +29,15 @@ impl Node {
                     self.finish((job, attempt, completed().into()));
                 }
                 handler => {
-                    let running = self.runner.clone().run(handler, job.clone(), leased);
+                    let snapshot = self.leases.take_snapshot(leased.lease);
+                    let running = self.runner.clone().run(handler, job.clone(), leased, snapshot);
                     self.running.spawn(running.map(|(attempt, ended)| (job, attempt, ended)));
                 }
             }
         }
         let is_split = matches!(self.context.transport, Transport::InProcess(_))
             && self.committing > MOST_FOR_ONE_COMMITTER;
-        let shares =
-            self.finished.drain(..).partition(|(attempt, _)| !is_split || attempt.job.instance.0 % 2 == 0);
+        let shares = self.finished.drain(..).partition(|it| !is_split || it.attempt.job.instance.0 % 2 == 0);
         for (committer, share) in self.committers.iter().zip(<[Vec<_>; 2]>::from(shares)) {
             if !share.is_empty() {
                 let _ = committer.send(share);
@@ -63,33 +64,64 @@ impl Node {
             Some(JobOutcome::Failed { .. }) => Ending::Failed,
             Some(_) => Ending::Succeeded { took },
         };
-        if self.scheduler.is_just_full() {
+        let was_just_full = self.scheduler.is_just_full();
+        self.scheduler.finish(attempt.job.lease, ending, now);
+        let offer = match outcome {
+            None
+            | Some(
+                JobOutcome::Failed { .. } | JobOutcome::Pending { .. } | JobOutcome::AnswersLater { .. },
+            ) => None,
+            Some(_) if !self.is_accepting() => None,
+            Some(_) => self.scheduler.offer(attempt.job.lease, &job.job_type, now),
+        };
+        if was_just_full && offer.is_none() {
             self.reporter.now();
         } else {
             self.reporter.soon();
         }
-        self.scheduler.finish(attempt.job.lease, ending, now);
         if let Some(outcome) = outcome {
             self.meters.note_end(&job.job_type, &attempt, &outcome);
             self.committing += 1;
-            self.finished.push((attempt, outcome));
+            self.finished.push(Finished { attempt, outcome, offer });
         }
     }
 
-    pub(super) fn settle(&mut self, verdicts: Vec<(i64, Verdict)>, notification: Notification) {
-        let count = |wanted| verdicts.iter().filter(|(_, verdict)| *verdict == wanted).count() as u64;
+    pub(super) fn settle(&mut self, settled: Vec<Settled>, notification: Notification) {
+        let count = |wanted| settled.iter().filter(|it| it.verdict == wanted).count() as u64;
         let (completed, failed) = (count(Verdict::Completed), count(Verdict::Failed));
+        let kept = settled.iter().filter(|it| it.kept.is_some()).count();
         self.scheduler.totals.completed += completed;
         self.scheduler.totals.failed += failed;
+        self.scheduler.totals.kept += kept as u64;
         self.meters.completed.increment(completed);
         self.meters.failed.increment(failed);
-        self.committing -= verdicts.len() as u32;
-        for (lease, verdict) in verdicts {
-            match verdict {
-                Verdict::Completed | Verdict::Failed => self.leases.release(lease),
-                Verdict::Uncounted => self.leases.discard(lease),
+        self.meters.kept.increment(kept as u64);
+        self.committing -= settled.len() as u32;
+        // If every job was kept, the dispatchers have nothing to do.
+        if kept < settled.len() || !notification.is_empty() {
+            self.reporter.tell(notification);
+        } else {
+            self.reporter.soon();
+        }
+        let (now, mut maybe_kept) = (self.now(), Vec::new());
+        for Settled { job, verdict, kept } in settled {
+            let had_offer = self.scheduler.end_offer(job.lease);
+            match (kept, verdict) {
+                (Some(KeptJob { job_type, ticket, snapshot }), _) => {
+                    self.leases.hand_on(&ticket, snapshot);
+                    self.scheduler.enqueue(&job_type, ticket, now);
+                }
+                (None, Verdict::Completed | Verdict::Failed) => self.leases.release(job.lease),
+                (None, Verdict::Uncounted) => {
+                    self.leases.discard(job.lease);
+                    // A result is also stale when it is sent again because the answer to its commit was lost.
+                    maybe_kept.extend(had_offer.then_some(job));
+                }
             }
         }
-        self.reporter.tell(notification);
+        if !maybe_kept.is_empty() {
+            let (store, id) = (self.context.repository.store.clone(), self.id);
+            self.releases.spawn(async move { store.give_back_successors(id, &maybe_kept).await });
+        }
     }
 }

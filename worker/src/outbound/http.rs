@@ -10,6 +10,7 @@ use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, redirect};
 use url::Url;
 use weir_engine::Retry;
+use weir_protocol::answer::LONGEST_RETRY_AFTER;
 
 use crate::handler_api::Failure;
 
@@ -18,7 +19,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Below the two to five seconds after which common servers close an idle connection: a request
 /// that crosses the close would cost the job an attempt.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
-pub(crate) const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 /// Chooses the cryptography for every TLS client in the process. Further calls do nothing.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]

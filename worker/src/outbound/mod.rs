@@ -4,5 +4,5 @@ mod http;
 mod secrets;
 
 pub use http::{Answer, Clients, MAX_ANSWER, Trust, exchange, install_tls, with_segments};
-pub(crate) use http::{LONGEST_RETRY_AFTER, NoAnswer, try_exchange};
+pub(crate) use http::{NoAnswer, try_exchange};
 pub use secrets::{Secrets, excerpt};

@@ -33,6 +33,10 @@ impl Leases {
         self.through
     }
 
+    pub fn has_gaps(&self) -> bool {
+        !self.ahead.is_empty()
+    }
+
     /// How many leases have arrived or were given up.
     pub fn count(&self) -> i64 {
         self.through + self.ahead.len() as i64

@@ -2,6 +2,7 @@
 //!
 //! It does no I/O and reads no clock, so simulations drive it as the worker does. Times are seconds.
 
+mod keeping;
 mod leases;
 mod outages;
 mod run_times;
@@ -13,6 +14,7 @@ use weir_protocol::{
     HOP_LIMIT, Limit, LoadClass, LoadReading, LoadReport, LoadScale, Ticket, Totals, TypeReport,
 };
 
+pub use keeping::Keeping;
 pub use leases::Leases;
 pub use outages::Outages;
 use run_times::RunTimes;
@@ -52,6 +54,7 @@ struct Counts {
     queued: u32,
     movable: u32,
     running: u32,
+    reserved: u32,
 }
 
 pub struct Scheduler {
@@ -60,6 +63,7 @@ pub struct Scheduler {
     pub machine: LoadReading,
     pub totals: Totals,
     pub limits: Vec<Limit>,
+    pub keeping: Keeping,
     slots: usize,
     weight: f64,
     /// By rank, instance and lease.
@@ -80,6 +84,7 @@ impl Scheduler {
             machine: LoadReading::default(),
             totals: Totals::default(),
             limits: Vec::new(),
+            keeping: Keeping::default(),
             slots,
             weight,
             queue: BTreeMap::new(),
@@ -182,14 +187,16 @@ impl Scheduler {
     /// The load report as of `now`. The caller adds what only it knows: who it is, its leases and commits.
     pub fn report(&mut self, now: f64) -> LoadReport {
         self.run_times.forget_unused(now);
+        self.keeping.rule = None;
         let run_times = &self.run_times;
-        self.counts
-            .retain(|job_type, counts| counts.queued + counts.running > 0 || run_times.knows(job_type));
+        self.counts.retain(|job_type, counts| {
+            counts.queued + counts.running + counts.reserved > 0 || run_times.knows(job_type)
+        });
         let mut types: Vec<TypeReport> = (self.counts.iter())
-            .map(|(job_type, &Counts { queued, movable, running })| {
+            .map(|(job_type, &Counts { queued, movable, running, reserved })| {
                 let (pace, used) = run_times.of(job_type).unwrap_or_default();
                 let idle = now - used;
-                TypeReport { job_type: job_type.clone(), queued, movable, running, idle, pace }
+                TypeReport { job_type: job_type.clone(), queued, movable, running, idle, pace, reserved }
             })
             .collect();
         types.sort_unstable_by(|a, b| a.job_type.cmp(&b.job_type));

@@ -15,6 +15,9 @@ use super::Ending;
 const NOISE: f64 = 0.002;
 /// Averages rest on about this many of the latest timings.
 const MEMORY: f64 = 100.0;
+/// The mean rests on all timings of about this many seconds, if those are more. Quick jobs end in batches, so a
+/// hundred of them show only the luck of one moment.
+const MEMORY_SECONDS: f64 = 0.25;
 /// The spread assumed of a new type. It counts as one timing.
 const FIRST_VARIANCE: f64 = 0.5;
 /// Even uniform jobs vary this much on a busy machine.
@@ -40,9 +43,17 @@ struct Deviation {
 }
 
 #[derive(Default)]
+struct OfType {
+    pace: Timing,
+    /// When it last ran.
+    used: f64,
+    /// How many of its jobs have ended within about [`MEMORY_SECONDS`].
+    lately: f64,
+}
+
+#[derive(Default)]
 pub(super) struct RunTimes {
-    /// Each type's averages, and when it last ran.
-    types: HashMap<Arc<str>, (Timing, f64)>,
+    types: HashMap<Arc<str>, OfType>,
     recent: VecDeque<Deviation>,
     /// The latest start of a job that then took no longer than its average.
     last_normal_start: f64,
@@ -50,7 +61,12 @@ pub(super) struct RunTimes {
 
 impl RunTimes {
     pub fn of(&self, job_type: &str) -> Option<(Timing, f64)> {
-        self.types.get(job_type).copied()
+        self.types.get(job_type).map(|it| (it.pace, it.used))
+    }
+
+    pub fn means(&self) -> impl Iterator<Item = (Arc<str>, f64)> {
+        let timed = self.types.iter().filter(|(_, it)| it.pace.samples > 0.0);
+        timed.map(|(job_type, it)| (job_type.clone(), it.pace.mean))
     }
 
     pub fn knows(&self, job_type: &str) -> bool {
@@ -59,12 +75,12 @@ impl RunTimes {
 
     pub fn forget_unused(&mut self, now: f64) {
         let limit = if self.types.len() > MANY_TYPES { 5.0 } else { 600.0 };
-        self.types.retain(|_, (_, used)| now - *used < limit);
+        self.types.retain(|_, it| now - it.used < limit);
     }
 
     pub fn record(&mut self, job_type: &Arc<str>, ending: Ending, started: f64, now: f64) {
-        let (pace, used) = self.types.entry(job_type.clone()).or_default();
-        *used = now;
+        let OfType { pace, used, lately } = self.types.entry(job_type.clone()).or_default();
+        (*lately, *used) = (*lately * ((*used - now) / MEMORY_SECONDS).exp() + 1.0, now);
         let took = match ending {
             Ending::Succeeded { took } => took,
             Ending::Skipped => return,
@@ -77,6 +93,9 @@ impl RunTimes {
         let before = *pace;
         let log_ratio = (took + NOISE).ln() - before.log_mean;
         average_in(pace, took, log_ratio);
+        if *lately > MEMORY {
+            pace.mean = before.mean + (took - before.mean) / *lately;
+        }
         pace.improving = before.failure_rate > 0.25 || (before.samples > 0.0 && log_ratio < -3f64.ln());
 
         // Instant jobs are instant on a slow node too, and would only dilute the evidence.
@@ -111,14 +130,16 @@ impl RunTimes {
     fn shift(&mut self, count: usize, shift: f64) {
         let run: Vec<Deviation> = self.recent.drain(..).take(count).collect();
         let whole_node = run.windows(2).any(|pair| pair[0].job_type != pair[1].job_type);
-        for (job_type, (pace, _)) in &mut self.types {
+        for (job_type, OfType { pace, lately, .. }) in &mut self.types {
             let in_run = run.iter().filter(|deviation| deviation.job_type == *job_type).count() as f64;
             if in_run > 0.0 || (whole_node && pace.mean > NOISE) {
                 // The run is in the averages already, with this share.
                 let absorbed = (in_run / pace.samples).min(1.0);
                 let factor = shift.exp();
                 pace.log_mean += shift * (1.0 - absorbed);
-                pace.mean *= factor / (1.0 + absorbed * (factor - 1.0));
+                if *lately <= MEMORY {
+                    pace.mean *= factor / (1.0 + absorbed * (factor - 1.0));
+                }
                 pace.samples = pace.samples.min(count as f64);
             }
         }
@@ -162,8 +183,19 @@ mod tests {
     fn run(run_times: &mut RunTimes, types: &[&str], mean: f64, count: usize) {
         for index in 0..count {
             let took = mean * [0.6, 1.4, 1.0, 0.8, 1.2][index % 5];
-            run_times.record(&types[index % types.len()].into(), Ending::Succeeded { took }, 0.0, 0.0);
+            let now = run_times.types.values().map(|it| it.used).fold(0.0, f64::max) + took;
+            run_times.record(&types[index % types.len()].into(), Ending::Succeeded { took }, 0.0, now);
         }
+    }
+
+    #[test]
+    fn one_slow_batch_hardly_moves_the_mean_of_a_busy_type() {
+        let mut run_times = RunTimes::default();
+        for index in 0..10_000 {
+            let took = if index < 9_900 { 0.001 } else { 0.02 };
+            run_times.record(&"a".into(), Ending::Succeeded { took }, 0.0, f64::from(index) / 1e4);
+        }
+        assert!(mean(&run_times, "a") < 0.002);
     }
 
     fn mean(run_times: &RunTimes, job_type: &str) -> f64 {

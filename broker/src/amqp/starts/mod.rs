@@ -36,6 +36,10 @@ pub struct Posted {
 }
 
 impl Posted {
+    pub fn header(&self, name: &str) -> Option<String> {
+        header(&self.properties, name).and_then(text)
+    }
+
     pub async fn ack(self) {
         // This fails only if the channel is gone, and then the request comes again.
         let _ = self.acker.ack(BasicAckOptions::default()).await;
@@ -79,20 +83,21 @@ impl StartQueue {
     pub async fn next(&mut self) -> Option<Posted> {
         let delivery = self.consumer.next().await?.ok()?;
         let properties = &delivery.properties;
-        let header = |wanted: &str| {
-            let mut headers = properties.headers().iter().flat_map(FieldTable::inner);
-            headers.find(|(name, _)| name.as_str().eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
-        };
         Some(Posted {
-            authorization: header("authorization").and_then(text),
+            authorization: header(properties, "authorization").and_then(text),
             message_id: properties.message_id().as_ref().map(ToString::to_string),
             correlation_id: properties.correlation_id().as_ref().map(ToString::to_string),
             body: delivery.data,
-            has_counted_deliveries: delivery.redelivered && header("x-delivery-count").is_some(),
+            has_counted_deliveries: delivery.redelivered && header(properties, "x-delivery-count").is_some(),
             properties: delivery.properties,
             acker: delivery.acker,
         })
     }
+}
+
+fn header<'a>(properties: &'a BasicProperties, wanted: &str) -> Option<&'a AMQPValue> {
+    let mut headers = properties.headers().iter().flat_map(FieldTable::inner);
+    headers.find(|(name, _)| name.as_str().eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
 }
 
 fn text(value: &AMQPValue) -> Option<String> {

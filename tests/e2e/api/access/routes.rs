@@ -55,6 +55,7 @@ const TABLE: &str = r#"
     POST   /incidents/retry           ao      {"ids": ["1-1"]}
     GET    /jobs/unserved             aopwr
     GET    /jobs                      aopwr
+    POST   /jobs/{id}/answer          aow     {"attempt": 1}
     POST   /messages                  aop     {"name": "first"}
     POST   /signals                   aop     {"name": "first"}
     GET    /nodes                     *aor

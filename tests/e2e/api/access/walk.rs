@@ -29,6 +29,7 @@ impl Scene {
             model("order", &[&task("first"), &task(MARK), &task("last")]),
             model("failing", &[&failing]),
             model(MARK, &[&models::service_task("work", MARK, &[])]),
+            model("pending", &[&models::service_task("work", "later", &[])]),
             model("listening", &[&catch("message", &event("message", "first"))]),
             model("hearing", &[&catch("signal", &event("signal", "first"))]),
         ] {
@@ -37,7 +38,11 @@ impl Scene {
         for key in [MARK, "listening", "hearing"] {
             acme.start_instance(key, json!({})).await;
         }
-        Self { _worker: cluster.worker("alpha", &[]).await, cluster, acme }
+        Self {
+            _worker: cluster.worker("alpha", &[r#"--handler=later=exec:echo '{"pending": {}}'"#]).await,
+            cluster,
+            acme,
+        }
     }
 
     /// An order whose first task the clerk has completed.
@@ -61,6 +66,12 @@ impl Scene {
             "/tasks" => id(&self.acme.list(&format!("/tasks?instanceId={}", self.order().await)).await[0]),
             "/incidents" => {
                 id(&self.acme.post("/instances", json!({ "key": "failing" })).await["incidents"][0])
+            }
+            "/jobs" => {
+                let instance = self.acme.start_instance("pending", json!({})).await;
+                let pending =
+                    async || self.acme.list(&format!("/jobs?state=pending&instanceId={instance}")).await;
+                id(&weir_tests::until(pending, |jobs| !jobs.is_empty()).await[0])
             }
             "/definitions" => id(&self.acme.list("/definitions?key=order").await[0]),
             "/tokens" => id(&self.acme.post("/tokens", json!({ "user": MARK, "role": "worker" })).await),

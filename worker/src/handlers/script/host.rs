@@ -19,7 +19,7 @@ const MAX_PRINTED_LINES: usize = 100;
 const MAX_PRINTED_CHARACTERS: usize = 1_000;
 
 pub(super) struct Host {
-    request: Request,
+    request: Rc<Request>,
     pub changes: Vec<Change>,
     pub printed: Vec<String>,
     pub lacks_variables: bool,
@@ -29,7 +29,7 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) fn new(request: Request) -> Self {
+    pub(super) fn new(request: Rc<Request>) -> Self {
         Self {
             request,
             changes: Vec::new(),
@@ -38,6 +38,13 @@ impl Host {
             output_bytes: 0,
             values: Json::null(),
         }
+    }
+
+    /// The names of all variables, and of the local ones.
+    pub(super) fn names(&self) -> (Vec<String>, Vec<String>) {
+        let Request { variables, withheld, locals, .. } = &*self.request;
+        let names = BTreeSet::from_iter(variables.keys().chain(withheld));
+        (names.into_iter().cloned().collect(), locals.iter().cloned().collect())
     }
 
     /// Takes a value that leaves the script.
@@ -67,9 +74,6 @@ impl Host {
         let object = Object::new(context.clone())?;
         {
             let host = shared.borrow();
-            let names = BTreeSet::from_iter(host.request.variables.keys().chain(&host.request.withheld));
-            object.set("names", Vec::from_iter(names.into_iter().map(String::as_str)))?;
-            object.set("locals", Vec::from_iter(host.request.locals.iter().map(String::as_str)))?;
             object.set("hasTask", host.property(Property::TaskId).is_some())?;
             methods::bind(&object, &host.request.source)?;
         }

@@ -17,7 +17,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::sandbox::{self, MAX_CPU_TIME};
-use super::{Reply, Request};
+use super::{Reply, Request, reuse};
 use crate::handler_api::failed;
 
 /// The kernel counts whole seconds, and the sandbox should get the chance to stop a script first.
@@ -38,7 +38,7 @@ pub fn serve_scripts() -> io::Result<()> {
             (sandbox::used(ClockId::ProcessCPUTime) + MAX_CPU_TIME).as_secs() + GRACE_SECONDS,
         )?;
         let request = rmp_serde::from_slice(&request).map_err(io::Error::other)?;
-        output.write_all(&frame(&sandbox::run(request, MAX_CPU_TIME))?)?;
+        output.write_all(&frame(&reuse::run(request, MAX_CPU_TIME))?)?;
         output.flush()?;
     }
     Ok(())

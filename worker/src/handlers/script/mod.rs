@@ -4,6 +4,7 @@ mod host;
 mod isolation;
 mod methods;
 mod prelude;
+mod reuse;
 mod sandbox;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use bpmn_defs::expr::Property;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
-use weir_engine::{JobOutcome, Json, Reads, Script, Variables};
+use weir_engine::{JobOutcome, Json, Reads, Script, TraceContext, Variables};
 
 pub use isolation::serve_scripts;
 
@@ -24,8 +25,9 @@ use isolation::Runners;
 /// More than one, so that a few scripts that spin until their limit don't stall the others.
 const SCRIPTS_PER_CORE: usize = 4;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Request {
+    tenant: String,
     source: Arc<str>,
     properties: BTreeMap<Property, Json>,
     locals: BTreeSet<String>,
@@ -59,7 +61,7 @@ impl Handler {
 /// Runs scripts on this process's threads.
 pub(super) fn in_process() -> Handler {
     handler(async |request| {
-        let run = tokio::task::spawn_blocking(|| sandbox::run(request, sandbox::MAX_CPU_TIME));
+        let run = tokio::task::spawn_blocking(|| reuse::run(request, sandbox::MAX_CPU_TIME));
         run.await.unwrap_or_else(|error| failed(error).into())
     })
 }
@@ -76,7 +78,14 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
                 let Some(Script { source, properties, locals, withheld }) = input.script else {
                     return non_retryable("this job has no script to run").into();
                 };
-                let request = Request { source, properties, locals, variables: input.variables, withheld };
+                let request = Request {
+                    tenant: input.tenant,
+                    source,
+                    properties,
+                    locals,
+                    variables: input.variables,
+                    withheld,
+                };
                 let turn = shared.1.acquire().await;
                 let reply = shared.0(request).await;
                 drop(turn);
@@ -93,6 +102,7 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
                 tracing::info!(
                     instance = instance_id,
                     element = &*input.element_id,
+                    trace_id = input.trace.as_ref().map(TraceContext::trace_id),
                     text,
                     "a script printed"
                 );

@@ -1,14 +1,13 @@
-// Gives a script what it has in the Java engines, and returns the function that ends its run.
-// It is compiled together with `values.js`.
+// Gives a script what it has in the Java engines, and returns the functions that begin and end a run.
+// It is compiled together with `values.js` and `freeze.js`.
 export default (host) => {
   const { parse } = JSON;
   const { defineProperty, hasOwn, keys } = Object;
   const { Map, Proxy, Promise, Error, TypeError, Date, String, Array, Math } = globalThis;
-  const { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject } = createValues(host);
+  const { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject, forgetValues } = createValues(host);
 
   // A variable is parsed when it is first read, and written back only if it was set or has changed.
-  const variables = new Map(host.names.map((name) => [name, { local: false }]));
-  for (const name of host.locals) variables.set(name, { local: true });
+  const variables = new Map();
   const removed = [];
 
   const get = (name) => {
@@ -147,8 +146,6 @@ export default (host) => {
   });
   // Camunda's JSON variables are Spin nodes, which scripts turn into plain values by parsing them.
   JSON.parse = (json, reviver = asInteger) => parse(isCollection(json) ? write(json) : json, reviver);
-  // A variable may hide `print` or `escape`, but not `JSON` or `Date`.
-  for (const name of variables.keys()) if (!(/^[A-Z]/.test(name) && name in globalThis)) expose(name);
 
   const save = () => {
     for (const [name, local] of removed) host.remove(name, local);
@@ -162,6 +159,24 @@ export default (host) => {
   };
 
   return {
+    begin(names, locals) {
+      for (const name of names) variables.set(name, { local: false });
+      for (const name of locals) variables.set(name, { local: true });
+      // A variable may hide `print` or `escape`, but not `JSON` or `Date`.
+      for (const name of variables.keys()) if (!(name in globalThis && /^[A-Z]/.test(name))) expose(name);
+    },
+    evaluate: globalThis.eval,
+    // Gives the function that removes what a run has left.
+    freeze() {
+      const emptyGlobals = freezeRealm([javaObject({}), ...createClasses().values()]);
+      return () => {
+        forgetValues();
+        variables.clear();
+        removed.length = 0;
+        classes = undefined;
+        return emptyGlobals();
+      };
+    },
     // Each gives a packed value: the script's value, or the code and the message of a BPMN error.
     returned(value) {
       if (value instanceof Promise) throw new TypeError("scripts can't wait for promises");

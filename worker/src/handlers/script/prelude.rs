@@ -1,11 +1,12 @@
-//! `values.js` and `prelude.js`, compiled once. Compiling them costs several times as much as the rest of a short script's run.
+//! The JavaScript files in this folder, compiled once. Compiling them costs several times as much as the rest of a short script's run.
 
 use std::sync::OnceLock;
 
 use rquickjs::module::WriteOptions;
 use rquickjs::{Ctx, Function, Module, Result};
 
-const SOURCE: &str = concat!(include_str!("values.js"), include_str!("prelude.js"));
+const SOURCE: &str =
+    concat!(include_str!("values.js"), include_str!("freeze.js"), include_str!("prelude.js"));
 static BYTECODE: OnceLock<Vec<u8>> = OnceLock::new();
 
 #[expect(unsafe_code, reason = "QuickJS trusts the bytecode that it reads")]

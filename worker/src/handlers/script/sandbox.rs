@@ -1,11 +1,11 @@
-//! One run of one script, in a QuickJS runtime of its own.
+//! Runs a script in a QuickJS runtime of its own, within the limits on time and memory.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use rquickjs::context::EvalOptions;
-use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value};
+use rquickjs::{Coerced, Context, Ctx, Function, Object, Persistent, Runtime, Value};
 use rustix::time::{ClockId, clock_gettime};
 use weir_engine::JobOutcome;
 
@@ -23,24 +23,91 @@ const MAX_MESSAGE_CHARACTERS: usize = 500;
 const MAX_LINE_CHARACTERS: usize = 120;
 const FILE_NAME: &str = "model";
 
-/// Blocks until the script has ended.
-pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
-    let source = request.source.clone();
-    let host = Rc::new(RefCell::new(Host::new(request)));
-    let deadline = used(ClockId::ThreadCPUTime) + cpu_time;
-    let is_overdue = move || used(ClockId::ThreadCPUTime) > deadline;
-    let outcome = Runtime::new().and_then(|runtime| {
+/// A runtime that is set up for one script.
+pub(super) struct Sandbox {
+    /// What `prelude.js` has returned. It has to be dropped before its context.
+    prelude: Persistent<Object<'static>>,
+    /// Once the sandbox is frozen, the function that removes what a run has left.
+    clean: Option<Persistent<Function<'static>>>,
+    host: Rc<RefCell<Host>>,
+    context: Context,
+}
+
+impl Sandbox {
+    pub fn new(request: &Rc<Request>) -> rquickjs::Result<Self> {
+        let runtime = Runtime::new()?;
         runtime.set_memory_limit(MAX_MEMORY_BYTES);
         runtime.set_max_stack_size(MAX_STACK_BYTES);
+        let (context, host) = (Context::full(&runtime)?, Rc::new(RefCell::new(Host::new(request.clone()))));
+        let prelude = context.with(|context| {
+            let prelude: Object = prelude::load(&context)?.call((Host::bind(&host, &context)?,))?;
+            rquickjs::Result::Ok(Persistent::save(&context, prelude))
+        })?;
+        Ok(Self { prelude, clean: None, host, context })
+    }
+
+    /// Makes everything that outlasts a run read-only, so that the sandbox can serve many runs.
+    pub fn frozen(mut self) -> rquickjs::Result<Self> {
+        self.clean = Some(self.context.with(|context| {
+            let freeze: Function = self.prelude.clone().restore(&context)?.get("freeze")?;
+            freeze.call(()).map(|clean: Function| Persistent::save(&context, clean))
+        })?);
+        Ok(self)
+    }
+
+    /// Blocks until the script has ended, or the thread's CPU time has passed the deadline.
+    pub fn run(&self, request: &Rc<Request>, deadline: Duration) -> Reply {
+        self.host.replace(Host::new(request.clone()));
+        let (runtime, is_overdue) = (self.context.runtime(), move || used(ClockId::ThreadCPUTime) > deadline);
         runtime.set_interrupt_handler(Some(Box::new(is_overdue)));
-        let outcome = Context::full(&runtime)?.with(|context| {
-            execute(&context, &source, &host).unwrap_or_else(|error| failure(&context, &error, &source))
+        let outcome = self.context.with(|context| {
+            self.execute(&context, &request.source)
+                .unwrap_or_else(|error| failure(&context, &error, &request.source))
         });
-        Ok(if runtime.is_job_pending() { non_retryable("scripts can't wait for promises") } else { outcome })
-    });
-    let outcome = if is_overdue() { too_slow() } else { outcome.unwrap_or_else(failed) };
-    let mut host = host.borrow_mut();
-    Reply { outcome, printed: std::mem::take(&mut host.printed), lacks_variables: host.lacks_variables }
+        let outcome = match (is_overdue(), runtime.is_job_pending()) {
+            (true, _) => too_slow(),
+            (_, true) => non_retryable("scripts can't wait for promises"),
+            _ => outcome,
+        };
+        let mut host = self.host.borrow_mut();
+        Reply { outcome, printed: std::mem::take(&mut host.printed), lacks_variables: host.lacks_variables }
+    }
+
+    /// Returns whether the sandbox is as it was before the run.
+    pub fn clean(&self) -> bool {
+        self.host.replace(Host::new(Rc::default()));
+        let call = |clean: Persistent<Function<'static>>| {
+            self.context.with(|context| clean.restore(&context)?.call(()))
+        };
+        self.clean.clone().is_some_and(|clean| call(clean).unwrap_or(false))
+    }
+
+    fn execute(&self, context: &Ctx, source: &str) -> rquickjs::Result<JobOutcome> {
+        let (prelude, names) = (self.prelude.clone().restore(context)?, self.host.borrow().names());
+        prelude.get::<_, Function>("begin")?.call::<_, ()>(names)?;
+        let mut options = EvalOptions::default();
+        (options.strict, options.filename) = (false, Some(FILE_NAME.into()));
+        let evaluated = match self.clean {
+            // Unlike the declarations of a script, those of an `eval` can be removed.
+            Some(_) => prelude.get::<_, Function>("evaluate")?.call((source,)),
+            None => context.eval_with_options::<Value, _>(source, options),
+        };
+        let (has_returned, value) = match evaluated {
+            Ok(value) => (true, value),
+            Err(rquickjs::Error::Exception) => (false, context.catch()),
+            Err(error) => return Err(error),
+        };
+        let packed: Vec<String> =
+            prelude.get::<_, Function>(if has_returned { "returned" } else { "threw" })?.call((value,))?;
+
+        let mut host = self.host.borrow_mut();
+        let (result, changes) = (host.accept(context, &packed)?, std::mem::take(&mut host.changes));
+        if has_returned {
+            return Ok(JobOutcome::Scripted { changes, result });
+        }
+        let error = |(code, message)| JobOutcome::ScriptThrew { changes, code, message };
+        Ok(result.parse().map_or_else(non_retryable, error))
+    }
 }
 
 pub(super) fn used(clock: ClockId) -> Duration {
@@ -49,27 +116,6 @@ pub(super) fn used(clock: ClockId) -> Duration {
 
 pub(super) fn too_slow() -> JobOutcome {
     non_retryable(format!("the script used more than its time limit of {MAX_CPU_TIME:?} of CPU time"))
-}
-
-fn execute(context: &Ctx, source: &str, host: &Rc<RefCell<Host>>) -> rquickjs::Result<JobOutcome> {
-    let ending: Object = prelude::load(context)?.call((Host::bind(host, context)?,))?;
-    let mut options = EvalOptions::default();
-    (options.strict, options.filename) = (false, Some(FILE_NAME.into()));
-    let (has_returned, value) = match context.eval_with_options::<Value, _>(source, options) {
-        Ok(value) => (true, value),
-        Err(rquickjs::Error::Exception) => (false, context.catch()),
-        Err(error) => return Err(error),
-    };
-    let packed: Vec<String> =
-        ending.get::<_, Function>(if has_returned { "returned" } else { "threw" })?.call((value,))?;
-
-    let mut host = host.borrow_mut();
-    let (result, changes) = (host.accept(context, &packed)?, std::mem::take(&mut host.changes));
-    if has_returned {
-        return Ok(JobOutcome::Scripted { changes, result });
-    }
-    let error = |(code, message)| JobOutcome::ScriptThrew { changes, code, message };
-    Ok(result.parse().map_or_else(non_retryable, error))
 }
 
 fn failure(context: &Ctx, error: &rquickjs::Error, source: &str) -> JobOutcome {

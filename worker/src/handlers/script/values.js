@@ -260,5 +260,10 @@ const createValues = (host) => {
 
   const javaObject = (collection, name) => typed(isArray(collection) ? collection : setPrototypeOf(collection, javaMap), name ? host.objectType(name) : "");
   const isCollection = (value) => isObject(value) && !boxes.has(value);
-  return { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject };
+  // The weak maps need no clearing, since no object of an earlier run is within reach.
+  const forgetValues = () => {
+    hasMetDouble = host.hasDecimalLiteral;
+    for (const known of [longDecimals, textTypes, dates, memberTypes]) known.clear();
+  };
+  return { pack, unpack, write, unwrapped, isCollection, asInteger, javaObject, forgetValues };
 };

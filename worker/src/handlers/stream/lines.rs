@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::json;
 use weir_engine::{JobInput, JobOutcome};
+use weir_protocol::answer::{Fields, read as read_answer};
 
 use crate::handler_api::Job;
-use crate::handlers::answer::{self, Fields};
-use crate::handlers::protocol;
+use crate::handlers::{answer, protocol};
 
 /// A line from the program.
 pub(super) enum Said {
@@ -43,7 +43,7 @@ pub(super) fn read(line: &[u8]) -> Result<Said, String> {
             Ok(()) => return Ok(Said::Read { id, name }),
             Err(cause) => Err(cause),
         },
-        Ok(None) => answer::read(fields),
+        Ok(None) => read_answer(fields),
         Err(cause) => Err(cause),
     };
     Ok(Said::Answer { id, outcome: outcome.map_err(|cause| answer::not_valid(&cause, line)) })

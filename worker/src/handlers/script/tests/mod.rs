@@ -1,10 +1,14 @@
+mod reuse;
 mod values;
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use bpmn_defs::expr::{Change, Property};
+use rustix::time::ClockId;
 use serde_json::json;
 
+use super::sandbox::Sandbox;
 use super::*;
 
 const VARIABLES: &str = r#"{
@@ -18,11 +22,11 @@ fn request(source: &str) -> Request {
         [(Property::BusinessKey, "K7"), (Property::TaskId, "1-2"), (Property::TaskAssignee, "kim")];
     let properties = properties.map(|(property, text)| (property, json!(text).into())).into();
     let (locals, variables) = (["item".to_owned()].into(), serde_json::from_str(VARIABLES).unwrap());
-    Request { source: source.into(), properties, locals, variables, withheld: BTreeSet::new() }
+    Request { source: source.into(), properties, locals, variables, ..Request::default() }
 }
 
 fn run(source: &str, cpu_time: Duration) -> Reply {
-    sandbox::run(request(source), cpu_time)
+    reuse::run_both_ways(request(source), cpu_time)
 }
 
 /// The result, then each change.

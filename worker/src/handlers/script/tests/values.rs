@@ -49,7 +49,7 @@ fn outcome(result: &Json, changes: &[Change]) -> String {
 
 fn as_script(source: &str) -> String {
     let request = Request { variables: variables(), ..request(source) };
-    match sandbox::run(request, Duration::from_secs(120)).outcome {
+    match reuse::run_both_ways(request, Duration::from_secs(120)).outcome {
         JobOutcome::Scripted { changes, result } => outcome(&result, &changes),
         other => format!("fails: {other:?}"),
     }
