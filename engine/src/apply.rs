@@ -86,6 +86,11 @@ impl Run<'_> {
                 self.resume_event(id);
                 self.finish_job(id, outcome, run)?;
             }
+            Command::AnswerJob { job, attempt, outcome: outcome @ JobOutcome::AnswersLater { .. } } => {
+                let id = self.admit_answer(*job, *attempt, outcome)?;
+                self.reserve_answer(id)?;
+                self.take_answer(id, outcome)?;
+            }
             Command::FinishJob { .. } => self.defer(command)?,
             _ if self.state.head.suspended => self.defer(command)?,
             Command::AnswerJob { job, attempt, outcome } => {

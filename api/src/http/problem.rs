@@ -164,7 +164,7 @@ impl Problem {
                 Self::conflict("ambiguous_message", detail + remedy).with("choices", choices)
             }
             TooManyReceivers(_) => Self::conflict("ambiguous_message", detail),
-            HeldMessagesPending => Self::unavailable("timed_out", detail),
+            HeldMessagesPending | NotPendingYet => Self::unavailable("timed_out", detail),
             PartlyDelivered { cause, .. } => {
                 let cause = Self::of(cause).detail;
                 Self::unavailable("partly_delivered", format!("{detail}; another failed with: {cause}"))

@@ -8,7 +8,7 @@ use weir_store::jobs::{JobOrder, PageStart, Position, ReadyJob};
 
 use super::placer::Placer;
 use super::tenant_order;
-use crate::policy::{Assignment, Candidate, Recall};
+use crate::policy::{Assignment, Candidate, Pass, Recall};
 
 impl Placer {
     /// Returns whether another round may place more.
@@ -58,15 +58,19 @@ impl Placer {
         Ok(has_changed && is_any_left)
     }
 
-    /// Jobs of quick types that may pass the others go first, here and by their ranks on the node.
+    /// Jobs of quick types pass slow ones, here and by their ranks on the node.
     fn assign(&mut self, candidates: &[Candidate], ranks_on_node: &mut [i64]) -> Vec<Assignment> {
         let now = self.now();
-        let mut order = self.cluster.passing(candidates, now);
-        if order.is_empty() {
+        let passes = self.cluster.passing(candidates, now);
+        if passes.is_empty() {
             return self.cluster.assign(candidates, now);
         }
-        order.iter().for_each(|index| ranks_on_node[*index] = i64::MIN);
-        order.extend((0..candidates.len()).filter(|index| ranks_on_node[*index] != i64::MIN));
+        let mut places = Vec::from_iter((0..candidates.len()).map(|index| (index, usize::MAX)));
+        for (turn, Pass { job, before }) in passes.into_iter().enumerate() {
+            (places[job], ranks_on_node[job]) = ((before, turn), ranks_on_node[before] - 1);
+        }
+        let mut order = Vec::from_iter(0..candidates.len());
+        order.sort_unstable_by_key(|index| places[*index]);
         let mut assignments =
             self.cluster.assign(&Vec::from_iter(order.iter().map(|index| candidates[*index].clone())), now);
         assignments.iter_mut().flat_map(|assignment| &mut assignment.jobs).for_each(|job| *job = order[*job]);

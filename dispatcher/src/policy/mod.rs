@@ -17,6 +17,7 @@ use rand::rngs::SmallRng;
 use weir_protocol::{ADVICE_LIFETIME, KeepAdvice, LoadReport, LoadScale, Member, NodeId, QueueCursors};
 
 use capacity::NodeCapacity;
+pub use passing::Pass;
 use passing::Passing;
 pub use strategy::Strategy;
 
@@ -175,8 +176,8 @@ impl Cluster {
             .collect()
     }
 
-    /// The indexes of the candidates that are to go first, because their types are much quicker than others.
-    pub fn passing(&mut self, candidates: &[Candidate], now: f64) -> Vec<usize> {
+    /// The candidates that are to go before others, because their types are much quicker.
+    pub fn passing(&mut self, candidates: &[Candidate], now: f64) -> Vec<Pass> {
         let is_mixed = candidates.iter().any(|job| job.job_type != candidates[0].job_type);
         if self.strategy != Strategy::Adaptive || !is_mixed {
             return Vec::new();

@@ -1,14 +1,22 @@
 //! Lets the jobs of a quick type go before a backlog of a slow type. That costs the slow jobs little, whereas
 //! the quick ones would otherwise wait for the whole backlog.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::Candidate;
 use super::capacity::NodeCapacity;
 
 /// A type can be passed if it takes this long, and this many times as long as the type that passes it.
-const SLOW: f64 = 0.1;
+const SLOW: f64 = 0.02;
 const FACTOR: f64 = 10.0;
+
+/// One candidate goes just before another. Both are given by their indexes.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub job: usize,
+    pub before: usize,
+}
 
 /// One job type on all nodes together.
 struct Usage {
@@ -71,8 +79,8 @@ impl<'a> Passing<'a> {
         half.saturating_sub(self.usage.values().filter(is_as_quick).map(|other| other.held).sum())
     }
 
-    /// The indexes of the candidates that go first. Those that pass the most types lead.
-    pub fn choose(&self, candidates: &[Candidate]) -> Vec<usize> {
+    /// The candidates that pass, in their new order.
+    pub fn choose(&self, candidates: &[Candidate]) -> Vec<Pass> {
         let mut by_type: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, job) in candidates.iter().enumerate() {
             by_type.entry(&job.job_type).or_default().push(index);
@@ -81,12 +89,14 @@ impl<'a> Passing<'a> {
         waiting.sort_unstable_by_key(|job_type| by_type[job_type][0]);
         let mut chosen = Vec::new();
         for quick in &waiting {
-            let not_passed = waiting.iter().filter(|slow| !self.is_quicker(quick, slow)).count();
-            chosen.extend(
-                by_type[quick].iter().take(self.room(quick, &waiting)).map(|index| (not_passed, *index)),
-            );
+            let passed = || waiting.iter().filter(|slow| self.is_quicker(quick, slow));
+            let Some(before) = passed().next().map(|slow| by_type[slow][0]) else { continue };
+            // Of the types that pass the same job, the quickest lead.
+            let order = (before, Reverse(passed().count()));
+            let jobs = by_type[quick].iter().take(self.room(quick, &waiting));
+            chosen.extend(jobs.filter(|job| **job > before).map(|job| (order, *job)));
         }
         chosen.sort_unstable();
-        chosen.into_iter().map(|(_, index)| index).collect()
+        chosen.into_iter().map(|((before, _), job)| Pass { job, before }).collect()
     }
 }

@@ -64,7 +64,11 @@ fn mixed(slow: u32, quick: u32) -> Cluster {
 
 fn passing(cluster: &mut Cluster, job_types: &[&str], now: f64) -> Vec<usize> {
     let candidate = |job_type: &&str| Candidate { job_type: (*job_type).into(), instance: 1, attempt: 1 };
-    cluster.passing(&Vec::from_iter(job_types.iter().map(candidate)), now)
+    cluster
+        .passing(&Vec::from_iter(job_types.iter().map(candidate)), now)
+        .iter()
+        .map(|pass| pass.job)
+        .collect()
 }
 
 #[test]
@@ -72,6 +76,7 @@ fn quick_jobs_pass_slow_ones_until_they_hold_half_of_the_slots() {
     let waiting = ["mail", "mail", "map", "map", "map"];
     assert_eq!(passing(&mut mixed(3, 0), &waiting, 0.0), [2, 3]);
     assert_eq!(passing(&mut mixed(2, 1), &waiting, 0.0), [2]);
+    assert!(passing(&mut mixed(3, 0), &["map", "mail"], 0.0).is_empty(), "it is ahead already");
     assert!(passing(&mut mixed(1, 2), &waiting, 0.0).is_empty());
     assert_eq!(passing(&mut mixed(3, 0), &["mail", "magic", "magic"], 0.0), [1], "one job times a new type");
 }

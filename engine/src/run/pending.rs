@@ -39,7 +39,7 @@ impl Run<'_> {
     }
 
     /// During a suspension only the first answer, or the end of the time limit, is kept for later.
-    pub(super) fn reserve_answer(&mut self, id: TokenId) -> Result<(), Rejection> {
+    pub fn reserve_answer(&mut self, id: TokenId) -> Result<(), Rejection> {
         match &mut self.state.tokens[id].wait {
             Some(Wait::Answer { is_reserved: true, .. }) => {
                 Err(Rejection::NotOpen("the attempt has had its answer, or its time is up".into()))

@@ -57,10 +57,12 @@ fn a_suspension_keeps_whichever_comes_first_of_the_answer_and_the_time_limit() {
     for is_in_time in [true, false] {
         let mut world = run("start > job", &[]);
         let job = world.job("job").1.clone();
-        world.obey_at(0, Command::Suspend).obey_at(0, finished(&job, later(60)));
+        world.obey_at(0, Command::Suspend).obey_at(0, finished(&job, later(5)));
+        answer(&mut world, &job, later(60)).unwrap();
         world.sleep(if is_in_time { 59 } else { 60 });
         assert_eq!(answer(&mut world, &job, done()).is_ok(), is_in_time);
         assert!(is_refused(answer(&mut world, &job, failed(false))));
+        assert!(is_refused(answer(&mut world, &job, later(60))));
         world.sleep(60).obey_at(0, Command::Resume).sleep(1);
         if !is_in_time {
             world.work("job");

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use weir_engine::{Job, JobId, JobInput, Needs, Saved};
 use weir_protocol::{KeepAdvice, Limit, Tenant, Ticket, TypePatterns};
@@ -55,12 +56,15 @@ pub struct KeptJob {
 
 /// An instance as a commit has left it.
 #[derive(Clone)]
-pub struct Snapshot(Arc<State>);
+pub struct Snapshot {
+    state: Arc<State>,
+    pub taken: Instant,
+}
 
 impl Snapshot {
     /// `None` if the input needs a part of the state that the commit didn't have in hand.
     pub fn job_input(&self, job: JobId, needs: &Needs) -> Option<JobInput> {
-        self.0.job_input(job, needs)
+        self.state.job_input(job, needs)
     }
 
     /// `before` is the state on which the step ran.
@@ -71,14 +75,15 @@ impl Snapshot {
         (size <= LARGEST_SNAPSHOT).then(|| {
             let mut saved = Saved { head: step.head.clone(), parts: before.parts };
             saved.parts.extend(step.parts.put.iter().cloned());
-            Self(Arc::new(State { id: *id, definition: definition.clone(), started_at: *started_at, saved }))
+            let state = State { id: *id, definition: definition.clone(), started_at: *started_at, saved };
+            Self { state: Arc::new(state), taken: Instant::now() }
         })
     }
 }
 
 impl std::fmt::Debug for Snapshot {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_tuple("Snapshot").field(&self.0.id).finish()
+        formatter.debug_tuple("Snapshot").field(&self.state.id).finish()
     }
 }
 

@@ -39,6 +39,8 @@ pub enum UseCaseError {
     UnknownTask,
     #[error("job {0}-{number} does not exist", number = .1.0)]
     UnknownJob(InstanceId, JobId),
+    #[error("the attempt is still running, and its handler has not answered `pending`; repeat the request")]
+    NotPendingYet,
     #[error("external task {0}-{number} does not exist", number = .1.0)]
     UnknownExternalTask(InstanceId, JobId),
     #[error("the execution {0} has ended, or never existed")]

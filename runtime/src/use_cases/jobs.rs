@@ -43,22 +43,30 @@ impl Context {
         key: Option<IdempotencyKey>,
     ) -> Result<()> {
         let (command, began) = (Command::AnswerJob { job, attempt, outcome }, Instant::now());
-        let is_under_way =
-            |work: &Work| work.attempt == attempt && work.due_at.is_none() && work.incident.is_none();
+        let mut was_pending = false;
         loop {
             let result = self.submit_command(instance, command.clone(), key.clone()).await;
-            let may_be_early =
-                matches!(result, Err(UseCaseError::Refused(Refusal::Rejected(Rejection::NotOpen(_)))))
-                    && began.elapsed() < EARLY_ANSWER_PATIENCE
-                    && self
-                        .repository
-                        .find_work(&self.caller.tenant, instance, job.0)
-                        .await?
-                        .is_some_and(|found| is_under_way(&found.work));
-            if !may_be_early {
+            if was_pending
+                || !matches!(result, Err(UseCaseError::Refused(Refusal::Rejected(Rejection::NotOpen(_)))))
+            {
                 return result;
             }
-            tokio::time::sleep(began.elapsed() / 2).await;
+            let work = self
+                .repository
+                .find_work(&self.caller.tenant, instance, job.0)
+                .await?
+                .map(|found| found.work);
+            match work
+                .filter(|work| work.attempt == attempt && work.due_at.is_none() && work.incident.is_none())
+            {
+                None => return result,
+                // It has become pending since the command was refused.
+                Some(Work { pending_until: Some(_), .. }) => was_pending = true,
+                Some(_) if began.elapsed() > EARLY_ANSWER_PATIENCE => {
+                    return Err(UseCaseError::NotPendingYet);
+                }
+                Some(_) => tokio::time::sleep(began.elapsed().min(EARLY_ANSWER_PATIENCE / 20)).await,
+            }
         }
     }
 

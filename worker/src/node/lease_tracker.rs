@@ -22,7 +22,7 @@ const LONGEST_UNACKNOWLEDGED: Duration = Duration::from_secs(30);
 /// A dispatcher that dies can lose one batch. After this many in a row the queue is probably gone.
 const MOST_LOSSES_IN_A_ROW: u32 = 3;
 /// A kept job that has waited longer reads its inputs anew, and so finds out whether it was cancelled meanwhile.
-const SNAPSHOT_LIFETIME: Duration = Duration::from_millis(100);
+const SNAPSHOT_LIFETIME: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct LeaseTracker {
@@ -30,7 +30,7 @@ pub struct LeaseTracker {
     leases: Leases,
     held: BTreeMap<i64, LeasedJob>,
     /// For the kept jobs that have not started, by lease.
-    snapshots: HashMap<i64, (Snapshot, Instant)>,
+    snapshots: HashMap<i64, Snapshot>,
     /// Each with the highest lease that had arrived by then.
     receipts: VecDeque<(Receipt, i64, Instant)>,
     /// The database's count of placements at recent heartbeats.
@@ -68,12 +68,11 @@ impl LeaseTracker {
     /// Takes in a kept job, which has the lease of the job before it.
     pub fn hand_on(&mut self, ticket: &Ticket, snapshot: Option<Snapshot>) {
         self.held.insert(ticket.lease, self.leased(ticket));
-        self.snapshots.extend(snapshot.map(|snapshot| (ticket.lease, (snapshot, Instant::now()))));
+        self.snapshots.extend(snapshot.map(|snapshot| (ticket.lease, snapshot)));
     }
 
     pub fn take_snapshot(&mut self, lease: i64) -> Option<Snapshot> {
-        let (snapshot, taken) = self.snapshots.remove(&lease)?;
-        (taken.elapsed() < SNAPSHOT_LIFETIME).then_some(snapshot)
+        self.snapshots.remove(&lease).filter(|snapshot| snapshot.taken.elapsed() < SNAPSHOT_LIFETIME)
     }
 
     pub fn release(&mut self, lease: i64) {

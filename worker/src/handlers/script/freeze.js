@@ -1,6 +1,6 @@
 // Makes every object read-only that a script can reach and that outlasts its run. Only the global object stays
-// open, with nothing of its own. Returns a function that empties it again, and says whether that has worked.
-const freezeRealm = (furtherObjects) => {
+// open, and inherits what it had. Returns a function that resets it, and says whether that has worked.
+const freezeRealm = (source, furtherObjects) => {
   const { defineProperty, freeze, getOwnPropertyDescriptor, getPrototypeOf, isExtensible, setPrototypeOf } = Object;
   const { deleteProperty, ownKeys } = Reflect;
   const global = globalThis;
@@ -16,6 +16,9 @@ const freezeRealm = (furtherObjects) => {
     function* () {}, async function () {}, async function* () {},
   ];
   const inherited = {};
+  // A `var` leaves an own property as it is, but hides an inherited one. So the names in the script stay own.
+  const words = new Set(source.match(/\w+/g));
+  const restorers = [];
   const objects = new Set([inherited, ...hidden, ...furtherObjects]);
   for (const name of ownKeys(global)) {
     const value = global[name];
@@ -23,6 +26,7 @@ const freezeRealm = (furtherObjects) => {
     objects.add(value);
     const own = (value) => defineProperty(global, name, { value, writable: true, configurable: true });
     defineProperty(inherited, name, { get: () => value, set: own });
+    if (words.has(name)) restorers.push(() => own(value));
   }
   setPrototypeOf(global, inherited);
   for (const object of objects) {
@@ -36,8 +40,11 @@ const freezeRealm = (furtherObjects) => {
 
   // `undefined`, `NaN` and `Infinity` can't be removed.
   const constants = ownKeys(global).length;
-  return () =>
-    ownKeys(global).filter((name) => !deleteProperty(global, name)).length === constants &&
-    isExtensible(global) &&
-    getPrototypeOf(global) === inherited;
+  const reset = () => {
+    const isEmpty = ownKeys(global).filter((name) => !deleteProperty(global, name)).length === constants;
+    for (const restore of restorers) restore();
+    return isEmpty && isExtensible(global) && getPrototypeOf(global) === inherited;
+  };
+  reset();
+  return reset;
 };

@@ -167,14 +167,14 @@ export default (host) => {
     },
     evaluate: globalThis.eval,
     // Gives the function that removes what a run has left.
-    freeze() {
-      const emptyGlobals = freezeRealm([javaObject({}), ...createClasses().values()]);
+    freeze(source) {
+      const resetGlobals = freezeRealm(source, [javaObject({}), ...createClasses().values()]);
       return () => {
         forgetValues();
         variables.clear();
         removed.length = 0;
         classes = undefined;
-        return emptyGlobals();
+        return resetGlobals();
       };
     },
     // Each gives a packed value: the script's value, or the code and the message of a BPMN error.

@@ -58,9 +58,7 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
     let (request, began) = (Rc::new(request), used(ClockId::ThreadCPUTime));
     let (mut brief_runs, frozen) = match SCRIPTS.with_borrow_mut(|scripts| scripts.remove(&key)) {
         Some((_, Known::Frozen(sandbox))) => (0, Some(sandbox)),
-        Some((_, Known::BriefRuns(RUNS_BEFORE_REUSE))) => {
-            (0, Sandbox::new(&request).and_then(Sandbox::frozen).ok())
-        }
+        Some((_, Known::BriefRuns(RUNS_BEFORE_REUSE))) => (0, Sandbox::frozen(&request).ok()),
         Some((_, Known::BriefRuns(runs))) => (runs, None),
         None => (0, None),
     };
@@ -71,7 +69,7 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
         }
     };
     if let Some(sandbox) = frozen {
-        let reply = sandbox.run(&request, began + cpu_time);
+        let reply = sandbox.run(&request, used(ClockId::ThreadCPUTime) + BRIEF);
         // A script has no effects, so after a failure it runs again, in case freezing was the cause.
         if !has_failed(&reply) {
             if sandbox.clean() {
@@ -80,8 +78,10 @@ pub(super) fn run(request: Request, cpu_time: Duration) -> Reply {
             return reply;
         }
     }
-    let reply = Sandbox::new(&request)
-        .map_or_else(|error| failed(error).into(), |it| it.run(&request, began + cpu_time));
+    let reply = Sandbox::new(&request).map_or_else(
+        |error| failed(error).into(),
+        |it| it.run(&request, used(ClockId::ThreadCPUTime) + cpu_time),
+    );
     brief_runs += 1;
     if !has_failed(&reply) && (brief_runs > 1 || runs_alike_when_frozen(&request.source)) {
         remember(Known::BriefRuns(brief_runs));

@@ -46,13 +46,14 @@ impl Sandbox {
         Ok(Self { prelude, clean: None, host, context })
     }
 
-    /// Makes everything that outlasts a run read-only, so that the sandbox can serve many runs.
-    pub fn frozen(mut self) -> rquickjs::Result<Self> {
-        self.clean = Some(self.context.with(|context| {
-            let freeze: Function = self.prelude.clone().restore(&context)?.get("freeze")?;
-            freeze.call(()).map(|clean: Function| Persistent::save(&context, clean))
+    /// One in which everything that outlasts a run is read-only, so that it can serve many runs.
+    pub fn frozen(request: &Rc<Request>) -> rquickjs::Result<Self> {
+        let mut sandbox = Self::new(request)?;
+        sandbox.clean = Some(sandbox.context.with(|context| {
+            let freeze: Function = sandbox.prelude.clone().restore(&context)?.get("freeze")?;
+            freeze.call((&*request.source,)).map(|clean: Function| Persistent::save(&context, clean))
         })?);
-        Ok(self)
+        Ok(sandbox)
     }
 
     /// Blocks until the script has ended, or the thread's CPU time has passed the deadline.

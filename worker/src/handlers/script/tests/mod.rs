@@ -81,6 +81,7 @@ fn a_script_reads_variables_and_gives_its_last_value() {
         const n = execution.getVariable('n') + 1; n ==> 8
         function item() { return 1 } item() ==> 1
         var x = 1; ==> null
+        if (typeof task === 'undefined') { var task = null } task ? task.assignee : 'none' ==> "kim"
         [print, JSON.stringify(tags)] ==> [1,"[\"a\"]"]
         [execution.getVariable('unset'), execution.hasVariable('n'), typeof unset] ==> [null,true,"undefined"]
         ({at: new Date(0), set: new Set([1]), f() {}}) ==> {"at":"1970-01-01T00:00:00.000Z","set":[1]}

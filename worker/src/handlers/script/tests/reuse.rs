@@ -6,7 +6,7 @@ use crate::handlers::script::reuse::runs_alike_when_frozen;
 const PATIENCE: Duration = Duration::from_hours(24);
 
 fn frozen(request: &Rc<Request>) -> Sandbox {
-    Sandbox::new(request).and_then(Sandbox::frozen).unwrap()
+    Sandbox::frozen(request).unwrap()
 }
 
 /// Runs a script in a new sandbox. If that could be kept, a frozen one must give the same, also the second time.
