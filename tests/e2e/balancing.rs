@@ -1,5 +1,7 @@
 //! Placement on real nodes. Where time matters, a node's progress is the clock.
 
+use std::time::Duration;
+
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use weir_tests::{Cluster, Gate, Handler, Reply, assert_each_ran_once, models, until};
@@ -45,20 +47,23 @@ async fn a_saturated_cluster_moves_fewer_than_one_job_in_a_hundred() {
 #[tokio::test]
 async fn a_new_worker_takes_its_share_within_two_seconds() {
     let cluster = Cluster::start().await;
-    let _old = cluster.worker("old", &SLEEPER).await;
-    cluster.deploy_chain(5, "100").await;
-    cluster.start_chains(1000).await;
-    cluster.until_node("old", |node| node["completed"].as_u64() > Some(20)).await;
-
-    let _new = cluster.worker("new", &SLEEPER).await;
-    // Both counts once the old node has done this many. Four slots take two seconds over 80 jobs.
-    let counts_at = async |old: u64| {
-        let count = |node: &Value| node["completed"].as_u64().unwrap();
-        let look = async || cluster.list("/nodes").await.iter().map(count).collect::<Vec<_>>();
-        let by_name = until(look, |counts| counts[1] >= old).await;
-        (by_name[0], by_name[1])
+    // The handlers count the jobs, because the figures of `/nodes` may be a heartbeat old.
+    let work = async |_| {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        StatusCode::NO_CONTENT
     };
-    let (new_at_2s, old_at_2s) = counts_at(cluster.figure("old", "completed").await + 80).await;
+    let (old, new) = (Handler::start(work).await, Handler::start(work).await);
+    let _old = cluster.worker("old", &["--slots=4", &old.flag("work")]).await;
+    cluster.deploy_chain(5, "0").await;
+    cluster.start_chains(1000).await;
+    // Both counts once the old node has begun this many jobs. Four slots take two seconds over 80.
+    let counts_at = async |jobs: usize| {
+        until(async || (new.calls().len(), old.calls().len()), |(_, old)| *old >= jobs).await
+    };
+    counts_at(20).await;
+
+    let _new = cluster.worker("new", &["--slots=4", &new.flag("work")]).await;
+    let (new_at_2s, old_at_2s) = counts_at(old.calls().len() + 80).await;
     let (new_later, old_later) = counts_at(old_at_2s + 80).await;
     let share = (new_later - new_at_2s) as f64 / (old_later - old_at_2s) as f64;
     assert!(new_at_2s >= 20, "{new_at_2s} jobs in two seconds");
