@@ -27,10 +27,14 @@ def arguments(names: list[str]) -> argparse.Namespace:
         help="run only these workloads and peers; a peer runs the named workloads, or else all: %(choices)s",
     )
     add("--json", type=Path, metavar="FILE", help="save figures here as they come, and keep those of earlier runs")
+    add("--against", type=Path, metavar="FILE", help="compare each figure with those that --json has saved here")
     add("--corpus", type=Path, metavar="DIR", help="deploy this folder's largest models, instead of generated ones")
     add("--database-url", metavar="URL", help="use this Postgres instead of a private one; needs CREATEDB")
     add("--amqp-url", metavar="URL", help="use this RabbitMQ instead of a private one")
-    return parser.parse_args()
+    given = parser.parse_args()
+    if given.against and not given.against.is_file():
+        parser.error(f"--against: there is no file {given.against}")
+    return given
 
 
 def release_build() -> Path:
@@ -63,7 +67,7 @@ def main() -> int:
     if chosen:
         workloads = [name for name in NAMES if name in chosen]
         uvloop.run(measure(given, workloads, [name for name in peer_names if name in chosen], results))
-    print(report.markdown(results, peer_names))
+    print(report.markdown(results, peer_names, Results.open(given.against)))
     return 1 if results.failures else 0
 
 

@@ -65,7 +65,7 @@ GROWING = [
     Workload("exec-handler", handlers.program, (300, 3000), "jobs"),
     Workload("node-url-handler", handlers.node_url, (20_000, 200_000), "jobs"),
     Workload("stream-handler", handlers.stream, (30_000, 300_000), "jobs"),
-    Workload("script-handler", handlers.script, (10_000, 100_000), "jobs"),
+    Workload("script-handler", handlers.script, (30_000, 300_000), "jobs"),
     Workload("external-handler", partial(handlers.external, 50), (2000, 20_000), "jobs"),
     Workload("deploy", deployments.growing, (1000, 10_000), "tasks in a file"),
     Workload("many-processes", deployments.many_processes, (100, 1000, 10_000), "processes in a file"),
@@ -114,6 +114,7 @@ COMPARED = {
 ALSO_COMPARED = {
     "stream-handler": ("stream-handler", 300_000, ""),
     "node-url-handler": ("node-url-handler", 200_000, ""),
+    "script-handler": ("script-handler", 300_000, ""),
     "stream-alone": ("stream-alone", 500, ""),
 }
-BESIDE = {"stream-handler": "chain", "node-url-handler": "chain", "stream-alone": "alone"}
+BESIDE = {"stream-handler": "chain", "node-url-handler": "chain", "script-handler": "chain", "stream-alone": "alone"}

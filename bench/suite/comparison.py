@@ -17,9 +17,9 @@ def own_figure(results: Results, compared: str) -> Figure | None:
     return results.of(workload, size).get(part)
 
 
-def lead(own: Figure, peer: PeerFigure) -> float:
+def lead(own: Figure, other: Figure | PeerFigure) -> float:
     """How many times as fast Weir is."""
-    return peer.value / own.value if own.unit == "ms" else own.value / peer.value
+    return other.value / own.value if own.unit == "ms" else own.value / other.value
 
 
 @dataclass

@@ -100,6 +100,16 @@ def footprint(results: Results) -> str:
     return table("Memory and idle CPU", ["Process", "Figure"], rows)
 
 
+def beside_earlier(results: Results, earlier: Results) -> str:
+    rows = [
+        [title(own), f"{own.size:,}", with_unit(own), number(old.value), number(lead(own, old))]
+        for own in results.figures
+        if (old := earlier.of(own.workload, own.size).get(own.part)) and own.is_speed
+    ]
+    columns = ["Workload", "Size", "Now", "Earlier", "Times as fast"]
+    return table(f"Beside an earlier run: {earlier.setting}", columns, rows)
+
+
 def verdicts(results: Results, peer_names: list[str]) -> Iterator[Row]:
     for target in targets(results, peer_names):
         bound = f"≥ {target.at_least:g}" if target.at_least else f"≤ {target.at_most:g}"
@@ -107,7 +117,7 @@ def verdicts(results: Results, peer_names: list[str]) -> Iterator[Row]:
         yield [target.group, target.subject, bound, "" if target.value is None else number(target.value), verdict]
 
 
-def markdown(results: Results, peer_names: list[str]) -> str:
+def markdown(results: Results, peer_names: list[str], earlier: Results) -> str:
     failures = [[run, " ".join(cause.split())] for run, cause in results.failures.items()]
     targeted = list(verdicts(results, peer_names))
     sections = [
@@ -122,6 +132,7 @@ def markdown(results: Results, peer_names: list[str]) -> str:
         interfaces(results),
         by_size(results, CONSOLE, "The console, until a page shows its data"),
         footprint(results),
+        beside_earlier(results, earlier),
         table(
             "Targets",
             ["Group", "Figure", "Target", "Measured", "Met"],

@@ -21,6 +21,10 @@ class Figure:
     # How far all of those peaks together are above what the processes had before the workload.
     added_mb: float = 0
 
+    @property
+    def is_speed(self) -> bool:
+        return self.unit == "ms" or self.unit.endswith("/s")
+
 
 @dataclass
 class PeerFigure:
