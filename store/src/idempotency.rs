@@ -32,7 +32,8 @@ impl Store {
 pub async fn try_lock(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<bool>> {
     sql("
         SELECT pg_try_advisory_xact_lock(hashtextextended(key, hashtext(tenant)))
-        FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place) ORDER BY place")
+        FROM (SELECT unnest($1), unnest($2), generate_subscripts($1, 1)::bigint)
+             AS k(tenant, key, place) ORDER BY place")
     .columns(keys, |key| (key.tenant.as_str(), &key.key))
     .rows_if_any(connection)
     .await
@@ -41,7 +42,8 @@ pub async fn try_lock(connection: &Connection, keys: &[&IdempotencyKey]) -> Resu
 /// The recorded result of each key that has one.
 pub async fn replays(connection: &Connection, keys: &[&IdempotencyKey]) -> Result<Vec<Option<Replay>>> {
     let rows = sql("
-        SELECT fingerprint, result FROM unnest($1, $2) WITH ORDINALITY AS k(tenant, key, place)
+        SELECT fingerprint, result
+        FROM (SELECT unnest($1), unnest($2), generate_subscripts($1, 1)::bigint) AS k(tenant, key, place)
         LEFT JOIN idempotency_keys USING (tenant, key) ORDER BY place")
     .columns(keys, |key| (key.tenant.as_str(), &key.key))
     .rows_if_any::<(Option<Vec<u8>>, Option<Vec<i64>>)>(connection)
@@ -56,7 +58,7 @@ pub(crate) async fn record(connection: &Connection, records: &[(&IdempotencyKey,
     sql("
         INSERT INTO idempotency_keys (tenant, key, fingerprint, result)
         SELECT tenant, key, fingerprint, string_to_array(result, ',')::bigint[]
-        FROM unnest($1, $2, $3, $4) AS k(tenant, key, fingerprint, result)")
+        FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS k(tenant, key, fingerprint, result)")
     .columns(records, |(key, ids)| (key.tenant.as_str(), &key.key, &key.fingerprint, comma_list(ids)))
     .execute_if_any(connection)
     .await

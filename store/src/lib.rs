@@ -25,8 +25,6 @@ pub mod upkeep;
 pub mod watermark;
 
 pub use connection::{PooledConnection, Store};
-/// Gives a [`Connection`] its method `transaction`.
-pub use diesel_async::AsyncConnection as Transactional;
 pub use error::{Result, StoreError};
 pub use server::connect_client;
 pub use sql::Connection;

@@ -2,6 +2,9 @@
 //! express. `diesel::sql_query` would have Postgres parse and plan them on every call.
 //!
 //! Statements borrow the connection immutably, so futures that are joined share one round trip.
+//!
+//! Frequent statements turn arrays into rows with `SELECT unnest($1), unnest($2)`. The shorter
+//! `FROM unnest($1, $2)` first copies each array into a temporary table, which costs more than a one-row insert.
 
 use std::marker::PhantomData;
 use std::sync::Arc;

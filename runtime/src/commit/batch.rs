@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use weir_engine::{Command, InstanceId};
 use weir_protocol::Notification;
-use weir_store::commit::{Fence, Rollback, Writes};
-use weir_store::{Connection, Result, Transactional, relay};
+use weir_store::commit::{Fence, Transaction, Writes};
+use weir_store::{Connection, Result, relay};
 
 use super::metrics::CommitMetrics;
 use super::{Accepted, Action, NewInstance, Reply, Request};
@@ -36,13 +36,16 @@ pub(super) async fn commit(
     let began = Instant::now();
     let outcomes = requests.iter().map(|_| None).collect();
     let mut batch = Batch { repository, requests, outcomes, locked_elsewhere, is_shared };
-    let mut connection = repository.store.job_path().await?;
+    let mut transaction = Transaction::new(repository.store.job_path().await?);
     let (notification, metrics) = loop {
-        match connection.transaction(async |connection| batch.run(connection).await).await {
-            Ok(done) => break done,
-            Err(Rollback::Failed(error)) => return Err(error),
-            Err(Rollback::RunAgain) => batch.reopen(),
+        let run = batch.run(&mut transaction).await;
+        if let Ok(Some(done)) = run {
+            transaction.commit().await?;
+            break done;
         }
+        let rolled_back = transaction.roll_back().await;
+        run.and(rolled_back)?;
+        batch.reopen();
     };
     metrics.record(requests.len(), began.elapsed());
     Ok((
@@ -71,8 +74,11 @@ pub(super) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    async fn run(&mut self, connection: &Connection) -> Result<(Notification, CommitMetrics), Rollback> {
-        let (states, definitions) = self.lock(connection).await?;
+    /// `None` if it has to be rolled back, and run again without some of its requests.
+    async fn run(&mut self, transaction: &mut Transaction) -> Result<Option<(Notification, CommitMetrics)>> {
+        let (states, definitions) =
+            transaction.begin_with(async |connection| self.lock(connection).await).await?;
+        let connection = transaction.connection();
         let (mut writes, new_ids) = self.use_up_fences(connection, &states).await?;
         let fenced = self.open();
         let retrying = self.retry_parked(connection, &states, &mut writes).await?;
@@ -82,14 +88,14 @@ impl<'a> Batch<'a> {
         if fenced.iter().any(|(index, _)| self.must_keep_row(*index))
             || (self.is_shared && self.set_slow_aside(connection, &writes).await?)
         {
-            return Err(Rollback::RunAgain);
+            return Ok(None);
         }
         self.accept_signals_and_messages(connection, &mut writes).await?;
         let parts = writes.stepped.iter().flat_map(|one| &one.step.parts.put);
         self.repository.store.note_transfer(parts.map(|(_, content)| content.len()).sum());
         let mut notification = writes.write(connection).await?;
         retrying.iter().for_each(|tenant| notification.wake_relay(tenant, Duration::ZERO));
-        Ok((notification, CommitMetrics::of(&writes)))
+        Ok(Some((notification, CommitMetrics::of(&writes))))
     }
 
     /// Whether a request of the relay was refused in a way that nobody would hear of. Its row must not be used

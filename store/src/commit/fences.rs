@@ -85,7 +85,9 @@ pub async fn use_up_fences(
     }
 
     let jobs = sql("
-        DELETE FROM jobs j USING unnest($1, $2, $3, $4, $5, $6) AS f(place, instance_id, id, attempt, node_id, lease)
+        DELETE FROM jobs j
+        USING (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6))
+             AS f(place, instance_id, id, attempt, node_id, lease)
         WHERE j.instance_id = ANY(ARRAY[f.instance_id])
           AND (j.id, j.attempt, j.node_id, j.lease) = (f.id, f.attempt, f.node_id, f.lease)
         RETURNING place")
@@ -93,14 +95,16 @@ pub async fn use_up_fences(
     .column(&jobs, |(_, job, _)| job.lease);
     // The engine may yet refuse a report, which must leave the job and its lock.
     let reports = sql("
-        SELECT place FROM jobs j, unnest($1, $2, $3, $4) AS f(place, instance_id, id, worker)
+        SELECT place FROM jobs j, (SELECT unnest($1), unnest($2), unnest($3), unnest($4))
+             AS f(place, instance_id, id, worker)
         WHERE j.instance_id = ANY(ARRAY[f.instance_id]) AND (j.id, j.worker) = (f.id, f.worker)
           AND j.state <> 'placed'
         FOR UPDATE OF j")
     .columns(&reports, |row| (row.0, row.1, row.2, row.3));
     // Times are clamped as the relay reads them.
     let timers = sql("
-        DELETE FROM timers t USING unnest($1, $2, $3, $4) AS f(place, instance_id, id, due_at)
+        DELETE FROM timers t
+        USING (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS f(place, instance_id, id, due_at)
         WHERE t.instance_id = ANY(ARRAY[f.instance_id]) AND t.id = f.id AND greatest(t.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
     .columns(&timers, |row| (row.0, row.1, row.2, row.3));
@@ -111,12 +115,12 @@ pub async fn use_up_fences(
           AND e.due_at IS NOT NULL AND greatest(e.due_at, '0001-01-01Z') = f.due_at
         RETURNING place")
     .columns(&start_timers, |row| (row.0, row.1, row.2, row.3, row.4));
-    let outbox =
-        sql("
-        DELETE FROM outbox o USING unnest($1, $2) AS f(place, id) WHERE o.id = ANY(ARRAY[f.id]) RETURNING place")
-            .columns(&outbox, |row| (row.0, row.1));
+    let outbox = sql("
+        DELETE FROM outbox o
+        USING (SELECT unnest($1), unnest($2)) AS f(place, id) WHERE o.id = ANY(ARRAY[f.id]) RETURNING place")
+    .columns(&outbox, |row| (row.0, row.1));
     let messages = sql("
-        SELECT place FROM unnest($1, $2) AS f(place, id),
+        SELECT place FROM (SELECT unnest($1), unnest($2)) AS f(place, id),
         LATERAL (SELECT FROM held_messages WHERE id = f.id FOR UPDATE SKIP LOCKED) locked")
     .columns(&messages, |row| (row.0, row.1));
     let locks = sql(concat!(

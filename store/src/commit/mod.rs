@@ -6,12 +6,14 @@ macro_rules! delete_from {
         concat!(
             "DELETE FROM ",
             $table,
-            " t USING unnest($1, $2) AS d(instance_id, id) WHERE t.instance_id = ANY(ARRAY[d.instance_id]) AND t.id = d.id"
+            " t USING (SELECT unnest($1), unnest($2)) AS d(instance_id, id)
+            WHERE t.instance_id = ANY(ARRAY[d.instance_id]) AND t.id = d.id"
         )
     };
 }
 
 mod fences;
+mod transaction;
 mod unreadable;
 mod write_external;
 mod write_feed;
@@ -24,22 +26,6 @@ mod write_waits;
 mod writes;
 
 pub use fences::{Fence, use_up_fences};
+pub use transaction::Transaction;
 pub use unreadable::{cancel_by_tables, cancels};
 pub use writes::{Comment, Stepped, Writes};
-
-use crate::StoreError;
-
-/// Why a transaction is rolled back.
-#[derive(Debug, thiserror::Error)]
-pub enum Rollback {
-    #[error(transparent)]
-    Failed(#[from] StoreError),
-    #[error("the batch has to run again without some of its requests")]
-    RunAgain,
-}
-
-impl From<diesel::result::Error> for Rollback {
-    fn from(error: diesel::result::Error) -> Self {
-        Self::Failed(error.into())
-    }
-}

@@ -1,19 +1,20 @@
 //! What external workers' requests change in job rows, before and after the step writes those.
 
+use weir_engine::{InstanceId, JobId};
+
 use super::writes::Writes;
 use crate::Result;
 use crate::jobs::AGEING_STEP_MICROS;
 use crate::sql::{Connection, sql};
 
-impl Writes<'_> {
-    /// Makes way for the next attempts.
-    pub(super) async fn delete_reported(&self, connection: &Connection) -> Result<()> {
-        sql(delete_from!("jobs"))
-            .columns(&self.reported, |(instance, job)| (instance.0, job.0))
-            .execute_if_any(connection)
-            .await
-    }
+pub(super) async fn delete_reported(connection: &Connection, jobs: &[(InstanceId, JobId)]) -> Result<()> {
+    sql(delete_from!("jobs"))
+        .columns(jobs, |(instance, job)| (instance.0, job.0))
+        .execute_if_any(connection)
+        .await
+}
 
+impl Writes<'_> {
     pub(super) async fn write_external(&self, connection: &Connection) -> Result<()> {
         let paused = self.each(|step| &step.pauses);
         // As in Camunda 7, the pause before a retry shows as a lock, which `unlock` can end.

@@ -27,10 +27,10 @@ impl Writes<'_> {
     async fn insert_started(&self, connection: &Connection) -> Result<()> {
         let rows: Vec<_> = self.stepped.iter().filter_map(|one| Some((one, one.start?))).collect();
         sql("
-            WITH new AS (
-                SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12, $13)
-                AS n(id, definition_id, head, state, tenant, key, business_key, priority, parent_id, parent_call,
-                     root_id, ancestors)
+            WITH new (id, definition_id, head, state, tenant, key, business_key, priority, parent_id, parent_call,
+                      root_id, ancestors) AS (
+                SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+                       unnest($8), unnest($9), unnest($10), unnest($12), unnest($13)
             ), states AS (
                 INSERT INTO instance_states (id, started_at, definition_id, head)
                 SELECT id, $11, definition_id, head FROM new
@@ -64,15 +64,15 @@ impl Writes<'_> {
                     || one.new_business_key().is_some()
             })
             .collect();
-        let states = sql(
-            "UPDATE instance_states s SET head = n.head FROM unnest($1, $2) AS n(id, head) WHERE s.id = n.id",
-        )
+        let states = sql("UPDATE instance_states s SET head = n.head
+             FROM (SELECT unnest($1), unnest($2)) AS n(id, head) WHERE s.id = n.id")
         .columns(&rows, |one| (one.id.0, &one.step.head));
         let summaries = sql("
             UPDATE instances i
             SET state = n.state, ended_at = coalesce(ended_at, CASE WHEN n.state IN ('completed', 'cancelled') THEN $5 END),
                 business_key = CASE WHEN is_new THEN n.business_key ELSE i.business_key END
-            FROM unnest($1, $2, $3, $4) AS n(id, state, is_new, business_key) WHERE i.id = n.id")
+            FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS n(id, state, is_new, business_key)
+            WHERE i.id = n.id")
         .column(&changed, |one| one.id.0)
         .column(&changed, |one| if one.step.suspended { "suspended" } else { state_name(one.step.status) })
         .columns(&changed, |one| (one.new_business_key().is_some(), one.new_business_key().flatten()))
@@ -94,7 +94,6 @@ impl Writes<'_> {
             .bind(content)
             .execute(connection)
         });
-        // After FROM, `unnest` would first copy every part to a temporary file.
         let put = sql("
             INSERT INTO instance_parts (instance_id, id, content) SELECT unnest($1), unnest($2), unnest($3)
             ON CONFLICT (instance_id, id) DO UPDATE SET content = excluded.content")
@@ -109,7 +108,8 @@ impl Writes<'_> {
         let append = sql("
             INSERT INTO history (instance_id, id, started_at, ended_at, cancelled, element_id, node, person, task_id,
                                  rolled_back, moved)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+                   unnest($8), unnest($9), unnest($10), unnest($11)")
         .columns(&rows, |(one, visit)| (one.id.0, visit.id.0, visit.started_at))
         .column(&rows, |(_, visit)| visit.ended_at.unwrap_or(self.now))
         .columns(&rows, |(_, visit)| (visit.status == Status::Cancelled, &*visit.element_id))
@@ -119,7 +119,7 @@ impl Writes<'_> {
         let rolled_back = self.each(|step| &step.rolled_back);
         let mark = sql("
             UPDATE history h SET rolled_back = true, moved = coalesce(r.moved, h.moved)
-            FROM unnest($1, $2, $3) AS r(instance_id, id, moved)
+            FROM (SELECT unnest($1), unnest($2), unnest($3)) AS r(instance_id, id, moved)
             WHERE (h.instance_id, h.id) = (r.instance_id, r.id)")
         .columns(&rolled_back, |(one, (visit, _))| (one.id.0, visit.0))
         .bind(packed(rolled_back.iter().map(|(_, (_, moved))| moved))?);
@@ -129,7 +129,7 @@ impl Writes<'_> {
     async fn append_comments(&self, connection: &Connection) -> Result<()> {
         sql("
             INSERT INTO comments (instance_id, task_id, person, content, created_at)
-            SELECT *, $5 FROM unnest($1, $2, $3, $4)")
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), $5")
         .columns(&self.commented, |(instance, task, _)| (instance.0, task.map(|task| task.0)))
         .columns(&self.commented, |(.., comment)| (&comment.person, &comment.content))
         .bind(self.now)

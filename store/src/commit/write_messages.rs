@@ -24,7 +24,8 @@ impl Writes<'_> {
         let rows = self.each(|step| &step.subscriptions.put);
         let put = sql("
             INSERT INTO subscriptions (instance_id, id, tenant, kind, name, element_id)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING")
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)
+            ON CONFLICT DO NOTHING")
         .columns(&rows, |(one, subscription)| (one.id.0, subscription.id.0, one.definition.tenant.as_str()))
         .columns(&rows, |(_, subscription)| (kind_name(subscription.kind), &*subscription.name))
         .column(&rows, |(_, subscription)| &*subscription.element_id);
@@ -49,11 +50,11 @@ impl Writes<'_> {
                        'i' || n.id, 'b' || CASE WHEN is_new THEN n.business_key
                                            ELSE (SELECT business_key FROM instances WHERE id = n.id) END
                    ], NULL) || ARRAY(SELECT json_array_elements_text(keys::json))
-            FROM unnest($1, $2, $3, $4) AS n(id, is_new, business_key, keys)
+            FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS n(id, is_new, business_key, keys)
             ON CONFLICT (instance_id) DO UPDATE SET keys = excluded.keys WHERE l.keys <> excluded.keys")
         .columns(&listening, |(one, _)| (one.id.0, one.new_business_key().is_some()))
         .columns(&listening, |(one, keys)| (one.new_business_key().flatten(), json_list(keys)));
-        let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT * FROM unnest($1, $2)")
+        let unmatched = sql("INSERT INTO unmatched (instance_id, tenant) SELECT unnest($1), unnest($2)")
             .columns(&listening, |(one, _)| (one.id.0, one.definition.tenant.as_str()));
         let removed = sql("DELETE FROM listeners WHERE instance_id = ANY($1)").column(&ended, |id| *id);
         execute_all(connection, [put, unmatched, removed]).await
@@ -76,7 +77,8 @@ impl Writes<'_> {
                 SELECT nextval('held_messages_id_seq') - ahead, tenant, name,
                        ARRAY(SELECT json_array_elements_text(keys::json)), coalesce(keys::json ->> 0, ''),
                        variables, expires_at
-                FROM unnest($1, $2, $3, $4, $5, $6) AS n(ahead, tenant, name, keys, variables, expires_at)
+                FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6))
+                     AS n(ahead, tenant, name, keys, variables, expires_at)
                 RETURNING id, tenant
             )
             INSERT INTO unmatched (message_id, tenant) SELECT * FROM held")

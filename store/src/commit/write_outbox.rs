@@ -109,7 +109,7 @@ impl Writes<'_> {
 async fn insert(connection: &Connection, rows: &[OutboxRow<'_>]) -> Result<()> {
     sql("
         INSERT INTO outbox (tenant, instance_id, definition_id, call, urgent, receiver, body)
-        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)")
+        SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7)")
     .columns(rows, |row| (row.tenant.as_str(), row.sender.map(|one| one.id.0)))
     .columns(rows, |row| (row.sender.map(|one| one.definition.id.0), row.call.map(|call| call.0)))
     .columns(rows, |row| (row.is_urgent, row.subscription.map(|id| id.0), &row.body))

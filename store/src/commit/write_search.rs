@@ -21,12 +21,14 @@ impl Writes<'_> {
             .map(|(one, (element, by))| (one, Mark::Step(element).text(), *by))
             .partition(|row| row.2 > 0);
         let arrive = sql("
-            INSERT INTO marks AS m (tenant, mark, started_at, instance_id, count) SELECT * FROM unnest($1, $2, $3, $4, $5)
+            INSERT INTO marks AS m (tenant, mark, started_at, instance_id, count)
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5)
             ON CONFLICT (tenant, mark, started_at, instance_id) DO UPDATE SET count = m.count + excluded.count");
         let leave = sql("
             WITH found AS (
                 SELECT m.ctid, m.count + n.change AS count
-                FROM unnest($1, $2, $3, $4, $5) AS n(tenant, mark, started_at, instance_id, change)
+                FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5))
+                     AS n(tenant, mark, started_at, instance_id, change)
                 JOIN marks m ON m.mark = ANY(ARRAY[n.mark])
                     AND (m.tenant, m.started_at, m.instance_id) = (n.tenant, n.started_at, n.instance_id)),
             emptied AS (DELETE FROM marks WHERE ctid = ANY(ARRAY(SELECT ctid FROM found WHERE count <= 0)))
@@ -43,7 +45,8 @@ impl Writes<'_> {
             rows.extend(people.flatten().map(|person| (one, Mark::Person(person).text(), 1)));
         }
         sql("
-            INSERT INTO marks (tenant, mark, started_at, instance_id, count) SELECT * FROM unnest($1, $2, $3, $4, $5)
+            INSERT INTO marks (tenant, mark, started_at, instance_id, count)
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5)
             ON CONFLICT DO NOTHING")
         .marks(&rows)
         .execute_if_any(connection)
@@ -73,7 +76,7 @@ impl Writes<'_> {
         let put = sql("
             INSERT INTO keywords AS k (instance_id, id, content, words)
             SELECT instance_id, id, content, array_to_tsvector(string_to_array(words, ' '))
-            FROM unnest($1, $2, $3, $4) AS n(instance_id, id, content, words)
+            FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS n(instance_id, id, content, words)
             ON CONFLICT (instance_id, id) DO UPDATE SET (content, words) = (excluded.content, excluded.words)
             WHERE k.content <> excluded.content")
         .columns(&rows, |(one, id, document)| (one.id.0, *id, &document.content, &document.words));

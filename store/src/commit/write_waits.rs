@@ -25,7 +25,8 @@ impl Writes<'_> {
                 concat!(
                     "INSERT INTO jobs (instance_id, id, rank, attempt, job_type, element_id, tenant, lease, node_id, ready_at, state)
                      SELECT *, $10, CASE WHEN node_id IS NULL THEN 'ready' ELSE 'placed' END::job_state
-                     FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9) 
+                     FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6),
+                                  unnest($7), unnest($8), unnest($9))
                           AS n(instance_id, id, rank, attempt, job_type, element_id, tenant, lease, node_id)",
                     $conflict
                 )
@@ -80,7 +81,7 @@ impl Writes<'_> {
         };
         let put = sql("
             INSERT INTO timers (instance_id, id, due_at, job_id, job_type, tenant)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)
             ON CONFLICT (instance_id, id) DO UPDATE SET due_at = excluded.due_at")
         .columns(&rows, |(one, timer)| (one.id.0, timer.id.0, queued_at(timer.due_at)))
         .column(&rows, |(_, timer)| timer.job.as_ref().map(|(job, _)| job.0))
@@ -100,7 +101,9 @@ impl Writes<'_> {
                    form_fields, priority, due_at, follow_up_at, created_at, owner, delegated,
                    ARRAY(SELECT json_array_elements_text(users::json)),
                    ARRAY(SELECT json_array_elements_text(groups::json))
-            FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
+            FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+                         unnest($8), unnest($9), unnest($10), unnest($11), unnest($12), unnest($13),
+                         unnest($14), unnest($15), unnest($16), unnest($17), unnest($18))
                  AS n(instance_id, id, tenant, key, element_id, name, description, assignee, form_key,
                       form_fields, priority, due_at, follow_up_at, created_at, users, groups, owner, delegated)
             ON CONFLICT (instance_id, id) DO UPDATE
@@ -126,7 +129,7 @@ impl Writes<'_> {
         let rows = self.each(|step| &step.incidents.put);
         let put = sql("
             INSERT INTO incidents (instance_id, id, tenant, key, element_id, message, created_at)
-            SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
+            SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7)
             ON CONFLICT (instance_id, id) DO UPDATE SET message = excluded.message")
         .columns(&rows, |(one, incident)| (one.id.0, incident.id.0, one.definition.tenant.as_str()))
         .columns(&rows, |(one, incident)| (&*one.definition.process.key, &*incident.element_id))

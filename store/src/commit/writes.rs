@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use futures_util::future::{try_join, try_join5};
 use jiff::Timestamp;
-use weir_engine::{InstanceId, JobId, Listening, Sent, Start, Status, Step, TaskId, Variables};
+use weir_engine::{InstanceId, Job, JobId, Listening, Sent, Start, Status, Step, TaskId, Variables};
 use weir_protocol::{Notification, Queue, SignalId, Tenant};
 
+use super::write_external::delete_reported;
 use crate::Result;
 use crate::definitions::Definition;
 use crate::idempotency::{self, IdempotencyKey};
@@ -103,12 +104,13 @@ impl<'a> Writes<'a> {
         if !self.with_parked.is_empty() {
             self.release_parked(connection).await?;
         }
-        if !self.reported.is_empty() {
-            self.delete_reported(connection).await?;
+        let mut reported = self.reported.as_slice();
+        if self.puts_deleted_job_back() {
+            delete_reported(connection, std::mem::take(&mut reported)).await?;
         }
         try_join5(
             self.write_instances(connection),
-            self.write_waits(connection),
+            try_join(delete_reported(connection, reported), self.write_waits(connection)),
             try_join(self.write_messages(connection), self.write_sent(connection)),
             try_join(self.write_search(connection), self.write_feed(connection)),
             idempotency::record(connection, &self.keys),
@@ -121,6 +123,12 @@ impl<'a> Writes<'a> {
             self.settle_parked(connection).await?;
         }
         Ok(self.notification())
+    }
+
+    /// The next attempt at a job has the id of the last one.
+    fn puts_deleted_job_back(&self) -> bool {
+        let is_deleted = |(one, job): &(&Stepped, &Job)| self.deleted_jobs.contains(&(one.id, job.id));
+        !self.reported.is_empty() && self.each(|step| &step.jobs.put).iter().any(is_deleted)
     }
 
     fn notification(&self) -> Notification {

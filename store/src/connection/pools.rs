@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use deadpool::managed::QueueMode;
 use diesel::ConnectionError;
 use diesel::connection::{Instrumentation, InstrumentationEvent};
 use diesel_async::pooled_connection::deadpool::{Object, Pool};
@@ -154,6 +155,8 @@ impl Connector {
         });
         Pool::builder(AsyncDieselConnectionManager::new_with_config("", manager))
             .max_size(POOL_SIZE)
+            // The session that was used last has its statements prepared, and its memory in the CPU's caches.
+            .queue_mode(QueueMode::Lifo)
             .build()
             .map_err(|error| StoreError::Unsuitable(error.to_string()))
     }

@@ -27,7 +27,7 @@ pub(crate) async fn append_events(
 ) -> Result<()> {
     happened.retain(|(_, events)| !events.is_empty());
     let counts: Vec<(i64, i64, Option<String>)> = sql("
-        INSERT INTO event_counts AS c (instance_id, events) SELECT * FROM unnest($1, $2)
+        INSERT INTO event_counts AS c (instance_id, events) SELECT unnest($1), unnest($2)
         ON CONFLICT (instance_id) DO UPDATE SET events = c.events + excluded.events
         RETURNING instance_id, events, (SELECT business_key FROM instances WHERE id = instance_id)")
     .columns(&happened, |(one, events)| (one.id.0, events.len() as i64))
@@ -58,10 +58,12 @@ pub(crate) async fn append_events(
             ));
         }
     }
-    sql("INSERT INTO events (tenant, routing_key, message_id, body) SELECT * FROM unnest($1, $2, $3, $4)")
-        .columns(&rows, |row| (row.0, &row.1, &row.2, &row.3))
-        .execute_if_any(connection)
-        .await
+    sql("
+        INSERT INTO events (tenant, routing_key, message_id, body)
+        SELECT unnest($1), unnest($2), unnest($3), unnest($4)")
+    .columns(&rows, |row| (row.0, &row.1, &row.2, &row.3))
+    .execute_if_any(connection)
+    .await
 }
 
 pub(crate) fn incident_raised(instance: InstanceId, it: &Incident) -> (String, Value) {

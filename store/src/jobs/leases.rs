@@ -145,7 +145,9 @@ impl Store {
 /// The places in `jobs` of those that were neither cancelled nor moved.
 pub async fn still_leased(connection: &Connection, jobs: &[LeasedJob]) -> Result<Vec<usize>> {
     let places: Vec<i64> = sql("
-        SELECT place - 1 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS l(instance_id, id, node_id, lease, place)
+        SELECT place - 1
+        FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), generate_subscripts($1, 1)::bigint)
+             AS l(instance_id, id, node_id, lease, place)
         JOIN jobs j ON j.instance_id = ANY(ARRAY[l.instance_id]) AND (j.id, j.node_id, j.lease) = (l.id, l.node_id, l.lease)")
     .leased(jobs)
     .rows(connection)

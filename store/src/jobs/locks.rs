@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use futures_util::future::try_join3;
 use jiff::Timestamp;
 use weir_engine::{InstanceId, JobId};
 use weir_protocol::{Notification, Tenant, TypePatterns};
 
 use super::ready::still_ready;
-use crate::nodes::served_types;
+use crate::nodes::served_patterns;
 use crate::sql::sql;
 use crate::{Result, Store};
 
@@ -70,33 +69,51 @@ impl Store {
     /// Makes the jobs ready whose locks have expired.
     pub async fn expire_locks(&self) -> Result<LockExpiry> {
         let connection = self.job_path().await?;
-        let freed = sql("
-            UPDATE jobs SET state = 'ready' WHERE ctid = ANY(ARRAY(
-                SELECT ctid FROM jobs WHERE state IN ('locked', 'paused') AND NOT suspended AND locked_until <= now()
-                LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED))
-            RETURNING job_type, tenant, rank");
-        let next = sql("
-            SELECT date_part('epoch', min(locked_until) - now()) FROM jobs WHERE state IN ('locked', 'paused') AND NOT suspended");
-        let (freed, next, served) = try_join3(
-            freed.rows(&connection),
-            next.row::<Option<f64>>(&connection),
-            served_types(&connection),
-        )
-        .await?;
-        let next_expiry = next.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
-        Ok(LockExpiry { notification: Notification::of_ready(freed), next_expiry, served })
+        let look = || {
+            sql(concat!(
+                "
+                SELECT date_part('epoch', min(locked_until) - now()), ARRAY(",
+                served_patterns!(),
+                ")
+                FROM jobs WHERE state IN ('locked', 'paused') AND NOT suspended"
+            ))
+            .row::<(Option<f64>, Vec<String>)>(&connection)
+        };
+        // Every fetch asks, and seldom has a lock expired.
+        let ((mut next, mut served), mut freed) = (look().await?, Vec::new());
+        if next.is_some_and(|seconds| seconds <= 0.0) {
+            let free = sql("
+                UPDATE jobs SET state = 'ready' WHERE ctid = ANY(ARRAY(
+                    SELECT ctid FROM jobs
+                    WHERE state IN ('locked', 'paused') AND NOT suspended AND locked_until <= now()
+                    LIMIT 10000 FOR NO KEY UPDATE SKIP LOCKED))
+                RETURNING job_type, tenant, rank");
+            freed = free.rows(&connection).await?;
+            (next, served) = look().await?;
+        }
+        Ok(LockExpiry {
+            notification: Notification::of_ready(freed),
+            next_expiry: next.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+            served: TypePatterns::new(served),
+        })
     }
 
     /// Locks those of the jobs that are still ready, and says until when.
     pub async fn lock_jobs(&self, claims: &[Claim<'_>]) -> Result<Vec<Option<Timestamp>>> {
-        let locked: Vec<(i64, Timestamp)> = sql(concat!("
-            WITH ", still_ready!(
-                "unnest($1, $2, $3, $4, $5) WITH ORDINALITY AS w(instance_id, id, worker, seconds, locked_by, place)",
+        let locked: Vec<(i64, Timestamp)> = sql(concat!(
+            "
+            WITH ",
+            still_ready!(
+                "(SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5),
+                         generate_subscripts($1, 1)::bigint)
+                      AS w(instance_id, id, worker, seconds, locked_by, place)",
                 "true"
-            ), "
+            ),
+            "
             UPDATE jobs SET state = 'locked', worker = free.worker, locked_by = free.locked_by,
                 locked_until = now() + make_interval(secs => seconds)
-            FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until"))
+            FROM free WHERE jobs.ctid = free.ctid RETURNING place - 1, locked_until"
+        ))
         .columns(claims, |claim| (claim.instance.0, claim.job.0, claim.worker))
         .columns(claims, |claim| (claim.duration.as_secs_f64(), claim.user))
         .rows_if_any(&*self.job_path().await?)

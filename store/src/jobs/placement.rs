@@ -77,7 +77,8 @@ async fn place_on(
             WHERE node_id = $1 AND placed = (SELECT placed FROM lease_counts WHERE node_id = $1 AND placed <= $2)
             FOR UPDATE),
         ", still_ready!(
-            "unnest($3, $4, $5) WITH ORDINALITY AS w(instance_id, id, attempt, place)",
+            "(SELECT unnest($3), unnest($4), unnest($5), generate_subscripts($3, 1)::bigint)
+                  AS w(instance_id, id, attempt, place)",
             "j.attempt = w.attempt AND EXISTS (SELECT FROM room)"
         ), ",
         moved AS (

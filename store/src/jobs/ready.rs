@@ -59,7 +59,9 @@ pub struct ReadyJob {
 macro_rules! peek {
     ($first:literal, $second:literal, $range:literal) => {
         concat!(
-            "SELECT page, j.* FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            "SELECT page, j.*
+             FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+                          unnest($8), unnest($9))
                  AS w(page, tenant, job_type, first, second, third, most, step, direction),
              LATERAL (SELECT ",
             $first,

@@ -89,7 +89,7 @@ pub async fn pairs_for(connection: &Connection, rows: &[(i64, i64)]) -> Result<V
     // The EXISTS runs once and mostly ends the statement. Expiry is spelt so that its index can't be walked.
     let pairs: Vec<(i64, i64, i64, i64)> = sql("
         SELECT u.id, m.id, u.instance_id, s.id
-        FROM unnest($1, $2) AS u(id, instance_id),
+        FROM (SELECT unnest($1), unnest($2)) AS u(id, instance_id),
         LATERAL (SELECT keys FROM listeners WHERE instance_id = u.instance_id OFFSET 0) l,
         LATERAL (SELECT * FROM subscriptions WHERE instance_id = u.instance_id OFFSET 0) s,
         LATERAL unnest(l.keys || ''::text) AS a(address),
@@ -119,7 +119,8 @@ pub async fn subscribers_of(
     rows: &[(i64, i64)],
 ) -> Result<Vec<(i64, i64)>> {
     let messages: Vec<(i64, String, String, Vec<String>)> = sql("
-        SELECT u.id, tenant, name, array_remove(keys, NULL) FROM unnest($1, $2) AS u(id, message_id),
+        SELECT u.id, tenant, name, array_remove(keys, NULL)
+        FROM (SELECT unnest($1), unnest($2)) AS u(id, message_id),
         LATERAL (SELECT tenant, name, keys, expires_at, parked_for FROM held_messages WHERE id = u.message_id OFFSET 0) m
         WHERE expires_at > now() AND parked_for IS NULL")
     .columns(rows, |row| (row.0, row.1))

@@ -82,7 +82,8 @@ pub async fn subscribers(connection: &Connection, sought: &[SubscriberQuery]) ->
     let by_keys = sql("
         SELECT place, found.* FROM (
             SELECT place, name, tenant, most, ARRAY(SELECT json_array_elements_text(keys::json)) AS keys
-            FROM unnest($1, $2, $3, $4, $5) AS given(place, name, tenant, most, keys) OFFSET 0) sought,
+            FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5))
+                 AS given(place, name, tenant, most, keys) OFFSET 0) sought,
         LATERAL (
             SELECT s.* FROM (SELECT instance_id FROM listeners WHERE keys @> sought.keys OFFSET 0) l,
             LATERAL (SELECT instance_id, id, element_id FROM (

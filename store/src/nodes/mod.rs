@@ -6,5 +6,5 @@ mod table;
 
 pub use balancing::Balancing;
 pub use membership::{Heartbeat, Membership, NewNode};
-pub(crate) use table::served_types;
+pub(crate) use table::served_patterns;
 pub use table::{NODE_TIMEOUT, NodeRow, NodeState};

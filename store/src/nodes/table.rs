@@ -5,11 +5,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use weir_protocol::{NodeId, TypePatterns};
 
-use crate::sql::{Connection, sql};
+use crate::sql::sql;
 use crate::{Result, Store};
 
 /// A node that has sent no heartbeat for this long is lost.
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(6);
+
+/// The query for the patterns of the job types that nodes serve.
+macro_rules! served_patterns {
+    () => {
+        "SELECT DISTINCT unnest(serves) FROM nodes WHERE state = 'active' ORDER BY 1"
+    };
+}
+pub(crate) use served_patterns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeState {
@@ -86,7 +94,7 @@ impl Store {
 
     /// The job types that the active nodes serve.
     pub async fn served_types(&self) -> Result<TypePatterns> {
-        served_types(&*self.queries().await?).await
+        sql(served_patterns!()).rows::<String>(&*self.queries().await?).await.map(TypePatterns::new)
     }
 
     /// Drains the running node of this name, or lets it take jobs again. `None` if there is none.
@@ -126,9 +134,4 @@ impl Store {
         .rows(&*self.job_path().await?)
         .await
     }
-}
-
-pub(crate) async fn served_types(connection: &Connection) -> Result<TypePatterns> {
-    let served = sql("SELECT DISTINCT unnest(serves) FROM nodes WHERE state = 'active' ORDER BY 1");
-    served.rows::<String>(connection).await.map(TypePatterns::new)
 }

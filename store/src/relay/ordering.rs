@@ -38,7 +38,8 @@ pub async fn obstacles(
     let firsts = Vec::from_iter(firsts);
     // An earlier row that is not parked has just been retried, and may lie behind the cursor.
     let found: Vec<(i64, i64, Option<i64>)> = sql("
-        SELECT f.sender, f.call, earlier.parked_for FROM unnest($1, $2, $3) AS f(id, sender, call), LATERAL (
+        SELECT f.sender, f.call, earlier.parked_for
+        FROM (SELECT unnest($1), unnest($2), unnest($3)) AS f(id, sender, call), LATERAL (
             SELECT parked_for FROM outbox
             WHERE (instance_id, call) = (f.sender, f.call) AND id - f.id < 0 AND id + 0 <> ALL($4) LIMIT 1) earlier")
     .columns(&firsts, |(key, id)| (*id, key.sender, key.call))
