@@ -93,6 +93,34 @@ async fn a_script_that_is_stuck_in_a_built_in_function_is_stopped_and_others_go_
 }
 
 #[tokio::test]
+async fn a_script_that_spins_or_is_stuck_in_a_batch_fails_alone() {
+    let cluster = Cluster::start().await;
+    let _worker = cluster.worker("a", &[]).await;
+    let source = "while (spins) {} 'a'.repeat(2 * n).indexOf('a'.repeat(n) + 'b') + n";
+    cluster.deploy(&chain("search", &[script_task(source)])).await;
+    let start = async |inputs: &[(u32, bool)]| {
+        let item = |(n, spins): &(u32, bool)| json!({"key": "search", "variables": {"n": n, "spins": spins}});
+        let items = Vec::from_iter(inputs.iter().map(item));
+        let started = cluster.post("/instances/batch", json!({ "items": items })).await;
+        Vec::from_iter(started["items"].as_array().unwrap().iter().map(|it| id(it).to_owned()))
+    };
+    // Only a script that is known to be quick joins a batch.
+    let mut inputs = Vec::from_iter((1..=200).map(|n| (n, false)));
+    for instance in start(&inputs).await {
+        cluster.completed(&instance).await;
+    }
+
+    (inputs[3], inputs[40]) = ((5_000_000, false), (1, true));
+    for (place, instance) in start(&inputs).await.iter().enumerate() {
+        let settled = cluster.settled(instance).await;
+        match place {
+            3 | 40 => assert!(settled["incidents"][0]["message"].as_str().unwrap().contains("time limit")),
+            _ => assert_eq!(settled["variables"]["result"], place, "{settled}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn each_bean_call_in_an_expression_runs_once() {
     let cluster = Cluster::start().await;
     let double = async |job: Value| Json(json!({"result": job["arguments"][0].as_i64().map(|n| 2 * n)}));

@@ -1,5 +1,6 @@
 //! A model's JavaScript, run by QuickJS with no access to files, the network or other scripts.
 
+mod batching;
 mod host;
 mod isolation;
 mod methods;
@@ -20,6 +21,7 @@ use weir_engine::{JobOutcome, Json, Reads, Script, TraceContext, Variables};
 pub use isolation::serve_scripts;
 
 use crate::handler_api::{Handler, Job, Wiring, failed, non_retryable};
+use batching::Batcher;
 use isolation::Runners;
 
 /// More than one, so that a few scripts that spin until their limit don't stall the others.
@@ -53,26 +55,34 @@ impl Handler {
     /// Runs scripts in child processes of `program`, which must call [`serve_scripts`] when it is
     /// given `argument`. Unlike a thread, a process can be stopped inside a slow built-in function.
     pub fn isolated_scripts(program: PathBuf, argument: &'static str) -> Self {
-        let runners = Arc::new(Runners::new(program, argument));
-        handler(move |request| runners.clone().run(request))
+        let batcher = Arc::new(Batcher::new(Runners::new(program, argument)));
+        handler(move |request| batcher.clone().run(request))
     }
 }
 
 /// Runs scripts on this process's threads.
 pub(super) fn in_process() -> Handler {
-    handler(async |request| {
-        let run = tokio::task::spawn_blocking(|| reuse::run(request, sandbox::MAX_CPU_TIME));
-        run.await.unwrap_or_else(|error| failed(error).into())
+    let busy_threads = Arc::new(Semaphore::new(cores() * SCRIPTS_PER_CORE));
+    handler(move |request| {
+        let turn = busy_threads.clone().acquire_owned();
+        async move {
+            let _turn = turn.await;
+            let run = tokio::task::spawn_blocking(|| reuse::run(request, sandbox::MAX_CPU_TIME));
+            run.await.unwrap_or_else(|error| failed(error).into())
+        }
     })
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 fn handler<F: Future<Output = Reply> + Send + 'static>(
     run: impl Fn(Request) -> F + Send + Sync + 'static,
 ) -> Handler {
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let shared = Arc::new((run, Semaphore::new(cores * SCRIPTS_PER_CORE)));
+    let run = Arc::new(run);
     let call = move |Job { mut input, instance_id, .. }, wiring: Wiring| {
-        let shared = shared.clone();
+        let run = run.clone();
         async move {
             let reply = loop {
                 let Some(Script { source, properties, locals, withheld }) = input.script else {
@@ -86,9 +96,7 @@ fn handler<F: Future<Output = Reply> + Send + 'static>(
                     variables: input.variables,
                     withheld,
                 };
-                let turn = shared.1.acquire().await;
-                let reply = shared.0(request).await;
-                drop(turn);
+                let reply = run(request).await;
                 if !reply.lacks_variables {
                     break reply;
                 }

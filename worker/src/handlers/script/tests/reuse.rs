@@ -105,6 +105,13 @@ fn a_run_sees_only_its_own_variables_however_often_the_script_has_run() {
 }
 
 #[test]
+fn a_batch_ends_at_the_script_that_uses_up_its_time() {
+    let batch = ["n + 1", "n + 2", "while (true) {}", "n + 3"].map(request);
+    let replies = isolation::run_within(batch.into(), Duration::from_millis(500));
+    assert_eq!(Vec::from_iter(replies.into_iter().map(|(reply, _)| result(reply))), ["8", "9"]);
+}
+
+#[test]
 fn only_scripts_that_assign_to_plain_names_are_run_frozen() {
     for (source, expected) in [
         ("var total = a.b * 2; total += 1; if (a.b >= 1 && a[0] !== 2 && a.c == 3) x = y => y", true),
