@@ -8,6 +8,17 @@ use weir_devcluster::DataDir;
 use weir_tests::{Api, Cluster, Process, Signal};
 
 use super::{assert_incident, read, start};
+use crate::upkeep::tls::make_certificates;
+
+/// A module for aiosmtpd, whose `Mailbox` takes mail only after a login.
+const LOGIN: &str = r#"
+import base64, aiosmtpd.handlers, aiosmtpd.smtp
+class Mailbox(aiosmtpd.handlers.Mailbox):
+    async def auth_PLAIN(self, server, words):
+        return aiosmtpd.smtp.AuthResult(success=base64.b64decode(words[1]) == b"\0shop\0p@ss/word", handled=False)
+    async def handle_DATA(self, server, session, envelope):
+        return await super().handle_DATA(server, session, envelope) if session.authenticated else "530 Log in"
+"#;
 
 /// It stores each message in a folder, with its envelope as the headers `X-MailFrom` and `X-RcptTo`.
 struct Smtp {
@@ -22,9 +33,18 @@ impl Smtp {
     }
 
     async fn listen(&self) -> Process {
+        self.listen_with(&[]).await
+    }
+
+    /// The flags can name files and Python modules in its folder.
+    async fn listen_with(&self, flags: &[&str]) -> Process {
         let mut command = Command::new("aiosmtpd");
+        command.current_dir(self.folder.path()).env("PYTHONPATH", self.folder.path());
         command.args(["--nosetuid", "--size=100000", "--listen", &format!("127.0.0.1:{}", self.port)]);
-        command.args(["--class", "aiosmtpd.handlers.Mailbox"]).arg(self.folder.path().join("mail"));
+        command
+            .args(["--class", "aiosmtpd.handlers.Mailbox"])
+            .args(flags)
+            .arg(self.folder.path().join("mail"));
         let log = self.folder.path().join("log");
         let mut process = Process::spawn_server("aiosmtpd", &mut command, log, Signal::KILL).await.unwrap();
         process.ready(|| tokio::net::TcpStream::connect(("127.0.0.1", self.port))).await.unwrap();
@@ -145,4 +165,39 @@ async fn nothing_is_sent_in_plain_text_where_tls_is_required() {
     cluster.start_instance("welcome", json!({ "name": "Ada", "address": "ada@example.com" })).await;
     cluster.until_node("one", |node| node["paused"][0]["cause"].to_string().contains("STARTTLS")).await;
     assert_eq!(smtp.take(), Vec::<serde_json::Value>::new());
+}
+
+#[tokio::test]
+async fn mail_goes_over_tls_and_after_a_login() {
+    let with_login = ["--tlscert=server.crt", "--tlskey=server.key", "--class=login.Mailbox"];
+    let from_the_start = ["--smtpscert=server.crt", "--smtpskey=server.key"];
+    for (flags, url, refusal) in [
+        (&with_login[..], "smtp://shop:p%40ss%2Fword@localhost:PORT?tls=required", None),
+        (&with_login, "smtp://shop:wrong@localhost:PORT?tls=required", Some("535")),
+        (&from_the_start, "smtps://localhost:PORT", None),
+        (&from_the_start, "smtps://127.0.0.1:PORT", Some("not valid for name")),
+    ] {
+        let (mut cluster, smtp) =
+            (Cluster::with_model(&read("examples/handlers/welcome.bpmn")).await, Smtp::new());
+        let folder = smtp.folder.path();
+        make_certificates(folder);
+        std::fs::write(folder.join("login.py"), LOGIN).unwrap();
+        let _server = smtp.listen_with(flags).await;
+        cluster
+            .launcher
+            .variables
+            .push(("SSL_CERT_FILE".into(), folder.join("ca.pem").display().to_string()));
+        let url = format!("--smtp-url={}", url.replace("PORT", &smtp.port.to_string()));
+        let _worker = cluster.worker("one", &[&url, "--mail-from=shop@example.com"]).await;
+
+        let instance =
+            cluster.start_instance("welcome", json!({ "name": "Ada", "address": "ada@example.com" })).await;
+        match refusal {
+            None => cluster.completed(&instance).await,
+            Some(cause) => {
+                cluster.until_node("one", |node| node["paused"][0]["cause"].to_string().contains(cause)).await
+            }
+        };
+        assert_eq!(smtp.take().len(), usize::from(refusal.is_none()), "{url}");
+    }
 }

@@ -9,7 +9,7 @@ mod pooler;
 mod retention;
 mod secrets;
 mod ssl_modes;
-mod tls;
+pub mod tls;
 mod upgrade;
 mod waiting_jobs;
 
