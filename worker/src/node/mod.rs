@@ -140,8 +140,8 @@ impl Node {
     pub async fn run(mut self, stop: CancellationToken) -> Result<End, WorkerError> {
         while !(self.is_stopping && self.leases.is_empty()) {
             let now = self.now();
-            let probe_due =
-                self.outages.next_probe(now).map(|at| tokio::time::sleep(Duration::from_secs_f64(at - now)));
+            let due = self.outages.next_probe(now).into_iter().chain(self.commit_due()).reduce(f64::min);
+            let timer = due.map(|at| tokio::time::sleep(Duration::from_secs_f64((at - now).max(0.0))));
             tokio::select! {
                 received = self.inbox.next() => self.receive(received),
                 Some(ended) = self.running.join_next() => self.finish(ended?),
@@ -154,7 +154,7 @@ impl Node {
                 Some(released) = self.releases.join_next() => self.pass_on(released?),
                 Some(Err(panic)) = self.services.join_next() => return Err(panic.into()),
                 () = self.reporter.look_due(!self.scheduler.is_empty()) => {}
-                Some(()) = OptionFuture::from(probe_due) => {}
+                Some(()) = OptionFuture::from(timer) => {}
                 () = stop.cancelled(), if !self.is_stopping => self.begin_to_stop(),
             }
             while let Some(received) = self.inbox.next().now_or_never() {
@@ -169,6 +169,7 @@ impl Node {
             }
             self.apply_outages();
             self.fill_slots();
+            self.commit_if_due();
             self.report_if_due();
         }
         self.leave().await;

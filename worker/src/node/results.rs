@@ -41,6 +41,8 @@ pub struct Finished {
     pub attempt: Attempt,
     pub outcome: JobOutcome,
     pub offer: Option<KeepOffer>,
+    /// By the scheduler's clock.
+    pub at: f64,
 }
 
 /// A result that the committer is done with.
@@ -100,7 +102,7 @@ pub async fn commit(
             () = committer.ready() => None,
             Some(()) = OptionFuture::from(next_try.map(sleep_until)) => None,
         };
-        for Finished { attempt, outcome, offer } in
+        for Finished { attempt, outcome, offer, .. } in
             first.into_iter().chain(std::iter::from_fn(|| results.try_recv().ok())).flatten()
         {
             push(&mut committer, attempt, outcome, offer, Content::Result);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 use weir_engine::{JobInput, Needs};
 use weir_runtime::BatchLoader;
@@ -73,7 +74,7 @@ impl Runner {
         let asked = Instant::now();
         let input = match snapshot.and_then(|snapshot| snapshot.job_input(leased.job, &handler.needs)) {
             Some(input) => input,
-            None => match self.input((leased, handler.needs.clone())).await {
+            None => match self.clone().input((leased, handler.needs.clone())).await {
                 Ok(input) => input,
                 Err(ended) => return unrun(ended),
             },
@@ -96,10 +97,7 @@ impl Runner {
         };
         let (span, trace) = (spans::of_attempt(&mut job), job.trace.clone());
         let runner = self.clone();
-        let load = Arc::new(move |needs| {
-            let runner = runner.clone();
-            async move { runner.input((leased, needs)).await }.boxed()
-        });
+        let load = Arc::new(move |needs| runner.clone().input((leased, needs)));
         let mut call = std::pin::pin!(async {
             tokio::select! {
                 biased;
@@ -127,20 +125,23 @@ impl Runner {
     }
 
     async fn blame(&self, job: LeasedJob, points: i16) {
-        if let Err(error) = self.repository.store.blame(job, points).await {
+        if let Err(error) = self.repository.store.blame(job, points).boxed().await {
             tracing::warn!(%error, "can't keep count for a job that may kill its node");
         }
     }
 
-    /// Reads the inputs of all jobs that are about to start together.
-    async fn input(&self, job: Asked) -> Result<JobInput, Ended> {
-        let together = self.inputs.load(job.clone(), |jobs| self.load(jobs));
-        let loaded = match together.await {
-            Ok(input) => input,
-            // One job must not fail the others.
-            Err(_) => self.load(vec![job]).await.and_then(|mut inputs| inputs.pop().unwrap_or(Ok(None))),
-        };
-        loaded.map_err(non_retryable)?.ok_or(Ended::Cancelled)
+    /// Reads the inputs of all jobs that are about to start together. The future is large, and is boxed so that
+    /// the jobs which don't need it don't carry it.
+    fn input(self: Arc<Self>, job: Asked) -> BoxFuture<'static, Result<JobInput, Ended>> {
+        Box::pin(async move {
+            let together = self.inputs.load(job.clone(), |jobs| self.load(jobs));
+            let loaded = match together.await {
+                Ok(input) => input,
+                // One job must not fail the others.
+                Err(_) => self.load(vec![job]).await.and_then(|mut inputs| inputs.pop().unwrap_or(Ok(None))),
+            };
+            loaded.map_err(non_retryable)?.ok_or(Ended::Cancelled)
+        })
     }
 
     /// An outage uses up no attempt.

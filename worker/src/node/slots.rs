@@ -14,9 +14,14 @@ use crate::scheduler::{Ending, Job};
 /// A committer keeps at most one core busy. A cluster has one on each node, but `weir serve` has only one node.
 /// So when more results than this wait there, a second committer takes every other instance.
 const MOST_FOR_ONE_COMMITTER: u32 = 128;
+/// A commit costs as much as dozens of its results. So while more jobs than this wait for a slot, results wait
+/// for each other. That delays nothing: the jobs that follow them would only join the queue.
+const LONG_QUEUE: usize = 32;
+/// In seconds. Jobs that take longer are too few to fill a commit.
+const LONGEST_GATHERING: f64 = 0.01;
 
 impl Node {
-    /// Starts what there is room for, and passes on what has finished.
+    /// Starts what there is room for.
     pub(super) fn fill_slots(&mut self) {
         let now = self.now();
         while let Some(job) = self.scheduler.start_next(now) {
@@ -34,6 +39,19 @@ impl Node {
                     self.running.spawn(running.map(|(attempt, ended)| (job, attempt, ended)));
                 }
             }
+        }
+    }
+
+    /// When the results that have been gathered must go to a committer, if there are any.
+    pub(super) fn commit_due(&self) -> Option<f64> {
+        let is_gathering = self.scheduler.queued() > LONG_QUEUE.max(self.finished.len());
+        let wait = if is_gathering { LONGEST_GATHERING } else { 0.0 };
+        self.finished.first().map(|first| first.at + wait)
+    }
+
+    pub(super) fn commit_if_due(&mut self) {
+        if self.commit_due().is_none_or(|due| due > self.now()) {
+            return;
         }
         let is_split = matches!(self.context.transport, Transport::InProcess(_))
             && self.committing > MOST_FOR_ONE_COMMITTER;
@@ -82,7 +100,7 @@ impl Node {
         if let Some(outcome) = outcome {
             self.meters.note_end(&job.job_type, &attempt, &outcome);
             self.committing += 1;
-            self.finished.push(Finished { attempt, outcome, offer });
+            self.finished.push(Finished { attempt, outcome, offer, at: now });
         }
     }
 

@@ -100,6 +100,11 @@ impl Scheduler {
         self.queue.is_empty() && self.running.is_empty()
     }
 
+    /// How many jobs wait for a slot.
+    pub fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
     /// Whether the next job to end leaves the only free slot, which dispatchers should hear at once.
     pub fn is_just_full(&self) -> bool {
         self.running.len() == self.slots && self.queue.is_empty()
