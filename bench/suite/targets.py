@@ -51,7 +51,8 @@ def speed(results: Results, peer_names: list[str]) -> Iterator[Target]:
     synchronous = least_lead(results, "stream-handler", java, "sync")
     yield Target("1. Chain", "`stream-handler` ÷ best Java, synchronous", synchronous, at_least=2)
     scripts, no_ops = own_figure(results, "script-handler"), own_figure(results, "chain")
-    yield Target("1. Chain", "`script-handler` ÷ no-ops", scripts and no_ops and lead(scripts, no_ops), at_least=0.5)
+    share = lead(scripts, no_ops) if scripts and no_ops else None
+    yield Target("1. Chain", "`script-handler` ÷ no-ops", share, at_least=0.5)
     for clients, part in throughput.SINGLE.items():
         subject = f"Single starts from {clients:,} clients ÷ batches"
         yield Target("1. Chain", subject, ratio(*chain, part, "batch"), at_least=0.5)
