@@ -4,7 +4,7 @@
 //! Statements borrow the connection immutably, so futures that are joined share one round trip.
 //!
 //! Frequent statements turn arrays into rows with `SELECT unnest($1), unnest($2)`. The shorter
-//! `FROM unnest($1, $2)` first copies each array into a temporary table, which costs more than a one-row insert.
+//! `FROM unnest($1, $2)` first copies each array into a buffer of rows, which costs more than a one-row insert.
 
 use std::marker::PhantomData;
 use std::sync::Arc;

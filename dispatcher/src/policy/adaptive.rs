@@ -123,9 +123,9 @@ pub(super) fn demand(nodes: &[NodeCapacity], job_type: &str, now: f64) -> usize 
     let (mut room, mut latest_finish) = (0.0, 0);
     for estimate in estimates.iter().filter(|estimate| has_room(&nodes[estimate.node])) {
         let capacity = &nodes[estimate.node];
-        let unfilled = prefetch(capacity) - capacity.wait();
-        let queued = (unfilled * capacity.slots() / estimate.duration).ceil().max(1.0);
-        room += (capacity.free_slots() + queued).min(window_left(capacity));
+        let spare_seconds = prefetch(capacity) - capacity.wait();
+        let room_in_queue = (spare_seconds * capacity.slots() / estimate.duration).ceil().max(1.0);
+        room += (capacity.free_slots() + room_in_queue).min(window_left(capacity));
         latest_finish = latest_finish.max(score(nodes, estimate).0);
     }
     let held = |estimate: &Estimate| {

@@ -15,9 +15,9 @@ use crate::scheduler::{Ending, Job};
 /// So when more results than this wait there, a second committer takes every other instance.
 const MOST_FOR_ONE_COMMITTER: u32 = 128;
 /// A commit costs as much as dozens of its results. So while more jobs than this wait for a slot, results wait
-/// for each other. That delays nothing: the jobs that follow them would only join the queue.
+/// for each other. The jobs that follow them lose nothing, since they would only join the queue.
 const LONG_QUEUE: usize = 32;
-/// In seconds. Jobs that take longer are too few to fill a commit.
+/// In seconds. It bounds the delay for all else that a result causes, such as the end of its instance.
 const LONGEST_GATHERING: f64 = 0.01;
 
 impl Node {
